@@ -1,0 +1,3 @@
+from pcatool.cli.main import main
+
+main()

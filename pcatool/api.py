@@ -1,0 +1,226 @@
+"""The Python interface: the command's own code, with DataFrames in and out."""
+
+import os
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import fields
+from typing import Any, Literal, TypedDict, TypeVar, Unpack
+
+import numpy as np
+import pandas as pd
+
+from pcatool.compute.interpret import aligned
+from pcatool.compute.limits import limits_for
+from pcatool.compute.model import Model
+from pcatool.errors import PcaWarning
+from pcatool.io.dataframes import Data, data_frame, sources_of
+from pcatool.io.model_file import load_model, model_bytes
+from pcatool.io.output.frames import Frame
+from pcatool.io.output.publication import Publication
+from pcatool.records import Log
+from pcatool.report.account import preparation_of
+from pcatool.settings import (
+    Components,
+    LimitsKind,
+    LoadingsKind,
+    MissingPolicy,
+    Monitoring,
+    Normalization,
+    Preparation,
+    Reading,
+    Rotation,
+    Running,
+    Selection,
+    SolverName,
+    require_choice,
+    require_mergeable,
+)
+from pcatool.wording import counted
+from pcatool.workflow import applying, fitting
+from pcatool.workflow.executor import Executor
+from pcatool.workflow.monitoring import find_outliers
+from pcatool.workflow.opening import Request
+from pcatool.workflow.publishing import loadings_frame, variance_frame
+from pcatool.workflow.sinks import Kept
+
+Settings = TypeVar("Settings", Reading, Running, Selection)
+Names = str | Sequence[str]
+
+
+class Options(TypedDict, total=False):
+    """What every function that reads data takes, named as on the command line."""
+
+    exclude: Names
+    label: Names
+    metadata: Data
+    delimiter: str
+    header: bool
+    header_rows: int
+    skip_rows: int
+    skip_footer: int
+    decimal: str
+    thousands: str
+    encoding: str
+    na_values: str | float | Sequence[str | float]
+    sheet: str
+    raw_text: bool
+    jobs: int
+    memory: int | str
+
+
+class PCA:
+    """A fitted model. `fit` and `load` make one."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+
+    def __repr__(self) -> str:
+        model = self._model
+        return (
+            f"<PCA: {counted(model.k, 'component')} of {counted(len(model.features), 'feature')}, "
+            f"{model.ratios.sum():.1%} of the variance; {', '.join(preparation_of(model))}>"
+        )
+
+    @property
+    def features(self) -> list[str]:
+        return list(self._model.features)
+
+    @property
+    def loadings(self) -> pd.DataFrame:
+        """One row per feature, one column per component."""
+        return self.loadings_as(None)
+
+    def loadings_as(self, kind: LoadingsKind | None) -> pd.DataFrame:
+        require_choice("kind", kind, LoadingsKind)
+        return data_frame([loadings_frame(self._model, kind)]).set_index("feature")
+
+    @property
+    def variance(self) -> pd.DataFrame:
+        """One row per component: `variance`, `ratio` and `cumulative`."""
+        return data_frame([variance_frame(self._model)]).set_index("component")
+
+    def transform(
+        self,
+        data: Data,
+        *,
+        missing: MissingPolicy | None = None,
+        diagnostics: bool = False,
+        **options: Unpack[Options],
+    ) -> pd.DataFrame:
+        """The label columns, then the scores."""
+        require_choice("missing", missing, MissingPolicy)
+        sink = Kept()
+        with _job(data, options, self._model.steps.inputs, self._model.intake.transpose) as (
+            request,
+            executor,
+            log,
+        ):
+            applying.transform(request, self._model, executor, sink, log, missing, diagnostics=diagnostics)
+        return self._like(data, sink.frames, self._model.intake.transpose)
+
+    def reconstruct(self, scores: Data, **options: Unpack[Options]) -> pd.DataFrame:
+        """Scores in the original columns and units."""
+        sink = Kept()
+        with _job(scores, options, self._model.names) as (request, executor, log):
+            applying.reconstruct(request, self._model, executor, sink, log)
+        return self._like(scores, sink.frames, False)
+
+    def outliers(
+        self,
+        data: Data,
+        *,
+        confidence: float = 0.99,
+        limits: LimitsKind = "calibrated",
+        **options: Unpack[Options],
+    ) -> pd.DataFrame:
+        """The label columns, then `t2`, `q`, `outlier` and `blame`. `.attrs["limits"]` has the limits."""
+        bounds, sink = limits_for(self._model, Monitoring(confidence, limits)), Kept()
+        with _job(data, options, self._model.steps.inputs, self._model.intake.transpose) as (
+            request,
+            executor,
+            log,
+        ):
+            find_outliers(request, self._model, bounds, executor, sink, log)
+        result = self._like(data, sink.frames, self._model.intake.transpose)
+        result.attrs["limits"] = bounds._asdict()
+        return result
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model file that the command reads."""
+        with Publication([]) as publication:
+            publication.add("path", os.fspath(path)).write(model_bytes(self._model))
+            publication.commit()
+
+    @staticmethod
+    def _like(data: Data, frames: Sequence[Frame], transposed: bool) -> pd.DataFrame:
+        return data_frame(frames, data if isinstance(data, pd.DataFrame) and not transposed else None)
+
+
+def fit(
+    data: Data,
+    k: int | Literal["all", "auto"] | None = None,
+    *,
+    keep_variance: float | None = None,
+    scale: bool = False,
+    center: bool = True,
+    whiten: bool = False,
+    rotate: Rotation | None = None,
+    solver: SolverName = "auto",
+    align_to: PCA | None = None,
+    columns: Names = (),
+    missing: MissingPolicy = "drop",
+    weights: str | None = None,
+    transpose: bool = False,
+    normalize: Normalization | None = None,
+    log: bool = False,
+    top_features: int | None = None,
+    mergeable: bool = False,
+    **options: Unpack[Options],
+) -> PCA:
+    """Learn the components of a DataFrame, Arrow table, numpy array, or of one or more files."""
+    require_choice("solver", solver, SolverName)
+    preparation = Preparation(missing, weights, transpose, normalize, log, top_features)
+    if mergeable:
+        require_mergeable(preparation)
+    plan = fitting.Plan(
+        Components(k, keep_variance, scale, center, whiten, rotate), preparation, solver, mergeable
+    )
+    with _job(data, options, transpose=transpose, columns=columns) as (request, executor, run_log):
+        model = fitting.fit(request, plan, executor, run_log).model
+    return PCA(aligned(model, align_to._model)[0] if align_to else model)
+
+
+def load(path: str | os.PathLike[str]) -> PCA:
+    """Open a model file, whether the command or `save` wrote it."""
+    return PCA(load_model(os.fspath(path)))
+
+
+@contextmanager
+def _job(
+    data: Data, options: Options, names: Sequence[str] = (), transpose: bool = False, columns: Names = ()
+) -> Iterator[tuple[Request, Executor, Log]]:
+    """`names` are those that the columns of a bare array are taken to have."""
+    if unknown := options.keys() - Options.__annotations__.keys():
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    given = {**options, "columns": columns}
+    reading, log = _settings(Reading, given), Log()
+    metadata = (
+        sources_of(options["metadata"], Reading(), index_is_label=True)[0] if "metadata" in options else None
+    )
+    sources = sources_of(data, reading, () if transpose else names, index_is_label=transpose)
+    with closing(Executor(_settings(Running, given))) as executor:
+        yield Request(sources, reading, _settings(Selection, given), metadata), executor, log
+    for warning in log.warnings:
+        warnings.warn(warning, PcaWarning, stacklevel=4)
+
+
+def _settings(group: type[Settings], given: dict[str, Any]) -> Settings:
+    chosen: dict[str, Any] = {}
+    for field in fields(group):
+        if (value := given.get(field.name)) is not None:
+            is_list = field.default == ()
+            chosen[field.name] = (
+                [str(item) for item in ([value] if np.isscalar(value) else value)] if is_list else value
+            )
+    return group(**chosen)

@@ -1,0 +1,55 @@
+from typing import Annotated
+
+import typer
+
+from pcatool.settings import Components, ModelOutputs, Running, Telling, Writing
+
+
+def merge(
+    *,
+    paths: Annotated[
+        list[str],
+        typer.Argument(metavar="MODEL...", help="Models fitted with --mergeable.", show_default=False),
+    ],
+    components: Components,
+    align_to: str | None = None,
+    outputs: ModelOutputs,
+    writing: Writing,
+    running: Running,
+    telling: Telling,
+) -> None:
+    """Make the exact model of all the rows behind several models.
+
+    \b
+    Examples:
+      pcatool merge days/*.json -k 5 --save-model week.json
+      pcatool merge all.json today.json --align-to all.json --save-model all.json
+
+    What is not given (-k, scaling, whitening, rotation) stays as the models have it.
+    """
+    from pcatool.cli.run import Run
+    from pcatool.compute.choosing import advice_for
+    from pcatool.compute.interpret import aligned
+    from pcatool.io.model_file import load_model
+    from pcatool.report.account import account_from_model
+    from pcatool.report.documents import fit_document
+    from pcatool.report.summary import model_summary
+    from pcatool.wording import counted
+    from pcatool.workflow.merging import ModelInputs, merged
+    from pcatool.workflow.publishing import ModelFiles
+
+    models = ModelInputs(paths)
+    with Run(telling, running, models=[*models.paths, *([align_to] if align_to else [])]) as run:
+        files = ModelFiles(run.publication, outputs, writing, run.log, updates=[*models.paths, align_to])
+        run.executor.set_blas_threads(run.executor.jobs)
+        model = merged(models, components, run.executor.memory, run.log)
+        model, turns = (model, []) if align_to is None else aligned(model, load_model(align_to))
+        files.write(model)
+        account = account_from_model(counted(len(models.paths), "model"), model)
+        run.finish(
+            lambda width: model_summary(
+                account, model, width, advice_for(model) if components.k == "auto" else {}, turns
+            ),
+            lambda: fit_document(account, model, turns=turns),
+            last_check=models.require_unchanged,
+        )

@@ -1,0 +1,75 @@
+from typing import Annotated
+
+import typer
+
+from pcatool.settings import ChartName, Extras, MissingPolicy, Reading, Running, Telling, require
+
+_CHARTS_OF_ROWS = ("scores", "biplot", "outliers")
+
+
+def plot(
+    *,
+    paths: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[INPUT]...", help="The rows to draw; - for standard input.", show_default=False
+        ),
+    ] = None,
+    model: str,
+    extras: Extras,
+    metadata: str | None = None,
+    missing: MissingPolicy | None = None,
+    output: Annotated[
+        str,
+        typer.Option(
+            "-o",
+            "--output",
+            metavar="FILE",
+            help="A .png, .svg, .pdf or .html file.",
+            rich_help_panel="Writing",
+        ),
+    ],
+    chart: ChartName | None = None,
+    color_by: str | None = None,
+    reading: Reading,
+    running: Running,
+    telling: Telling,
+) -> None:
+    """Draw one chart of a model, or its whole report, to a file.
+
+    \b
+    Examples:
+      pcatool plot -m model.json --chart scree -o scree.pdf
+      pcatool plot data.csv -m model.json --chart biplot -o biplot.svg
+      pcatool plot data.csv -m model.json -o report.html
+    """
+    import os
+    import stat
+
+    from pcatool.cli.run import Run, request_for
+    from pcatool.io.model_file import load_model
+    from pcatool.report.account import account_from_model
+    from pcatool.report.documents import model_document
+    from pcatool.report.summary import heading
+    from pcatool.workflow import applying
+    from pcatool.workflow.publishing import PictureFile
+    from pcatool.workflow.sinks import Sink
+
+    if chart in _CHARTS_OF_ROWS:
+        is_piped = not stat.S_ISCHR(os.fstat(0).st_mode)
+        require(paths or is_piped, f"--chart {chart} draws rows, and no input was given", "name the table")
+    request = (
+        request_for(paths, reading, extras.selection, metadata) if paths or chart in _CHARTS_OF_ROWS else None
+    )
+    with Run(telling, running, request, [model]) as run:
+        file = PictureFile(run.publication, "-o", output)
+        saved = load_model(model)
+        account, portrait = account_from_model(model, saved), None
+        if request and chart in (None, *_CHARTS_OF_ROWS):
+            account, portrait = applying.transform(
+                request, saved, run.executor, Sink(), run.log, missing, paint=True, color_by=color_by
+            )
+        file.write(account, saved, portrait, run.log, chart)
+        run.finish(
+            lambda width: heading(account, len(saved.features), width), lambda: model_document(account, saved)
+        )

@@ -1,0 +1,117 @@
+"""What every command does around its own work: claim outputs, run, publish, and tell."""
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from typing import Self
+
+import orjson
+
+from pcatool.errors import PcaError
+from pcatool.io.locations import expand
+from pcatool.io.output.publication import Publication
+from pcatool.records import Log
+from pcatool.report.console import Line, show, width_of, wrapped
+from pcatool.report.documents import Document
+from pcatool.report.preview import preview
+from pcatool.report.progress import Progress
+from pcatool.settings import Reading, Running, Selection, Telling, Writing, require
+from pcatool.workflow.executor import Executor
+from pcatool.workflow.opening import Request
+from pcatool.workflow.sinks import Kept, Sink, rows_sink
+
+_PREVIEW_ROWS = 6
+
+
+def request_for(
+    inputs: Sequence[str] | None, reading: Reading, selection: Selection, metadata: str | None = None
+) -> Request:
+    require(inputs or not os.isatty(0), "no input was given", "name a file, or pipe a table in")
+    joined = None if metadata is None else expand([metadata])
+    require(joined is None or len(joined) == 1, "--metadata must be one file")
+    return Request(expand(inputs or ["-"]), reading, selection, joined[0] if joined else None)
+
+
+class Run:
+    def __init__(
+        self,
+        telling: Telling,
+        running: Running | None = None,
+        request: Request | None = None,
+        models: Sequence[str] = (),
+        cluster: str | None = None,
+    ) -> None:
+        """`request` and `models` are the inputs, which no output may overwrite."""
+        inputs = [*(request.paths if request else ()), *models]
+        require(inputs.count("-") <= 1, "standard input can be read only once", "give the others as files")
+        self.telling, self.log = telling, Log()
+        self._preview: Kept | None = None
+        self._open = ExitStack()
+        self.publication = self._open.enter_context(Publication(inputs))
+        self._json = self.publication.add("--json", "-") if telling.json else None
+        progress = Progress(shown=sys.stderr.isatty() and not telling.quiet)
+        if cluster is None:
+            self.executor = Executor(running or Running(), progress)
+        else:
+            from pcatool.workflow.cluster import ClusterExecutor
+
+            self.executor = ClusterExecutor(cluster, running or Running(), progress)
+        self._open.callback(self.executor.close)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        self._open.close()
+
+    @property
+    def draws(self) -> bool:
+        """Whether a person is looking at the summary, and no pipe is waiting."""
+        return sys.stderr.isatty() and sys.stdout.isatty() and not (self.telling.quiet or self.telling.json)
+
+    def sink(self, output: str | None, writing: Writing, *, has_other_outputs: bool = False) -> Sink:
+        """Rows go where -o says; with no output named, to standard output, or a few of them to a terminal."""
+        if output is not None:
+            return rows_sink(self.publication, output, writing, self.log)
+        if has_other_outputs or self.telling.json:
+            return Sink()
+        if sys.stdout.isatty():
+            self._preview = Kept(_PREVIEW_ROWS)
+            return self._preview
+        return rows_sink(self.publication, "-", writing, self.log)
+
+    def stop_if_strict(self) -> None:
+        if self.telling.strict and self.log.warnings:
+            self.executor.progress.stop()
+            self._show_warnings()
+            raise PcaError("stopped by a warning, because of --strict", "no file was replaced")
+
+    def finish(
+        self,
+        summary: Callable[[int], list[Line]],
+        document: Callable[[], Document],
+        *,
+        summary_is_result: bool = False,
+        last_check: Callable[[], None] | None = None,
+    ) -> None:
+        self.executor.progress.stop()
+        self.stop_if_strict()
+        if self._json:
+            options = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE
+            self._json.write(orjson.dumps(document() | {"warnings": self.log.warnings}, option=options))
+        self.publication.commit(last_check)
+        if not (self.telling.quiet or self.telling.json):
+            stream = sys.stdout if summary_is_result else sys.stderr
+            lines = summary(width_of(stream))
+            if files := self.publication.files:
+                lines += wrapped(
+                    "wrote", files, max(width_of(stream), *(len(name) + 30 for name in files)), most_lines=9
+                )
+            show(lines, stream)
+        if self._preview:
+            show(preview(self._preview.names, self._preview.rows(), width_of(sys.stdout)), sys.stdout)
+        self._show_warnings()
+
+    def _show_warnings(self) -> None:
+        show([("warning: ", "bold yellow"), warning] for warning in self.log.warnings)

@@ -1,0 +1,42 @@
+from typing import Annotated
+
+import typer
+
+from pcatool.settings import LoadingsKind, ModelOutputs, Telling, Writing
+
+
+def show(
+    *,
+    path: Annotated[str, typer.Argument(metavar="MODEL", help="A saved model.", show_default=False)],
+    loadings: str | None = None,
+    loadings_kind: LoadingsKind | None = None,
+    variance: str | None = None,
+    writing: Writing,
+    telling: Telling,
+) -> None:
+    """Summarise a saved model, or write its loadings or variance again.
+
+    \b
+    Examples:
+      pcatool show model.json
+      pcatool show model.json --loadings - --loadings-kind correlation
+    """
+    from pcatool.cli.run import Run
+    from pcatool.compute.choosing import advice_for
+    from pcatool.io.model_file import load_model
+    from pcatool.report.account import account_from_model
+    from pcatool.report.documents import fit_document
+    from pcatool.report.summary import model_summary
+    from pcatool.workflow.publishing import ModelFiles
+
+    outputs = ModelOutputs(loadings, loadings_kind, variance)
+    with Run(telling, models=[path]) as run:
+        files = ModelFiles(run.publication, outputs, writing, run.log)
+        model = load_model(path)
+        files.write(model)
+        account = account_from_model(path, model)
+        run.finish(
+            lambda width: model_summary(account, model, width, advice_for(model)),
+            lambda: fit_document(account, model),
+            summary_is_result=not outputs.any,
+        )

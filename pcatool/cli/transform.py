@@ -1,0 +1,51 @@
+from pcatool.settings import Extras, MissingPolicy, Reading, Running, Telling, Writing
+
+
+def transform(
+    *,
+    inputs: list[str] | None = None,
+    model: str,
+    extras: Extras,
+    metadata: str | None = None,
+    missing: MissingPolicy | None = None,
+    output: str | None = None,
+    vector_output: str | None = None,
+    diagnostics: bool = False,
+    writing: Writing,
+    reading: Reading,
+    running: Running,
+    cluster: str | None = None,
+    telling: Telling,
+) -> None:
+    """Project rows with a saved model, matching columns by name.
+
+    \b
+    Examples:
+      pcatool transform new.csv -m model.json > scores.csv
+      pcatool transform docs.parquet -m model.json --vector-output z -o z.parquet
+    """
+    from pcatool.cli.run import Run, request_for
+    from pcatool.io.model_file import load_model
+    from pcatool.report.documents import model_document
+    from pcatool.report.summary import applied_summary
+    from pcatool.workflow import applying
+
+    request = request_for(inputs, reading, extras.selection, metadata)
+    with Run(telling, running, request, [model], cluster) as run:
+        sink = run.sink(output, writing)
+        applying.require_vector_format(sink, vector_output)
+        saved = load_model(model)
+        account, _ = applying.transform(
+            request,
+            saved,
+            run.executor,
+            sink,
+            run.log,
+            missing,
+            vector=vector_output,
+            diagnostics=diagnostics,
+        )
+        run.finish(
+            lambda width: applied_summary(account, saved, "onto", width),
+            lambda: model_document(account, saved),
+        )

@@ -1,0 +1,121 @@
+"""How many components to keep."""
+
+import sys
+
+import numpy as np
+
+from pcatool.compute.model import Model
+from pcatool.compute.rows import Array
+from pcatool.compute.spectrum import Spectrum
+from pcatool.compute.standard import Standard
+from pcatool.settings import Components
+
+DEFAULT_K = 2
+_ADVISED_SHARE = 0.9
+# The 95 %, 99 % and 99.9 % points of the Tracy–Widom law.
+_LENIENT, _USUAL, _STRICT = 0.98, 2.02, 3.27
+
+
+def wanted_count(request: Components, standard: Standard, weight: float, variances: Array) -> int:
+    """How many axes a solver must deliver, judging by the leading `variances` that it has so far."""
+    if request.k == "all" or request.keep_variance == 1 or (request.k == "auto" and not variances.size):
+        return sys.maxsize
+    if request.k == "auto":
+        return max(_signal_count(variances, weight, standard), 1)
+    if request.keep_variance is not None:
+        return _count_for_share(variances, float(standard.variance.sum()), request.keep_variance)
+    return request.count or DEFAULT_K
+
+
+def _count_for_share(variances: Array, total: float, share: float) -> int:
+    return int(np.searchsorted(np.cumsum(variances), (share - 1e-12) * total)) + 1
+
+
+def signal_count(spectrum: Spectrum, weight: float, standard: Standard) -> int:
+    """The number of components above the largest variance that noise alone could give."""
+    # Scaling shrinks the noise of the columns with most signal, so its level is no longer one number.
+    return _signal_count(spectrum.variances, weight, standard, spectrum.axes if standard.scaled else None)
+
+
+def _signal_count(variances: Array, weight: float, standard: Standard, axes: Array | None = None) -> int:
+    """Sequential tests on the noise edge (Kritchman and Nadler, 2008)."""
+    variances = np.where(variances > 1e-13 * variances[0], variances, 0.0)
+    width = int(standard.active.sum())
+    dependent = int((variances == 0).sum())
+    if 2 * dependent < len(variances):  # A few derived columns, not a table free of noise.
+        variances, width = variances[: len(variances) - dependent], width - dependent
+    freedom = max(weight - 1, len(variances))
+    remaining = np.cumsum(variances[::-1])[::-1]
+    left_over, outside = standard.variance.copy(), standard.active.astype(float)
+    for count in range(len(variances) - 1):
+        rows, columns = freedom - count, width - count
+        level = remaining[count] / (rows * columns)
+        if axes is not None:
+            column_noise = np.maximum(left_over, 0) / np.maximum(outside, 1e-9)
+            level *= _unevenness(column_noise[standard.active], columns / rows)
+            if count < axes.shape[1]:
+                left_over -= variances[count] * axes[:, count] ** 2
+                outside -= axes[:, count] ** 2
+        # A doubtful component is believed after a weak one, and not after a wide gap.
+        after_weak = variances[count - 1] < 2 * level * _noise_edge(rows, columns, 0)
+        margin = _USUAL if count == 0 else _LENIENT if after_weak else _STRICT
+        if variances[count] <= level * _noise_edge(rows, columns, margin):
+            return count
+    return len(variances) - 1
+
+
+def _noise_edge(rows: float, columns: float, margin: float) -> float:
+    """The largest eigenvalue of XᵀX for unit noise, `margin` Tracy–Widom units above its centre."""
+    a, b = (rows - 0.5) ** 0.5, (columns - 0.5) ** 0.5
+    return float((a + b) ** 2 + margin * (a + b) * (1 / a + 1 / b) ** (1 / 3))
+
+
+def _unevenness(noise: Array, aspect: float) -> float:
+    """How much higher the edge is for these column variances than for equal ones (Silverstein, 1995)."""
+    if not noise.any():
+        return 1.0
+    noise = np.sort(noise / noise.mean())[:: -(len(noise) // 256 + 1)]
+    points = np.linspace(0, 1, 202)[1:-1] / noise[0]
+    edge = (1 / points + aspect * (noise / (1 - points[:, None] * noise)).mean(axis=1)).min()
+    return float(edge / (1 + aspect**0.5) ** 2)
+
+
+def advice_for(model: Model) -> dict[str, int]:
+    """The k that each rule gives, the one behind `-k auto` first; nothing without the whole spectrum."""
+    if model.signal is None:
+        return {}
+    variances, total = model.spectrum, model.total_variance
+    width = int(model.standard.active.sum())
+    long = max(model.weight - 1, width)
+    aspect = len(variances) / long
+    hard_threshold = (0.56 * aspect**3 - 0.95 * aspect**2 + 1.82 * aspect + 1.43) ** 2 * np.median(variances)
+    stick = np.cumsum(1 / np.arange(len(variances), 0, -1))[::-1] / len(variances)
+    return {
+        "noise edge": model.signal,
+        "parallel analysis": _leading_true(variances > total * _random_shares(len(variances), long)),
+        "Gavish–Donoho": _leading_true(variances > hard_threshold),
+        "Kaiser": _leading_true(variances > total / width),
+        "broken stick": _leading_true(variances > total * stick),
+        f"{_ADVISED_SHARE:.0%} of variance": _count_for_share(variances, total, _ADVISED_SHARE),
+    }
+
+
+def _leading_true(passed: Array) -> int:
+    return len(passed) if passed.all() else int(passed.argmin())
+
+
+def _random_shares(short: int, long: float) -> Array:
+    """The 95 % point of each component's share in tables of pure noise (Horn, 1965).
+
+    A random bidiagonal matrix has the same singular values as a whole table (Dumitriu and Edelman, 2002).
+    """
+    random = np.random.default_rng(0)
+    steps = np.arange(short)
+    shares = []
+    for _ in range(int(np.clip(2e8 / short**3, 1, 200))):
+        main = random.chisquare(np.maximum(long - steps, 1))
+        side = random.chisquare(short - 1 - steps[:-1])
+        lower = np.diag(main + np.append(0, side)) + np.diag(np.sqrt(main[:-1] * side), -1)
+        values = np.linalg.eigvalsh(lower)[::-1]
+        shares.append(values / values.sum())
+    return np.asarray(np.quantile(shares, 0.95, axis=0))

@@ -1,0 +1,83 @@
+"""What a mergeable model remembers of its rows."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from pcatool.compute.moments import Moments
+from pcatool.compute.rows import Array, Passes, Rows
+from pcatool.compute.solvers.svd import root_of, triangular
+from pcatool.compute.spectrum import eigenpairs
+from pcatool.compute.standard import standard_for
+
+DIGEST_MODULUS = 2**64
+
+
+class Counted(NamedTuple):
+    """One input that is part of a model."""
+
+    name: str
+    rows: int
+    digest: int
+
+
+@dataclass(frozen=True)
+class History:
+    """`root` is R with RᵀR = the centred scatter: unlike the scatter, it keeps small variances whole."""
+
+    moments: Moments
+    root: Array
+    counted: tuple[Counted, ...]
+
+    def merge(self, other: "History") -> "History":
+        gap = self.moments.gap_to(other.moments)
+        root = triangular(np.vstack([self.root, other.root, gap]))
+        return History(self.moments.merge(other.moments), root, self.counted + other.counted)
+
+    def reordered(self, order: Array) -> "History":
+        old = self.moments
+        moments = replace(old, origin=old.origin[order], shift=old.shift[order], scatter=old.scatter[order])
+        return History(moments, self.root[:, order], self.counted)
+
+
+def history_of(passes: Passes, moments: Moments, counted: Sequence[Counted]) -> History:
+    root = _root_from_scatter(moments)
+    if root is None:
+        root = root_of(passes, standard_for(moments, center=True, scale=False))
+    return History(replace(moments, scatter=moments.squares), root * (moments.squares > 0), tuple(counted))
+
+
+def _root_from_scatter(moments: Moments) -> Array | None:
+    """The root without another pass, where the columns are far from dependent."""
+    active = moments.squares > 0
+    if moments.scatter.ndim == 1 or not active.any():
+        return None
+    lengths = np.sqrt(moments.squares[active])
+    values, vectors = eigenpairs(moments.scatter[np.ix_(active, active)] / np.outer(lengths, lengths))
+    if values[-1] < 1e-5 * values[0]:
+        return None
+    root = np.zeros((len(values), len(active)))
+    root[:, active] = np.sqrt(values)[:, None] * vectors.T * lengths
+    return root
+
+
+def column_keys(features: Sequence[str]) -> Array:
+    return _mixed(np.array([zlib.crc32(name.encode()) for name in features], np.uint64))
+
+
+def digest_of(rows: Rows, keys: Array) -> int:
+    """A sum of row hashes, so that it does not depend on format, blocks, or the order of rows and columns."""
+    bits = np.add(rows.values, 0.0, dtype=np.float64).view(np.uint64)  # Adding zero turns -0.0 into 0.0.
+    hashes = _mixed(bits ^ keys).sum(axis=1, dtype=np.uint64)
+    if rows.weights is not None:
+        hashes += rows.weights.astype(np.float64).view(np.uint64)
+    return int(_mixed(hashes).sum(dtype=np.uint64))
+
+
+def _mixed(bits: Array) -> Array:
+    mixed: Array = (bits ^ (bits >> np.uint64(31))) * np.uint64(0x9E3779B97F4A7C15)
+    mixed ^= mixed >> np.uint64(29)
+    return mixed

@@ -1,0 +1,65 @@
+"""Aids to reading components: loadings in their several forms, row diagnostics, and orientation."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pcatool.compute.model import Model
+from pcatool.compute.rows import Array, Rows
+from pcatool.errors import PcaError
+from pcatool.settings import LoadingsKind
+
+
+def loadings_of(model: Model, kind: LoadingsKind | None = None) -> Array:
+    """Unit-length weights by default; scaled loadings for a rotated model, as is usual."""
+    scaled = model.scaled_loadings
+    if kind == "scaled" or (kind is None and model.rotation is not None):
+        return scaled
+    if kind in ("correlation", "cos2"):
+        deviations = np.sqrt(np.where(model.standard.active, model.standard.variance, 1.0))
+        correlation: Array = np.clip(scaled / deviations[:, None], -1, 1)
+        return correlation**2 if kind == "cos2" else correlation
+    weights = model.axes if model.rotation is None else scaled / np.sqrt(model.explained)
+    return 100 * weights**2 if kind == "contribution" else weights
+
+
+def diagnostic_names(model: Model) -> list[str]:
+    per_component = [f"{kind}_{name}" for kind in ("cos2", "contribution") for name in model.names]
+    return [*per_component, "reconstruction_error"]
+
+
+def diagnostics_of(model: Model, rows: Rows, scores: Array) -> Array:
+    """Each row's cos² and per-cent contribution on each component, and its squared residual."""
+    standard = model.standard.apply(rows.values)
+    lengths = np.einsum("ij,ij->i", standard, standard)[:, None]
+    standard -= (standard @ model.axes) @ model.axes.T
+    unit_squares = np.square(scores / model.score_deviations)
+    # Rotated axes are not perpendicular, so a row's share of each is that of its own length.
+    cos2 = unit_squares * model.explained / np.where(lengths == 0, 1.0, lengths)
+    weights = 1.0 if rows.weights is None else rows.weights[:, None]
+    contribution = 100 * weights * unit_squares / (model.weight - 1)
+    return np.column_stack([cos2, contribution, np.einsum("ij,ij->i", standard, standard)])
+
+
+def aligned(model: Model, earlier: Model) -> tuple[Model, list[float]]:
+    """`model` with each component pointing as in `earlier`, and the degrees by which each has turned."""
+    position = {name: index for index, name in enumerate(earlier.features)}
+    shared = [(index, position[name]) for index, name in enumerate(model.features) if name in position]
+    if not shared:
+        raise PcaError(
+            "--align-to: the two models have no feature in common", "name a model of the same table"
+        )
+    ours, theirs = np.transpose(shared)
+    count = min(model.k, earlier.k)
+    cosines = np.einsum(
+        "ij,ij->j",
+        loadings_of(model, "weights")[ours, :count],
+        loadings_of(earlier, "weights")[theirs, :count],
+    )
+    signs = np.ones(model.k)
+    signs[:count] = np.where(cosines < 0, -1.0, 1.0)
+    if model.rotation is None:
+        model = replace(model, axes=model.axes * signs + 0.0)
+    else:
+        model = replace(model, rotation=model.rotation * signs)
+    return model, [float(angle) for angle in np.degrees(np.arccos(np.minimum(np.abs(cosines), 1.0)))]

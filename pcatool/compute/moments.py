@@ -1,0 +1,133 @@
+"""Means and centred sums of squares that merge exactly (Chan, Golub and LeVeque, 1979)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pcatool.compute.rows import Array, Rows
+
+_SAFE_SINGLE_SQUARES = (1e-20, 1e30)
+
+
+@dataclass(frozen=True)
+class Moments:
+    """The mean is `origin + shift`: one float cannot hold 1e9 and the digits that merging needs.
+
+    `scatter` is the full matrix of centred products, or only its diagonal. A constant column's
+    origin is its value, so its scatter is exactly zero.
+    """
+
+    rows: int
+    weight: float
+    origin: Array
+    shift: Array
+    scatter: Array
+
+    @property
+    def mean(self) -> Array:
+        return np.add(self.origin, self.shift)
+
+    @property
+    def squares(self) -> Array:
+        diagonal = self.scatter if self.scatter.ndim == 1 else self.scatter.diagonal()
+        return diagonal.astype(np.float64)
+
+    def gap_to(self, other: "Moments") -> Array:
+        """The row whose square is what the difference of the two means adds to the joint scatter."""
+        share = self.weight * other.weight / (self.weight + other.weight)
+        return np.multiply(self._mean_difference(other), np.sqrt(share))
+
+    def _mean_difference(self, other: "Moments") -> Array:
+        return np.asarray(np.add(other.origin - self.origin, other.shift - self.shift))
+
+    @np.errstate(all="ignore")
+    def merge(self, other: "Moments") -> "Moments":
+        if not self.rows or not other.rows:
+            return self if self.rows else other
+        gap = self.gap_to(other)
+        scatter = gap * gap if self.scatter.ndim == 1 else np.outer(gap, gap)
+        scatter += self.scatter
+        scatter += other.scatter
+        weight = self.weight + other.weight
+        shift = self.shift + self._mean_difference(other) * (other.weight / weight)
+        return Moments(self.rows + other.rows, weight, self.origin, shift, scatter)
+
+
+@np.errstate(all="ignore")  # Overflow shows in the result, where it is reported by column.
+def moments_of(rows: Rows, *, full: bool = False, single: bool = False) -> Moments:
+    """One block's moments. `single` lets a float32 block be multiplied as float32."""
+    values, weights = rows
+    count, width = values.shape
+    if not count:
+        return Moments(0, 0.0, np.zeros(width), np.zeros(width), np.zeros(width))
+    dtype = np.float32 if single and values.dtype == np.float32 and weights is None else np.float64
+    first = values[0].astype(dtype)
+    probe = values[:: count // 16 + 1] if weights is None else values
+    origin = first + np.average(probe - first, axis=0, weights=weights)
+    centred = values - origin
+    weight = float(count if weights is None else weights.sum())
+    shift = (np.ones(count, dtype) if weights is None else weights) @ centred / weight
+    if weights is not None:
+        centred *= np.sqrt(weights)[:, None]
+    if full:
+        scatter = centred.T @ centred
+        scatter -= np.outer(shift * weight, shift)
+    else:
+        scatter = np.einsum("ij,ij->j", centred, centred) - weight * shift * shift
+    moments = Moments(count, weight, origin.astype(np.float64), shift.astype(np.float64), scatter)
+
+    squares = moments.squares
+    low, high = _SAFE_SINGLE_SQUARES if dtype == np.float32 else (np.finfo(float).tiny, np.inf)
+    doubtful = np.flatnonzero(~((squares > low) & (squares < high)))
+    varying = doubtful[centred[:, doubtful].any(axis=0)]
+    if varying.size and dtype == np.float32:
+        return moments_of(rows, full=full)
+    # Squares that underflowed must not pass for a constant column.
+    index = (varying, varying) if full else varying
+    scatter[index] = np.maximum(scatter[index], np.finfo(float).tiny)
+    return moments
+
+
+@dataclass(frozen=True)
+class Extent:
+    """Each column's statistics over the cells it has, for tables with gaps."""
+
+    count: Array
+    mean: Array
+    squares: Array
+    low: Array
+    high: Array
+
+    @property
+    def deviation(self) -> Array:
+        return np.where(self.low < self.high, np.sqrt(self.squares / np.maximum(self.count - 1, 1)), 0.0)
+
+    @np.errstate(all="ignore")
+    def merge(self, other: "Extent") -> "Extent":
+        count = self.count + other.count
+        share = np.where(count > 0, other.count / count, 0.0)
+        step = other.mean - self.mean
+        return Extent(
+            count,
+            self.mean + step * share,
+            self.squares + other.squares + step * share * self.count * step,
+            np.minimum(self.low, other.low),
+            np.maximum(self.high, other.high),
+        )
+
+
+@np.errstate(all="ignore")
+def extent_of(rows: Rows) -> Extent:
+    values = rows.values.astype(np.float64, copy=False)
+    weights = np.ones(len(values)) if rows.weights is None else rows.weights
+    low = np.fmin.reduce(values, axis=0, initial=np.inf)
+    high = np.fmax.reduce(values, axis=0, initial=-np.inf)
+    origin = np.where(low <= high, low, 0.0)
+    absent = np.isnan(values)
+    count = weights @ ~absent
+    centred = values - origin
+    centred[absent] = 0
+    shift = np.where(count > 0, weights @ centred / count, 0.0)
+    centred -= shift
+    centred[absent] = 0
+    return Extent(count, origin + shift, weights @ np.square(centred, out=centred), low, high)

@@ -1,0 +1,69 @@
+"""Hotelling's T², the squared residual Q, and the columns to blame for them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pcatool.compute.model import Model
+from pcatool.compute.rows import Array
+
+MOST_BLAMED = 3
+_LEAST_BLAME = 0.25  # Of the first column's; below that a column is a bystander.
+
+
+class Limits(NamedTuple):
+    kind: str
+    confidence: float
+    t2: float
+    q: float
+
+
+class Verdicts(NamedTuple):
+    t2: Array
+    q: Array
+    outlier: Array
+    blamed: Array  # rows × MOST_BLAMED feature positions, padded with -1
+
+
+def distances(standard: Array, axes: Array, variances: Array) -> tuple[Array, Array, Array]:
+    """Scores, T² and Q. `standard` is left holding the residuals."""
+    scores = standard @ axes
+    if axes.shape[0] == axes.shape[1]:
+        standard *= 0
+    else:
+        standard -= scores @ axes.T
+    return scores, np.square(scores) @ (1 / variances), np.einsum("ij,ij->i", standard, standard)
+
+
+def judge(model: Model, limits: Limits, values: Array) -> Verdicts:
+    """Verdicts on prepared rows. Missing cells are estimated, and never blamed."""
+    absent = np.isnan(values)
+    gappy = bool(absent.any())
+    residuals = model.standard.apply(model.estimator.fill(values) if gappy else values)
+    scores, t2, q = distances(residuals, model.axes, model.variances)
+
+    # Reconstruction-based contributions to T²/limit + Q/limit (Alcala and Qin, 2009): how far
+    # correcting one column alone could lower it.
+    squares = model.axes**2
+    balance = limits.q / (limits.t2 * model.variances) if model.k < len(model.axes) else 1 / model.variances
+    residuals += (scores * balance) @ model.axes.T
+    blame = np.square(residuals, out=residuals)
+    blame /= np.maximum(1 - squares.sum(axis=1), 0) + squares @ balance
+    if gappy:
+        blame[absent] = 0
+        empty = absent.all(axis=1)
+        t2[empty] = q[empty] = np.nan
+    return Verdicts(t2, q, (t2 > limits.t2) | (q > limits.q), _largest(blame))
+
+
+def _largest(blame: Array) -> Array:
+    rows = np.arange(len(blame))
+    blamed = np.empty((len(blame), MOST_BLAMED), np.int32)
+    floor = np.zeros(len(blame))
+    for place in range(MOST_BLAMED):
+        columns = blame.argmax(axis=1)
+        sizes = blame[rows, columns]
+        blamed[:, place] = np.where(sizes > floor, columns, -1)
+        floor = np.maximum(floor, _LEAST_BLAME * sizes)
+        blame[rows, columns] = 0
+    return blamed

@@ -1,0 +1,39 @@
+"""How the mathematics sees a table: blocks of complete rows, as often as it asks."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
+
+import numpy as np
+
+Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+T = TypeVar("T")
+
+
+class Rows(NamedTuple):
+    values: Array
+    weights: Array | None = None
+
+    def where(self, keep: Array) -> "Rows":
+        return Rows(self.values[keep], None if self.weights is None else self.weights[keep])
+
+
+class Passes(Protocol):
+    """The same rows in the same order on every call."""
+
+    def fold(self, summarise: Callable[[Rows], T], merge: Callable[[T, T], T]) -> T:
+        """Summarise every block, in parallel, and merge the summaries in a fixed order."""
+
+    def blocks(self) -> Iterator[Rows]:
+        """The blocks one by one, for work that uses every core inside BLAS."""
+
+
+def joined(blocks: Iterable[Rows]) -> Rows:
+    parts = list(blocks)
+    weights = [part.weights for part in parts if part.weights is not None]
+    values = np.concatenate([part.values for part in parts])
+    return Rows(values, np.concatenate(weights) if weights else None)
+
+
+def spans(length: int, step: int) -> Iterator[slice]:
+    step = max(step, 1)
+    return (slice(start, min(start + step, length)) for start in range(0, length, step))

@@ -1,0 +1,1 @@
+"""Three routes to the same components."""

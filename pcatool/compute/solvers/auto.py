@@ -1,0 +1,124 @@
+"""The fastest solver that gives the exact answer."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from pcatool.compute.rows import Array
+from pcatool.compute.solvers.eigen import solve_eigen
+from pcatool.compute.solvers.iterative import SPARE_VECTORS, NoConvergenceError, solve_iterative
+from pcatool.compute.solvers.problem import Problem
+from pcatool.compute.solvers.svd import solve_svd
+from pcatool.compute.spectrum import Spectrum
+from pcatool.errors import PcaError
+from pcatool.records import Log
+from pcatool.settings import SolverName
+from pcatool.wording import size_text
+
+_EPSILON = float(np.finfo(float).eps)
+_WIDEST_ONE_PASS = 1024
+_NARROWEST_SINGLE = 256  # Below this, float32 products save too little to be worth checking.
+_SQUARING_LIMIT = 1e-6  # Variances below this share of the first lose their ninth digit when squared.
+_SQUARE_COPIES = {"eigen": 5, "svd": 10}  # Square matrices alive at the peak, LAPACK's included.
+_FEWEST_PASSES = 16
+
+
+def one_pass_pays(solver: SolverName, width: int, expected_rows: float, memory: int) -> bool:
+    """Whether the first pass should keep the whole scatter matrix."""
+    fits = 16 * 8 * width**2 <= memory
+    return solver in ("auto", "eigen") and fits and width <= min(_WIDEST_ONE_PASS, 2 * expected_rows)
+
+
+def single_products_pay(width: int) -> bool:
+    return width >= _NARROWEST_SINGLE
+
+
+def solve(problem: Problem, solver: SolverName, log: Log, *, rows_are_remote: bool = False) -> Spectrum:
+    """The wanted axes, less those beyond the numerical rank."""
+    if solver == "auto":
+        spectrum = _fastest(problem, rows_are_remote)
+    elif solver == "iterative":
+        spectrum = solve_iterative(problem)
+    else:
+        _require_memory(problem, solver)
+        spectrum = solve_svd(problem) if solver == "svd" else solve_eigen(problem)
+
+    if problem.single_products and spectrum.solver == "eigen" and not _single_sufficed(problem, spectrum):
+        marginal = replace(problem.moments, scatter=problem.moments.squares)
+        problem = replace(problem, moments=marginal, single_products=False)
+        spectrum = solve_eigen(problem)
+    if solver == "auto" and _blurred(spectrum):
+        _require_memory(problem, "svd")
+        spectrum = solve_svd(problem)
+
+    spectrum = replace(spectrum, count=_numerical_rank(problem, spectrum))
+    if _blurred(spectrum):
+        log.warn(
+            f"the smallest kept variance is under a millionth of the largest, where --solver {solver} "
+            "loses digits; --solver auto does not"
+        )
+    return spectrum
+
+
+def _fastest(problem: Problem, rows_are_remote: bool) -> Spectrum:
+    if problem.moments.scatter.ndim == 2:
+        return solve_eigen(problem)
+    if rows_are_remote or _memory_needed(problem, "eigen") > problem.memory:
+        return solve_iterative(problem)
+    # Costs in multiplications, weighted by how fast each kind runs.
+    side, cells = min(problem.rows, problem.width), problem.rows * problem.width
+    dense_cost = cells * side + 8 * side**3
+    pass_cost = 8 * cells * (problem.axes_wanted(np.empty(0)) + SPARE_VECTORS)
+    affordable = dense_cost // pass_cost
+    if affordable >= _FEWEST_PASSES:
+        with suppress(NoConvergenceError):
+            return solve_iterative(problem, 2 * affordable)
+    return solve_eigen(problem)
+
+
+def _memory_needed(problem: Problem, solver: str) -> int:
+    return _SQUARE_COPIES[solver] * 8 * min(problem.rows, problem.width) ** 2
+
+
+def _require_memory(problem: Problem, solver: str) -> None:
+    needed = _memory_needed(problem, solver)
+    if needed > problem.memory:
+        raise PcaError(
+            f"the {solver} solver needs about {size_text(needed)} for {problem.rows:,} rows of "
+            f"{problem.width:,} features, and --memory allows {size_text(problem.memory)}",
+            "raise --memory, or use --solver iterative with a small -k",
+        )
+
+
+def _blurred(spectrum: Spectrum) -> bool:
+    smallest = spectrum.variances[spectrum.count - 1]
+    return spectrum.solver != "svd" and bool(smallest < _SQUARING_LIMIT * spectrum.variances[0])
+
+
+def _single_sufficed(problem: Problem, spectrum: Spectrum) -> bool:
+    """Whether float32 products left the kept variances and separated axes within 1e-5."""
+    count = spectrum.count
+    variances = spectrum.variances[:count]
+    gaps = np.abs(np.diff(spectrum.variances, prepend=np.inf, append=0.0))
+    gaps = np.maximum(np.minimum(gaps[:count], gaps[1 : count + 1]), 0.01 * variances)
+    # A product is off by rounding times its columns' deviations; long sums average that down.
+    rounding = 2e-7 * max(min(1.0, (4000 / problem.rows) ** 0.5), 0.1)
+    noise = rounding * (problem.standard.variance @ spectrum.axes[:, : spectrum.count] ** 2)
+    return bool((noise <= 1e-5 * np.minimum(gaps, 0.2 * variances)).all())
+
+
+def _numerical_rank(problem: Problem, spectrum: Spectrum) -> int:
+    """How many of the axes rise above the rounding of the solver and of the stored numbers."""
+    standard = problem.standard
+    variances: Array = spectrum.variances[: spectrum.count]
+    if spectrum.solver == "svd":
+        solver_floor = (max(problem.rows**0.5, problem.width, 8) * _EPSILON) ** 2 * variances[0]
+    else:
+        solver_floor = max(problem.width, 100) * _EPSILON * variances[0]
+    precision = 7e-8 if problem.single_input else 4e-15  # Spreadsheets and R save 15 digits.
+    magnitudes = ((standard.center / standard.scale) ** 2 + standard.variance) * standard.active
+    real = variances > np.maximum(
+        solver_floor, precision**2 * (magnitudes @ spectrum.axes[:, : spectrum.count] ** 2)
+    )
+    return int(np.flatnonzero(real)[-1]) + 1 if real.any() else 1

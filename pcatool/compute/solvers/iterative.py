@@ -1,0 +1,129 @@
+"""Block Krylov iteration with thick restarts, run until the residuals prove the answer."""
+
+import operator
+from collections.abc import Callable
+
+import numpy as np
+
+from pcatool.compute.rows import Array, Rows
+from pcatool.compute.solvers.problem import Problem
+from pcatool.compute.spectrum import Spectrum, eigenpairs, orthonormal
+from pcatool.errors import PcaError
+
+MOST_PASSES = 1000
+SPARE_VECTORS = 6
+_ANGLE = 2e-8  # An axis is wrong by at most residual / gap.
+_LEAST_GAP = 1e-3  # Variances closer than this share are not separated.
+_ROUNDING = 2e-14  # Of the largest variance: no residual gets below it.
+_PROBES = 32
+
+
+class NoConvergenceError(PcaError):
+    pass
+
+
+def solve_iterative(problem: Problem, most_passes: int = MOST_PASSES) -> Spectrum:
+    count = problem.axes_wanted(np.empty(0))
+    while True:
+        variances, axes = _leading(problem, count, most_passes)
+        wanted = problem.axes_wanted(variances[:count])
+        if wanted <= count:
+            return Spectrum("iterative", variances[: min(count + 1, problem.most)], axes, wanted)
+        count = min(max(wanted, 2 * count), problem.most)
+
+
+def least_memory(width: int, count: int) -> int:
+    return 12 * 8 * width * min(count + SPARE_VECTORS, width)
+
+
+def _leading(problem: Problem, count: int, most_passes: int) -> tuple[Array, Array]:
+    width = problem.width
+    if least_memory(width, count) > problem.memory:
+        raise NoConvergenceError(
+            f"{count:,} components of {width:,} features do not fit in the memory allowed",
+            "raise --memory, or keep fewer components",
+        )
+    step = min(count + SPARE_VECTORS, width)
+    room = min(max(problem.memory // (6 * 8 * width), 3 * step), max(12 * step, 256), width)
+    multiply = _covariance_product(problem)
+    random = np.random.default_rng(0)
+    # Vectors are rows here, so that the filled part of each array is contiguous.
+    basis, images, projected = np.empty((room, width)), np.empty((room, width)), np.empty((room, room))
+    size = 0
+    fresh = random.standard_normal((step, width))
+    for _ in range(most_passes):
+        new = slice(size, min(size + step, room))
+        basis[new] = _perpendicular(fresh[: new.stop - size], basis[:size], random)
+        images[new] = multiply(basis[new])
+        size = new.stop
+        projected[new, :size] = images[new] @ basis[:size].T
+        variances, mix = eigenpairs(projected[:size, :size])
+        axes = mix[:, :step].T @ basis[:size]
+        fresh = mix[:, :step].T @ images[:size] - variances[:step, None] * axes
+        if size == width or (np.linalg.norm(fresh[:count], axis=1) <= _tolerances(variances, count)).all():
+            return variances, axes[:count].T
+        if size + step > room and room < width:
+            kept = max(room // 3, step)
+            basis[:kept], images[:kept] = mix[:, :kept].T @ basis[:size], mix[:, :kept].T @ images[:size]
+            projected[:kept, :kept] = np.diag(variances[:kept])
+            size = kept
+    raise NoConvergenceError(
+        f"the iterative solver did not converge in {most_passes:,} passes over the data",
+        "the variances near the last component are almost equal; change -k, or use --solver eigen",
+    )
+
+
+def _tolerances(variances: Array, count: int) -> Array:
+    steps = np.abs(np.diff(variances, prepend=np.inf, append=0.0))
+    gaps = np.minimum(steps[:count], steps[1 : count + 1])
+    gaps = np.clip(gaps, _LEAST_GAP * variances[:count], variances[:count])
+    return np.asarray(np.maximum(_ANGLE * gaps, _ROUNDING * variances[0]))
+
+
+def _perpendicular(vectors: Array, basis: Array, random: np.random.Generator) -> Array:
+    # A trace of noise stands in for residuals that vanished or repeat each other.
+    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+    vectors = vectors / np.where(lengths > 0, lengths, 1.0)
+    vectors += 1e-13 * (random.random(vectors.shape) - 0.5)
+    for _ in range(2):
+        vectors = orthonormal((vectors - (vectors @ basis.T) @ basis).T).T
+    return vectors
+
+
+def _covariance_product(problem: Problem) -> Callable[[Array], Array]:
+    """V → VC, for vectors in rows, in one pass."""
+    standard = problem.standard
+    # A mean near zero can be taken out of the products, which saves copying each block.
+    lazy = bool((np.abs(standard.center) <= 4 * standard.scale * np.sqrt(standard.variance)).all())
+    early, late = (None, standard.center) if lazy else (standard.center, np.zeros(problem.width))
+
+    def multiply(vectors: Array) -> Array:
+        directions = np.ascontiguousarray((vectors / standard.scale).T)
+        offsets = late @ directions
+
+        def block_product(rows: Rows) -> Array:
+            values = rows.values.astype(np.float64, copy=False) if early is None else rows.values - early
+            scores = values @ directions - offsets
+            if rows.weights is not None:
+                scores *= rows.weights[:, None]
+            # The late centre would enter only through the sum of the scores, which is zero.
+            product: Array = scores.T @ values
+            return product
+
+        return np.asarray(
+            problem.passes.fold(block_product, operator.add) / (standard.scale * problem.divisor)
+        )
+
+    return multiply
+
+
+def residual_power_sums(problem: Problem, axes: Array) -> tuple[float, float]:
+    """Estimates of the sums of the squares and cubes of the variances outside `axes` (Hutchinson, 1989)."""
+    multiply = _covariance_product(problem)
+
+    def outside(vectors: Array) -> Array:
+        return np.asarray(np.subtract(vectors, (vectors @ axes) @ axes.T))
+
+    probes = np.random.default_rng(0).choice([-1.0, 1.0], (_PROBES, problem.width))
+    once = outside(multiply(outside(probes)))
+    return float(np.vdot(once, once)) / _PROBES, float(np.vdot(once, multiply(once))) / _PROBES

@@ -1,0 +1,50 @@
+"""SVD of the R factor of a streamed QR, which never squares the data."""
+
+from functools import reduce
+
+import numpy as np
+
+from pcatool.compute.rows import Array, Passes, spans
+from pcatool.compute.solvers.problem import Problem
+from pcatool.compute.spectrum import Spectrum
+from pcatool.compute.standard import Standard
+
+_CELLS_IN_CACHE = 32_768
+
+
+def solve_svd(problem: Problem) -> Spectrum:
+    standard = problem.standard
+    by_rows = problem.rows < problem.width and not isinstance(problem.data, np.ndarray)
+    if isinstance(problem.data, np.ndarray):
+        offset = np.sqrt(problem.moments.weight) * (standard.mean - standard.center)
+        root = np.vstack([problem.data, offset]) / standard.scale
+    elif by_rows:
+        root = triangular(reduce(stacked, (_condensed(panel.T) for panel in problem.panels())))
+    else:
+        root = root_of(problem.passes, standard)
+    _, singular, vectors = np.linalg.svd(root, full_matrices=False)
+    variances = singular[: problem.most] ** 2 / problem.divisor
+    count = problem.axes_wanted(variances)
+    return Spectrum("svd", variances, problem.axes_from(vectors[:count].T) if by_rows else vectors.T, count)
+
+
+def root_of(passes: Passes, standard: Standard) -> Array:
+    """A matrix R of few rows with RᵀR = ZᵀZ."""
+    return triangular(passes.fold(lambda rows: _condensed(standard.weighted(rows)), stacked))
+
+
+def stacked(upper: Array, lower: Array) -> Array:
+    return _condensed(np.concatenate([upper, lower]))
+
+
+def triangular(matrix: Array) -> Array:
+    return np.asarray(np.linalg.qr(matrix, mode="r")) if len(matrix) > matrix.shape[1] else matrix
+
+
+def _condensed(matrix: Array) -> Array:
+    # A QR pays only once it removes most of the rows, and narrow ones run fastest inside the cache.
+    height, width = matrix.shape
+    if height < 3 * width:
+        return matrix
+    bands = spans(height, max(_CELLS_IN_CACHE // width, 16 * width))
+    return triangular(np.concatenate([triangular(matrix[band]) for band in bands]))

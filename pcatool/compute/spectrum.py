@@ -1,0 +1,40 @@
+"""What every solver returns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pcatool.compute.rows import Array
+
+_SIGN_TIE = 1e-8
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """Variances in falling order, and the axes (features × m) of at least the first `count`."""
+
+    solver: str
+    variances: Array
+    axes: Array
+    count: int
+
+    def kept_axes(self, active: Array) -> Array:
+        """With conventional signs, and no weight at all on columns that are not `active`."""
+        axes = self.axes[:, : self.count] * active[:, None]
+        return np.ascontiguousarray(axes * conventional_signs(axes) + 0.0)
+
+
+def conventional_signs(axes: Array) -> Array:
+    """±1 for each column, so that its largest entry is positive; among ties, the first."""
+    sizes = np.abs(axes)
+    leading = np.argmax(sizes >= sizes.max(axis=0) - _SIGN_TIE, axis=0)
+    return np.where(axes[leading, np.arange(axes.shape[1])] < 0, -1.0, 1.0)
+
+
+def orthonormal(vectors: Array) -> Array:
+    return np.linalg.qr(vectors)[0]
+
+
+def eigenpairs(symmetric: Array) -> tuple[Array, Array]:
+    values, vectors = np.linalg.eigh(symmetric)
+    return np.maximum(values[::-1], 0.0), vectors[:, ::-1]

@@ -1,0 +1,73 @@
+"""Centring and scaling."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pcatool.compute.moments import Moments
+from pcatool.compute.rows import Array, Rows
+from pcatool.errors import PcaError
+from pcatool.wording import quoted
+
+_WORKABLE_SQUARES = (1e-200, 1e200)
+
+
+@dataclass(frozen=True)
+class Standard:
+    """`(x - center) / scale`, and the `variance` of each column after it; zero marks a constant."""
+
+    centered: bool
+    scaled: bool
+    mean: Array
+    scale: Array
+    variance: Array
+
+    @cached_property
+    def center(self) -> Array:
+        return self.mean if self.centered else np.zeros_like(self.mean)
+
+    @property
+    def active(self) -> Array:
+        return np.greater(self.variance, 0)
+
+    def apply(self, values: Array, columns: slice = slice(None)) -> Array:
+        standard: Array = values[:, columns] - self.center[columns]
+        if self.scaled:
+            standard /= self.scale[columns]
+        return standard
+
+    def weighted(self, rows: Rows, columns: slice = slice(None)) -> Array:
+        """Standard rows whose plain products are the weighted ones."""
+        standard = self.apply(rows.values, columns)
+        if rows.weights is not None:
+            standard *= np.sqrt(rows.weights)[:, None]
+        return standard
+
+
+@np.errstate(all="ignore")
+def standard_for(moments: Moments, *, center: bool, scale: bool) -> Standard:
+    squares = moments.squares if center else moments.squares + moments.weight * moments.mean**2
+    variance = squares / (moments.weight - 1)
+    active = variance != 0
+    return Standard(
+        centered=center,
+        scaled=scale,
+        mean=moments.mean,
+        scale=np.where(active, np.sqrt(variance), 1.0) if scale else np.ones_like(variance),
+        variance=active.astype(float) if scale else variance,
+    )
+
+
+def check_magnitudes(moments: Moments, features: Sequence[str]) -> None:
+    """Refuse columns whose squares would leave the range of a float."""
+    low, high = _WORKABLE_SQUARES
+    squares = moments.squares
+    too_large = ~(squares < high) | (np.abs(moments.mean) > high**0.5)
+    for size, wrong in (("large", too_large), ("small", (squares > 0) & (squares < low))):
+        if wrong.any():
+            raise PcaError(
+                f"column {quoted(features[int(wrong.argmax())])}: the values are too {size} to square",
+                "express it in other units (1e-100 to 1e100 works), or name a placeholder with --na-value",
+            )

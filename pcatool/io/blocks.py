@@ -1,0 +1,171 @@
+"""Blocks: a table's rows with their roles applied."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from pcatool.compute.rows import Array, Rows
+from pcatool.compute.steps import Steps, UnfitRowError
+from pcatool.errors import PcaError
+from pcatool.io import arrays
+from pcatool.io.inputs import cells_of
+from pcatool.io.layout import Layout, feature_columns, named_columns
+from pcatool.io.table import BadCellError, Batch, Piece, Shape, Table, match_names
+from pcatool.io.text.numbers import looks_numeric
+from pcatool.wording import argument, listed, quoted
+
+
+class Key(NamedTuple):
+    """A block's place in the input. It follows from the input alone, and orders all merging."""
+
+    file: int
+    partition: int
+    number: int
+
+
+@dataclass(frozen=True)
+class Block:
+    key: Key
+    values: Array  # NaN marks a missing cell.
+    labels: tuple[pa.Array, ...]
+    weights: Array | None
+    complete: Array | None  # Which rows have every cell; None if all do.
+
+    def with_values(self, values: Array) -> "Block":
+        """The same rows after filling cells or dropping columns."""
+        return replace(self, values=values, complete=None if self.complete is None else _complete(values))
+
+    @property
+    def counted(self) -> Array | None:
+        """Which rows a fit learns from; None if all."""
+        if self.weights is None or self.weights.all():
+            return self.complete
+        return self.weights > 0 if self.complete is None else self.complete & (self.weights > 0)
+
+    def rows(self) -> Rows:
+        rows, counted = Rows(self.values, self.weights), self.counted
+        return rows if counted is None else rows.where(counted)
+
+
+def _complete(values: Array) -> Array | None:
+    complete = np.asarray(~np.isnan(values).any(axis=1))
+    return None if complete.all() else complete
+
+
+class Task(NamedTuple):
+    key: Key
+    size: float
+    load: Callable[[], Block]
+
+
+class Rules(NamedTuple):
+    """What every block must go through."""
+
+    layout: Layout
+    steps: Steps
+    shape: Shape
+    missing_numbers: list[float]
+    refuse_missing: bool
+
+
+class BlockReader:
+    """Reads one table as the rules say."""
+
+    def __init__(self, number: int, table: Table, rules: Rules, like: "BlockReader | None" = None) -> None:
+        self.number, self.table, self.rules = number, table, rules
+        if like and (table.names, table.vector_widths) == (like.table.names, like.table.vector_widths):
+            vars(self).update(vars(like), number=number, table=table)
+            return
+        layout = rules.layout
+        features, self._order = feature_columns(table, layout.features)
+        self._features = np.array(features, np.intp)
+        self._labels = named_columns(table, layout.labels)
+        self._weights = named_columns(table, [layout.weights] if layout.weights else [])
+        self._doubtful = named_columns(table, layout.doubtful)
+        self._needed = sorted({*features, *self._labels, *self._weights})
+        if like:
+            self._refuse_further_columns(like.table)
+
+    def _refuse_further_columns(self, first: Table) -> None:
+        shared = set(match_names(first.names, {name: at for at, name in enumerate(self.table.names)}))
+        further = [name for at, name in enumerate(self.table.names) if at not in shared]
+        further = [name for name in further if not self.rules.layout.tolerates(name)]
+        longer = self._order is not None and len(self._order) < sum(
+            map(len, map(self.table.entries, self._features))
+        )
+        if further or (longer and not self.rules.layout.tolerates("")):
+            what = f"columns that {first.name} lacks: {listed(further)}" if further else "longer lists"
+            raise PcaError(f"{self.table.name} has {what}", "choose the columns that all files share with -c")
+
+    def tasks(self, partitions: range | None = None) -> Iterator[Task]:
+        for piece in self.table.pieces(self._needed, self.rules.shape, partitions):
+            key = Key(self.number, piece.partition, piece.number)
+            yield Task(key, piece.size, partial(self._block, key, piece))
+
+    def _block(self, key: Key, piece: Piece) -> Block:
+        batch = piece.load()
+        with cells_of(self.table, batch):
+            values = self._without_placeholders(batch.numbers(self._features))
+            if self._order is not None:
+                values = values[:, self._order]
+            weights = self._weights_in(batch) if self._weights else None
+            for doubtful in self._doubtful:
+                self._refuse_late_numbers(batch, doubtful)
+        try:
+            complete = None if np.isfinite(values).all() else self._check_cells(values)
+            prepared = self.rules.steps.apply(values)
+        except UnfitRowError as unfit:
+            features = self.rules.layout.features
+            column = "" if unfit.column is None else f", column {quoted(features[unfit.column])}"
+            place = f"{self.table.name}, {batch.place(unfit.row)}{column}"
+            raise PcaError(f"{place}: {unfit.cause}", unfit.hint) from None
+        block = Block(key, values, tuple(map(batch.label, self._labels)), weights, complete)
+        return block if prepared is values else block.with_values(prepared)
+
+    def _without_placeholders(self, values: Array) -> Array:
+        if not self.rules.missing_numbers:
+            return values
+        with np.errstate(over="ignore"):
+            return np.where(
+                np.isin(values, np.array(self.rules.missing_numbers, values.dtype)), np.nan, values
+            )
+
+    def _check_cells(self, values: Array) -> Array | None:
+        if (infinite := np.isinf(values)).any():
+            row, column = np.argwhere(infinite)[0]
+            hint = f"fix the cell, or treat it as missing with --na-value={values[row, column]}"
+            raise UnfitRowError(row, column, "the value is infinite, or too large for a float", hint)
+        if self.rules.refuse_missing:
+            row, column = np.argwhere(np.isnan(values))[0]
+            raise UnfitRowError(
+                row, column, "the cell is missing", "fill it, or use --missing drop, mean or impute"
+            )
+        return _complete(values)
+
+    def _weights_in(self, batch: Batch) -> Array:
+        weights = self._without_placeholders(batch.numbers(np.array(self._weights)))[:, 0].astype(np.float64)
+        if (wrong := ~(np.isfinite(weights) & (weights >= 0))).any():
+            cause = "a weight must be a number from 0 up"
+            raise BadCellError(int(wrong.argmax()), self._weights[0], "", cause, "use 0 to leave a row out")
+        return weights
+
+    def _refuse_late_numbers(self, batch: Batch, column: int) -> None:
+        """A column that began with a placeholder such as "pending" must not be lost to the labels."""
+        probe = arrays.take(
+            arrays.as_texts(batch.label(column)), np.arange(0, batch.rows, batch.rows // 64 + 1)
+        )
+        numeric = looks_numeric(probe)
+        numbers = arrays.take(probe, np.flatnonzero(numeric))
+        if 2 * len(numbers) > len(probe) and len(arrays.call("unique", numbers)) >= 5:
+            name = argument(self.table.names[column])
+            raise BadCellError(
+                int(numeric.argmax()) * (batch.rows // 64 + 1),
+                column,
+                "",
+                "the column starts with text and goes on with numbers",
+                f"name the text with --na-value, or carry the column with --label {name}",
+            )

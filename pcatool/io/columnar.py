@@ -1,0 +1,210 @@
+"""Tables with Arrow's types: what Parquet, Arrow files and data frames have in common."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+import orjson
+import pyarrow as pa
+
+from pcatool.compute.rows import Array, spans
+from pcatool.io import arrays
+from pcatool.io.origins import Origin, failures_of
+from pcatool.io.table import BadCellError, Batch, Evidence, Piece, Shape, Table
+from pcatool.io.text.conventions import missing_words
+from pcatool.io.text.numbers import NumberStyle, bad_cell, looks_numeric, parse_texts
+from pcatool.settings import Reading
+
+_SINGLE = (pa.float16(), pa.float32())
+
+
+def is_number(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_decimal(kind))
+
+
+def _is_string(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind))
+
+
+def _is_vector(kind: pa.DataType) -> bool:
+    is_list = pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind)
+    return bool(is_list and is_number(kind.value_type))
+
+
+def _label_reason(kind: pa.DataType) -> str:
+    if pa.types.is_temporal(kind):
+        return "date or time"
+    if pa.types.is_boolean(kind):
+        return "true or false"
+    return "category" if pa.types.is_dictionary(kind) else "nested" if pa.types.is_nested(kind) else "text"
+
+
+class ColumnarTable(Table):
+    def __init__(self, name: str, schema: pa.Schema, reading: Reading) -> None:
+        super().__init__(name, schema.names)
+        self.style = NumberStyle(reading.decimal or ".", reading.thousands, missing_words(reading))
+        self.types: list[pa.DataType] = schema.types
+        self._unmeasured: list[int] = []
+        kinds = {kind for kind in set(self.types) if not is_number(kind) and not pa.types.is_null(kind)}
+        for column, kind in enumerate(self.types if kinds else ()):
+            if kind not in kinds:
+                continue
+            if _is_string(kind):
+                self.typed_texts.add(column)
+            elif not _is_vector(kind):
+                self.label_reasons[column] = _label_reason(kind)
+            elif pa.types.is_fixed_size_list(kind):
+                self.vector_widths[column] = kind.list_size
+            else:
+                self._unmeasured.append(column)
+        for index in _stored_indexes(schema):
+            if index in self.names:
+                self.label_reasons[self.names.index(index)] = "stored index"
+
+    def measure_vectors(self) -> None:
+        """Give each list column the length of its first list."""
+        for column in self._unmeasured:
+            self.label_reasons[column] = "nested"
+            for piece in self.pieces([column], Shape(256, 1)):
+                lengths = arrays.call("list_value_length", piece.load().label(column))
+                filled = arrays.to_numpy(lengths)[arrays.present(lengths)]
+                if filled.any():
+                    self.vector_widths[column] = int(filled[filled > 0][0])
+                    del self.label_reasons[column]
+                    break
+
+
+def _stored_indexes(schema: pa.Schema) -> list[str]:
+    try:
+        indexes = orjson.loads((schema.metadata or {})[b"pandas"])["index_columns"]
+    except (KeyError, ValueError):
+        return []
+    return [index for index in indexes if isinstance(index, str)]
+
+
+class ColumnarBatch:
+    def __init__(self, table: ColumnarTable, data: pa.RecordBatch, columns: Sequence[int], first_row: int):
+        """`columns` are the table's columns that `data` holds, in rising order."""
+        self._table, self._data, self._columns, self._first_row = table, data, np.asarray(columns), first_row
+        self.rows: int = data.num_rows
+
+    def label(self, column: int) -> pa.Array:
+        return self._data.column(int(np.searchsorted(self._columns, column)))
+
+    def place(self, row: int) -> str:
+        return f"row {self._first_row + row + 1}"
+
+    def numbers(self, columns: Array) -> Array:
+        chosen = self._data.select(np.searchsorted(self._columns, columns).tolist())
+        kinds = set(chosen.schema.types) if len(set(self._table.types)) > 1 else {self._table.types[0]}
+        leaves = {kind.value_type if _is_vector(kind) else kind for kind in kinds}
+        target = pa.float32() if leaves <= set(_SINGLE) else pa.float64()
+        if self.rows and all(
+            pa.types.is_integer(kind) or kind in (pa.float32(), pa.float64()) for kind in kinds
+        ):
+            matrix = chosen.to_tensor(null_to_nan=True, row_major=False).to_numpy()
+            return np.asarray(matrix, f"f{target.byte_width}")
+        parts = [self._matrix(column, target) for column in columns.tolist()]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
+
+    def _matrix(self, column: int, target: pa.DataType) -> Array:
+        array = self.label(column)
+        if column in self._table.vector_widths:
+            return self._vectors(column, array, target)
+        if is_number(array.type) or pa.types.is_boolean(array.type) or pa.types.is_null(array.type):
+            return _floats(array, target)[:, None]
+        texts = arrays.as_texts(array)
+        values, bad = parse_texts(texts, self._table.style)
+        if bad.any():
+            raise bad_cell(int(bad.argmax()), column, texts[int(bad.argmax())].as_py(), self._table.style)
+        return values[:, None]
+
+    def _vectors(self, column: int, array: pa.Array, target: pa.DataType) -> Array:
+        width = self._table.vector_widths[column]
+        present = arrays.present(array)
+        lengths = arrays.to_numpy(arrays.call("list_value_length", array))
+        if (ragged := present & (lengths != width)).any():
+            row = int(ragged.argmax())
+            cause = f"a list of {lengths[row]} numbers, where earlier rows have {width}"
+            raise BadCellError(row, column, "", cause, "mend the row, or leave the column out with -x")
+        values = _floats(array.flatten(), target).reshape(-1, width)
+        if not array.null_count:
+            return values
+        spread = np.full((len(array), width), np.nan, values.dtype)
+        spread[present] = values
+        return spread
+
+    def evidence(self, columns: Array) -> Evidence:
+        evidence = Evidence.of_numbers(np.empty((self.rows, len(columns))))
+        is_text = np.isin(columns, list(self._table.typed_texts))
+        if not is_text.all():
+            evidence.values[:, ~is_text] = self.numbers(columns[~is_text])
+        for index in np.flatnonzero(is_text):
+            texts = arrays.as_texts(self.label(columns[index]))
+            evidence.values[:, index], bad = parse_texts(texts, self._table.style)
+            evidence.garbled[:, index] = bad & looks_numeric(texts)
+            evidence.textual[:, index] = bad & ~evidence.garbled[:, index]
+        return evidence
+
+
+def _floats(array: pa.Array, target: pa.DataType) -> Array:
+    values = arrays.to_numpy(arrays.cast(array, target, safe=False))
+    return np.where(arrays.present(array), values, np.nan) if array.null_count else values
+
+
+def batch_of(data: pa.Table) -> pa.RecordBatch:
+    batches = data.combine_chunks().to_batches()
+    if len(batches) == 1:
+        return batches[0]
+    return pa.RecordBatch.from_arrays([arrays.whole(column) for column in data.columns], schema=data.schema)
+
+
+class ArrowTable(ColumnarTable):
+    """An Arrow (Feather) file or stream, or an Arrow table in memory."""
+
+    worth_storing = False
+
+    def __init__(self, name: str, data: Origin | pa.Table, reading: Reading) -> None:
+        self._data = data
+        self.origin = data if isinstance(data, Origin) else None
+        self.name = name
+        super().__init__(name, next(self._record_batches())[0].schema, reading)
+        self.details = {"format": "arrow"}
+        self.size = data.size if isinstance(data, Origin) else data.nbytes
+        self.expected_rows = (
+            (self.size or 0) / (4 * len(self.names) or 1) if isinstance(data, Origin) else len(data)
+        )
+        self.measure_vectors()
+
+    def _record_batches(self) -> Iterator[tuple[pa.Table, int]]:
+        """Parts of the table with their sizes; the first is empty."""
+        if not isinstance(self._data, Origin):
+            yield from ((self._data.slice(0, 0), 0), (self._data, self._data.nbytes))
+            return
+        with failures_of(self.name), self._data.open_for_arrow() as file:
+            if file.read_at(6, 0) == b"ARROW1":
+                reader = pa.ipc.open_file(file)
+                batches = map(reader.get_batch, range(reader.num_record_batches))
+            else:
+                file.seek(0)
+                batches = reader = pa.ipc.open_stream(file)
+            yield pa.Table.from_batches([], reader.schema), 0
+            for batch in batches:
+                batch.validate(full=True)
+                yield pa.Table.from_batches([batch]), batch.nbytes
+
+    def pieces(
+        self, columns: Sequence[int], shape: Shape, partitions: range | None = None
+    ) -> Iterator[Piece]:
+        def load(part: pa.Table, first_row: int) -> Batch:
+            return ColumnarBatch(self, batch_of(part.select(columns)), columns, first_row)
+
+        done, empty = 0, None
+        for part, size in self._record_batches():
+            empty = part if empty is None else empty
+            for rows in spans(len(part), shape.rows()):
+                count = rows.stop - rows.start
+                yield Piece(0, done, size * count / len(part), partial(load, part[rows], done))
+                done += count
+        if not done:
+            yield Piece(0, 0, 0, partial(load, empty, 0))

@@ -1,0 +1,91 @@
+"""Tables to and from the objects that Python programs hold."""
+
+import os
+from collections.abc import Sequence
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from pcatool.compute.rows import Array
+from pcatool.errors import PcaError
+from pcatool.io import arrays
+from pcatool.io.columnar import ArrowTable
+from pcatool.io.locations import Location, expand
+from pcatool.io.matrix import MatrixTable
+from pcatool.io.output.frames import Frame
+from pcatool.io.table import Table, distinct_names
+from pcatool.settings import Reading
+
+
+class ArrowStream(Protocol):
+    """An Arrow table, or anything that exports one, such as a Polars frame."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+Path: TypeAlias = str | os.PathLike[str]
+Data: TypeAlias = pd.DataFrame | Array | ArrowStream | Path | Sequence[Path]
+
+
+def sources_of(
+    data: Data, reading: Reading, names: Sequence[str] = (), *, index_is_label: bool = False
+) -> Sequence[Location | Table]:
+    """`names` are given to the columns of a bare array."""
+    if isinstance(data, pd.DataFrame):
+        has_names = index_is_label and not isinstance(data.index, pd.RangeIndex)
+        return [_frame_table(data.reset_index(allow_duplicates=True) if has_names else data, reading)]
+    if isinstance(data, np.ndarray):
+        array = (
+            np.ma.filled(data.astype(float), np.nan)
+            if isinstance(data, np.ma.MaskedArray)
+            else np.asarray(data)
+        )
+        if names and array.shape[1:] != (len(names),):
+            raise PcaError(
+                f"the array has shape {array.shape}, and the model needs {len(names)} columns",
+                "give one row per sample, or a DataFrame to match columns by name",
+            )
+        return [MatrixTable("the array", array.shape, array.dtype, array.__getitem__, names or None)]
+    if hasattr(data, "__arrow_c_stream__"):
+        return [ArrowTable("the table", pa.table(data), reading)]
+    return expand([os.fspath(path) for path in ([data] if isinstance(data, str | os.PathLike) else data)])
+
+
+def _frame_table(frame: pd.DataFrame, reading: Reading) -> Table:
+    names = [str(name) for name in frame.columns]
+    kinds = set(frame.dtypes)
+    if len(kinds) == 1 and isinstance(kind := kinds.pop(), np.dtype) and kind.kind in "fiu":
+        return MatrixTable("the DataFrame", frame.shape, kind, frame.to_numpy().__getitem__, names)
+    columns = [_arrow_column(column) for _, column in frame.items()]
+    return ArrowTable("the DataFrame", pa.Table.from_arrays(columns, names), reading)
+
+
+def _arrow_column(column: "pd.Series[Any]") -> pa.Array:
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiu":
+        return arrays.from_numpy(column.to_numpy())
+    try:
+        return pa.array(column, from_pandas=True)
+    except (pa.ArrowException, OverflowError):  # Objects of several types.
+        return pa.array(column.astype("string"))
+
+
+def data_frame(frames: Sequence[Frame], original: pd.DataFrame | None = None) -> pd.DataFrame:
+    """The frames' rows; the index, and the label columns as they were, come from `original`."""
+    names, pieces = list(frames[0].names), []
+    known = [] if original is None else distinct_names([str(name) for name in original.columns], [])
+    own = {name: position for position, name in enumerate(known)}
+    is_label = True
+    for position, parts in enumerate(zip(*(frame.parts for frame in frames), strict=True)):
+        is_label &= not isinstance(parts[0], np.ndarray)
+        if isinstance(parts[0], np.ndarray):
+            pieces.append(pd.DataFrame(np.concatenate(parts), copy=False))
+        elif is_label and original is not None and names[position] in own:
+            pieces.append(original.iloc[:, [own[names[position]]]].reset_index(drop=True))
+        else:
+            pieces.append(
+                pa.chunked_array([arrays.cast(part, parts[0].type) for part in parts]).to_pandas().to_frame()
+            )
+    result = pd.concat(pieces, axis=1).set_axis(names, axis=1)
+    return result if original is None else result.set_axis(original.index)

@@ -1,0 +1,139 @@
+"""Each column's role: decided once, then forced on every file and every row."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from pcatool.errors import PcaError
+from pcatool.io.inputs import Inputs
+from pcatool.io.roles import Guess, guess_roles
+from pcatool.io.selection import chosen_roles, select
+from pcatool.io.table import MOST_COLUMNS, Table, match_names, too_many_columns
+from pcatool.records import Column, Log, Role
+from pcatool.settings import Selection
+from pcatool.wording import listed, quoted, suggestion
+
+_BY_OPTION: dict[Role, Guess] = {
+    "feature": Guess("feature", "chosen with -c"),
+    "label": Guess("label", "--label"),
+    "ignored": Guess("ignored", "excluded with -x"),
+}
+
+
+@dataclass(frozen=True)
+class Layout:
+    columns: tuple[Column, ...]  # Those of the first file.
+    features: tuple[str, ...]  # In the order of the matrix; a list column gives one for each entry.
+    labels: tuple[str, ...]
+    weights: str | None = None
+    doubtful: tuple[str, ...] = ()
+    tolerated: tuple[str, ...] = ()  # Patterns of the further columns that later files may have.
+
+    @property
+    def others(self) -> tuple[Column, ...]:
+        return tuple(column for column in self.columns if column.role != "feature")
+
+    def tolerates(self, name: str) -> bool:
+        return any(name == pattern or fnmatchcase(name, pattern) for pattern in self.tolerated)
+
+
+def guessed_layout(inputs: Inputs, selection: Selection, log: Log, weights: str | None = None) -> Layout:
+    table = inputs.first
+    roles = {column: _BY_OPTION[role] for column, role in chosen_roles(table, selection).items()}
+    weight_columns = select(table, [weights] if weights else [], "--weights")
+    if len(weight_columns) > 1:
+        raise PcaError(f"--weights {weights} names {len(weight_columns)} columns", "name one")
+    for column in weight_columns:
+        if roles.get(column) != _BY_OPTION["ignored"]:
+            roles[column] = Guess("label", "weights")
+    _guess_the_rest(inputs, roles, "not chosen with -c" if selection.columns else None, log)
+    features = [
+        name for column, guess in roles.items() if guess.role == "feature" for name in table.entries(column)
+    ]
+    if len(features) > MOST_COLUMNS:
+        raise too_many_columns(table.name)
+    weights = table.names[weight_columns[0]] if weights else None
+    excluded = [item.strip() for text in selection.exclude for item in [text, *text.split(",")]]
+    return _layout(table, roles, features, weights, ["*"] if selection.columns else excluded)
+
+
+def known_layout(
+    inputs: Inputs, features: Sequence[str], others: Sequence[Column], selection: Selection
+) -> Layout:
+    """The layout for a saved model: its features by name, and the roles it recorded."""
+    table = inputs.first
+    roles = {column: _BY_OPTION[role] for column, role in chosen_roles(table, selection).items()}
+    for column in feature_columns(table, features)[0]:
+        roles.setdefault(column, Guess("feature", "in the model"))
+    spare = {name: column for column, name in enumerate(table.names) if column not in roles}
+    for other, position in zip(others, match_names([other.name for other in others], spare), strict=True):
+        if position is not None:
+            roles[position] = Guess(other.role, other.reason)
+    _guess_the_rest(inputs, roles, "not in the model", Log())
+    return _layout(
+        table, {at: guess._replace(doubtful=False) for at, guess in roles.items()}, features, None, ["*"]
+    )
+
+
+def _guess_the_rest(inputs: Inputs, roles: dict[int, Guess], why_no_feature: str | None, log: Log) -> None:
+    rest = [column for column in range(len(inputs.first.names)) if column not in roles]
+    guesses = guess_roles(inputs, rest, Log() if why_no_feature else log, thorough=not why_no_feature)
+    for column, guess in guesses.items():
+        if why_no_feature:
+            guess = (
+                Guess("ignored", why_no_feature)
+                if guess.role == "feature"
+                else guess._replace(doubtful=False)
+            )
+        roles[column] = guess
+
+
+def _layout(
+    table: Table,
+    roles: dict[int, Guess],
+    features: Sequence[str],
+    weights: str | None,
+    tolerated: Sequence[str],
+) -> Layout:
+    columns = tuple(Column(name, *roles[column][:2]) for column, name in enumerate(table.names))
+    return Layout(
+        columns,
+        tuple(features),
+        tuple(column.name for column in columns if column.role == "label"),
+        weights,
+        tuple(table.names[column] for column, guess in roles.items() if guess.doubtful),
+        tuple(tolerated),
+    )
+
+
+def feature_columns(table: Table, features: Sequence[str]) -> tuple[list[int], list[int] | None]:
+    """The columns that hold `features`, and where each feature is among their entries, if not in order."""
+    if not table.vector_widths:
+        known = {name: column for column, name in enumerate(table.names)}
+        return _positions(table, features, known), None
+    entries = [(name, column) for column in range(len(table.names)) for name in table.entries(column)]
+    found = _positions(table, features, {name: index for index, (name, _) in enumerate(entries)})
+    columns = sorted({entries[index][1] for index in found})
+    needed = set(columns)
+    place = {
+        index: at for at, index in enumerate(i for i, (_, column) in enumerate(entries) if column in needed)
+    }
+    order = [place[index] for index in found]
+    return columns, None if order == list(range(len(place))) else order
+
+
+def named_columns(table: Table, names: Sequence[str]) -> list[int]:
+    return (
+        _positions(table, names, {name: column for column, name in enumerate(table.names)}) if names else []
+    )
+
+
+def _positions(table: Table, names: Sequence[str], known: dict[str, int]) -> list[int]:
+    found = match_names(names, known)
+    if lacking := [name for name, position in zip(names, found, strict=True) if position is None]:
+        raise PcaError(
+            f"{table.name} lacks the column{'s' * (len(lacking) > 1)} {listed([quoted(name) for name in lacking])}",
+            suggestion(lacking[0], known.keys() - set(names))
+            or f"columns are matched by name, and it has {listed(table.names)}",
+        )
+    return [position for position in found if position is not None]

@@ -1,0 +1,53 @@
+"""Labels from a second table, joined by sample name."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from pcatool.compute.rows import Array
+from pcatool.errors import PcaError
+from pcatool.io import arrays
+from pcatool.io.table import Shape, Table, folded
+from pcatool.wording import quoted
+
+
+class Metadata:
+    """The key is a column that both tables have and that does not repeat; failing that, each one's first."""
+
+    def __init__(self, table: Table, labels: Sequence[str]) -> None:
+        if not labels:
+            raise PcaError("--metadata needs sample names, and the table has no label column", "use --label")
+        everything = range(len(table.names))
+        batches = [piece.load() for piece in table.pieces(everything, Shape(1 << 18, len(everything)))]
+        columns = [pa.concat_arrays([batch.label(column) for batch in batches]) for column in everything]
+        ours = [folded(name) for name in labels]
+        shared = (column for column in everything if folded(table.names[column]) in ours)
+        key = next((column for column in shared if _first_repeat(columns[column]) is None), 0)
+        self.label = ours.index(folded(table.names[key])) if folded(table.names[key]) in ours else 0
+        if (repeat := _first_repeat(columns[key])) is not None:
+            raise PcaError(
+                f"{table.name}: the sample {quoted(repeat)} has more than one row",
+                "put the sample names in the first column, once each",
+            )
+        self.name, self.keys = table.name, _keys(columns[key])
+        added = [column for column in everything if column != key and folded(table.names[column]) not in ours]
+        self.names = [table.names[column] for column in added]
+        self._columns = [columns[column] for column in added]
+
+    def rows_for(self, labels: Sequence[pa.Array]) -> Array:
+        return arrays.positions_in(_keys(labels[self.label]), self.keys)
+
+    def labels_for(self, labels: Sequence[pa.Array]) -> list[pa.Array]:
+        rows = self.rows_for(labels)
+        return [arrays.take(column, rows) for column in self._columns]
+
+
+def _keys(column: pa.Array) -> pa.Array:
+    return arrays.call("utf8_trim_whitespace", arrays.as_texts(column))
+
+
+def _first_repeat(column: pa.Array) -> str | None:
+    keys = _keys(column)
+    repeats = np.flatnonzero(arrays.positions_in(keys, keys) != np.arange(len(keys)))
+    return str(keys[int(repeats[0])].as_py()) if repeats.size else None

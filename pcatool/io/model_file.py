@@ -1,0 +1,244 @@
+"""The model as one JSON file; docs/model-format.md describes it."""
+
+from typing import Any, get_args
+
+import numpy as np
+import orjson
+
+from pcatool.compute.history import Counted, History
+from pcatool.compute.impute import Imputer
+from pcatool.compute.model import Calibration, Intake, Model, Spread
+from pcatool.compute.moments import Moments
+from pcatool.compute.rows import Array
+from pcatool.compute.standard import Standard
+from pcatool.compute.steps import Steps
+from pcatool.errors import PcaError
+from pcatool.io.locations import origin_at
+from pcatool.io.origins import Origin, failures_of
+from pcatool.records import Column
+from pcatool.settings import MissingPolicy, Normalization
+
+FORMAT = "pcatool-model"
+VERSION = 1
+
+
+def model_bytes(model: Model) -> bytes:
+    intake, steps, standard = model.intake, model.steps, model.standard
+    imputer, calibration, history = model.imputer, model.calibration, model.history
+    document = {
+        "format": FORMAT,
+        "version": VERSION,
+        "features": model.features,
+        "other_columns": [column._asdict() for column in intake.others],
+        "transpose": intake.transpose,
+        "na_values": intake.na_values,
+        "weights": intake.weights,
+        "normalize": steps.normalize
+        and {"kind": steps.normalize, "total": steps.total, "over": steps.inputs},
+        "log": steps.log,
+        "missing": intake.missing,
+        "imputer": imputer and {"center": imputer.center, "scale": imputer.scale, "factors": imputer.factors},
+        "centered": standard.centered,
+        "scaled": standard.scaled,
+        "mean": standard.mean,
+        "scale": standard.scale,
+        "feature_variance": standard.variance,
+        "rows": model.rows,
+        "weight": model.weight,
+        "solver": model.solver,
+        "components": model.axes.T,
+        "explained_variance": model.variances,
+        "further_variance": model.spectrum[model.k :],
+        "discarded_power_sums": model.discarded,
+        "above_noise": model.signal,
+        "whiten": model.whiten,
+        "rotation": model.rotation,
+        "calibration": calibration
+        and {name: spread._asdict() for name, spread in calibration._asdict().items()},
+        "moments": history
+        and {
+            "inputs": [
+                counted._asdict() | {"digest": f"{counted.digest:016x}"} for counted in history.counted
+            ],
+            "origin": history.moments.origin,
+            "shift": history.moments.shift,
+            "squares": history.moments.squares,
+            "root": history.root,
+        },
+    }
+    lines = (b'  "%s": %s' % (key.encode(), _json(value)) for key, value in document.items())
+    return b"{\n" + b",\n".join(lines) + b"\n}\n"
+
+
+def _json(value: object) -> bytes:
+    return orjson.dumps(value, default=np.ascontiguousarray, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def load_model(path: str) -> Model:
+    return read_model(origin_at(path))
+
+
+def read_model(origin: Origin) -> Model:
+    with failures_of(origin.name), origin.open() as stream:
+        start = stream.read(4096).removeprefix(b"\xef\xbb\xbf")
+        data = start + stream.read() if start.lstrip().startswith(b"{") else b"null"
+    refit = "restore it from a copy, or fit it again"
+    try:
+        document = orjson.loads(data)
+    except orjson.JSONDecodeError as error:
+        raise PcaError(
+            f"{origin.name}, line {error.lineno}: the model is damaged or cut off", refit
+        ) from None
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise PcaError(f"{origin.name} is not a pcatool model", "make one with `pcatool fit --save-model`")
+    if isinstance(version := document.get("version"), int) and version > VERSION:
+        raise PcaError(
+            f"{origin.name} has model format {version}, and this pcatool reads up to {VERSION}",
+            "upgrade pcatool",
+        )
+    try:
+        return _model(_Fields(document))
+    except _DamageError as damage:
+        raise PcaError(
+            f'{origin.name}: the model is damaged: "{damage}" is missing or wrong', refit
+        ) from None
+
+
+class _DamageError(Exception):
+    pass
+
+
+def _check(condition: object, key: str) -> None:
+    if not condition:
+        raise _DamageError(key)
+
+
+class _Fields:
+    """Checked access to a JSON object."""
+
+    def __init__(self, document: dict[str, Any]) -> None:
+        self._document = document
+
+    def value(self, key: str, *kinds: type) -> Any:
+        _check(key in self._document and type(self._document[key]) in kinds, key)
+        return self._document[key]
+
+    def choice(self, key: str, choices: tuple[str, ...]) -> Any:
+        _check(self.value(key, str) in choices, key)
+        return self._document[key]
+
+    def items(self, key: str, kind: type) -> list[Any]:
+        _check(all(type(item) is kind for item in self.value(key, list)), key)
+        return list(self._document[key])
+
+    def part(self, key: str) -> "_Fields | None":
+        found = self.value(key, dict, type(None))
+        return None if found is None else _Fields(found)
+
+    def array(self, key: str, *shape: int | None, least: float = -np.inf) -> Array:
+        try:
+            array = np.array(self.value(key, list, float, int))
+        except ValueError:
+            raise _DamageError(key) from None
+        _check(array.dtype.kind in "fiu" and array.ndim == len(shape), key)
+        _check(all(wanted in (None, length) for wanted, length in zip(shape, array.shape, strict=True)), key)
+        _check((array >= least).all(), key)
+        return array.astype(np.float64)
+
+    def orthonormal(self, key: str, *shape: int) -> Array:
+        rows = self.array(key, *shape)
+        _check(np.abs(rows).max() < 2 and np.allclose(rows @ rows.T, np.eye(len(rows)), atol=1e-7), key)
+        return rows
+
+
+def _model(fields: _Fields) -> Model:
+    _check(fields.value("version", int) == VERSION, "version")
+    features = tuple(fields.items("features", str))
+    width, tiny = len(features), float(np.finfo(float).tiny)
+    _check(0 < width == len(set(features)), "features")
+    variances = fields.array("explained_variance", None, least=tiny)
+    k = len(variances)
+    _check(k, "explained_variance")
+    rows, weight = fields.value("rows", int), float(fields.array("weight", least=1 + 1e-15))
+    standard = Standard(
+        fields.value("centered", bool),
+        fields.value("scaled", bool),
+        fields.array("mean", width),
+        fields.array("scale", width, least=tiny),
+        fields.array("feature_variance", width, least=0),
+    )
+    _check(variances.sum() <= standard.variance.sum() * (1 + 1e-4), "feature_variance")
+    first, second, third = fields.array("discarded_power_sums", 3, least=0).tolist()
+    imputer, calibration, moments = fields.part("imputer"), fields.part("calibration"), fields.part("moments")
+    return Model(
+        intake=_intake(fields),
+        steps=_steps(fields, features),
+        standard=standard,
+        rows=rows,
+        weight=weight,
+        solver=fields.value("solver", str),
+        axes=np.ascontiguousarray(fields.orthonormal("components", k, width).T),
+        spectrum=np.append(variances, fields.array("further_variance", None, least=0)),
+        discarded=(first, second, third),
+        signal=fields.value("above_noise", int, type(None)),
+        whiten=fields.value("whiten", bool),
+        rotation=None
+        if fields.value("rotation", list, type(None)) is None
+        else fields.orthonormal("rotation", k, k),
+        imputer=_imputer(imputer, width) if imputer else None,
+        calibration=Calibration(_spread(calibration, "t2"), _spread(calibration, "q"))
+        if calibration
+        else None,
+        history=_history(moments, rows, weight, width) if moments else None,
+    )
+
+
+def _intake(fields: _Fields) -> Intake:
+    others = tuple(
+        Column(
+            other.value("name", str), other.choice("role", ("label", "ignored")), other.value("reason", str)
+        )
+        for other in map(_Fields, fields.items("other_columns", dict))
+    )
+    return Intake(
+        others,
+        tuple(fields.items("na_values", str)),
+        fields.choice("missing", get_args(MissingPolicy)),
+        fields.value("weights", str, type(None)),
+        fields.value("transpose", bool),
+    )
+
+
+def _steps(fields: _Fields, features: tuple[str, ...]) -> Steps:
+    log, normalize = fields.value("log", bool), fields.part("normalize")
+    if normalize is None:
+        return Steps(features, None, log)
+    inputs = tuple(normalize.items("over", str))
+    position = {name: index for index, name in enumerate(inputs)}
+    _check(position.keys() >= set(features), "over")
+    kept = None if inputs == features else np.array([position[name] for name in features])
+    steps = Steps(inputs, normalize.choice("kind", get_args(Normalization)), log, kept)
+    _check(normalize.array("total") == steps.total, "total")
+    return steps
+
+
+def _imputer(fields: _Fields, width: int) -> Imputer:
+    scale = fields.array("scale", width, least=1e-300)
+    return Imputer(fields.array("center", width), scale, fields.array("factors", width, None))
+
+
+def _spread(calibration: _Fields, name: str) -> Spread:
+    fields = _Fields(calibration.value(name, dict))
+    return Spread(*(float(fields.array(key, least=0)) for key in Spread._fields))
+
+
+def _history(fields: _Fields, rows: int, weight: float, width: int) -> History:
+    counted = []
+    for entry in map(_Fields, fields.items("inputs", dict)):
+        digest = entry.value("digest", str)
+        _check(digest and not digest.strip("0123456789abcdef"), "digest")
+        counted.append(Counted(entry.value("name", str), entry.value("rows", int), int(digest, 16)))
+    origin, shift, squares = (fields.array(key, width) for key in ("origin", "shift", "squares"))
+    return History(
+        Moments(rows, weight, origin, shift, squares), fields.array("root", None, width), tuple(counted)
+    )

@@ -1,0 +1,181 @@
+"""Rows of a result, and their encoding, which the workers do."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import orjson
+import pyarrow as pa
+
+from pcatool.compute.rows import Array
+from pcatool.errors import UsageError
+from pcatool.io import arrays, formulas
+from pcatool.settings import TableFormat, Writing
+
+_FORMATS: dict[str, TableFormat] = {
+    **dict.fromkeys(["csv"], "csv"),
+    **dict.fromkeys(["tsv", "tab"], "tsv"),
+    **dict.fromkeys(["parquet", "pq"], "parquet"),
+    **dict.fromkeys(["arrow", "feather", "ipc"], "arrow"),
+    **dict.fromkeys(["xlsx"], "xlsx"),
+}
+_CODECS = {"gz": "gzip", "bz2": "bz2", "xz": "xz", "zst": "zstd"}
+_UNWRITTEN = {"xls", "xlsm", "ods", "npy", "npz", "json", "jsonl", "zip", "html", "png", "svg", "pdf", "h5"}
+
+
+class Frame(NamedTuple):
+    """`parts` are Arrow columns and float matrices, left to right; NaN is written as an empty cell."""
+
+    names: Sequence[str]
+    parts: Sequence[pa.Array | Array]
+
+    @property
+    def rows(self) -> int:
+        return len(self.parts[0])
+
+    def head(self, rows: int | None) -> "Frame":
+        return Frame(self.names, [part[:rows] for part in self.parts])
+
+    def cells(self) -> list[list[object]]:
+        """Row by row: results as floats, labels as text."""
+        parts = [
+            part.tolist()
+            if isinstance(part, np.ndarray)
+            else [[text or ""] for text in arrays.as_texts(part).to_pylist()]
+            for part in self.parts
+        ]
+        return [[cell for cells in row for cell in cells] for row in zip(*parts, strict=True)]
+
+    def record_batch(self) -> pa.RecordBatch:
+        columns = []
+        for part in self.parts:
+            if isinstance(part, np.ndarray):
+                part = np.ascontiguousarray(part.T)
+                gappy = np.isnan(part).any()
+                columns += [arrays.from_numpy(column, column == column if gappy else None) for column in part]
+            else:
+                columns.append(part)
+        return pa.RecordBatch.from_arrays(columns, names=list(self.names))
+
+
+def vectors(matrix: Array) -> pa.Array:
+    """Each row as one fixed-size list."""
+    values, present = arrays.from_numpy(matrix.reshape(-1)), ~np.isnan(matrix[:, 0])
+    validity = None if present.all() else arrays.bits(present)
+    return pa.Array.from_buffers(
+        pa.list_(values.type, matrix.shape[1]), len(matrix), [validity], children=[values]
+    )
+
+
+class Encoded(NamedTuple):
+    data: bytes | pa.RecordBatch
+    names: Sequence[str]
+    guarded: bool = False  # Whether any text got an apostrophe.
+
+
+@dataclass(frozen=True)
+class Encoding:
+    format: TableFormat
+    codec: str | None
+    writing: Writing
+    delimiter: str = ","
+
+    @property
+    def is_text(self) -> bool:
+        return self.format in ("csv", "tsv")
+
+    def encode(self, frame: Frame) -> Encoded:
+        if digits := self.writing.digits:
+            parts = [rounded(part, digits) if isinstance(part, np.ndarray) else part for part in frame.parts]
+            frame = Frame(frame.names, parts)
+        if not self.is_text:
+            return Encoded(frame.record_batch(), frame.names)
+        if not frame.rows:
+            return Encoded(b"", frame.names)
+        if len(frame.parts) == 1 and isinstance(frame.parts[0], np.ndarray) and len(frame.names) > 1:
+            return Encoded(self._packed(self._number_rows(frame.parts[0], "\n")[0]), frame.names)
+        columns, guarded = [], False
+        for part in frame.parts:
+            if isinstance(part, np.ndarray):
+                text, offsets = self._number_rows(part, self.delimiter)
+                columns.append(arrays.texts_over(text, offsets))
+            else:
+                cells, changed = self._cells(part)
+                columns += [cells, self.delimiter]
+                guarded |= changed
+        text, offsets = arrays.text_parts(arrays.joined(columns, ""))
+        text = text.copy()
+        text[offsets[1:] - 1] = ord("\n")
+        if len(frame.names) == 1:  # An empty line would be no row at all.
+            text = np.insert(text, np.repeat(offsets[:-1][np.diff(offsets) == 1], 2), ord('"'))
+        return Encoded(self._packed(text), frame.names, guarded)
+
+    def header(self, names: Sequence[str]) -> tuple[bytes, bool]:
+        cells, guarded = self._cells(arrays.texts_of(names))
+        return self._packed((self.delimiter.join(cells.to_pylist()) + "\n").encode()), guarded
+
+    def _number_rows(self, matrix: Array, terminator: str) -> tuple[Array, Array]:
+        """The rows as text, with their offsets. orjson writes the shortest digits that round-trip, fastest."""
+        listing = orjson.dumps(matrix.reshape(-1) + 0, option=orjson.OPT_SERIALIZE_NUMPY)
+        text = np.frombuffer(listing.replace(b"null", b"") if b"n" in listing else listing, np.uint8)[
+            1:
+        ].copy()
+        text[-1] = ord(",")
+        commas = np.flatnonzero(text == ord(","))
+        if self.delimiter != ",":
+            text[commas] = ord(self.delimiter)
+        row_ends = commas[matrix.shape[1] - 1 :: matrix.shape[1]]
+        text[row_ends] = ord(terminator)
+        return text, np.append(0, row_ends + 1)
+
+    def _cells(self, column: pa.Array) -> tuple[pa.Array, bool]:
+        texts, guarded = arrays.as_texts(column), False
+        if not self.writing.raw_text:
+            texts, guarded = formulas.guarded(texts)
+        content = arrays.text_parts(texts)[0].tobytes()
+        if any(mark in content for mark in (b'"', b"\n", b"\r", b"#", self.delimiter.encode())):
+            needy = arrays.matches(texts, f'^#|["\r\n{re.escape(self.delimiter)}]')
+            texts = arrays.choose(
+                needy, arrays.joined(['"', arrays.replaced(texts, '"', '""'), '"'], ""), texts
+            )
+        return texts, guarded
+
+    def _packed(self, text: Array | bytes) -> bytes:
+        # Every one of these formats allows compressed blocks to follow each other, so workers can make them.
+        if self.codec == "xz":
+            import lzma
+
+            return lzma.compress(bytes(text), preset=1)
+        if self.codec == "bz2":
+            import bz2
+
+            return bz2.compress(bytes(text))
+        return bytes(pa.Codec(self.codec, 1).compress(text) if self.codec else text)
+
+
+def encoding_for(location: str, writing: Writing) -> Encoding:
+    """By the extension; `--output-format` serves where that says nothing."""
+    _, *extensions = location.rpartition("/")[2].lower().split(".")
+    codec = _CODECS[extensions.pop()] if extensions and extensions[-1] in _CODECS else None
+    extension = extensions[-1] if extensions else ""
+    kind = _FORMATS.get(extension) or writing.output_format or "csv"
+    if extension in _UNWRITTEN or (codec and kind not in ("csv", "tsv")):
+        raise UsageError(
+            f"{location}: pcatool does not write tables in this format",
+            "use .parquet, .arrow, .xlsx, or .csv or .tsv, which may end in .gz, .zst, .bz2 or .xz",
+        )
+    return Encoding(kind, codec, writing, "\t" if kind == "tsv" else ",")
+
+
+@np.errstate(all="ignore")
+def rounded(values: Array, digits: int) -> Array:
+    """To this many significant digits."""
+    wide = values.astype(np.float64)
+    places = np.nan_to_num(digits - 1 - np.floor(np.log10(np.abs(wide))), posinf=0, neginf=0)
+    power = 10.0 ** np.abs(places)
+    result = np.where(places >= 0, np.round(wide * power) / power, np.round(wide / power) * power)
+    inexact = (np.abs(places) > 22) | (digits > 15)  # Larger powers of ten are not floats.
+    result[inexact] = [float(f"{value:.{digits}g}") for value in wide[inexact].tolist()]
+    return np.asarray(result.astype(values.dtype))

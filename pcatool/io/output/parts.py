@@ -1,0 +1,120 @@
+"""A folder of numbered parts, marked complete by a file called _SUCCESS."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterable
+from contextlib import ExitStack, suppress
+from typing import NamedTuple
+
+from pcatool.errors import PcaError
+from pcatool.io import remote
+from pcatool.io.blocks import Key
+from pcatool.io.output.frames import Encoded, Encoding
+from pcatool.io.output.targets import Target, hidden_beside, require_bucket, target_at, write_failures
+from pcatool.io.output.writers import write_all
+
+MARKER = "_SUCCESS"
+_OURS = re.compile(rf"part-\d+(-\d+)?\.\w+|{MARKER}|\..*")
+
+
+class PartWriter(NamedTuple):
+    """What a worker needs in order to write a partition's rows."""
+
+    staging: str
+    encoding: Encoding
+
+    def write(self, key: Key, blocks: Iterable[Encoded]) -> tuple[str, bool]:
+        """The part's name, and whether any text in it got an apostrophe."""
+        name = f"part-{key.file:05}-{key.partition:07}.{self.encoding.format}"
+        with ExitStack() as cleanup, write_failures(self.staging):
+            target = target_at(f"{self.staging}/{name}", cleanup)
+            guarded = write_all(target, self.encoding, blocks)
+            target.finish()
+            target.publish()
+        return name, guarded
+
+
+def folder_at(location: str, cleanup: ExitStack) -> "StagedFolder":
+    with write_failures(location):
+        return (_RemoteFolder if remote.is_remote(location) else _LocalFolder)(location, cleanup)
+
+
+class StagedFolder(Target):
+    staging: str
+
+    def __init__(self, name: str, cleanup: ExitStack, present: Iterable[str]) -> None:
+        super().__init__(name, cleanup)
+        self.parts: list[str] = []
+        if foreign := sorted(entry for entry in present if not _OURS.fullmatch(entry)):
+            raise PcaError(
+                f"{name} holds {foreign[0]}, which pcatool did not write and will not replace",
+                "name a new folder, or one that holds only earlier parts",
+            )
+
+    def _final_names(self) -> dict[str, str]:
+        return {part: f"part-{number:05}.{part.rpartition('.')[2]}" for number, part in enumerate(self.parts)}
+
+
+class _LocalFolder(StagedFolder):
+    def __init__(self, name: str, cleanup: ExitStack) -> None:
+        self._path = os.path.realpath(name)
+        super().__init__(name, cleanup, os.listdir(self._path) if os.path.exists(self._path) else ())
+        self.folder = os.path.dirname(self._path)
+        self.staging, self._ready, self._backup = (hidden_beside(self._path) for _ in range(3))
+        for scratch in (self.staging, self._ready, self._backup):
+            cleanup.callback(shutil.rmtree, scratch, ignore_errors=True)
+        os.mkdir(self.staging)
+
+    def finish(self) -> None:
+        # Only the parts that were accepted move on: a killed worker may have left others.
+        os.mkdir(self._ready)
+        with suppress(FileNotFoundError):
+            shutil.copymode(self._path, self._ready)
+        for part, final in self._final_names().items():
+            os.rename(os.path.join(self.staging, part), os.path.join(self._ready, final))
+        with open(os.path.join(self._ready, MARKER), "wb") as marker:
+            os.fsync(marker.fileno())
+
+    def publish(self) -> None:
+        with suppress(FileNotFoundError):
+            os.rename(self._path, self._backup)
+        try:
+            os.rename(self._ready, self._path)
+        except OSError:
+            self._restore()
+            raise
+
+    def retract(self) -> None:
+        os.rename(self._path, self._ready)
+        self._restore()
+
+    def _restore(self) -> None:
+        with suppress(FileNotFoundError):
+            os.rename(self._backup, self._path)
+
+
+class _RemoteFolder(StagedFolder):
+    def __init__(self, name: str, cleanup: ExitStack) -> None:
+        require_bucket(name)
+        self._system, self._path = remote.resolve(name)
+        super().__init__(name, cleanup, self._present())
+        self._token = f".staging-{os.urandom(6).hex()}"
+        self.staging = f"{name.rstrip('/')}/{self._token}"
+        cleanup.callback(self._clear_staging)
+
+    def _present(self) -> list[str]:
+        return [found[len(self.name.rstrip("/")) + 1 :] for found in remote.objects_under(self.name)]
+
+    def _clear_staging(self) -> None:
+        with suppress(OSError):
+            self._system.delete_dir(f"{self._path}/{self._token}")
+
+    def publish(self) -> None:
+        # A store cannot swap folders, so the marker goes first and comes back last.
+        for entry in sorted(self._present(), key=lambda entry: entry != MARKER):
+            if not entry.startswith("."):
+                self._system.delete_file(f"{self._path}/{entry}")
+        for part, final in self._final_names().items():
+            self._system.copy_file(f"{self._path}/{self._token}/{part}", f"{self._path}/{final}")
+        self._system.open_output_stream(f"{self._path}/{MARKER}").close()

@@ -1,0 +1,118 @@
+"""Joining encoded blocks into one file of each format."""
+
+from collections.abc import Iterable
+from typing import Any, Protocol
+
+import pyarrow as pa
+
+from pcatool.errors import PcaError
+from pcatool.io.output.frames import Encoded, Encoding
+from pcatool.io.output.targets import Target
+
+_ROW_GROUP_BYTES = 16 << 20
+
+
+class Writer(Protocol):
+    guarded: bool
+
+    def write(self, encoded: Encoded) -> None: ...
+
+    def close(self) -> None: ...
+
+
+def write_all(target: Target, encoding: Encoding, blocks: Iterable[Encoded]) -> bool:
+    """Returns whether any text got an apostrophe."""
+    writer = _writer_for(target, encoding)
+    for encoded in blocks:
+        writer.write(encoded)
+    writer.close()
+    return writer.guarded
+
+
+def _writer_for(target: Target, encoding: Encoding) -> Writer:
+    if encoding.is_text:
+        return _TextWriter(target, encoding)
+    if encoding.format == "xlsx":
+        from pcatool.io.output.xlsx import SheetWriter
+
+        return SheetWriter(target)
+    return _ColumnarWriter(target, encoding.format)
+
+
+class _TextWriter:
+    def __init__(self, target: Target, encoding: Encoding) -> None:
+        self._target, self._encoding, self._started = target, encoding, False
+        self.guarded = False
+
+    def write(self, encoded: Encoded) -> None:
+        if not self._started:
+            header, self.guarded = self._encoding.header(encoded.names)
+            self._target.write(header)
+            self._started = True
+        self._target.write(encoded.data)
+        self.guarded |= encoded.guarded
+
+    def close(self) -> None:
+        pass
+
+
+class _ColumnarWriter:
+    guarded = False
+
+    def __init__(self, target: Target, kind: str) -> None:
+        self._target, self._kind = target, kind
+        self._pending: list[pa.RecordBatch] = []
+        self._pending_bytes = 0
+        self._writer: Any = None
+        self._schema: pa.Schema = None
+
+    def write(self, encoded: Encoded) -> None:
+        batch: pa.RecordBatch = encoded.data
+        if self._writer is None:
+            self._open(batch.schema)
+        if batch.schema != self._schema:
+            try:
+                batch = batch.cast(self._schema)
+            except pa.ArrowException as error:
+                raise PcaError(
+                    f"{self._target.name}: a label column has different types in different inputs: {error}",
+                    "write CSV instead, or leave the column out with -x",
+                ) from None
+        self._pending.append(batch)
+        self._pending_bytes += batch.get_total_buffer_size()
+        if self._pending_bytes >= _ROW_GROUP_BYTES:
+            self._flush()
+
+    def _open(self, schema: pa.Schema) -> None:
+        sink = pa.PythonFile(self._target, mode="w")
+        if self._kind == "arrow":  # An Arrow file cannot change a dictionary between batches.
+            plain = [
+                field.type.value_type if pa.types.is_dictionary(field.type) else field.type
+                for field in schema
+            ]
+            self._schema = pa.schema(zip(schema.names, plain, strict=True))
+            self._writer = pa.ipc.new_file(sink, self._schema)
+            return
+        import pyarrow.parquet as pq
+
+        # Scores neither repeat nor compress, and trying takes six times as long as writing them.
+        labels = [
+            field.name for field in schema if not (pa.types.is_floating(field.type) or field.type.num_fields)
+        ]
+        self._schema = schema
+        self._writer = pq.ParquetWriter(
+            sink,
+            schema,
+            use_dictionary=labels,
+            write_statistics=labels,
+            compression=dict.fromkeys(labels, "snappy"),
+        )
+
+    def _flush(self) -> None:
+        if self._pending:
+            self._writer.write_table(pa.Table.from_batches(self._pending))
+        self._pending, self._pending_bytes = [], 0
+
+    def close(self) -> None:
+        self._flush()
+        self._writer.close()

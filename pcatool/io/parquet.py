@@ -1,0 +1,111 @@
+"""A Parquet file."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from itertools import accumulate
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from pcatool.io.columnar import ColumnarBatch, ColumnarTable, batch_of, is_number
+from pcatool.io.origins import Origin, failures_of
+from pcatool.io.remote import RemoteObject
+from pcatool.io.table import LARGEST_EXACT_INTEGER, Batch, Piece, Shape
+from pcatool.settings import Reading
+
+_PIECES_PER_PARTITION = 16
+
+
+class ParquetTable(ColumnarTable):
+    origin: Origin
+
+    def __init__(self, origin: Origin, reading: Reading) -> None:
+        self.origin, self.name = origin, origin.name
+        self._metadata: Any = None
+        with self._reader() as reader:
+            self._metadata, schema = reader.metadata, reader.schema_arrow
+        super().__init__(origin.name, schema, reading)
+        groups = [self._metadata.row_group(group).num_rows for group in range(self._metadata.num_row_groups)]
+        self._group_starts = [0, *accumulate(groups)]
+        self._leaf_starts = [0, *accumulate(map(_leaf_count, self.types))]
+        self.size, self.expected_rows = origin.size, self._group_starts[-1]
+        self.details = {"format": "parquet", "row_groups": len(groups)}
+        self.measure_vectors()
+
+    @contextmanager
+    def _reader(self) -> Iterator[Any]:
+        # Without a buffer, a row group's columns are read whole. Each refill of it is a request to a store.
+        buffer_size = 1 << (22 if isinstance(self.origin, RemoteObject) else 16)
+        with failures_of(self.name), self.origin.open_for_arrow() as file:
+            reader = pq.ParquetReader()
+            reader.open(
+                file,
+                metadata=self._metadata,
+                buffer_size=buffer_size,
+                pre_buffer=False,
+                page_checksum_verification=True,
+            )
+            yield reader
+
+    def plain_numbers(self) -> set[int]:
+        if not self.expected_rows:
+            return set()
+        group = self._metadata.row_group(0)
+        plain = set()
+        for column, kind in enumerate(self.types):
+            statistics = group.column(self._leaf_starts[column]).statistics if is_number(kind) else None
+            if statistics is None or not statistics.has_min_max:
+                continue
+            if not pa.types.is_integer(kind) or statistics.min_raw < LARGEST_EXACT_INTEGER:
+                plain.add(column)
+        return plain
+
+    def _runs(self, shape: Shape) -> list[range]:
+        """Row groups by the piece: small ones together, large ones alone."""
+        starts, runs, first = self._group_starts, [], 0
+        for group in range(1, len(starts) - 1):
+            if starts[group + 1] - starts[first] > shape.rows():
+                runs.append(range(first, group))
+                first = group
+        return [*runs, range(first, len(starts) - 1)]
+
+    def _partition_of(self, run: range, shape: Shape) -> int:
+        return self._group_starts[run.start] // (_PIECES_PER_PARTITION * shape.rows())
+
+    def partitions(self, shape: Shape) -> list[range | None]:
+        numbers = sorted({self._partition_of(run, shape) for run in self._runs(shape)})
+        return [range(number, number + 1) for number in numbers]
+
+    def pieces(
+        self, columns: Sequence[int], shape: Shape, partitions: range | None = None
+    ) -> Iterator[Piece]:
+        leaves = [leaf for column in columns for leaf in range(*self._leaf_starts[column : column + 2])]
+        row_size = (self.size or 0) / max(self.expected_rows, 1)
+
+        def load(run: range, first_row: int) -> Batch:
+            with self._reader() as reader:
+                data = reader.read_row_groups(list(run), column_indices=leaves, use_threads=False)
+            return ColumnarBatch(self, batch_of(data), columns, first_row)
+
+        for run in self._runs(shape):
+            partition = self._partition_of(run, shape)
+            if partitions is not None and partition not in partitions:
+                continue
+            row, stop = self._group_starts[run.start], self._group_starts[run.stop]
+            if stop - row <= 2 * shape.rows():
+                yield Piece(partition, row, (stop - row) * row_size, partial(load, run, row))
+                continue
+            # A large row group can only be decoded in order; Arrow shares out its columns.
+            with self._reader() as reader:
+                for data in reader.iter_batches(shape.rows(), list(run), column_indices=leaves):
+                    batch = partial(ColumnarBatch, self, data, columns, row)
+                    yield Piece(partition, row, data.num_rows * row_size, batch)
+                    row += data.num_rows
+
+
+def _leaf_count(kind: pa.DataType) -> int:
+    """How many of Parquet's own columns make up one of Arrow's."""
+    kind = getattr(kind, "storage_type", kind)
+    return sum(_leaf_count(kind.field(index).type) for index in range(kind.num_fields)) or 1

@@ -1,0 +1,106 @@
+"""Cutting a stream of text into chunks of whole rows.
+
+Chunk n ends at the first row end past (n + 1) × size, so a reader that starts in the middle of a file
+makes the same chunks as one that starts at the top.
+"""
+
+import codecs
+import io
+import re
+from collections.abc import Iterator
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+
+from pcatool.io.text.scanning import TextFaultError, line_ends, quoted_spans, unclosed_quote
+
+LONGEST_LINE = 64 << 20
+UNDECODABLE = "\udcff"  # Stands for bytes that did not decode, until their line is known.
+_LINE_END = re.compile(rb"\n|\r(?=[^\n])")
+
+codecs.register_error("pcatool.mark", lambda error: (UNDECODABLE, getattr(error, "end", 0)))
+
+
+class Chunk(NamedTuple):
+    number: int
+    data: bytes
+    lines_before: int
+    is_last: bool
+    fault: TextFaultError | None = None
+
+
+class BlindCutError(Exception):
+    """A partition does not end where the next one's reader will take it to: inside quotes, or a long line."""
+
+
+def line_too_long(offset: int) -> TextFaultError:
+    return TextFaultError(
+        offset,
+        f"a line is longer than {LONGEST_LINE >> 20} MiB, which is the limit",
+        "check that this is a table of text; wider tables can be read from Parquet",
+    )
+
+
+def cut(stream: IO[bytes], size: int, delimiter: str, numbers: range | None = None) -> Iterator[Chunk]:
+    """All chunks, or those with these `numbers` from a stream that stands at `numbers.start × size`."""
+    number = first = numbers.start if numbers else 0
+    pending: list[bytes | memoryview] = [stream.read(size)]
+    if number:
+        boundary = _LINE_END.search(pending[0])
+        pending = [pending[0][boundary.end() if boundary else 0 :]]
+    lines = 0
+    while len(ahead := stream.read(size)) == size:
+        number += 1
+        data, end, obvious = _through_row_end(pending, ahead, delimiter)
+        if numbers and number == numbers.stop and not obvious:
+            raise BlindCutError
+        if not end:
+            pending = [data]
+            if len(data) > LONGEST_LINE + 2 * size:
+                opens, closes = quoted_spans(data, delimiter)
+                unclosed = closes.size and closes[-1] == len(data)
+                fault = unclosed_quote(opens[-1]) if unclosed else line_too_long(data.rfind(b"\n") + 1)
+                yield Chunk(first, data, lines, True, fault)
+                return
+            continue
+        yield Chunk(first, data, lines, False)
+        if numbers and number == numbers.stop:
+            return
+        lines += int(np.count_nonzero(line_ends(data)))
+        pending, first = [memoryview(ahead)[end:]], number
+    data = b"".join([*pending, ahead])
+    yield Chunk(first, data if data.endswith(b"\n") else data + b"\n", lines, True)
+
+
+def _through_row_end(
+    pending: list[bytes | memoryview], ahead: bytes, delimiter: str
+) -> tuple[bytes, int, bool]:
+    """The text up to the first row end in `ahead`, how much of `ahead` that is, and if it is the first line's."""
+    if boundary := _LINE_END.search(ahead):
+        data = b"".join([*pending, ahead[: boundary.end()]])
+        closes = quoted_spans(data, delimiter)[1]
+        if not closes.size or closes[-1] < len(data):
+            return data, boundary.end(), True
+    data = b"".join([*pending, ahead])
+    offset = len(data) - len(ahead)
+    opens, closes = quoted_spans(data, delimiter)
+    ends = np.flatnonzero(line_ends(ahead)[:-1]) + offset
+    ends = ends[np.searchsorted(opens, ends) == np.searchsorted(closes, ends)]
+    return (data[: ends[0] + 1], int(ends[0]) + 1 - offset, False) if ends.size else (data, 0, False)
+
+
+class Recoded(io.RawIOBase):
+    """A stream in some encoding, as UTF-8. What did not decode comes out as invalid UTF-8."""
+
+    def __init__(self, stream: IO[bytes], encoding: str) -> None:
+        self._text = io.TextIOWrapper(stream, encoding, "pcatool.mark", newline="")
+        self._spare = b""
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._spare or self._text.read(len(buffer)).encode(errors="surrogateescape")
+        count = min(len(data), len(buffer))
+        buffer[:count], self._spare = data[:count], data[count:]
+        return count

@@ -1,0 +1,152 @@
+"""Numbers as people write them."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+
+from pcatool.compute.rows import Array
+from pcatool.io import arrays
+from pcatool.io.table import BadCellError, Evidence, columns_at
+from pcatool.io.text.grid import Grid
+
+MISSING_WORDS = ("", "na", "n/a", "nan", "null", "none", "#n/a", "?", ".", "-")
+SIGNS = "%$€£¥₹₩₽₺₪"
+_PLAIN_GROUPERS = " '’\u00a0\u202f\u2009"  # These can be nothing but thousands separators.
+# One pattern for Python's and Arrow's regular expressions, to be matched in lower case.
+NUMBER_LIKE = (
+    rf"^[<>≤≥~(]? ?[-+−]? ?[{SIGNS}]? ?[-+−]?"
+    rf"(([0-9０-９]+|[0-9]{{1,3}}([.,{_PLAIN_GROUPERS}][0-9]{{2}})*([.,{_PLAIN_GROUPERS}][0-9]{{3}})+)"
+    rf"([.,．][0-9０-９]*)?|[.,][0-9]+)(e[-+−]?[0-9]+)?[ \u00a0\u202f]?[{SIGNS}]?[)-]?$"
+    r"|^[-+−]?(inf|infinity|∞)$|^#(div/0!|value!|ref!|num!|name\?|null!)$"
+).replace(r"\u00a0\u202f", "\u00a0\u202f")
+
+
+@dataclass
+class NumberStyle:
+    decimal: str = "."
+    thousands: str | None = None
+    missing: tuple[str, ...] = MISSING_WORDS
+    signs: Mapping[int, str] = field(default_factory=dict)  # The % or currency sign of a column.
+    irregular: bool = False  # Set once a cell needed care; it only saves trying the quick way first.
+
+
+def numbers_in(grid: Grid, columns: Array, style: NumberStyle) -> Array:
+    values, bad = _parse_grid(grid, columns, style)
+    if bad.size:
+        row, column = divmod(int(bad[0]), grid.width)
+        raise bad_cell(row, column, grid.texts(bad[:1])[0].as_py(), style)
+    return values
+
+
+def evidence_in(grid: Grid, columns: Array, style: NumberStyle) -> Evidence:
+    values, bad = _parse_grid(grid, columns, NumberStyle(**vars(style)))
+    garbled, textual = np.zeros((2, grid.rows, grid.width), bool)
+    garbled.flat[bad] = looks_numeric(grid.texts(bad))
+    textual.flat[bad] = ~garbled.flat[bad]
+    starts = grid.starts[:, columns]
+    padded = (grid.text[starts] == ord("0")) & _is_digit(grid.text.take(starts + 1, mode="clip"))
+    return Evidence(values, garbled[:, columns], textual[:, columns], padded)
+
+
+def looks_numeric(texts: pa.Array) -> Array:
+    return arrays.matches(arrays.call("ascii_lower", arrays.call("utf8_trim_whitespace", texts)), NUMBER_LIKE)
+
+
+def _is_digit(characters: Array) -> Array:
+    return np.less(characters - np.uint8(ord("0")), 10)
+
+
+def _parse_grid(grid: Grid, columns: Array, style: NumberStyle) -> tuple[Array, Array]:
+    """The values, and the flat positions of the cells that are not numbers."""
+    wanted = np.zeros(grid.width, bool)
+    wanted[columns] = True
+    plain = wanted.copy()
+    plain[list(style.signs)] = False
+    text = grid.text
+    if style.decimal == ",":  # Commas and points differ in one bit, so this swaps them.
+        text = text ^ (((text | 2) == ord(".")).view(np.uint8) << 1)
+
+    values = None
+    if not (style.irregular or style.signs):
+        values = _cast(text, grid, np.broadcast_to(plain, grid.starts.shape))
+    if values is not None:
+        return np.ascontiguousarray(columns_at(values, columns)), np.empty(0, np.intp)
+
+    style.irregular = True
+    usual = plain & _is_digit(text[grid.ends - 1]) & (grid.ends > grid.starts)
+    values = _cast(text, grid, usual)
+    if values is None:
+        # Find the columns at fault, so that only those pay for regular expressions.
+        odd = np.flatnonzero((text > ord("9")) & ((text | 32) != ord("e")) | (text <= ord(",")))
+        slots = np.searchsorted(grid.bounds, odd, side="right") - 1
+        usual.flat[slots[(slots % 2 == 0) & (slots < 2 * usual.size)] // 2] = False
+        values = _cast(text, grid, usual)
+    if values is None:
+        values, usual[:] = np.empty(usual.shape), False
+    values = values.copy()
+    rest = np.flatnonzero(wanted & ~usual)
+    bad = np.zeros(len(rest), bool)
+    sign_of_column = np.full(grid.width, "")
+    sign_of_column[list(style.signs)] = list(style.signs.values())
+    for sign in {"", *style.signs.values()}:
+        chosen = (sign_of_column == sign)[rest % grid.width]
+        values.flat[rest[chosen]], bad[chosen] = parse_texts(grid.texts(rest[chosen]), style, sign)
+    return np.ascontiguousarray(columns_at(values, columns)), rest[bad]
+
+
+def _cast(text: Array, grid: Grid, chosen: Array) -> Array | None:
+    """The chosen cells as floats, or None if one is not a plain number.
+
+    The text is not copied: separators and other cells are null entries of one string array.
+    """
+    # Two flags per cell, of which the second, for the gap after it, stays false.
+    validity = arrays.bits(chosen.astype("<u2", order="C").view(np.uint8))
+    try:
+        floats = arrays.cast(arrays.texts_over(text, grid.bounds, validity), pa.float64())
+    except pa.ArrowInvalid:
+        return None
+    return arrays.to_numpy(floats)[::2].reshape(grid.starts.shape)
+
+
+def parse_texts(texts: pa.Array, style: NumberStyle, sign: str = "") -> tuple[Array, Array]:
+    """The careful way: values with NaN for missing cells, and which cells are neither."""
+    values = np.full(len(texts), np.nan)
+    texts = arrays.call("utf8_lower", arrays.call("utf8_trim_whitespace", texts))
+    bad = arrays.present(texts) & (arrays.positions_in(texts, arrays.texts_of(style.missing)) < 0)
+    filled = np.flatnonzero(bad)
+    if not filled.size:
+        return values, bad
+    texts = arrays.replaced(arrays.take(texts, filled), "−", "-")
+    good = np.ones(len(texts), bool)
+    if sign:
+        good = arrays.matches(texts, rf"^[-+]?[{sign}][^{sign}]+$|^[^{sign}]+[{sign}]$")
+        texts = arrays.call("utf8_trim_whitespace", arrays.replaced(texts, sign, ""))
+    grouper, point = f"[{_PLAIN_GROUPERS}{style.thousands or ''}]", re.escape(style.decimal)
+    whole = rf"(\d+|[1-9]\d{{0,2}}({grouper}\d\d)*({grouper}\d\d\d)+)"
+    good &= arrays.matches(texts, rf"^[-+]?({whole}({point}\d*)?|{point}\d+)(e[-+]?\d+)?$")
+    texts = arrays.take(texts, np.flatnonzero(good))
+    for mark in {*_PLAIN_GROUPERS, style.thousands or "+", "+"}:
+        if (arrays.text_parts(texts)[0] == mark.encode()[0]).any():
+            texts = arrays.replaced(texts, mark, "")
+    numbers = arrays.to_numpy(arrays.cast(arrays.replaced(texts, style.decimal, "."), pa.float64()))
+    values[filled[good]] = numbers / 100 if sign == "%" else numbers
+    bad[filled[good]] = False
+    return values, bad
+
+
+def bad_cell(row: int, column: int, text: str, style: NumberStyle) -> BadCellError:
+    """The error for a cell, with the option that would read it where there is one."""
+    other = "," if style.decimal == "." else "."
+    bare = text.strip()
+    if re.fullmatch(rf"[-+]?[1-9]\d{{0,2}}([{other}]\d\d\d)+([.,]\d*)?", bare):
+        cure = f"give --thousands {other} if that groups digits, or --decimal {other} if it marks decimals"
+        return BadCellError(row, column, text, "could be read in two ways", cure)
+    if re.fullmatch(rf"[-+]?\d*[{other}]\d+", bare):
+        cause = f'is not a number where the decimal mark is "{style.decimal}"'
+        return BadCellError(row, column, text, cause, f"fix the cell, or give --decimal {other}")
+    if column in style.signs and style.signs[column] not in bare and re.search(NUMBER_LIKE, bare):
+        return BadCellError(row, column, text, f"lacks the {style.signs[column]} of the column's other cells")
+    return BadCellError(row, column, text)

@@ -1,0 +1,201 @@
+"""A table of delimited text."""
+
+import codecs
+import io
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import IO
+
+import numpy as np
+import pyarrow as pa
+
+from pcatool.compute.rows import Array
+from pcatool.errors import PcaError
+from pcatool.io import formulas
+from pcatool.io.origins import Origin, failures_of
+from pcatool.io.table import Evidence, Piece, Shape, Table
+from pcatool.io.text.chunks import Chunk, Recoded, cut
+from pcatool.io.text.conventions import notes_on, style_of
+from pcatool.io.text.grid import Grid, grid_of
+from pcatool.io.text.numbers import evidence_in, numbers_in
+from pcatool.io.text.opening import Opening, opening_of, read_start, require_decodable
+from pcatool.io.text.scanning import TextFaultError, line_ends, scan
+from pcatool.settings import DELIMITER_NAMES, Reading
+from pcatool.wording import quoted
+
+CHUNKS_PER_PARTITION = 64
+TOTALS_HINT = "leave it out with --skip-footer 1, or keep it with --skip-footer 0"
+_LARGEST_CHUNK = 16 << 20
+_TOTAL = re.compile(r"(grand |sub)?totals?|sum|summe|gesamt|mean|average|avg", re.IGNORECASE)
+
+
+class TextTable(Table):
+    is_text = True
+    origin: Origin
+
+    def __init__(
+        self, origin: Origin, reading: Reading, known: Collection[str] = (), *, keep_empty: bool = False
+    ) -> None:
+        import charset_normalizer
+
+        self.origin, self.reading, self._keep_empty = origin, reading, keep_empty
+        self.name = origin.name
+        with origin.open() as stream:
+            start = stream.read(1 << 16)
+        # Cut at a line end, and at an even length for UTF-16, so that no character is split.
+        sample = start[: (start.rfind(b"\n") + 1) // 2 * 2] if len(start) == 1 << 16 else start
+        guess = charset_normalizer.from_bytes(
+            sample or start, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
+        ).best()
+        self.encoding = codecs.lookup(reading.encoding or (guess.encoding if guess else "utf-8")).name
+
+        with self._decoded() as (stream, _):
+            start, is_all = read_start(stream, self.name, reading.skip_rows or 0)
+        with self._located(start, lambda: 0):
+            self.opening: Opening = opening_of(start, self.name, self.encoding, reading, known)
+        super().__init__(origin.name, self.opening.names)
+        rows = start[self.opening.body :]
+        self._first_line = int(line_ends(start[: self.opening.body]).sum())
+        self._row_bytes = max(len(rows) / max(line_ends(rows).sum(), 1), 1)
+        self._start = Chunk(0, rows, 0, is_all)
+        with self._located(rows, lambda: self._first_line):
+            self.style = style_of(self._start_grid(), self.opening.delimiter, reading)
+        self.size = origin.size
+        if is_all or origin.seekable:
+            self.expected_rows = (len(rows) if is_all else origin.size or 0) / self._row_bytes
+        self.notes += self.opening.notes + notes_on(self.style, self.names, reading)
+        if self.encoding != "utf-8" and not reading.encoding:
+            self.notes.append(f"{self.encoding} text")
+        self.details = {
+            "format": "text",
+            "encoding": self.encoding,
+            "delimiter": DELIMITER_NAMES.get(self.opening.delimiter, self.opening.delimiter),
+            "decimal": self.style.decimal,
+            "thousands": self.style.thousands,
+            "header": self.opening.has_header,
+            "first_data_line": self._first_line + 1,
+        }
+
+    @contextmanager
+    def _decoded(self) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+        """The text as UTF-8, and the stream beneath it."""
+        with failures_of(self.name, UnicodeError), self.origin.open() as raw:
+            yield (raw if self.encoding == "utf-8" else io.BufferedReader(Recoded(raw, self.encoding))), raw
+
+    @contextmanager
+    def _located(self, data: bytes, lines_before: Callable[[], int]) -> Iterator[None]:
+        try:
+            yield
+        except TextFaultError as fault:
+            line = _line_at(data, fault.offset, lines_before)
+            hint = fault.hint.format(line=line, lines_above=line - 1)
+            raise PcaError(f"{self.name}, line {line}: {fault.cause}", hint) from None
+
+    def _start_grid(self) -> Grid:
+        chunk = self._start
+        try:
+            return self._grid(chunk)
+        except TextFaultError as fault:
+            if chunk.is_last:
+                raise
+            # The start may end inside a quoted cell or a footer; a real fault comes up again.
+            return self._grid(chunk._replace(data=chunk.data[: chunk.data.rfind(b"\n", 0, fault.offset) + 1]))
+
+    def _grid(self, chunk: Chunk) -> Grid:
+        if chunk.fault:
+            raise chunk.fault
+        require_decodable(chunk.data, self.encoding)
+        cells = scan(chunk.data or b"\n", self.opening.delimiter, self.opening.padded, len(self.names))
+        footer = self.reading.skip_footer if chunk.is_last else 0
+        grid = grid_of(cells, len(self.names), footer or 0, keep_empty=self._keep_empty)
+        if footer is None and grid.rows > 2:
+            _refuse_totals(grid)
+        return grid
+
+    def _batch(self, chunk: Chunk, lines_before: Callable[[], int]) -> "TextBatch":
+        def all_lines_before() -> int:
+            return lines_before() + chunk.lines_before
+
+        with self._located(chunk.data, all_lines_before):
+            return TextBatch(self, self._grid(chunk), all_lines_before)
+
+    def sample(self, columns: Sequence[int], rows: int) -> "TextBatch":
+        return TextBatch(self, self._start_grid().head(rows), lambda: self._first_line)
+
+    def _chunk_bytes(self, shape: Shape) -> int:
+        return int(min(max(shape.rows(len(self.names)), 2) * self._row_bytes, _LARGEST_CHUNK))
+
+    def partitions(self, shape: Shape) -> list[range | None]:
+        if not self.origin.seekable or self.encoding != "utf-8":
+            return [None]
+        chunks = max(((self.size or 0) - self.opening.body) // self._chunk_bytes(shape), 1)
+        return [range(number, number + 1) for number in range(int(chunks - 1) // CHUNKS_PER_PARTITION + 1)]
+
+    def pieces(
+        self, columns: Sequence[int], shape: Shape, partitions: range | None = None
+    ) -> Iterator[Piece]:
+        size = self._chunk_bytes(shape)
+        numbers = partitions and range(
+            *(at * CHUNKS_PER_PARTITION for at in (partitions.start, partitions.stop))
+        )
+        start = self.opening.body + (numbers.start * size if numbers else 0)
+        lines_before = partial(self._lines_up_to, start, bool(numbers and numbers.start))
+        with self._decoded() as (stream, raw):
+            if numbers:
+                stream.seek(start)
+            else:
+                stream.read(start)
+            done = start if numbers else 0
+            for chunk in cut(stream, size, self.opening.delimiter, numbers):
+                progress = self.origin.stored_position(raw) - done
+                done += progress
+                load = partial(self._batch, chunk, lines_before)
+                yield Piece(chunk.number // CHUNKS_PER_PARTITION, chunk.number, progress, load)
+
+    def _lines_up_to(self, offset: int, mid_file: bool) -> int:
+        """Lines before a partition's first row. Mid-file that takes a reading, so only errors ask."""
+        if not mid_file:
+            return self._first_line
+        with self.origin.open() as stream:
+            steps = range(0, offset, _LARGEST_CHUNK)
+            return 1 + sum(stream.read(min(_LARGEST_CHUNK, offset - at)).count(b"\n") for at in steps)
+
+
+class TextBatch:
+    def __init__(self, table: TextTable, grid: Grid, lines_before: Callable[[], int]) -> None:
+        self._table, self._grid, self._lines_before = table, grid, lines_before
+        self.rows = grid.rows
+
+    def numbers(self, columns: Array) -> Array:
+        return numbers_in(self._grid, columns, self._table.style)
+
+    def label(self, column: int) -> pa.Array:
+        texts = self._grid.texts(self._grid.flat(np.array([column])))
+        return texts if self._table.reading.raw_text else formulas.unguarded(texts)
+
+    def evidence(self, columns: Array) -> Evidence:
+        return evidence_in(self._grid, columns, self._table.style)
+
+    def place(self, row: int) -> str:
+        return f"line {_line_at(self._grid.text.tobytes(), self._grid.starts[row, 0], self._lines_before)}"
+
+
+def _line_at(data: bytes, offset: int, lines_before: Callable[[], int]) -> int:
+    return lines_before() + int(line_ends(data)[:offset].sum()) + 1
+
+
+def _refuse_totals(grid: Grid) -> None:
+    """A last row called "Total" would be the table's greatest outlier."""
+    for column in range(min(grid.width, 20)):
+        last = grid.texts(np.array([(grid.rows - 1) * grid.width + column]))[0].as_py()
+        if (
+            _TOTAL.fullmatch(last.strip(" :"))
+            and grid.texts(grid.flat(np.array([column]))).to_pylist().count(last) == 1
+        ):
+            raise TextFaultError(
+                grid.starts[-1, 0],
+                f"the last row, {quoted(last)}, looks like totals and not a sample",
+                TOTALS_HINT,
+            )

@@ -1,0 +1,201 @@
+"""Where the cells of delimited text begin and end.
+
+This is done on numpy rather than by Arrow's CSV reader, which loses rows after a stray quote without a
+word, pays for each column, and is a third slower than one cast over the positions found here.
+"""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from pcatool.compute.rows import Array
+
+LF, CR, QUOTE, SPACE, TAB, HASH = b'\n\r" \t#'
+_NO_POSITIONS = np.empty(0, np.intp)
+_NUMBER = re.compile(rb"\s*[-+]?[\d.,]*\d(e[-+]?\d+)?\s*", re.IGNORECASE)
+
+
+class TextFaultError(Exception):
+    """Something wrong at a byte offset; the caller fills in `{line}` and `{lines_above}` in the hint."""
+
+    def __init__(self, offset: int, cause: str, hint: str) -> None:
+        self.offset, self.cause, self.hint = int(offset), cause, hint
+
+
+class Cells(NamedTuple):
+    """`bounds` holds each cell's start and end in turn, then the length of the text."""
+
+    text: Array
+    bounds: Array
+    row_ends: Array  # For each row, the index of the cell after its last.
+
+    @property
+    def starts(self) -> Array:
+        return self.bounds[:-1:2]
+
+    @property
+    def ends(self) -> Array:
+        return self.bounds[1::2]
+
+    @property
+    def row_starts(self) -> Array:
+        return np.append(0, self.row_ends)[:-1]
+
+    def raw(self, first: int, stop: int) -> list[bytes]:
+        limits = self.bounds[2 * first : 2 * stop].reshape(-1, 2).tolist()
+        return [self.text[start:end].tobytes() for start, end in limits]
+
+
+def line_ends(data: bytes) -> Array:
+    """A mask of the last byte of each LF, CRLF or lone CR."""
+    text = np.frombuffer(data, np.uint8)
+    mask: Array = text == LF
+    if b"\r" in data:
+        returns = text == CR
+        returns[:-1] &= ~mask[1:]
+        mask |= returns
+    return mask
+
+
+def quoted_spans(data: bytes, delimiter: str) -> tuple[Array, Array]:
+    """The opening and closing quote of each quoted cell; an unclosed one closes at the end of the data."""
+    if b'"' not in data:
+        return _NO_POSITIONS, _NO_POSITIONS
+    text = np.frombuffer(data, np.uint8)
+    quotes = np.flatnonzero(text == QUOTE)
+    opens, closes = quotes[::2], np.append(quotes[1::2], len(data))[: (len(quotes) + 1) // 2]
+    doubled = opens[1:] == closes[:-1] + 1
+    if doubled.any():
+        opens, closes = opens[np.append(True, ~doubled)], closes[np.append(~doubled, True)]
+    if _at_cell_edge(text, opens, -1, delimiter).all():
+        return opens, closes
+
+    # A quote inside an unquoted cell, such as an inch mark, is text, so quotes do not simply alternate.
+    spans: list[tuple[int, int]] = []
+    closing = re.compile(rb'[^"]*+(?:""[^"]*+)*+')
+    for position in quotes[_at_cell_edge(text, quotes, -1, delimiter)].tolist():
+        if (not spans or position > spans[-1][1]) and (content := closing.match(data, position + 1)):
+            spans.append((position, content.end()))
+    pairs = np.array(spans, np.intp).reshape(-1, 2)
+    return pairs[:, 0], pairs[:, 1]
+
+
+def _at_cell_edge(text: Array, positions: Array, step: int, delimiter: str) -> Array:
+    """Whether only padding lies between each position and the edge of its cell."""
+    edges = np.zeros(256, bool)
+    edges[[LF, CR, ord(delimiter), TAB if delimiter == " " else LF]] = True
+    beside = positions + step
+    neighbours = text.take(beside, mode="clip")
+    moving = np.flatnonzero(neighbours == SPACE) if delimiter != " " else _NO_POSITIONS
+    while moving.size:
+        beside[moving] += step
+        neighbours[moving] = text.take(beside[moving], mode="clip")
+        moving = moving[(neighbours[moving] == SPACE) & (beside[moving] >= 0) & (beside[moving] < len(text))]
+    return np.logical_or(edges[neighbours], (beside < 0) | (beside >= len(text)))
+
+
+def scan(data: bytes, delimiter: str, padded: bool, width: int = 0) -> Cells:
+    """The cells of `data`, which ends with a line end. `width` is the expected one, if known."""
+    text = np.frombuffer(data, np.uint8)
+    marks = line_ends(data)
+    lines = int(np.count_nonzero(marks))
+    marks |= text == ord(delimiter)
+    if delimiter == " ":
+        marks |= text == TAB
+    ends = np.flatnonzero(marks)
+
+    opens, closes = quoted_spans(data, delimiter)
+    if opens.size:
+        opens, closes = _without_literals(data, delimiter, opens, closes)
+        owners = np.searchsorted(ends, closes)
+        holding = (ends[owners - 1] > opens) & (owners > 0)
+        if holding.any():
+            _refuse_swallowed_rows(data, delimiter, opens[holding], closes[holding], width)
+            inside = np.zeros(len(ends) + 1, np.int8)
+            inside[np.searchsorted(ends, opens[holding])] = 1
+            inside[owners[holding]] = -1
+            ends = ends[np.cumsum(inside[:-1], dtype=np.int8) == 0]
+            owners, lines = np.searchsorted(ends, closes), -1
+
+    bounds = np.empty(2 * len(ends) + 1, np.int32)
+    bounds[0] = 0
+    bounds[1::2] = ends
+    np.add(ends, 1, out=bounds[2::2], casting="unsafe")
+    if width and len(ends) == lines * width and _is_line_end(text[ends[width - 1 :: width]]).all():
+        row_ends = np.arange(width, len(ends) + 1, width)
+    else:
+        row_ends = np.flatnonzero(_is_line_end(text[ends])) + 1
+    cells = Cells(text, bounds, row_ends)
+    if b"\r" in data:
+        last = row_ends - 1
+        cells.ends[last] -= (text[cells.ends[last] - 1] == CR) & (cells.ends[last] > cells.starts[last])
+    if padded:
+        _trim(cells)
+    if opens.size:
+        cells.starts[owners], cells.ends[owners] = opens + 1, closes
+    return _without_gaps(cells) if delimiter == " " else cells
+
+
+def _is_line_end(characters: Array) -> Array:
+    return np.asarray((characters == LF) | (characters == CR))
+
+
+def _without_literals(data: bytes, delimiter: str, opens: Array, closes: Array) -> tuple[Array, Array]:
+    """Leave out cells such as `"Big" Joe`, whose quotes are part of the text."""
+    if closes[-1] == len(data):
+        raise unclosed_quote(opens[-1])
+    proper = _at_cell_edge(np.frombuffer(data, np.uint8), closes, 1, delimiter)
+    for start, end in zip(opens[~proper].tolist(), closes[~proper].tolist(), strict=True):
+        if any(mark in data[start:end] for mark in (b"\n", b"\r", delimiter.encode())):
+            raise unclosed_quote(start)
+    return opens[proper], closes[proper]
+
+
+def unclosed_quote(offset: int) -> TextFaultError:
+    return TextFaultError(
+        offset,
+        "a quote opens here and is not closed at the end of its cell",
+        'remove the stray quote; inside a quoted cell, write a quote as ""',
+    )
+
+
+def _refuse_swallowed_rows(data: bytes, delimiter: str, opens: Array, closes: Array, width: int) -> None:
+    """Two stray quotes make valid CSV in which whole rows have become one cell."""
+    if width < 2:
+        return
+    breaks = np.flatnonzero(line_ends(data))
+    counts = np.searchsorted(breaks, closes) - np.searchsorted(breaks, opens)
+    for index in np.flatnonzero(counts).tolist():
+        parts = data[opens[index] + 1 : closes[index]].split(delimiter.encode())
+        full_lines = len(parts) - 1 >= max(counts[index] // 2, 1) * (width - 1)
+        if full_lines and any(_NUMBER.fullmatch(line) for part in parts for line in part.splitlines()):
+            raise TextFaultError(
+                opens[index],
+                "a quote opens here and closes on a later line, with what look like rows between",
+                "remove the two stray quotes",
+            )
+
+
+def _trim(cells: Cells) -> None:
+    for edge, inward in ((cells.starts, 1), (cells.ends, -1)):
+        look = min(inward, 0)
+        moving = np.flatnonzero(cells.text[edge + look] == SPACE)
+        while moving.size:
+            moving = moving[cells.starts[moving] < cells.ends[moving]]
+            edge[moving] += inward
+            moving = moving[cells.text[edge[moving] + look] == SPACE]
+
+
+def _without_gaps(cells: Cells) -> Cells:
+    """A run of spaces is one separator. An empty line keeps one empty cell."""
+    keep = (cells.ends > cells.starts) | (cells.text[cells.ends] == QUOTE)
+    counts = np.add.reduceat(keep, cells.row_starts, dtype=np.intp)
+    keep[cells.row_ends[counts == 0] - 1] = True
+    return Cells(cells.text, bounds_of(cells, keep), np.cumsum(np.maximum(counts, 1)))
+
+
+def bounds_of(cells: Cells, chosen: Array) -> Array:
+    """The bounds of the chosen cells alone."""
+    pairs = cells.bounds[:-1].view(np.int64)[chosen]
+    return np.append(pairs.view(np.int32), cells.bounds[-1])

@@ -1,0 +1,229 @@
+"""The charts of rows: scores, biplot, T² against Q, and label association."""
+
+import numpy as np
+
+from pcatool.compute.model import Model
+from pcatool.compute.outliers import Limits
+from pcatool.compute.rows import Array
+from pcatool.report.charts.features import SQUARE, arrow_layers
+from pcatool.report.charts.placing import name_layers
+from pcatool.report.charts.style import (
+    BLUE,
+    COLORS,
+    FAINT,
+    HEIGHT,
+    INK,
+    MUTED,
+    SHAPES,
+    VERMILION,
+    WIDTH,
+    Chart,
+    Spec,
+    axis_title,
+    in_words,
+    layer,
+    layered,
+    number,
+    plain,
+    short,
+    zero_lines,
+)
+from pcatool.report.portrait import MISSING, OTHER, Coloring, Portrait
+from pcatool.wording import counted
+
+POINTS = "points"  # The name under which the charts find their shared rows.
+_NAMED_OUTLIERS = 6
+
+
+def point_rows(portrait: Portrait) -> list[Spec]:
+    coloring = portrait.coloring()
+    group_number = {group: at for at, group in enumerate(coloring.groups)} if coloring else {}
+    rows = []
+    for at, scores in enumerate(portrait.scores.tolist()):
+        described = [
+            f"{plain(label.name, 20)}: {plain(label.texts[at] or '', 32)}" for label in portrait.labels[:4]
+        ]
+        row: Spec = {
+            "n": int(portrait.row_numbers[at]),
+            "t2": short(portrait.t2[at]),
+            "q": short(portrait.q[at]),
+        }
+        row |= {f"s{component}": short(score) for component, score in enumerate(scores)}
+        row["tip"] = "\n".join([f"row {row['n']}", *(text.removeprefix(": ") for text in described)])
+        if coloring:
+            value = coloring.values[at]
+            row["c"] = group_number[value] if isinstance(value, str) else value if value == value else None
+        rows.append(row)
+    return rows
+
+
+def _points(portrait: Portrait, x: Spec, y: Spec, *, fade: float = 1.0) -> Spec:
+    count = len(portrait.scores)
+    size, opacity = (48, 0.85) if count <= 100 else (32, 0.75) if count <= 600 else (16, 0.65)
+    mark = {
+        "type": "point",
+        "filled": True,
+        "size": size,
+        "opacity": opacity * fade,
+        "color": BLUE,
+        "invalid": "show",
+    }
+    encoding = {"x": x, "y": y, "tooltip": {"field": "tip"}} | _color_encoding(portrait.coloring())
+    return {"data": {"name": POINTS}, "mark": mark, "encoding": encoding}
+
+
+def _color_encoding(coloring: Coloring | None) -> Spec:
+    import orjson
+
+    if coloring is None:
+        return {}
+    if not coloring.groups:
+        legend = {"gradientLength": 140, "gradientThickness": 12}
+        return {"color": number("c", plain(coloring.name), scheme="viridis", zero=False) | {"legend": legend}}
+    names = orjson.dumps([plain(group) for group in coloring.groups]).decode()
+    field = {
+        "field": "c",
+        "type": "nominal",
+        "title": plain(coloring.name),
+        "legend": {"labelExpr": f"{names}[datum.value]"},
+    }
+    domain = list(range(len(coloring.groups)))
+    rest = {OTHER: MUTED, MISSING: FAINT}
+    colors = [rest.get(group) or COLORS[at] for at, group in enumerate(coloring.groups)]
+    shapes = [SHAPES[at % len(SHAPES)] for at in domain]
+    return {
+        "color": field | {"scale": {"domain": domain, "range": colors}},
+        "shape": field | {"scale": {"domain": domain, "range": shapes}},
+    }
+
+
+def sample_note(portrait: Portrait) -> str:
+    shown = len(portrait.scores)
+    return f"A seeded random sample of {shown:,} of {portrait.rows:,} rows." if shown < portrait.rows else ""
+
+
+def scores(model: Model, portrait: Portrait) -> Chart:
+    axes = [
+        number(f"s{at}", axis_title(model, at), zero=False, padding=12, nice=False)
+        for at in range(min(model.k, 2))
+    ]
+    x, y = axes if model.k > 1 else (number("n", "Row", zero=False), axes[0])
+    reading = f"Each point is a row. This view shows {model.ratios[:2].sum():.1%} of the variance."
+    coloring = portrait.coloring()
+    for found in portrait.associations:
+        if coloring and found.label == coloring.name:
+            shares = in_words(
+                [
+                    f"{share:.0%} of {name}"
+                    for share, name in zip(found.strength[:2], model.names, strict=False)
+                ]
+            )
+            reading += f" The colour, {plain(found.label)}, accounts for {shares}."
+    return Chart("Scores", reading, layered(_points(portrait, x, y), *zero_lines()[model.k == 1 :]))
+
+
+def biplot(model: Model, portrait: Portrait) -> Chart:
+    """Scores of unit variance with scaled loadings, on equal axes, so that angles can be read."""
+    deviations = model.score_deviations[:2]
+    reach = short(1.08 * np.abs(portrait.scores[:, :2] / deviations).max()) or 1.0
+    x, y = (
+        number(f"u{at}", f"{axis_title(model, at)}, standardised", domain=[-reach, reach], nice=False)
+        for at in range(2)
+    )
+    points = _points(portrait, x, y, fade=0.6)
+    points["transform"] = [
+        {"calculate": f"datum.s{at} / {float(deviations[at])}", "as": f"u{at}"} for at in range(2)
+    ]
+    tips = model.scaled_loadings[:, :2]
+    lengths = np.linalg.norm(tips, axis=1)
+    reading = (
+        "Rows that lie far along an arrow have high values of that feature. "
+        f"The longest belongs to {plain(model.features[int(lengths.argmax())])}."
+    )
+    arrows = arrow_layers(model, tips, lengths.max() / 0.72, INK)
+    return Chart("Biplot", reading, layered(points, *zero_lines(), *arrows, width=SQUARE, height=SQUARE))
+
+
+def outliers(portrait: Portrait, limits: Limits) -> Chart:
+    excess: Array = np.maximum(portrait.t2 / limits.t2, portrait.q / limits.q)
+    worst = np.argsort(-excess)[: min(np.count_nonzero(excess > 1), _NAMED_OUTLIERS)]
+    all_names = portrait.row_names()
+    names = [plain(all_names[at], 20) for at in worst]
+    # Square-root axes keep the bulk of the rows readable beside a far outlier.
+    right, top = (
+        short(1.25 * max(values.max(), limit))
+        for values, limit in ((portrait.t2, limits.t2), (portrait.q, limits.q))
+    )
+    x = number("t2", "T² (distance within the components)", type="sqrt", domain=[0, right], nice=False)
+    y = number("q", "Q (distance from the components)", type="sqrt", domain=[0, top], nice=False)
+    y["axis"] = {"format": "~g"}
+    places = [
+        (WIDTH * (portrait.t2[at] / right) ** 0.5, HEIGHT * (1 - (portrait.q[at] / top) ** 0.5))
+        for at in worst
+    ]
+    rule = {"type": "rule", "color": VERMILION, "strokeDash": [5, 3]}
+    note = {"type": "text", "color": VERMILION, "baseline": "bottom", "dy": -3}
+    spec = layered(
+        _points(portrait, x, y),
+        layer([{}], rule, x={"datum": limits.t2}),
+        layer([{}], rule, y={"datum": limits.q}),
+        layer(
+            [{}],
+            note,
+            x={"datum": limits.t2},
+            y={"value": 0},
+            text={"value": f"{100 * limits.confidence:g}% limits"},
+        ),
+        *name_layers(names, [(float(x), float(y)) for x, y in places], (WIDTH, HEIGHT)),
+    )
+    flagged = int(np.count_nonzero(excess > 1))
+    reading = (
+        f"{counted(flagged, 'row')} of {len(excess):,} lie{'s' * (flagged == 1)} beyond the limits; "
+        f"chance alone would put {1 - limits.confidence:.0%} of new rows there."
+    )
+    if names:
+        reading += f" Furthest out: {in_words(names[:3])}."
+    return Chart("Rows that stand out", reading, spec)
+
+
+def association(model: Model, portrait: Portrait) -> Chart:
+    found = sorted(portrait.associations, key=lambda one: -one.strength.max())[:12]
+    names = model.names[:8]
+    rows = [
+        {"label": f"{plain(one.label)}{' ' * at}", "component": name, "share": short(share)}
+        for at, one in enumerate(found)
+        for name, share in zip(names, one.strength, strict=False)
+    ]
+    axis = {
+        "ticks": False,
+        "domain": False,
+        "labelAngle": 0,
+        "labelPadding": 6,
+        "labelExpr": "trim(datum.value)",
+    }
+    x = {"field": "component", "title": None, "sort": None, "axis": axis | {"orient": "top"}}
+    y = {"field": "label", "title": None, "sort": None, "axis": axis}
+    fill = number("share", "η² or r²", domain=[0, 1], range=["#f3f7fa", BLUE], interpolate="rgb") | {
+        "legend": None
+    }
+    ink = {"condition": {"test": "datum.share > 0.6", "value": "white"}, "value": INK}
+    spec = layered(
+        layer(rows, {"type": "rect", "stroke": "white", "strokeWidth": 2}, x=x, y=y, fill=fill),
+        layer(
+            rows,
+            {"type": "text"},
+            x=x,
+            y=y,
+            text={"field": "share", "type": "quantitative", "format": ".0%"},
+            color=ink,
+        ),
+        width=min(80 * len(names), WIDTH),
+        height=32 * len(found),
+    )
+    best = found[0]
+    reading = (
+        "Each cell is the share of a component's variance that a label accounts for: η² for groups, r² for numbers. "
+        f"The strongest link is {plain(best.label)} with {model.names[int(best.strength.argmax())]} "
+        f"({best.strength.max():.0%})."
+    )
+    return Chart("Labels and components", reading, spec)

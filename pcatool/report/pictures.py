@@ -1,0 +1,134 @@
+"""Charts as files: one chart, a sheet of them all, or the interactive page."""
+
+import textwrap
+from collections.abc import Callable
+from importlib.resources import files
+
+import orjson
+import vl_convert
+
+from pcatool.compute.limits import limits_for
+from pcatool.compute.model import Model
+from pcatool.errors import PcaError
+from pcatool.report.account import Account, constant_features, preparation_of
+from pcatool.report.charts import features, samples
+from pcatool.report.charts.style import CONFIG, Chart, Spec, axis_title, plain
+from pcatool.report.portrait import MOST_COMPONENTS, Portrait
+from pcatool.settings import Monitoring
+from pcatool.wording import counted, listed, printable
+
+_PIXELS_PER_POINT = 2.5
+_EXPOSE_EMBED = "window.vegaEmbed = vegaEmbed;"
+
+
+def _charts(model: Model, portrait: Portrait | None, only: str | None) -> dict[str, Chart]:
+    makers: dict[str, Callable[[], Chart]] = {"scree": lambda: features.scree(model)}
+    if portrait:
+        makers["scores"] = lambda: samples.scores(model, portrait)
+    if portrait and model.k > 1:
+        makers["biplot"] = lambda: samples.biplot(model, portrait)
+    if model.k > 1:
+        makers["circle"] = lambda: features.circle(model)
+    makers["loadings"] = lambda: features.loadings(model)
+    if portrait:
+        makers["outliers"] = lambda: samples.outliers(portrait, limits_for(model, Monitoring()))
+    if portrait and portrait.associations:
+        makers["labels"] = lambda: samples.association(model, portrait)
+    if only and only not in makers:
+        raise PcaError(f"--chart {only} needs two components, and the model has one", "fit it with -k 2")
+    return {name: make() for name, make in makers.items() if only in (None, name)}
+
+
+def picture(
+    kind: str,
+    account: Account,
+    model: Model,
+    portrait: Portrait | None,
+    warnings: list[str],
+    only: str | None = None,
+) -> bytes:
+    """`kind` is html, png, svg or pdf; `only` names a single chart."""
+    charts = _charts(model, portrait, only)
+    data = {samples.POINTS: samples.point_rows(portrait) if portrait else []}
+    note = samples.sample_note(portrait) if portrait else ""
+    if kind == "html":
+        return _page(account, model, charts, data, note, warnings)
+    if only:
+        title = {"text": note, "fontSize": 11, "fontWeight": "normal", "orient": "bottom"}
+        spec = charts[only].spec | ({"title": title} if note else {})
+    else:
+        spec = _sheet(account, model, charts, note)
+    spec |= {"config": CONFIG, "datasets": data, "background": "white", "padding": 16}
+    text = orjson.dumps(spec).decode()
+    if kind == "svg":
+        return vl_convert.vegalite_to_svg(text, allowed_base_urls=[]).encode()
+    if kind == "pdf":
+        return vl_convert.vegalite_to_pdf(text, allowed_base_urls=[])
+    return vl_convert.vegalite_to_png(text, scale=_PIXELS_PER_POINT if only else 1.5, allowed_base_urls=[])
+
+
+def _overview(account: Account, model: Model) -> str:
+    return f"{counted(account.rows_used, 'row')}, {counted(len(model.features), 'feature')}; {', '.join(preparation_of(model))}."
+
+
+def _title(account: Account) -> str:
+    return f"Principal components of {plain(account.name.rpartition('/')[2], 60)}"
+
+
+def _sheet(account: Account, model: Model, charts: dict[str, Chart], note: str) -> Spec:
+    panels = [
+        chart.spec | {"title": {"text": chart.title, "subtitle": textwrap.wrap(chart.reading, 88)}}
+        for chart in list(charts.values())[:6]
+    ]
+    subtitle = plain(f"{_overview(account, model)} {note}", 200)
+    return {
+        "title": {
+            "text": _title(account),
+            "subtitle": subtitle,
+            "fontSize": 20,
+            "subtitleFontSize": 13,
+            "offset": 24,
+        },
+        "concat": panels,
+        "columns": 2,
+        "spacing": 36,
+        "resolve": {"scale": dict.fromkeys(["color", "shape"], "independent")},
+    }
+
+
+def _page(
+    account: Account, model: Model, charts: dict[str, Chart], data: Spec, note: str, warnings: list[str]
+) -> bytes:
+    import jinja2
+
+    facts = {
+        "Rows": f"{account.rows_used:,} used of {account.rows_read:,}",
+        "Features": listed(model.features, 30),
+        "Labels": listed(
+            [f"{column.name or 'the first column'} ({column.reason})" for column in account.labels], 20
+        ),
+        "Set aside": listed([f"{column.name} ({column.reason})" for column in account.ignored], 20),
+        "Constant": listed(constant_features(model), 20),
+        "Read as": "; ".join(account.notes),
+        "Missing cells": listed([f"{name} ({count:,})" for name, count in account.missing.items()], 20),
+        "Points shown": note,
+    }
+    payload = {
+        "config": CONFIG,
+        "datasets": data,
+        "specs": {name: chart.spec for name, chart in charts.items()},
+    }
+    template: jinja2.Template = jinja2.Template(
+        files(__package__).joinpath("page.html").read_text("utf-8"), autoescape=True
+    )
+    return template.render(
+        title=_title(account),
+        overview=printable(_overview(account, model)),
+        facts={name: printable(text) for name, text in facts.items() if text},
+        warnings=[printable(warning) for warning in warnings],
+        charts=charts,
+        components=[axis_title(model, at) for at in range(min(model.k, MOST_COMPONENTS))],
+        # No "<" may reach the parser, or a label could end the script element.
+        payload=orjson.dumps(payload).decode().replace("<", "\\u003c"),
+        library=vl_convert.javascript_bundle(_EXPOSE_EMBED).replace("</script", "<\\/script"),
+    ).encode()

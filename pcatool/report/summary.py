@@ -1,0 +1,150 @@
+"""The summaries that commands print."""
+
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+
+import numpy as np
+
+from pcatool.compute.interpret import loadings_of
+from pcatool.compute.model import Model
+from pcatool.compute.outliers import Limits
+from pcatool.records import Column
+from pcatool.report.account import Account, constant_features, preparation_of
+from pcatool.report.console import Line, cells, clipped, number_text, wrapped
+from pcatool.wording import counted
+
+_MOST_KEPT_SHOWN = 10
+_DROPPED_SHOWN = 3
+_LOADINGS_SHOWN = 5
+
+
+def heading(account: Account, features: int, width: int) -> list[Line]:
+    rows = counted(account.rows_read, "row")
+    if account.rows_used != account.rows_read:
+        rows = f"{account.rows_used:,} of {rows}"
+    facts = f": {rows}, {counted(features, 'feature')}"
+    name = (
+        account.name if cells(account.name + facts) <= width else "…" + account.name[len(facts) + 1 - width :]
+    )
+    return [[(name, "bold"), facts]]
+
+
+def reading_lines(account: Account, width: int) -> list[Line]:
+    lines: list[Line] = []
+    if account.labels:
+        lines += wrapped("labels", _with_reasons(account.labels), width, most_lines=3)
+    if account.ignored:
+        lines += wrapped("set aside", _with_reasons(account.ignored), width, most_lines=3)
+    if account.notes:
+        lines += wrapped("read as", account.notes, width, most_lines=8, between="; ")
+    if account.filled and account.missing:
+        first, *rest = (f"{name} ({count:,})" for name, count in account.missing.items())
+        total = counted(sum(account.missing.values()), "missing cell")
+        lines += wrapped("estimated", [f"{total}: {first}", *rest], width)
+    return lines
+
+
+def _with_reasons(columns: Sequence[Column]) -> list[str]:
+    """Names grouped by reason, each group's after its last name; the rarest reasons come first."""
+    groups = [
+        list(group) for _, group in groupby(sorted(columns, key=lambda c: c.reason), lambda c: c.reason)
+    ]
+    items = []
+    for group in sorted(groups, key=len):
+        names = [clipped(column.name or "the first column", 30) for column in group[:4]]
+        more = f" and {len(group) - 4:,} more" if len(group) > 4 else ""
+        items += [*names[:-1], f"{names[-1]}{more} ({group[0].reason})"]
+    return items
+
+
+def model_summary(
+    account: Account, model: Model, width: int, advice: Mapping[str, int], turns: Sequence[float] = ()
+) -> list[Line]:
+    lines = heading(account, len(model.features), width)
+    lines += wrapped("features", model.features, width)
+    lines += reading_lines(account, width)
+    if constant := constant_features(model):
+        lines += wrapped("constant", constant, width)
+    lines += wrapped("prepared", preparation_of(model), width, most_lines=3)
+    lines += [[], *_scree(model, width), [], *_strongest(model, width), []]
+    if advice:
+        first, *others = (f"{rule} {k}" for rule, k in advice.items())
+        lines += wrapped("k by rule", [f"{first} (-k auto)", *others], width, most_lines=3)
+    if turns:
+        lines += wrapped(
+            "turned by",
+            [f"{name} {turn:.1f}°" for name, turn in zip(model.names, turns, strict=False)],
+            width,
+        )
+    lost = model.discarded[0]
+    error = f"{lost / model.total_variance:.1%} of the variance (reconstruction error {number_text(lost)})"
+    return lines + wrapped("left out", [error], width) + wrapped("solver", [model.solver], width)
+
+
+def _scree(model: Model, width: int) -> list[Line]:
+    dropped = model.spectrum[model.k :][: _DROPPED_SHOWN if model.k < _MOST_KEPT_SHOWN else 0]
+    variances = np.append(model.explained, dropped)
+    names = [*model.names, *(f"PC{number + 1}" for number in range(model.k, len(variances)))]
+    shares = variances / model.total_variance
+    cumulative, name_width = np.cumsum(shares), len(names[-1])
+    lines: list[Line] = [[(f"  {'':{name_width}}  {'variance':>11}   share   total", "dim")]]
+    for index, name in enumerate(names):
+        if _MOST_KEPT_SHOWN - 1 <= index < model.k - 1 and model.k > _MOST_KEPT_SHOWN + 1:
+            lines += [[("  …", "dim")]] if index == _MOST_KEPT_SHOWN else []
+            continue
+        figures = f"  {number_text(variances[index]):>11} {shares[index]:7.1%} {cumulative[index]:7.1%}  "
+        bar = _bar(shares[index] / shares.max() * (min(width, 80) - name_width - 44))
+        if index < model.k:
+            lines.append([(f"  {name:{name_width}}", "bold"), figures, (bar, "cyan")])
+        else:
+            lines.append([(f"  {name:{name_width}}{figures}{bar}{'  not kept' * (index == model.k)}", "dim")])
+    return lines
+
+
+def _bar(length: float) -> str:
+    whole, eighths = divmod(max(round(8 * length), 1), 8)
+    return "█" * whole + " ▏▎▍▌▋▊▉"[eighths].strip()
+
+
+def _strongest(model: Model, width: int) -> list[Line]:
+    lines: list[Line] = [[("  strongest loadings", "dim")]]
+    for name, column in zip(model.names[:_LOADINGS_SHOWN], loadings_of(model).T, strict=False):
+        line: list[str | tuple[str, str]] = [(f"  {name}", "bold")]
+        room = width - 2 - len(name)
+        largest = np.abs(column).max()
+        for feature in np.argsort(-np.abs(column).round(12), kind="stable")[:4]:
+            weight = f"{column[feature]:+.2f}" if 0.1 <= largest < 100 else f"{column[feature]:+.3g}"
+            text = f" {clipped(model.features[feature], 28)}"
+            room -= 2 + len(weight) + cells(text)
+            if room < 0 or abs(column[feature]) < 0.02 * largest:
+                break
+            line += ["  ", (weight, "cyan" if column[feature] > 0 else "yellow"), text]
+        lines.append(line)
+    return lines
+
+
+def applied_summary(account: Account, model: Model, action: str, width: int) -> list[Line]:
+    lines = heading(account, len(model.features), width) + reading_lines(account, width)
+    kept = f"{counted(model.k, 'component')} ({model.ratios.sum():.1%} of the model's variance)"
+    return lines + wrapped(action, [kept], width)
+
+
+def outlier_summary(
+    account: Account, model: Model, limits: Limits, flagged: int, blamed: Mapping[str, int], width: int
+) -> list[Line]:
+    lines = heading(account, len(model.features), width) + reading_lines(account, width)
+    source = "calibrated on held-out rows" if limits.kind == "calibrated" else "from theory"
+    bounds = [
+        f"T² {number_text(limits.t2)}",
+        f"Q {number_text(limits.q)}",
+        f"at {100 * limits.confidence:g}%",
+        source,
+    ]
+    lines += wrapped("limits", bounds, width)
+    share = f"{counted(flagged, 'row')} ({flagged / max(account.rows_used, 1):.1%})"
+    lines += wrapped("flagged", [share, f"against {100 * (1 - limits.confidence):.3g}% by chance"], width)
+    if blamed:
+        lines += wrapped(
+            "blamed", [f"{name} ({count:,})" for name, count in blamed.items()], width, most_lines=1
+        )
+    return lines

@@ -1,0 +1,219 @@
+"""What a user can ask for, checked once for the command and the Python interface alike."""
+
+import codecs
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from pcatool.errors import UsageError
+
+SolverName = Literal["auto", "eigen", "svd", "iterative"]
+MissingPolicy = Literal["drop", "error", "mean", "impute"]
+Normalization = Literal["sum", "l2"]
+Rotation = Literal["varimax"]
+LoadingsKind = Literal["weights", "scaled", "correlation", "contribution", "cos2"]
+LimitsKind = Literal["calibrated", "theory"]
+TableFormat = Literal["csv", "tsv", "parquet", "arrow", "xlsx"]
+ChartName = Literal["scree", "scores", "biplot", "circle", "loadings", "outliers"]
+
+DELIMITER_NAMES = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space"}
+_DELIMITER_BY_NAME = {name: mark for mark, name in DELIMITER_NAMES.items()} | {"\\t": "\t"}
+_SMALLEST_MEMORY = 16 << 20
+
+
+def require(condition: object, message: str, hint: str = "") -> None:
+    if not condition:
+        raise UsageError(message, hint)
+
+
+def require_choice(option: str, value: str | None, choices: object) -> None:
+    allowed = get_args(choices)
+    require(value is None or value in allowed, f"{option} must be one of {', '.join(allowed)}, not {value}")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read a file; None means "find out"."""
+
+    delimiter: str | None = None
+    header: bool | None = None
+    header_rows: int | None = None
+    skip_rows: int | None = None
+    skip_footer: int | None = None
+    decimal: str | None = None
+    thousands: str | None = None
+    encoding: str | None = None
+    na_values: Sequence[str] = ()
+    sheet: str | None = None
+    raw_text: bool = False
+
+    def __post_init__(self) -> None:
+        mark = self.delimiter_mark
+        require(
+            mark is None
+            or (len(mark) == 1 and mark.isascii() and not mark.isalnum() and mark not in '"\r\n'),
+            "--delimiter must be one punctuation mark, or tab, space, comma, semicolon or bar",
+        )
+        require(self.decimal in (None, ".", ","), "--decimal must be . or ,")
+        require(self.thousands in (None, ".", ",", " ", "'"), "--thousands must be . or , or ' or a space")
+        require(not self.decimal or self.decimal != self.thousands, "--decimal and --thousands must differ")
+        require(min(self.skip_rows or 0, self.skip_footer or 0) >= 0, "rows to skip cannot be negative")
+        require(self.header_rows is None or self.header_rows >= 1, "--header-rows must be at least 1")
+        require(self.header is not False or not self.header_rows, "--no-header cannot go with --header-rows")
+        if self.encoding:
+            try:
+                "a".encode(codecs.lookup(self.encoding).name)
+            except LookupError:
+                raise UsageError(f"unknown encoding {self.encoding}", "try utf-8, utf-16 or cp1252") from None
+
+    @property
+    def delimiter_mark(self) -> str | None:
+        return self.delimiter and _DELIMITER_BY_NAME.get(self.delimiter, self.delimiter)
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Comma lists of names, globs, positions and ranges."""
+
+    columns: Sequence[str] = ()
+    exclude: Sequence[str] = ()
+    label: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Extras:
+    """What is left to select where a model fixes the features."""
+
+    exclude: Sequence[str] = ()
+    label: Sequence[str] = ()
+
+    @property
+    def selection(self) -> Selection:
+        return Selection((), self.exclude, self.label)
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """What happens to the rows before they are centred."""
+
+    missing: MissingPolicy = "drop"
+    weights: str | None = None
+    transpose: bool = False
+    normalize: Normalization | None = None
+    log: bool = False
+    top_features: int | None = None
+
+    def __post_init__(self) -> None:
+        require_choice("--missing", self.missing, MissingPolicy)
+        require_choice("--normalize", self.normalize, Normalization)
+        require(self.top_features is None or self.top_features >= 1, "--top-features must be at least 1")
+        require(not (self.weights and self.transpose), "--weights cannot go with --transpose")
+
+
+def require_mergeable(preparation: Preparation) -> None:
+    reason = "it depends on all the rows, so parts fitted apart would not add up exactly"
+    require(not preparation.top_features, "--mergeable cannot go with --top-features", reason)
+    require(
+        preparation.missing in ("drop", "error"),
+        f"--mergeable cannot go with --missing {preparation.missing}",
+        reason,
+    )
+
+
+@dataclass(frozen=True)
+class Components:
+    """How many components to keep, and in what form. None leaves the choice to the command."""
+
+    k: int | str | None = None
+    keep_variance: float | None = None
+    scale: bool | None = None
+    center: bool | None = None
+    whiten: bool | None = None
+    rotate: Rotation | None = None
+
+    def __post_init__(self) -> None:
+        is_count = str(self.k).isascii() and str(self.k).isdigit() and int(str(self.k)) > 0
+        require(
+            is_count or self.k in (None, "all", "auto"),
+            f"-k must be a whole number from 1 up, all or auto, not {self.k}",
+            "to keep a share of the variance, use --keep-variance 0.95",
+        )
+        if self.keep_variance is not None:
+            require(self.k is None, "-k cannot go with --keep-variance", "give one of them")
+            require(0 < self.keep_variance <= 1, "--keep-variance must be above 0 and at most 1, as in 0.95")
+        require_choice("--rotate", self.rotate, Rotation)
+
+    @property
+    def count(self) -> int | None:
+        return None if self.k is None or self.k in ("all", "auto") else int(self.k)
+
+
+@dataclass(frozen=True)
+class Monitoring:
+    confidence: float = 0.99
+    limits: LimitsKind = "calibrated"
+
+    def __post_init__(self) -> None:
+        require(0 < self.confidence < 1, "--confidence must lie between 0 and 1, as in 0.99")
+        require_choice("--limits", self.limits, LimitsKind)
+
+
+@dataclass(frozen=True)
+class Writing:
+    output_format: TableFormat | None = None
+    digits: int | None = None
+    raw_text: bool = False
+
+    def __post_init__(self) -> None:
+        require(self.digits is None or 1 <= self.digits <= 17, "--digits must be from 1 to 17")
+
+
+@dataclass(frozen=True)
+class ModelOutputs:
+    loadings: str | None = None
+    loadings_kind: LoadingsKind | None = None
+    variance: str | None = None
+    save_model: str | None = None
+
+    @property
+    def any(self) -> bool:
+        return (self.loadings, self.variance, self.save_model) != (None, None, None)
+
+    def completed_in(self, folder: str, extension: str) -> "ModelOutputs":
+        """With the files of --out-dir for the outputs that have no name of their own."""
+        return ModelOutputs(
+            self.loadings or f"{folder}/loadings.{extension}",
+            self.loadings_kind,
+            self.variance or f"{folder}/variance.{extension}",
+            self.save_model or f"{folder}/model.json",
+        )
+
+
+@dataclass(frozen=True)
+class Telling:
+    json: bool = False
+    quiet: bool = False
+    strict: bool = False
+
+
+@dataclass(frozen=True)
+class Running:
+    jobs: int | None = None
+    memory: int | str = "1GiB"
+
+    def __post_init__(self) -> None:
+        require(self.jobs is None or self.jobs >= 1, "--jobs must be at least 1")
+        require(
+            self.memory_bytes >= _SMALLEST_MEMORY,
+            f"--memory must be a size of at least 16MiB, not {self.memory}",
+            "give it a unit, as in 500MB or 4GiB",
+        )
+
+    @property
+    def memory_bytes(self) -> int:
+        match = re.fullmatch(r"(\d+\.?\d*) *(?:([kmgt])(i?b)?|b?)", str(self.memory).strip().lower())
+        if not match:
+            return 0
+        base = 1000 if match[3] == "b" else 1024
+        return int(float(match[1]) * base ** " kmgt".index(match[2] or " "))

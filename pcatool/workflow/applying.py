@@ -1,0 +1,149 @@
+"""Passes that turn each row into its scores, or scores back into rows."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from pcatool.compute.impute import mean_imputer
+from pcatool.compute.interpret import diagnostic_names, diagnostics_of
+from pcatool.compute.model import Model
+from pcatool.compute.rows import Array, Rows
+from pcatool.io.blocks import Block
+from pcatool.io.output.frames import Frame, rounded, vectors
+from pcatool.io.source import Source
+from pcatool.records import Log
+from pcatool.report.account import Account
+from pcatool.report.portrait import Portrait
+from pcatool.settings import MissingPolicy, require
+from pcatool.wording import counted
+from pcatool.workflow.census import Census
+from pcatool.workflow.executor import Executor
+from pcatool.workflow.labelling import Labelling
+from pcatool.workflow.opening import Request, source_for_model, source_of_scores
+from pcatool.workflow.passes import Adjustment
+from pcatool.workflow.portrait import Painter, Sketch
+from pcatool.workflow.sinks import Sink
+
+
+class Pass(NamedTuple):
+    executor: Executor
+    source: Source
+    labelling: Labelling
+    sink: Sink
+    log: Log
+
+
+@dataclass(frozen=True)
+class Tally:
+    census: Census
+    sketch: Sketch | None
+
+    def merge(self, other: "Tally") -> "Tally":
+        return Tally(
+            self.census.merge(other.census), self.sketch and other.sketch and self.sketch.merge(other.sketch)
+        )
+
+
+def require_vector_format(sink: Sink, vector: str | None) -> None:
+    if vector is not None and sink.encoding is not None:
+        require(vector, "--vector-output needs a column name")
+        require(
+            sink.has_lists,
+            "--vector-output needs a format that has lists",
+            "write .parquet or .arrow, or give --output-format parquet",
+        )
+
+
+def _numbers(sink: Sink, as_vector: bool) -> Callable[[Array, Block], object]:
+    """Results in the precision of their input, as columns or as one list column."""
+    digits = sink.encoding and sink.encoding.writing.digits
+
+    def part(results: Array, block: Block) -> object:
+        results = results.astype(block.values.dtype, copy=False)
+        return vectors(rounded(results, digits) if digits else results) if as_vector else results
+
+    return part
+
+
+def project(
+    work: Pass,
+    model: Model,
+    adjustment: Adjustment,
+    *,
+    vector: str | None = None,
+    diagnostics: bool = False,
+    painter: Painter | None = None,
+) -> Tally:
+    labelling, part = work.labelling, _numbers(work.sink, bool(vector))
+    results = [*([vector] if vector else model.names), *(diagnostic_names(model) if diagnostics else ())]
+    names = labelling.names_beside(results, work.log) if work.sink.takes_rows else []
+
+    def produce(block: Block) -> tuple[Frame, Tally]:
+        narrow = adjustment.narrowed(block)
+        block = adjustment.filled(narrow)
+        labels, scores = labelling.of(block), model.project(block.values)
+        parts = [*labels, part(scores, block)]
+        if diagnostics:
+            parts.append(diagnostics_of(model, Rows(block.values, block.weights), scores))
+        sketch = painter.sketch(block, labels, scores) if painter else None
+        return Frame(names, parts), Tally(Census.of(narrow, labelling), sketch)
+
+    return work.sink.run(work.executor, work.source, produce, Tally.merge)
+
+
+def transform(
+    request: Request,
+    model: Model,
+    executor: Executor,
+    sink: Sink,
+    log: Log,
+    missing: MissingPolicy | None = None,
+    *,
+    vector: str | None = None,
+    diagnostics: bool = False,
+    paint: bool = False,
+    color_by: str | None = None,
+) -> tuple[Account, Portrait | None]:
+    missing = missing or model.intake.missing
+    source = source_for_model(request, model, executor, log, refuse_missing=missing == "error")
+    labelling, adjustment = Labelling(source.layout, request.metadata), _adjustment_for(model, missing)
+    painter = Painter(model, source, labelling.columns, color_by) if paint else None
+    work = Pass(executor, source, labelling, sink, log)
+    tally = project(work, model, adjustment, vector=vector, diagnostics=diagnostics, painter=painter)
+    census, filled = tally.census, adjustment.imputer is not None
+    account = census.account(source, labelling, model.features, log, filled=filled)
+    if census.incomplete and not filled:
+        log.warn(
+            f"{counted(census.incomplete, 'row')} of {census.rows:,} got empty scores, for missing cells in "
+            f"{census.gaps(model.features)}; --missing impute scores them from the cells they have"
+        )
+    return account, painter.portrait(tally.sketch) if painter and tally.sketch else None
+
+
+def _adjustment_for(model: Model, missing: MissingPolicy) -> Adjustment:
+    if missing == model.intake.missing:
+        return Adjustment(imputer=model.imputer)
+    if missing == "mean":
+        return Adjustment(imputer=mean_imputer(model.standard.mean))
+    return Adjustment(imputer=model.estimator if missing == "impute" else None)
+
+
+def reconstruct(request: Request, model: Model, executor: Executor, sink: Sink, log: Log) -> Account:
+    source = source_of_scores(request, model, executor)
+    vector = _list_column(model.features) if sink.has_lists else None
+    labelling, part = Labelling(source.layout, None), _numbers(sink, bool(vector))
+    names = labelling.names_beside([vector] if vector else model.features, log)
+
+    def produce(block: Block) -> tuple[Frame, Census]:
+        values = part(model.reconstruct(block.values), block)
+        return Frame(names, [*block.labels, values]), Census.of(block, labelling)
+
+    census = sink.run(executor, source, produce, Census.merge)
+    return census.account(source, labelling, model.names, log, filled=False)
+
+
+def _list_column(features: Sequence[str]) -> str | None:
+    """The name of the list column whose entries these features are, if they are."""
+    stem = re.sub(r"\[0\]$", "", features[0])
+    return stem if all(name == f"{stem}[{entry}]" for entry, name in enumerate(features)) else None

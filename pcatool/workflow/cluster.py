@@ -1,0 +1,207 @@
+"""The same work on dask.distributed: workers read their own partitions and send back summaries."""
+
+import logging
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import chain
+from typing import Any, TypeVar
+
+import pcatool
+from pcatool.errors import PcaError, UsageError
+from pcatool.io.blocks import Block, BlockReader, Key
+from pcatool.io.locations import origin_at
+from pcatool.io.source import Source
+from pcatool.io.text.chunks import BlindCutError
+from pcatool.report.progress import Progress
+from pcatool.settings import Running
+from pcatool.workflow.executor import Executor, by_partition
+
+T = TypeVar("T")
+R = TypeVar("R")
+PATIENCE = 10  # Seconds to wait for a scheduler, or for a first or replacement worker.
+_TO_THE_END = 2**40
+
+
+class ClusterExecutor(Executor):
+    is_remote = True
+
+    def __init__(self, address: str, running: Running, progress: Progress | None = None) -> None:
+        super().__init__(running, progress)
+        self._address, self._open = address, ExitStack()
+        self._client: Any = None
+        try:
+            import distributed  # noqa: F401
+        except ImportError:
+            raise PcaError(
+                "--cluster needs dask.distributed, which is not installed",
+                "install pcatool with its cluster extra: pip install '.[cluster]' in its source folder",
+            ) from None
+
+    def close(self) -> None:
+        self._open.close()
+        super().close()
+
+    def _connect(self) -> None:
+        import warnings
+
+        import distributed
+
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        warnings.filterwarnings("ignore", module="distributed")
+        scheduler: Any = self._address
+        if scheduler == "local":
+            scheduler = self._open.enter_context(
+                distributed.LocalCluster(
+                    n_workers=self.jobs,
+                    threads_per_worker=1,
+                    host="127.0.0.1",
+                    dashboard_address="127.0.0.1:0",
+                    worker_dashboard_address="127.0.0.1:0",
+                    silence_logs=logging.CRITICAL,
+                )
+            )
+        try:
+            self._client = self._open.enter_context(distributed.Client(scheduler, timeout=PATIENCE))
+        except (OSError, ValueError, RuntimeError):
+            raise PcaError(
+                f"no Dask scheduler answers at {self._address}", "check the address, and that it is running"
+            ) from None
+        self._require_workers()
+        for worker, version in self._client.run(_version_reporter()).items():
+            if version != pcatool.__version__:
+                has = f"pcatool {version}" if version else "no pcatool"
+                raise PcaError(
+                    f"the worker at {worker} has {has}, and this is version {pcatool.__version__}",
+                    "install the same version on every machine",
+                )
+
+    def _require_workers(self) -> None:
+        try:
+            self._client.wait_for_workers(1, timeout=PATIENCE)
+        except TimeoutError:
+            raise PcaError(
+                f"the scheduler at {self._address} has no workers",
+                f"start some with `dask worker {self._address}`",
+            ) from None
+
+    def each_partition(
+        self, source: Source, function: Callable[[Block], T], consume: Callable[[Key, Iterator[T]], R]
+    ) -> Iterator[R]:
+        for table in source.inputs:
+            if table.origin is None or not table.origin.path:
+                raise UsageError(
+                    f"--cluster needs files that workers can read in place, and {table.name} is not one",
+                    "use CSV, Parquet, Arrow or .npy files on shared storage, s3:// or gs://",
+                )
+        if self._client is None:
+            self._connect()
+        self.set_blas_threads(self.jobs)
+        self.progress.start(source.size)
+        version = pcatool.__version__
+
+        def submit(reader: BlockReader, partitions: range | None) -> Any:
+            # Dask would look inside tuples for tasks, and reuse the result of a call that looks the same.
+            return self._client.submit(
+                lambda: _run_partitions(version, reader, partitions, function, consume), pure=False
+            )
+
+        planned = (
+            (reader, part) for reader in source.readers() for part in reader.table.partitions(source.shape)
+        )
+        window = 4 * sum(self._client.nthreads().values())
+        pending: deque[tuple[BlockReader, range | None, Any]] = deque()
+        finished_file = -1
+        with self._cluster_failures():
+            for plan in chain(planned, [None]):
+                if plan and plan[0].number > finished_file:
+                    pending.append((*plan, submit(*plan)))
+                while len(pending) > (window if plan else 0):
+                    reader, partitions, future = pending.popleft()
+                    try:
+                        size, results = self._result(future)
+                    except BlindCutError:
+                        # The file's later partitions began in the wrong place: one worker reads them all.
+                        while pending and pending[0][0] is reader:
+                            with suppress(PcaError, BlindCutError):
+                                self._result(pending.popleft()[2])
+                        rest = range(partitions.start if partitions else 0, _TO_THE_END)
+                        size, results = self._result(submit(reader, rest))
+                        finished_file = reader.number
+                    self.progress.advance(size)
+                    yield from results
+        source.end_pass()
+
+    def map(self, source: Source, function: Callable[[Block], T]) -> Iterator[T]:
+        return chain.from_iterable(self.each_partition(source, function, lambda _, values: list(values)))
+
+    def blocks(self, source: Source) -> Iterator[Block]:
+        return self.map(source, lambda block: block)
+
+    def _result(self, future: Any) -> Any:
+        while True:
+            with suppress(TimeoutError):
+                return future.result(timeout=2)
+            self._require_workers()  # Without workers a task would wait for ever.
+
+    @contextmanager
+    def _cluster_failures(self) -> Iterator[None]:
+        from concurrent.futures import CancelledError
+
+        import distributed
+
+        try:
+            yield
+        except distributed.KilledWorker:
+            raise PcaError(
+                "workers keep dying on one partition", "give them more memory; see their logs"
+            ) from None
+        except (CancelledError, distributed.client.FutureCancelledError, OSError, RuntimeError) as error:
+            if self._client.status == "running" and isinstance(error, RuntimeError):
+                raise
+            raise PcaError(f"lost the scheduler at {self._address}", "check that it is running") from error
+
+
+def _version_reporter() -> Callable[[], str | None]:
+    # A nested function is sent as code, so it also runs on a worker that lacks this module.
+    def version() -> str | None:
+        try:
+            import pcatool
+        except ImportError:
+            return None
+        return pcatool.__version__
+
+    return version
+
+
+def _run_partitions(
+    version: str,
+    reader: BlockReader,
+    partitions: range | None,
+    function: Callable[[Block], T],
+    consume: Callable[[Key, Iterator[T]], R],
+) -> tuple[float, list[R]]:
+    from threadpoolctl import threadpool_limits
+
+    if pcatool.__version__ != version:
+        raise PcaError(
+            f"a worker joined with pcatool {pcatool.__version__}", "install one version everywhere"
+        )
+    threadpool_limits(1, "blas")
+    sizes = []
+
+    def results() -> Iterator[tuple[Key, T]]:
+        for task in reader.tasks(partitions):
+            sizes.append(task.size)
+            yield task.key, function(task.load())
+
+    try:
+        if reader.table.origin and origin_at(reader.table.origin.path).size != reader.table.origin.size:
+            raise PcaError(f"its {reader.table.name} has another size")
+    except PcaError as error:
+        raise PcaError(
+            f"a worker cannot see the input: {error.message}",
+            "workers need the same files at the same path, or the credentials for the store",
+        ) from None
+    summaries = list(by_partition(results(), consume))
+    return sum(sizes), summaries

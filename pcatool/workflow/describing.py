@@ -1,0 +1,57 @@
+"""Each column's role and statistics."""
+
+import numpy as np
+import pyarrow as pa
+
+from pcatool.compute.moments import Extent, extent_of
+from pcatool.compute.rows import Array, Rows
+from pcatool.io import arrays
+from pcatool.io.blocks import Block
+from pcatool.io.layout import guessed_layout
+from pcatool.io.source import Source
+from pcatool.io.text.conventions import missing_words
+from pcatool.records import Log
+from pcatool.report.columns import ColumnFacts, TableFacts
+from pcatool.workflow.executor import Executor
+from pcatool.workflow.opening import Request, open_inputs
+
+_Sums = tuple[int, Extent, Array]
+
+
+def describe(request: Request, executor: Executor, log: Log, *, transpose: bool) -> TableFacts:
+    inputs, selection = open_inputs(request, executor, log, transpose=transpose)
+    layout = guessed_layout(inputs, selection, log)
+    source = Source(inputs, layout, executor.memory, needs_features=False)
+    words = missing_words(request.reading)
+
+    def gaps(label: pa.Array) -> int:
+        if not pa.types.is_string(label.type):
+            return int(label.null_count)
+        found = arrays.positions_in(arrays.call("ascii_lower", label), arrays.texts_of(words))
+        return int(label.null_count + np.count_nonzero(found >= 0))
+
+    def summarise(block: Block) -> _Sums:
+        return (
+            len(block.values),
+            extent_of(Rows(block.values)),
+            np.array([gaps(label) for label in block.labels]),
+        )
+
+    def merge(left: _Sums, right: _Sums) -> _Sums:
+        return left[0] + right[0], left[1].merge(right[1]), left[2] + right[2]
+
+    rows, extent, label_gaps = executor.fold(source, summarise, merge)
+    table, missing = inputs.first, dict(zip(layout.labels, label_gaps.tolist(), strict=True))
+    figures = np.column_stack([extent.count, extent.mean, extent.deviation, extent.low, extent.high]).tolist()
+    of_feature = dict(zip(layout.features, figures, strict=True))
+    columns = []
+    for position, (name, role, reason) in enumerate(layout.columns):
+        if role != "feature":
+            columns.append(ColumnFacts(name, role, reason, rows if reason == "empty" else missing.get(name)))
+            continue
+        for entry in table.entries(position):
+            count, *statistics = of_feature[entry]
+            columns.append(
+                ColumnFacts(entry, role, reason, rows - int(count), *(statistics if count else ()))
+            )
+    return TableFacts(inputs.name, rows, table.details, inputs.notes, columns)

@@ -1,0 +1,130 @@
+"""Running a function over every block, on threads, with results in the order of the input."""
+
+import math
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import reduce
+from itertools import groupby
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from pcatool.io.blocks import Block, Key, Task
+from pcatool.io.source import WORKING_BYTES_PER_CELL, Source
+from pcatool.report.progress import Progress
+from pcatool.settings import Running
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def usable_cores() -> int:
+    """The cores that this process may run on, within its container's quota."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min([cores, *_quotas()])
+
+
+def _quotas(root: str = "/sys/fs/cgroup", membership: str = "/proc/self/cgroup") -> Iterator[int]:
+    def words(path: str) -> list[str]:
+        with suppress(OSError), open(path) as file:
+            return file.read().split()
+        return []
+
+    group = (
+        next((line[3:] for line in words(membership) if line.startswith("0::")), "").rstrip("/").split("/")
+    )
+    limits = [words("/".join([root, *group[1:depth], "cpu.max"])) for depth in range(1, len(group) + 1)]
+    limits.append(words(f"{root}/cpu/cpu.cfs_quota_us") + words(f"{root}/cpu/cpu.cfs_period_us"))
+    return (math.ceil(int(limit[0]) / int(limit[1])) for limit in limits if limit and limit[0].isdigit())
+
+
+def by_partition(results: Iterable[tuple[Key, T]], consume: Callable[[Key, Iterator[T]], R]) -> Iterator[R]:
+    for (file, partition), group in groupby(results, lambda result: result[0][:2]):
+        yield consume(Key(file, partition, 0), (value for _, value in group))
+
+
+class Executor:
+    is_remote = False
+
+    def __init__(self, running: Running, progress: Progress | None = None) -> None:
+        self.jobs = running.jobs or usable_cores()
+        self.memory = running.memory_bytes
+        self.progress = progress or Progress(shown=False)
+        self._blas: Any = None
+        self._original_limits: Any = None
+
+    def close(self) -> None:
+        self.progress.stop()
+        if self._original_limits:
+            self._original_limits.restore_original_limits()
+
+    def each_partition(
+        self, source: Source, function: Callable[[Block], T], consume: Callable[[Key, Iterator[T]], R]
+    ) -> Iterator[R]:
+        """`consume` gets each partition's results, where they were computed."""
+        return by_partition(self._run(source, function), consume)
+
+    def fold(self, source: Source, summarise: Callable[[Block], T], merge: Callable[[T, T], T]) -> T:
+        return reduce(merge, self.each_partition(source, summarise, lambda _, parts: reduce(merge, parts)))
+
+    def map(self, source: Source, function: Callable[[Block], T]) -> Iterator[T]:
+        return (value for _, value in self._run(source, function))
+
+    def blocks(self, source: Source) -> Iterator[Block]:
+        """The blocks in this thread, with the cores left to BLAS."""
+        self.progress.start(source.size)
+        for task in source.tasks():
+            yield task.load()
+            self.progress.advance(task.size)
+        source.end_pass()
+
+    def _run(self, source: Source, function: Callable[[Block], T]) -> Iterator[tuple[Key, T]]:
+        def work(task: Task) -> tuple[Key, float, T]:
+            return task.key, task.size, function(task.load())
+
+        self.progress.start(source.size)
+        tasks = source.tasks()
+        if source.is_small:
+            results: Iterator[tuple[Key, float, T]] = map(work, tasks)
+        else:
+            room = self.memory // (2 * WORKING_BYTES_PER_CELL * source.shape.cells)
+            results = self._in_parallel(work, tasks, max(min(self.jobs, room), 1))
+        for key, size, value in results:
+            yield key, value
+            self.progress.advance(size)
+        source.end_pass()
+
+    def _in_parallel(self, work: Callable[[Task], R], tasks: Iterator[Task], workers: int) -> Iterator[R]:
+        from concurrent.futures import ThreadPoolExecutor
+
+        pool = ThreadPoolExecutor(workers)
+        pending: deque[Future[R]] = deque()
+        try:
+            with self._blas_shared_by(workers):
+                if workers == 1:
+                    yield from map(work, tasks)
+                for task in tasks:
+                    pending.append(pool.submit(work, task))
+                    if len(pending) > 2 * workers:
+                        yield pending.popleft().result()
+                while pending:
+                    yield pending.popleft().result()
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+    @contextmanager
+    def _blas_shared_by(self, workers: int) -> Iterator[None]:
+        self.set_blas_threads(max(self.jobs // workers, 1))
+        yield
+        self.set_blas_threads(self.jobs)
+
+    def set_blas_threads(self, count: int) -> None:
+        if self._blas is None:
+            from threadpoolctl import ThreadpoolController
+
+            self._blas = ThreadpoolController().select(user_api="blas")
+        limits = self._blas.limit(limits=count)
+        self._original_limits = self._original_limits or limits

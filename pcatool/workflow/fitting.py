@@ -1,0 +1,180 @@
+"""Fitting a model to the inputs."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from pcatool.compute.fitting import Means, fit_model
+from pcatool.compute.history import DIGEST_MODULUS, Counted, column_keys, digest_of, history_of
+from pcatool.compute.impute import mean_imputer
+from pcatool.compute.limits import calibrate, worth_calibrating
+from pcatool.compute.model import Intake, Model
+from pcatool.compute.moments import Extent, Moments, moments_of
+from pcatool.compute.rows import Array, joined
+from pcatool.compute.solvers.auto import one_pass_pays, single_products_pay
+from pcatool.compute.steps import Steps
+from pcatool.errors import PcaError
+from pcatool.io.blocks import Block
+from pcatool.io.layout import guessed_layout
+from pcatool.io.source import Source
+from pcatool.io.text.reader import TOTALS_HINT
+from pcatool.records import Log
+from pcatool.report.account import Account
+from pcatool.settings import Components, Preparation, SolverName
+from pcatool.wording import counted
+from pcatool.workflow.census import Census
+from pcatool.workflow.executor import Executor
+from pcatool.workflow.labelling import Labelling
+from pcatool.workflow.opening import Request, open_inputs
+from pcatool.workflow.passes import Adjustment, SourcePasses, imputer_for, require_some_cells, survey
+from pcatool.workflow.portrait import require_label
+
+
+class Plan(NamedTuple):
+    components: Components
+    preparation: Preparation
+    solver: SolverName = "auto"
+    mergeable: bool = False
+    thorough: bool = True  # The model will be saved or reported on, so it needs its limits and advice.
+    rows_needed_later: bool = False
+    labels_needed_later: bool = False
+    color_by: str | None = None
+
+
+class Fitted(NamedTuple):
+    model: Model
+    source: Source
+    adjustment: Adjustment
+    labelling: Labelling
+    account: Account
+
+
+@dataclass(frozen=True)
+class _FirstPass:
+    census: Census
+    moments: Moments
+    is_single: bool
+    last_row: Array
+    digests: dict[int, tuple[int, int]]  # Row count and digest, by file.
+
+    def merge(self, other: "_FirstPass") -> "_FirstPass":
+        digests = dict(self.digests)
+        for file, (rows, digest) in other.digests.items():
+            rows_before, digest_before = digests.get(file, (0, 0))
+            digests[file] = rows_before + rows, (digest_before + digest) % DIGEST_MODULUS
+        return _FirstPass(
+            self.census.merge(other.census),
+            self.moments.merge(other.moments),
+            self.is_single or other.is_single,
+            other.last_row if other.last_row.size else self.last_row,
+            digests,
+        )
+
+
+def fit(request: Request, plan: Plan, executor: Executor, log: Log) -> Fitted:
+    preparation = plan.preparation
+    inputs, selection = open_inputs(request, executor, log, transpose=preparation.transpose)
+    layout = guessed_layout(inputs, selection, log, preparation.weights)
+    steps = Steps(layout.features, preparation.normalize, preparation.log)
+    source = Source(inputs, layout, executor.memory, steps, refuse_missing=preparation.missing == "error")
+    labelling = Labelling(layout, request.metadata)
+    require_label(plan.color_by, labelling.columns)
+
+    width = min(len(layout.features), preparation.top_features or len(layout.features))
+    full = one_pass_pays(plan.solver, width, source.expected_rows, executor.memory)
+    needs_survey = preparation.missing in ("mean", "impute") or width < len(layout.features)
+    # A tall table's blocks are used once more at most; a wide one's are used again and again.
+    if not full and plan.solver != "svd":
+        source.keep_blocks(1 / 2, surely_needed=True)
+    elif (
+        plan.rows_needed_later or (plan.labels_needed_later and labelling.columns) or needs_survey or not full
+    ):
+        source.keep_blocks(1 / 8, surely_needed=True)
+    else:
+        source.keep_blocks(1 / 32, surely_needed=False)
+    adjustment = _adjustment(executor, source, preparation, width) if needs_survey else Adjustment()
+    if adjustment.kept is not None:
+        steps = steps.keeping(adjustment.kept)
+
+    single = full and single_products_pay(width) and not plan.mergeable
+    keys = column_keys(steps.features) if plan.mergeable else None
+
+    def summarise(block: Block) -> _FirstPass:
+        narrow = adjustment.narrowed(block)
+        rows = adjustment.filled(narrow).rows()
+        return _FirstPass(
+            Census.of(narrow, labelling),
+            moments_of(rows, full=full, single=single),
+            rows.values.dtype == np.float32,
+            rows.values[-1:].copy(),
+            {} if keys is None else {block.key.file: (len(rows.values), digest_of(rows, keys))},
+        )
+
+    first = executor.fold(source, summarise, _FirstPass.merge)
+    account = first.census.account(
+        source, labelling, steps.features, log, filled=adjustment.imputer is not None
+    )
+    if adjustment.kept is not None:
+        account = account._replace(
+            notes=[*account.notes, f"the top {width:,} of {len(layout.features):,} features"]
+        )
+    _check_rows(first, source, steps, preparation, log)
+    passes = SourcePasses(executor, source, adjustment)
+    means = Means(
+        plan.solver,
+        executor.memory,
+        first.is_single,
+        single and first.is_single,
+        executor.is_remote,
+        plan.thorough,
+    )
+    model = fit_model(inputs.name, passes, first.moments, steps.minimal(), plan.components, means, log)
+
+    intake = Intake(
+        () if preparation.transpose else layout.others,
+        tuple(request.reading.na_values),
+        preparation.missing,
+        layout.weights,
+        preparation.transpose,
+    )
+    model = replace(model, intake=intake, imputer=adjustment.imputer)
+    if plan.mergeable:
+        files = [
+            Counted(inputs.table(file).name, *digest) for file, digest in first.digests.items() if digest[0]
+        ]
+        model = replace(model, history=history_of(passes, first.moments, files))
+    if plan.thorough and worth_calibrating(model.rows, width, model.k, executor.memory):
+        model = replace(model, calibration=calibrate(model, joined(passes.blocks())))
+    return Fitted(model, source, adjustment, labelling, account._replace(rows_used=model.rows))
+
+
+def _adjustment(executor: Executor, source: Source, preparation: Preparation, width: int) -> Adjustment:
+    rows, extent = survey(executor, source)
+    features, kept = source.layout.features, None
+    if width < len(features):
+        kept = np.sort(np.argsort(-extent.deviation, kind="stable")[:width])
+        extent = Extent(*(statistic[kept] for statistic in vars(extent).values()))
+        features = tuple(features[column] for column in kept)
+    if preparation.missing not in ("mean", "impute"):
+        return Adjustment(kept)
+    require_some_cells(source.inputs.name, extent, features)
+    if preparation.missing == "mean":
+        return Adjustment(kept, mean_imputer(extent.mean))
+    return Adjustment(kept, imputer_for(executor, source, rows, extent, kept))
+
+
+def _check_rows(first: _FirstPass, source: Source, steps: Steps, preparation: Preparation, log: Log) -> None:
+    census, moments, inputs = first.census, first.moments, source.inputs
+    if census.incomplete and preparation.missing == "drop":
+        census.require_most_rows(inputs.name, steps.features)
+        log.warn(
+            f"{counted(census.incomplete, 'row')} of {census.rows:,} left out of the fit, with empty scores, "
+            f"for missing cells in {census.gaps(steps.features)}"
+        )
+    if inputs.first.is_text and inputs.reading.skip_footer is None and moments.rows >= 5:
+        last = first.last_row[0]
+        with np.errstate(all="ignore"):
+            is_sum = np.isclose(moments.mean * moments.weight, 2 * last, rtol=1e-4, atol=0)
+        if is_sum.all() and np.count_nonzero(last) > 1:
+            raise PcaError(f"{inputs.name}: the last row holds the totals of the rows above it", TOTALS_HINT)

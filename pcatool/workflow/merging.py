@@ -1,0 +1,108 @@
+"""One model from several, as if fitted to all their rows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+
+import numpy as np
+
+from pcatool.compute.fitting import Means, fit_model
+from pcatool.compute.history import DIGEST_MODULUS, History
+from pcatool.compute.model import Model
+from pcatool.errors import PcaError
+from pcatool.io.locations import expand, origin_at
+from pcatool.io.model_file import read_model
+from pcatool.io.origins import require_unchanged
+from pcatool.io.table import match_names
+from pcatool.records import Log
+from pcatool.settings import Components
+from pcatool.wording import listed
+
+
+class ModelInputs:
+    def __init__(self, given: Sequence[str]) -> None:
+        self.paths = [location.path for pattern in given for location in expand([pattern])]
+        self._origins = [origin_at(path) for path in self.paths]
+        self._stamps = [origin.stamp() for origin in self._origins]
+
+    def read(self) -> list[tuple[str, Model]]:
+        return [(origin.name, read_model(origin)) for origin in self._origins]
+
+    def require_unchanged(self) -> None:
+        """Two runs that update one model at once would otherwise lose the data of one."""
+        require_unchanged(self._origins, self._stamps)
+
+
+def merged(inputs: ModelInputs, request: Components, memory: int, log: Log) -> Model:
+    models = inputs.read()
+    first_name, first = models[0]
+    histories = [_history_like(first_name, first, name, model) for name, model in models]
+    _refuse_repeats([name for name, _ in models], histories)
+    history = reduce(History.merge, histories)
+    request = _completed(request, [model for _, model in models])
+    model = fit_model(
+        "the merged table", history.root, history.moments, first.steps, request, Means("svd", memory), log
+    )
+    return replace(model, intake=first.intake, history=history)
+
+
+def _completed(request: Components, models: Sequence[Model]) -> Components:
+    """What the user left open stays as the models have it."""
+
+    def agreed(given: bool | None, option: str, theirs: set[bool]) -> bool:
+        if given is None and len(theirs) > 1:
+            raise PcaError(
+                f"the models differ in --{option}", f"say which you want: --{option} or --no-{option}"
+            )
+        return theirs.pop() if given is None else given
+
+    return Components(
+        k=max(model.k for model in models) if request.k is None and not request.keep_variance else request.k,
+        keep_variance=request.keep_variance,
+        scale=agreed(request.scale, "scale", {model.standard.scaled for model in models}),
+        center=agreed(request.center, "center", {model.standard.centered for model in models}),
+        whiten=agreed(request.whiten, "whiten", {model.whiten for model in models}),
+        rotate=request.rotate or ("varimax" if all(model.rotation is not None for model in models) else None),
+    )
+
+
+def _history_like(first_name: str, first: Model, name: str, model: Model) -> History:
+    """The model's history, with its features in the first model's order."""
+    if model.history is None:
+        raise PcaError(f"{name} does not hold the moments that merging needs", "fit it with --mergeable")
+    order = match_names(first.features, {feature: at for at, feature in enumerate(model.features)})
+    if None in order or len(model.features) != len(first.features):
+        odd = sorted(set(first.features) ^ set(model.features))
+        raise PcaError(
+            f"{name} and {first_name} have different features: {listed(odd)}", "fit both with the same -c"
+        )
+    for option, setting in _preparation(first).items():
+        if _preparation(model)[option] != setting:
+            raise PcaError(f"{name} and {first_name} were prepared differently: {option}", "fit both alike")
+    return model.history.reordered(np.array(order))
+
+
+def _preparation(model: Model) -> dict[str, object]:
+    return {
+        "--normalize": model.steps.normalize,
+        "--log": model.steps.log,
+        "--transpose": model.intake.transpose,
+        "--weights": model.intake.weights,
+        "--na-value": set(model.intake.na_values),
+    }
+
+
+def _refuse_repeats(names: Sequence[str], histories: Sequence[History]) -> None:
+    seen: dict[tuple[int, int], str] = {}
+    for name, history in zip(names, histories, strict=True):
+        marks = {(counted.rows, counted.digest): counted.name for counted in history.counted}
+        # Digests add up, so this also knows several files that come back joined into one.
+        whole = history.moments.rows, sum(counted.digest for counted in history.counted) % DIGEST_MODULUS
+        marks.setdefault(whole, "all its inputs")
+        for mark, source in marks.items():
+            if mark in seen:
+                raise PcaError(
+                    f"{name}: the rows of {source} are already counted in {seen[mark]}",
+                    "leave it out; if a job was retried, its data is in the model already",
+                )
+        seen |= dict.fromkeys(marks, name)

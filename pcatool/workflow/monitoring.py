@@ -1,0 +1,80 @@
+"""The pass that judges each row against a model."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pcatool.compute.model import Model
+from pcatool.compute.outliers import Limits, judge
+from pcatool.compute.rows import Array
+from pcatool.io import arrays
+from pcatool.io.blocks import Block
+from pcatool.io.output.frames import Frame
+from pcatool.records import Log
+from pcatool.report.account import Account
+from pcatool.wording import counted
+from pcatool.workflow.census import Census, by_name
+from pcatool.workflow.executor import Executor
+from pcatool.workflow.labelling import Labelling
+from pcatool.workflow.opening import Request, source_for_model
+from pcatool.workflow.sinks import Sink
+
+
+class _Counts(NamedTuple):
+    census: Census
+    judged: int
+    flagged: int
+    blamed: Array  # How often each feature came first among the flagged rows.
+
+    def merge(self, other: "_Counts") -> "_Counts":
+        return _Counts(
+            self.census.merge(other.census),
+            self.judged + other.judged,
+            self.flagged + other.flagged,
+            self.blamed + other.blamed,
+        )
+
+
+def find_outliers(
+    request: Request,
+    model: Model,
+    limits: Limits,
+    executor: Executor,
+    sink: Sink,
+    log: Log,
+    *,
+    only_flagged: bool = False,
+) -> tuple[Account, int, dict[str, int]]:
+    """What was read, how many rows were flagged, and how often each column was blamed first."""
+    source = source_for_model(request, model, executor, log, refuse_missing=False)
+    labelling = Labelling(source.layout, request.metadata)
+    names = labelling.names_beside(["t2", "q", "outlier", "blame"], log)
+    first_names, later_names = (
+        arrays.texts_of([mark + name for name in model.features]) for mark in ("", ";")
+    )
+
+    def produce(block: Block) -> tuple[Frame, _Counts]:
+        t2, q, outlier, blamed = judge(model, limits, block.values)
+        counts = _Counts(
+            Census.of(block, labelling),
+            int(np.count_nonzero(~np.isnan(t2))),
+            int(np.count_nonzero(outlier)),
+            np.bincount(blamed[outlier, 0] + 1, minlength=len(model.features) + 1)[1:],
+        )
+        labels, statistics = labelling.of(block), np.column_stack([t2, q])
+        if only_flagged:
+            labels = [arrays.take(label, np.flatnonzero(outlier)) for label in labels]
+            statistics, blamed, outlier = statistics[outlier], blamed[outlier], outlier[outlier]
+        blame = [
+            arrays.take(later_names if place else first_names, column)
+            for place, column in enumerate(blamed.T)
+        ]
+        return Frame(
+            names, [*labels, statistics, arrays.from_numpy(outlier), arrays.joined(blame, "")]
+        ), counts
+
+    counts = sink.run(executor, source, produce, _Counts.merge)
+    account = counts.census.account(source, labelling, model.features, log, filled=True)
+    if blank := counts.census.rows - counts.judged:
+        log.warn(f"{counted(blank, 'row')} had no value at all, and got no statistics")
+    return account._replace(rows_used=counts.judged), counts.flagged, by_name(counts.blamed, model.features)

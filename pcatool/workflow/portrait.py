@@ -1,0 +1,135 @@
+"""Gathering what the charts show while the scores pass runs: a sample of rows, and label sums."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from pcatool.compute.association import MOST_GROUPS, Association, LabelSums, label_sums
+from pcatool.compute.model import Model
+from pcatool.compute.outliers import distances
+from pcatool.compute.rows import Array, Rows
+from pcatool.errors import PcaError
+from pcatool.io import arrays
+from pcatool.io.blocks import Block
+from pcatool.io.source import Source
+from pcatool.io.text.numbers import NumberStyle, parse_texts
+from pcatool.records import Column
+from pcatool.report.portrait import MOST_COMPONENTS, Portrait, SampledLabel
+from pcatool.wording import listed, quoted, suggestion
+from pcatool.workflow.passes import lots
+
+SAMPLE_ROWS = 4000
+_MOST_LABELS = 30
+_MAY_BE_NUMBERS = ("--label", "--metadata", "weights")
+
+
+@dataclass(frozen=True)
+class Sketch:
+    """The sample is the rows with the smallest lots, which makes it mergeable."""
+
+    rows: int
+    used: int
+    table: Array  # Lot, row number, T², Q, then the scores.
+    labels: list[pa.Array]
+    sums: list[LabelSums]
+
+    def merge(self, other: "Sketch") -> "Sketch":
+        later = other.table.copy()
+        later[:, 1] += self.rows
+        table = np.concatenate([self.table, later])
+        labels = [pa.concat_arrays(pair) for pair in zip(self.labels, other.labels, strict=True)]
+        sums = [left.merge(right) for left, right in zip(self.sums, other.sums, strict=True)]
+        merged = Sketch(self.rows + other.rows, self.used + other.used, table, labels, sums)
+        return merged.thinned() if len(table) > 2 * SAMPLE_ROWS else merged
+
+    def thinned(self) -> "Sketch":
+        kept = np.sort(np.argsort(self.table[:, 0])[:SAMPLE_ROWS])
+        labels = [arrays.take(label, kept) for label in self.labels]
+        return Sketch(self.rows, self.used, self.table[kept], labels, self.sums)
+
+
+class Painter:
+    def __init__(
+        self,
+        model: Model,
+        source: Source,
+        labels: Sequence[Column],
+        color_by: str | None,
+        rows: int | None = None,
+    ) -> None:
+        """`rows`, where it is known, saves looking at rows that cannot be in the sample."""
+        require_label(color_by, labels)
+        self._model, self._color_by = model, color_by
+        self._chosen = {
+            at: label for at, label in enumerate(labels) if at < _MOST_LABELS or label.name == color_by
+        }
+        self._highest_lot = 1.5 * SAMPLE_ROWS / rows if rows else 1.0
+        self._style: NumberStyle = getattr(source.inputs.first, "style", NumberStyle())
+
+    def sketch(self, block: Block, labels: Sequence[pa.Array], scores: Array) -> Sketch:
+        model, drawn = self._model, lots(block)
+        used = np.arange(len(scores)) if block.counted is None else np.flatnonzero(block.counted)
+        sample = used[drawn[used] < self._highest_lot]
+        sample = np.sort(sample[np.argsort(drawn[sample])[:SAMPLE_ROWS]])
+        _, t2, q = distances(model.standard.apply(block.values[sample]), model.axes, model.variances)
+        table = np.column_stack([drawn[sample], sample + 1, t2, q, scores[sample, :MOST_COMPONENTS]])
+        texts = [arrays.as_texts(labels[at]) for at in self._chosen]
+        rows = Rows(scores.astype(np.float64, copy=False), block.weights).where(used)
+        sums = [
+            self._sums(rows, arrays.take(text, used), label)
+            for text, label in zip(texts, self._chosen.values(), strict=True)
+        ]
+        return Sketch(len(scores), len(used), table, [arrays.take(text, sample) for text in texts], sums)
+
+    def _sums(self, scores: Rows, texts: pa.Array, label: Column) -> LabelSums:
+        names, codes, numbers = None, np.empty(len(texts), np.intp), None
+        if len(arrays.call("unique", texts[: 2 * MOST_GROUPS])) <= MOST_GROUPS:
+            distinct = arrays.call("unique", texts).to_pylist()
+            if len(distinct) <= MOST_GROUPS:
+                names = [name for name in distinct if not self._is_missing(name)]
+                codes = arrays.positions_in(texts, arrays.texts_of(names))
+        if label.reason in _MAY_BE_NUMBERS:
+            values, bad = parse_texts(texts, self._style)
+            numbers = None if bad.any() else values
+        return label_sums(scores, codes, names, numbers)
+
+    def _is_missing(self, text: str | None) -> bool:
+        # "None" and "-" are missing among numbers, but name a group as often as not.
+        return (text or "").strip().lower() in ("", "na", "n/a", "nan", "null", "#n/a")
+
+    def associations(self, sketch: Sketch) -> list[Association]:
+        pairs = zip(sketch.sums, self._chosen.values(), strict=True)
+        return [found for sums, label in pairs if (found := sums.association(label.name, sketch.used))]
+
+    def portrait(self, sketch: Sketch) -> Portrait:
+        sketch = sketch.thinned()
+        if not sketch.used:
+            raise PcaError("no row has all its cells, so there is nothing to draw", "use --missing impute")
+        labels = []
+        for label, texts, sums in zip(self._chosen.values(), sketch.labels, sketch.sums, strict=True):
+            words = [None if self._is_missing(text) else text for text in texts.to_pylist()]
+            labels.append(
+                SampledLabel(label.name, words, parse_texts(texts, self._style)[0] if sums.numbers else None)
+            )
+        _, numbers, t2, q = sketch.table[:, :4].T
+        return Portrait(
+            sketch.used,
+            numbers.astype(int),
+            sketch.table[:, 4:],
+            t2,
+            q,
+            labels,
+            self.associations(sketch),
+            self._color_by,
+        )
+
+
+def require_label(name: str | None, labels: Sequence[Column]) -> None:
+    names = [label.name for label in labels]
+    if name is not None and name not in names:
+        raise PcaError(
+            f"--color-by: there is no label column {quoted(name)}",
+            suggestion(name, names) or f"make it one with --label; the labels are {listed(names) or 'none'}",
+        )
