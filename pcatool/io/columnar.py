@@ -95,6 +95,8 @@ class ColumnarBatch:
         return f"row {self._first_row + row + 1}"
 
     def numbers(self, columns: Array) -> Array:
+        if not len(columns):
+            return np.empty((self.rows, 0))
         chosen = self._data.select(np.searchsorted(self._columns, columns).tolist())
         kinds = set(chosen.schema.types) if len(set(self._table.types)) > 1 else {self._table.types[0]}
         leaves = {kind.value_type if _is_vector(kind) else kind for kind in kinds}

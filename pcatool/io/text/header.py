@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -44,6 +45,8 @@ def find_top(lines: list[Line], reading: Reading, known: Collection[str]) -> Top
     data = next((line for line in rows if _spans(line, width) and _is_data(line, numeric)), None)
     above = rows[: rows.index(data)] if data else rows[:1]
     headers = [line for line in above if _spans(line, width) and _is_names(line, numeric)]
+    # Below a header, a row with any number in it is data, however much stray text it has.
+    headers[1:] = takewhile(lambda line: "number" not in _kinds_at(line, numeric), headers[1:])
     if headers:
         return _from_text_rows(headers, rows, numeric, width, reading)
     first = _first_full(rows, width)

@@ -1,0 +1,172 @@
+"""pcatool beside its peers: python -m benchmarks.run [main] [scaling] [breadth] [--only TEXT] [--rounds N]."""
+
+import argparse
+import shutil
+import statistics
+import subprocess
+import sys
+
+from benchmarks.timing import FOLDER, PCATOOL, alternating, differences, once, peer, scratch, table
+
+LIBRARIES = {"pandas_sklearn": "pandas + scikit-learn", "polars_sklearn": "Polars + scikit-learn", "r": "R"}
+YARDSTICKS = {"by_hand": "Polars + NumPy by hand", "read_only": "reading alone"}
+MAIN_CASES = [
+    ("150 × 4 CSV, k 2, into a pipe", "small.csv", 2),
+    ("1M × 50 CSV, k 2", "tall.csv", 2),
+    ("1M × 50 CSV, k 10", "tall.csv", 10),
+    ("1M × 50 Parquet, k 10", "tall.parquet", 10),
+    ("500 × 20,000 CSV, k 10", "wide.csv", 10),
+    ("200k × 768 float32 vectors, k 64", "vectors.parquet", 64),
+    ("10,000 × 4,000 Parquet, k 10", "square.parquet", 10),
+]
+# Title, input, output format, pcatool's arguments, the script, and whether the results are comparable.
+FIT, MODEL = "fit {source} -k 10 -o {target}", "{source} -m {folder}/model.json -o {target}"
+BREADTH_CASES = [
+    ("transform", "tall.csv", "csv", f"transform {MODEL}", "transform", True),
+    ("transform, 300 rows", "few.csv", "csv", f"transform {MODEL}", "transform", True),
+    ("reconstruct", "scores.csv", "csv", f"reconstruct {MODEL}", "reconstruct", True),
+    ("outliers", "tall.csv", "csv", f"outliers {MODEL}", "outliers", True),
+    ("outliers, 300 rows", "few.csv", "csv", f"outliers {MODEL}", "outliers", True),
+    ("columns", "tall.csv", "csv", "columns {source}", "describe", False),
+    ("columns, 300 rows", "few.csv", "csv", "columns {source}", "describe", False),
+    ("merge 30 models", "tall.csv", "json", "merge {folder}/days --save-model {target}", "refit", False),
+    ("impute, 200k rows", "holes.csv", "csv", "impute {source} -o {target}", "impute", False),
+    ("impute, 300 rows", "small-gaps.csv", "csv", "impute {source} -o {target}", "impute", False),
+    ("--report", "labels.csv", "html", "fit {source} -k 10 --report {target}", "report", False),
+    ("--report, 300 rows", "small-labels.csv", "html", "fit {source} -k 10 --report {target}", "report", False),
+    ("-k auto", "tall.csv", "csv", "fit {source} -k auto -o {target}", "mle", True),
+    ("--solver svd", "tall.csv", "csv", f"{FIT} --solver svd", "full_svd", True),
+    ("--transpose, 30,000 genes", "genes.csv", "csv", f"{FIT} --transpose --normalize sum --log --top-features 2000", "transposed", True),
+    ("Python, 1M × 50 frame", "tall.parquet", "parquet", None, "frame_sklearn", True),
+    ("Python, 150 × 4 frame", "small.csv", "parquet", None, "frame_sklearn", True),
+    ("quoted labels", "labels.csv", "csv", FIT, "polars_sklearn", True),
+    ("decimal commas", "commas.csv", "csv", FIT, "polars_sklearn", True),
+    ("missing cells", "gaps.csv", "csv", FIT, "polars_sklearn", True),
+    ("integer counts", "counts.csv", "csv", FIT, "polars_sklearn", True),
+    ("10M × 4", "narrow.csv", "csv", "fit {source} -k 2 -o {target}", "polars_sklearn", True),
+    ("gzip", "tall.csv.gz", "csv", FIT, "polars_sklearn", True),
+    ("zstd", "tall.csv.zst", "csv", FIT, "polars_sklearn", True),
+    ("one row group", "one-group.parquet", "parquet", FIT, "polars_sklearn", True),
+    ("2,000 files", "many.parquet", "parquet", FIT, "polars_sklearn", True),
+    ("flat spectrum, exact script", "flat.parquet", "parquet", FIT, "exact_arpack", True),
+    ("flat spectrum, default script", "flat.parquet", "parquet", FIT, "polars_sklearn", True),
+    ("200,000 columns", "widest.csv", "csv", FIT, "polars_sklearn", True),
+]  # fmt: skip
+missed = []
+
+
+def row(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def header(*cells):
+    print()
+    row(*cells)
+    row(*["---"] * len(cells))
+
+
+def target(met, text):
+    if not met:
+        missed.append(text)
+
+
+def has_r():
+    check = ["Rscript", "-e", "library(data.table); library(irlba)"]
+    return shutil.which("Rscript") and not subprocess.run(check, capture_output=True).returncode
+
+
+def main_cases(only, rounds):
+    header("Case", "pcatool", *LIBRARIES.values(), *YARDSTICKS.values(), "Lead", "Differs from exact")
+    leads, with_r = [], has_r()
+    for title, name, k in (case for case in MAIN_CASES if only in case[0]):
+        source, kind, is_small = table(name), name.rpartition(".")[2], name == "small.csv"
+        peers = [script for script in LIBRARIES | YARDSTICKS if script != "r" or (with_r and kind == "csv")]
+        outputs = {script: scratch(f"{script}.{kind}") for script in ["pcatool", *peers]}
+        to = {script: "-" if is_small else path for script, path in outputs.items()}
+        vector = " --vector-output z" if name == "vectors.parquet" else ""
+        commands = {"pcatool": f"{PCATOOL} fit {source} -k {k} -o {to['pcatool']}{vector}"}
+        commands |= {script: peer(script, source, to[script], k) for script in peers}
+        if is_small:
+            commands = {script: f"{command} | cat > {outputs[script]}" for script, command in commands.items()}
+        figures = alternating(commands, 4 * rounds if is_small else rounds)
+        ours, libraries = figures["pcatool"], [script for script in peers if script in LIBRARIES]
+        exact, *others = differences(outputs["pcatool"], [outputs[script] for script in ["by_hand", *libraries]])
+        if exact > (1e-3 if vector else 1e-7) or max(others) > 0.05:
+            sys.exit(f"{title}: the answers differ: {exact:.1e} from the exact script, {others} from the libraries")
+        lead = min(figures[script].seconds for script in libraries) / ours.seconds
+        row(title, ours, *(figures.get(script, "") for script in LIBRARIES | YARDSTICKS), f"{lead:.1f}×", f"{exact:.0e}")
+        if is_small:
+            target(figures["pandas_sklearn"].seconds >= 5 * ours.seconds, f"{title}: 5× pandas + scikit-learn")
+            continue
+        leads.append(lead)
+        target(lead >= 2, f"{title}: 2× the fastest library")
+        target(ours.seconds < figures["by_hand"].seconds, f"{title}: faster than the script by hand")
+        if name.startswith(("tall", "vectors")):
+            leanest = min(figures[script].megabytes for script in libraries)
+            target(ours.megabytes <= leanest / 2, f"{title}: half the leanest library's memory")
+    if leads:
+        print(f"\nGeometric mean of the large cases: {statistics.geometric_mean(leads):.2f}×")
+        target(statistics.geometric_mean(leads) >= 3, "a geometric mean of 3×")
+
+
+def prepare_models():
+    source = table("tall.csv")
+    once(f"{PCATOOL} fit {source} -k 10 --save-model {FOLDER}/model.json -o {FOLDER}/scores.csv")
+    once(f"head -n 301 {source} > {FOLDER}/few.csv")
+    (FOLDER / "days").mkdir(exist_ok=True)
+    for day in range(30):
+        if not (model := FOLDER / "days" / f"{day}.model").exists():
+            rows = f"1p;{2 + day * 33_334},{1 + (day + 1) * 33_334}p"
+            once(f"sed -n '{rows}' {source} | {PCATOOL} fit -k 10 --mergeable --save-model {model}")
+
+
+def scaling(only, rounds):
+    prepare_models()
+    scores, model = scratch("scores.csv"), scratch("model.json")
+    jobs = {
+        "fit -o, from a file": f"{PCATOOL} fit {{}} -k 2 -o {scores}",
+        "fit -o, from a pipe": f"cat {{}} | {PCATOOL} fit -k 2 -o {scores}",
+        "fit, model only": f"{PCATOOL} fit {{}} -k 2 --save-model {model}",
+        "transform": f"{PCATOOL} transform {{}} -m {FOLDER}/model.json -o {scores}",
+        "outliers": f"{PCATOOL} outliers {{}} -m {FOLDER}/model.json -o {scores}",
+    }
+    header("Job", "1M rows", "10M rows", "Time ratio")
+    for title, command in ((title, command) for title, command in jobs.items() if only in title):
+        commands = {name: command.format(table(name)) for name in ("tall.csv", "huge.csv")}
+        small, large = alternating(commands, min(rounds, 3)).values()
+        row(title, small, large, f"{large.seconds / small.seconds:.1f}")
+        target(large.seconds <= 11 * small.seconds, f"{title}: ten times the rows in 11× the time")
+        limit = 1074 + 300 if "-o" in title else 300
+        target(max(small.megabytes, large.megabytes) < limit, f"{title}: under {limit} MB")
+    if shutil.which("taskset"):
+        command = jobs["fit -o, from a file"].format(table("tall.csv"))
+        one, two = alternating({cores: f"taskset -c {cores} {command}" for cores in ("0", "0,1")}, rounds).values()
+        print(f"\nOne core {one.seconds:.2f} s, two cores {two.seconds:.2f} s: {one.seconds / two.seconds:.2f}×")
+        target(one.seconds >= 1.7 * two.seconds, "two cores 1.7× as fast as one")
+
+
+def breadth(only, rounds):
+    prepare_models()
+    header("Job", "pcatool", "Script", "Lead", "Results differ by")
+    for title, name, kind, arguments, script, comparable in (case for case in BREADTH_CASES if only in case[0]):
+        source, ours, theirs = table(name), scratch(f"ours.{kind}"), scratch(f"theirs.{kind}")
+        k = 2 if name in ("small.csv", "narrow.csv") else 10
+        command = peer("frame_pcatool", source, ours, k)
+        if arguments:
+            command = f"{PCATOOL} {arguments.format(source=source, target=ours, folder=FOLDER)}"
+        mine, other = alternating({"ours": command, "theirs": peer(script, source, theirs, k)}, rounds).values()
+        difference = f"{differences(ours, [theirs])[0]:.0e}" if comparable else ""
+        row(title, mine, other, f"{other.seconds / mine.seconds:.1f}×", difference)
+        target(mine.seconds <= other.seconds, f"{title}: no slower than the script")
+
+
+if __name__ == "__main__":
+    suites = {"main": main_cases, "scaling": scaling, "breadth": breadth}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("suites", nargs="*", default=["main"], help=", ".join(suites))
+    parser.add_argument("--only", default="", help="run the cases whose title contains this")
+    parser.add_argument("--rounds", type=int, default=5)
+    options = parser.parse_args()
+    for suite in options.suites:
+        suites[suite](options.only, options.rounds)
+    print("\nTargets missed:" if missed else "\nEvery target was met.", *missed, sep="\n- ")

@@ -1,0 +1,106 @@
+"""Makes a benchmark table: python -m benchmarks.tables PATH. The file's name says which."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+
+def signal(rows, columns, factors=20, seed=0):
+    """Factors of falling strength, unit noise, and a mean for each column."""
+    shared = np.random.default_rng(columns)
+    factors = min(factors, columns // 2)
+    mixing = shared.normal(size=(factors, columns)) * (4 * 0.95 ** np.arange(factors))[:, None]
+    random = np.random.default_rng(seed)
+    noise = random.standard_normal((rows, columns))
+    return random.standard_normal((rows, factors)) @ mixing + noise + shared.uniform(-20, 60, columns)
+
+
+def frame(values):
+    return pl.from_numpy(values, schema=[f"x{column}" for column in range(values.shape[1])], orient="row")
+
+
+def write_csv(path, table, **options):
+    table.write_csv(path, float_precision=4, **options)
+
+
+def tall(rows=1_000_000, seed=0):
+    return frame(signal(rows, 50, seed=seed))
+
+
+def with_gaps(rows, share):
+    values = signal(rows, 50)
+    values[np.random.default_rng(1).random(values.shape) < share] = np.nan
+    return frame(values).fill_nan(None)
+
+
+def labelled(rows):
+    names = pl.Series("name", [f"Sample {row}, batch {row % 7}" for row in range(rows)])
+    return tall(rows).with_columns(names, pl.Series("site", [f"site {row % 5}" for row in range(rows)]))
+
+
+def counts(rows, columns):
+    return frame(np.random.default_rng(0).poisson(np.exp(signal(rows, columns) / 25 + 2)))
+
+
+def compressed(path, codec):
+    with pa.output_stream(path, compression=codec) as stream:
+        stream.write(tall().write_csv(float_precision=4).encode())
+
+
+def huge(path):
+    with open(path, "wb") as file:
+        for part in range(10):
+            write_csv(file, tall(seed=part), include_header=part == 0)
+
+
+def vectors(path):
+    values = signal(200_000, 768, factors=80).astype(np.float32)
+    column = pa.FixedSizeListArray.from_arrays(values.ravel(), 768)
+    pq.write_table(pa.table({"embedding": column}), path, row_group_size=20_000)
+
+
+def many_files(path):
+    path.mkdir()
+    for number, part in enumerate(tall().iter_slices(500)):
+        part.write_parquet(path / f"part-{number:04}.parquet")
+
+
+def genes(path):
+    table = counts(300, 30_000).transpose()
+    write_csv(path, table.insert_column(0, pl.Series("gene", [f"g{row}" for row in range(len(table))])))
+
+
+TABLES = {
+    "small.csv": lambda path: write_csv(path, frame(signal(150, 4))),
+    "small-gaps.csv": lambda path: write_csv(path, with_gaps(300, 0.05), null_value="NA"),
+    "small-labels.csv": lambda path: write_csv(path, labelled(300)),
+    "tall.csv": lambda path: write_csv(path, tall()),
+    "tall.parquet": lambda path: tall().write_parquet(path, compression="snappy", row_group_size=125_000),
+    "wide.csv": lambda path: write_csv(path, frame(signal(500, 20_000))),
+    "vectors.parquet": vectors,
+    "square.parquet": lambda path: frame(signal(10_000, 4_000)).write_parquet(path, compression="snappy"),
+    "huge.csv": huge,
+    "labels.csv": lambda path: write_csv(path, labelled(1_000_000)),
+    "commas.csv": lambda path: write_csv(path, tall(), separator=";", decimal_comma=True),
+    "gaps.csv": lambda path: write_csv(path, with_gaps(1_000_000, 0.005), null_value="NA"),
+    "holes.csv": lambda path: write_csv(path, with_gaps(200_000, 0.05), null_value="NA"),
+    "counts.csv": lambda path: write_csv(path, counts(1_000_000, 50)),
+    "narrow.csv": lambda path: write_csv(path, frame(signal(10_000_000, 4))),
+    "tall.csv.gz": lambda path: compressed(path, "gzip"),
+    "tall.csv.zst": lambda path: compressed(path, "zstd"),
+    "one-group.parquet": lambda path: pq.write_table(tall().to_arrow(), path, row_group_size=1_000_000),
+    "many.parquet": many_files,
+    "flat.parquet": lambda path: frame(signal(10_000, 2_000, factors=0)).write_parquet(path),
+    "widest.csv": lambda path: write_csv(path, frame(signal(100, 200_000))),
+    "genes.csv": genes,
+}
+
+if __name__ == "__main__":
+    final = Path(sys.argv[1])
+    unfinished = final.with_name(final.name + ".part")
+    TABLES[final.name](unfinished)
+    unfinished.rename(final)
