@@ -43,7 +43,9 @@ def peer(name, source, target, k):
 def once(command):
     os.sync()  # No run pays for what an earlier one left unwritten.
     start = time.perf_counter()
-    process = subprocess.Popen(["bash", "-o", "pipefail", "-c", command], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    process = subprocess.Popen(
+        ["bash", "-o", "pipefail", "-c", command], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+    )
     complaints = process.stderr.read()
     _, status, usage = os.wait4(process.pid, 0)
     seconds = time.perf_counter() - start
@@ -56,7 +58,8 @@ def alternating(commands, rounds):
     """Median time and peak memory of each command, run in turn after one round that warms the caches."""
     runs = [{name: once(command) for name, command in commands.items()} for _ in range(rounds + 1)][1:]
     return {
-        name: Figure(*map(statistics.median, zip(*(run[name] for run in runs), strict=True))) for name in commands
+        name: Figure(*map(statistics.median, zip(*(run[name] for run in runs), strict=True)))
+        for name in commands
     }
 
 

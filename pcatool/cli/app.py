@@ -12,10 +12,8 @@ import typer
 
 import pcatool
 from pcatool.cli.options import OPTIONS
+from pcatool.cli.starting import COMMANDS, Job
 from pcatool.errors import UsageError
-
-COMMANDS = ("fit", "transform", "reconstruct", "show", "columns", "plot", "outliers", "merge", "impute")
-Job = Callable[[], int | None]
 
 
 def _print_version(wanted: bool) -> None:
@@ -71,38 +69,29 @@ def parse(arguments: Sequence[str]) -> Job | int:
 def _flattened(command: Callable[..., int | None]) -> Callable[..., Job]:
     """Present each field of a command's settings as an option; a plain parameter is one option."""
     groups: dict[str, Any] = {}
-    defaults: dict[str, object] = {}
     own: dict[str, object] = {}
     for name, parameter in inspect.signature(command).parameters.items():
         if is_dataclass(parameter.annotation):
             groups[name] = parameter.annotation
-            defaults |= {
-                field.name: None if field.default == () else field.default for field in fields(groups[name])
-            }
         else:
-            defaults[name] = parameter.default
-            own[name] = (
-                parameter.annotation if hasattr(parameter.annotation, "__metadata__") else OPTIONS[name]
-            )
+            own[name] = parameter.default
+    grouped = {field.name: field.default for group in groups.values() for field in fields(group)}
+    defaults = (
+        {name: None if value == () else value for name, value in grouped.items()} | own | {"debug": False}
+    )
 
     def bind(**given: Any) -> Job:
+        chosen = {name: value for name, value in given.items() if value is not None}
         settings = {
-            name: group(
-                **{field.name: given[field.name] for field in fields(group) if given[field.name] is not None}
-            )
+            name: group(**{field.name: chosen[field.name] for field in fields(group) if field.name in chosen})
             for name, group in groups.items()
         }
         return partial(command, **settings, **{name: given[name] for name in own})
 
-    order = list(OPTIONS)
-    annotations = {name: own.get(name) or OPTIONS[name] for name in defaults} | {"debug": OPTIONS["debug"]}
+    annotations = {name: annotation for name, annotation in OPTIONS.items() if name in defaults}
     parameters = [
-        inspect.Parameter(
-            name, inspect.Parameter.KEYWORD_ONLY, default=defaults.get(name, False), annotation=annotation
-        )
-        for name, annotation in sorted(
-            annotations.items(), key=lambda item: order.index(item[0]) if item[0] in order else -1
-        )
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=defaults[name], annotation=annotation)
+        for name, annotation in annotations.items()
     ]
     bind.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     bind.__annotations__, bind.__doc__ = annotations, command.__doc__

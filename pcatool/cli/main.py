@@ -4,10 +4,11 @@ import gc
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NoReturn
 
+from pcatool.cli.starting import Job, parse_here, parse_while_loading
 from pcatool.errors import PcaError
 from pcatool.report.console import Line, show
 
@@ -29,7 +30,7 @@ def main() -> NoReturn:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
             signal.signal(number, _stop)
-    code = execute(sys.argv[1:])
+    code = execute(sys.argv[1:], parse_while_loading)
     with suppress(OSError):
         sys.stderr.flush()
     os._exit(code)  # All outputs are closed; tearing down the libraries would only take time.
@@ -49,10 +50,8 @@ def _stop(number: int, frame: object) -> None:
     raise Stopped(number)
 
 
-def execute(arguments: Sequence[str]) -> int:
+def execute(arguments: Sequence[str], parse: Callable[[Sequence[str]], Job | int] = parse_here) -> int:
     try:
-        from pcatool.cli.app import parse
-
         job = parse(arguments)
         code = job() if callable(job) else job
         sys.stdout.flush()

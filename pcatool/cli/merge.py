@@ -1,16 +1,9 @@
-from typing import Annotated
-
-import typer
-
 from pcatool.settings import Components, ModelOutputs, Running, Telling, Writing
 
 
 def merge(
     *,
-    paths: Annotated[
-        list[str],
-        typer.Argument(metavar="MODEL...", help="Models fitted with --mergeable.", show_default=False),
-    ],
+    model_files: list[str],
     components: Components,
     align_to: str | None = None,
     outputs: ModelOutputs,
@@ -38,7 +31,7 @@ def merge(
     from pcatool.workflow.merging import ModelInputs, merged
     from pcatool.workflow.publishing import ModelFiles
 
-    models = ModelInputs(paths)
+    models = ModelInputs(model_files)
     with Run(telling, running, models=[*models.paths, *([align_to] if align_to else [])]) as run:
         files = ModelFiles(run.publication, outputs, writing, run.log, updates=[*models.paths, align_to])
         run.executor.set_blas_threads(run.executor.jobs)

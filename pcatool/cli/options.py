@@ -17,6 +17,10 @@ from pcatool.settings import (
 )
 
 
+def _argument(kind: Any, metavar: str, text: str) -> Any:
+    return Annotated[kind, typer.Argument(metavar=metavar, help=text, show_default=False)]
+
+
 def _option(panel: str, kind: Any, spelling: str, text: str) -> Any:
     """`spelling` is the option's names and then, if it takes one, its value, as --help shows them."""
     names = [word for word in spelling.split() if word.startswith("-")]
@@ -42,14 +46,11 @@ _model, _components, _columns, _preparing, _outliers, _writing, _reading, _runni
 _text, _whole, _flag, _texts = str | None, int | None, bool | None, list[str] | None
 
 OPTIONS: dict[str, Any] = {
-    "inputs": Annotated[
-        _texts,
-        typer.Argument(
-            metavar="[INPUT]...",
-            help="Files, globs or folders, read as one table; - or nothing for standard input.",
-            show_default=False,
-        ),
-    ],
+    "inputs": _argument(
+        _texts, "[INPUT]...", "Files, globs or folders, read as one table; - is standard input."
+    ),
+    "model_file": _argument(str, "MODEL", "A saved model."),
+    "model_files": _argument(list[str], "MODEL...", "Models fitted with --mergeable."),
     "model": _model(str, "-m --model MODEL", "The model that `fit --save-model` wrote."),
     "k": _components(_text, "-k --components N", "How many to keep: a number, all or auto. Default: 2."),
     "keep_variance": _components(
@@ -98,6 +99,7 @@ OPTIONS: dict[str, Any] = {
     "output": _writing(
         _text, "-o --output FILE", "The result; the extension picks the format. DIR/ gives numbered parts."
     ),
+    "picture": _writing(str, "-o --output FILE", "A .png, .svg, .pdf or .html file."),
     "chart": _writing(
         ChartName | None, "--chart NAME", "scree, scores, biplot, circle, loadings or outliers. Default: all."
     ),

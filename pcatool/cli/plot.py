@@ -1,7 +1,3 @@
-from typing import Annotated
-
-import typer
-
 from pcatool.settings import ChartName, Extras, MissingPolicy, Reading, Running, Telling, require
 
 _CHARTS_OF_ROWS = ("scores", "biplot", "outliers")
@@ -9,26 +5,12 @@ _CHARTS_OF_ROWS = ("scores", "biplot", "outliers")
 
 def plot(
     *,
-    paths: Annotated[
-        list[str] | None,
-        typer.Argument(
-            metavar="[INPUT]...", help="The rows to draw; - for standard input.", show_default=False
-        ),
-    ] = None,
+    inputs: list[str] | None = None,
     model: str,
     extras: Extras,
     metadata: str | None = None,
     missing: MissingPolicy | None = None,
-    output: Annotated[
-        str,
-        typer.Option(
-            "-o",
-            "--output",
-            metavar="FILE",
-            help="A .png, .svg, .pdf or .html file.",
-            rich_help_panel="Writing",
-        ),
-    ],
+    picture: str,
     chart: ChartName | None = None,
     color_by: str | None = None,
     reading: Reading,
@@ -57,12 +39,14 @@ def plot(
 
     if chart in _CHARTS_OF_ROWS:
         is_piped = not stat.S_ISCHR(os.fstat(0).st_mode)
-        require(paths or is_piped, f"--chart {chart} draws rows, and no input was given", "name the table")
+        require(inputs or is_piped, f"--chart {chart} draws rows, and no input was given", "name the table")
     request = (
-        request_for(paths, reading, extras.selection, metadata) if paths or chart in _CHARTS_OF_ROWS else None
+        request_for(inputs, reading, extras.selection, metadata)
+        if inputs or chart in _CHARTS_OF_ROWS
+        else None
     )
     with Run(telling, running, request, [model]) as run:
-        file = PictureFile(run.publication, "-o", output)
+        file = PictureFile(run.publication, "-o", picture)
         saved = load_model(model)
         account, portrait = account_from_model(model, saved), None
         if request and chart in (None, *_CHARTS_OF_ROWS):

@@ -1,13 +1,9 @@
-from typing import Annotated
-
-import typer
-
 from pcatool.settings import LoadingsKind, ModelOutputs, Telling, Writing
 
 
 def show(
     *,
-    path: Annotated[str, typer.Argument(metavar="MODEL", help="A saved model.", show_default=False)],
+    model_file: str,
     loadings: str | None = None,
     loadings_kind: LoadingsKind | None = None,
     variance: str | None = None,
@@ -30,11 +26,11 @@ def show(
     from pcatool.workflow.publishing import ModelFiles
 
     outputs = ModelOutputs(loadings, loadings_kind, variance)
-    with Run(telling, models=[path]) as run:
+    with Run(telling, models=[model_file]) as run:
         files = ModelFiles(run.publication, outputs, writing, run.log)
-        model = load_model(path)
+        model = load_model(model_file)
         files.write(model)
-        account = account_from_model(path, model)
+        account = account_from_model(model_file, model)
         run.finish(
             lambda width: model_summary(account, model, width, advice_for(model)),
             lambda: fit_document(account, model),

@@ -107,23 +107,31 @@ class Model:
             weights = weights / np.sqrt(self.variances)
         return np.ascontiguousarray(weights)
 
+    def _plan(self, dtype: type, deviations: float) -> tuple[Array | None, Array, Array]:
+        """What to subtract from rows, if anything; the weights; and what to add to their product."""
+        center = self.standard.center
+        early = None if self.standard.is_near_origin(deviations) else center.astype(dtype)
+        late = (-center if early is None else early - center) @ self._projection
+        return early, self._projection.astype(dtype), late.astype(dtype)
+
     @cached_property
-    def _single_projection(self) -> tuple[Array, Array, Array] | None:
-        """Centre, weights and correction in float32, where its rounding is far below every score."""
+    def _double_plan(self) -> tuple[Array | None, Array, Array]:
+        return self._plan(np.float64, 30)
+
+    @cached_property
+    def _single_plan(self) -> tuple[Array | None, Array, Array]:
+        """In float32 only where its rounding is far below every score."""
         mixed_in = self.standard.variance @ self.axes**2
         extreme = np.abs(np.log10(self.standard.scale)).max() > 20
         if not single_products_pay(len(self.axes)) or extreme or (mixed_in > 100 * self.variances).any():
-            return None
-        center = self.standard.center.astype(np.float32)
-        correction = (center - self.standard.center) @ self._projection
-        return center, self._projection.astype(np.float32), correction.astype(np.float32)
+            return self._double_plan
+        return self._plan(np.float32, 1)
 
     def project(self, values: Array) -> Array:
         """Scores of prepared rows; a row with a missing cell gets none."""
-        if values.dtype == np.float32 and self._single_projection:
-            center, weights, correction = self._single_projection
-            return np.asarray(np.add((values - center) @ weights, correction))
-        scores: Array = (values - self.standard.center) @ self._projection
+        early, weights, late = self._single_plan if values.dtype == np.float32 else self._double_plan
+        scores: Array = (values if early is None else values - early) @ weights
+        scores += late
         return scores
 
     def reconstruct(self, scores: Array) -> Array:

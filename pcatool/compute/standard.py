@@ -32,6 +32,10 @@ class Standard:
     def active(self) -> Array:
         return np.greater(self.variance, 0)
 
+    def is_near_origin(self, deviations: float) -> bool:
+        """If so, the centre can be taken out of a product afterwards, which saves copying each block."""
+        return bool((np.abs(self.center) <= deviations * self.scale * np.sqrt(self.variance)).all())
+
     def apply(self, values: Array, columns: slice = slice(None)) -> Array:
         standard: Array = values[:, columns] - self.center[columns]
         if self.scaled:

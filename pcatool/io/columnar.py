@@ -15,8 +15,6 @@ from pcatool.io.text.conventions import missing_words
 from pcatool.io.text.numbers import NumberStyle, bad_cell, looks_numeric, parse_texts
 from pcatool.settings import Reading
 
-_SINGLE = (pa.float16(), pa.float32())
-
 
 def is_number(kind: pa.DataType) -> bool:
     return bool(pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_decimal(kind))
@@ -29,6 +27,11 @@ def _is_string(kind: pa.DataType) -> bool:
 def _is_vector(kind: pa.DataType) -> bool:
     is_list = pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind)
     return bool(is_list and is_number(kind.value_type))
+
+
+def float_type_for(kinds: set[pa.DataType]) -> pa.DataType:
+    leaves = {kind.value_type if _is_vector(kind) else kind for kind in kinds}
+    return pa.float32() if leaves <= {pa.float16(), pa.float32()} else pa.float64()
 
 
 def _label_reason(kind: pa.DataType) -> str:
@@ -44,8 +47,9 @@ class ColumnarTable(Table):
         super().__init__(name, schema.names)
         self.style = NumberStyle(reading.decimal or ".", reading.thousands, missing_words(reading))
         self.types: list[pa.DataType] = schema.types
+        self.kinds = set(self.types)
         self._unmeasured: list[int] = []
-        kinds = {kind for kind in set(self.types) if not is_number(kind) and not pa.types.is_null(kind)}
+        kinds = {kind for kind in self.kinds if not is_number(kind) and not pa.types.is_null(kind)}
         for column, kind in enumerate(self.types if kinds else ()):
             if kind not in kinds:
                 continue
@@ -98,9 +102,8 @@ class ColumnarBatch:
         if not len(columns):
             return np.empty((self.rows, 0))
         chosen = self._data.select(np.searchsorted(self._columns, columns).tolist())
-        kinds = set(chosen.schema.types) if len(set(self._table.types)) > 1 else {self._table.types[0]}
-        leaves = {kind.value_type if _is_vector(kind) else kind for kind in kinds}
-        target = pa.float32() if leaves <= set(_SINGLE) else pa.float64()
+        kinds = self._table.kinds if len(self._table.kinds) == 1 else set(chosen.schema.types)
+        target = float_type_for(kinds)
         if self.rows and all(
             pa.types.is_integer(kind) or kind in (pa.float32(), pa.float64()) for kind in kinds
         ):

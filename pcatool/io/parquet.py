@@ -1,6 +1,6 @@
 """A Parquet file."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import accumulate
@@ -9,13 +9,17 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from pcatool.compute.rows import spans
 from pcatool.io.columnar import ColumnarBatch, ColumnarTable, batch_of, is_number
 from pcatool.io.origins import Origin, failures_of
 from pcatool.io.remote import RemoteObject
 from pcatool.io.table import LARGEST_EXACT_INTEGER, Batch, Piece, Shape
+from pcatool.io.wide_group import GroupRows, WideGroup
 from pcatool.settings import Reading
 
-_PIECES_PER_PARTITION = 16
+_PIECES_PER_PARTITION = 32
+_MANY_COLUMNS = 500
+_ROWS_IN_A_PAGE = 1 << 15
 
 
 class ParquetTable(ColumnarTable):
@@ -31,6 +35,7 @@ class ParquetTable(ColumnarTable):
         self._group_starts = [0, *accumulate(groups)]
         self._leaf_starts = [0, *accumulate(map(_leaf_count, self.types))]
         self.size, self.expected_rows = origin.size, self._group_starts[-1]
+        self.worth_storing = isinstance(origin, RemoteObject) or self._is_slow_to_decode()
         self.details = {"format": "parquet", "row_groups": len(groups)}
         self.measure_vectors()
 
@@ -48,6 +53,13 @@ class ParquetTable(ColumnarTable):
                 page_checksum_verification=True,
             )
             yield reader
+
+    def _is_slow_to_decode(self) -> bool:
+        if not self.expected_rows or not self.types:
+            return False
+        is_nested = any(kind.num_fields for kind in self.kinds)
+        codec = self._metadata.row_group(0).column(self._leaf_starts[-1] - 1).compression
+        return codec not in ("UNCOMPRESSED", "SNAPPY", "LZ4") or len(self.types) > _MANY_COLUMNS or is_nested
 
     def plain_numbers(self) -> set[int]:
         if not self.expected_rows:
@@ -78,16 +90,28 @@ class ParquetTable(ColumnarTable):
         numbers = sorted({self._partition_of(run, shape) for run in self._runs(shape)})
         return [range(number, number + 1) for number in numbers]
 
+    def _leaves(self, columns: Sequence[int]) -> Sequence[int]:
+        if self._leaf_starts[-1] == len(self.types):
+            return columns
+        return [leaf for column in columns for leaf in range(*self._leaf_starts[column : column + 2])]
+
+    def _bands(self, run: range, first_row: int, bands: Iterable[Sequence[int]]) -> Iterator[Batch]:
+        """All the rows of these row groups, for each set of columns in turn."""
+        with self._reader() as reader:
+            for columns in bands:
+                data = reader.read_row_groups(
+                    list(run), column_indices=self._leaves(columns), use_threads=False
+                )
+                yield ColumnarBatch(self, batch_of(data), columns, first_row)
+
     def pieces(
         self, columns: Sequence[int], shape: Shape, partitions: range | None = None
     ) -> Iterator[Piece]:
-        leaves = [leaf for column in columns for leaf in range(*self._leaf_starts[column : column + 2])]
         row_size = (self.size or 0) / max(self.expected_rows, 1)
 
         def load(run: range, first_row: int) -> Batch:
-            with self._reader() as reader:
-                data = reader.read_row_groups(list(run), column_indices=leaves, use_threads=False)
-            return ColumnarBatch(self, batch_of(data), columns, first_row)
+            (batch,) = self._bands(run, first_row, [columns])
+            return batch
 
         for run in self._runs(shape):
             partition = self._partition_of(run, shape)
@@ -97,9 +121,17 @@ class ParquetTable(ColumnarTable):
             if stop - row <= 2 * shape.rows():
                 yield Piece(partition, row, (stop - row) * row_size, partial(load, run, row))
                 continue
+            if len(columns) > _MANY_COLUMNS and stop - row <= _ROWS_IN_A_PAGE and not self.vector_widths:
+                group = WideGroup(partial(self._bands, run, row), stop - row, self.types)
+                for rows in spans(stop - row, shape.rows()):
+                    size = (rows.stop - rows.start) * row_size
+                    yield Piece(partition, row + rows.start, size, partial(GroupRows, group, rows, row))
+                continue
             # A large row group can only be decoded in order; Arrow shares out its columns.
             with self._reader() as reader:
-                for data in reader.iter_batches(shape.rows(), list(run), column_indices=leaves):
+                for data in reader.iter_batches(
+                    shape.rows(), list(run), column_indices=self._leaves(columns)
+                ):
                     batch = partial(ColumnarBatch, self, data, columns, row)
                     yield Piece(partition, row, data.num_rows * row_size, batch)
                     row += data.num_rows

@@ -12,8 +12,8 @@ from pcatool.io.table import Shape, missing_numbers
 from pcatool.wording import listed
 
 WORKING_BYTES_PER_CELL = 64  # A worker's peak while it parses and reduces a block.
-_FEWEST_CELLS = {True: 1 << 17, False: 1 << 19}  # For text, whose parsing wants to stay in cache, and not.
-_MOST_CELLS = {True: 1 << 20, False: 1 << 21}
+_FEWEST_CELLS = 1 << 18
+_MOST_TEXT_CELLS, _MOST_CELLS = 1 << 19, 1 << 21
 
 
 class Source:
@@ -32,9 +32,10 @@ class Source:
             raise _no_features(inputs, layout)
         self.inputs, self.layout, self._memory = inputs, layout, memory
         width = max(len(layout.features) + len(layout.labels), output_width, 1)
-        is_text = inputs.first.is_text
         # Merging a scatter matrix must cost little beside computing it, so wide blocks are taller.
-        cells = min(max(4 * width**2, _FEWEST_CELLS[is_text]), _MOST_CELLS[is_text])
+        cells = min(
+            max(4 * width**2, _FEWEST_CELLS), _MOST_TEXT_CELLS if inputs.first.is_text else _MOST_CELLS
+        )
         self.shape = Shape(min(cells, memory // (4 * WORKING_BYTES_PER_CELL)), width)
         steps = steps or Steps(layout.features)
         rules = Rules(layout, steps, self.shape, missing_numbers(inputs.reading), refuse_missing)
@@ -67,7 +68,7 @@ class Source:
     def keep_blocks(self, memory_share: float, *, surely_needed: bool) -> None:
         """Store the blocks of the next pass. The disk is used if they are needed, or could not be read again."""
         repeatable = self.inputs.repeatable
-        if self.inputs.first.worth_storing or not repeatable:
+        if self.inputs.first.worth_storing or len(self.inputs) > 20 or not repeatable:
             self._store = BlockStore(
                 int(memory_share * self._memory), use_disk=surely_needed or not repeatable
             )

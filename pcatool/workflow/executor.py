@@ -9,6 +9,9 @@ from functools import reduce
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import numpy as np
+import pyarrow as pa
+
 from pcatool.io.blocks import Block, Key, Task
 from pcatool.io.source import WORKING_BYTES_PER_CELL, Source
 from pcatool.report.progress import Progress
@@ -19,6 +22,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 R = TypeVar("R")
+_LARGEST_REUSED_BYTES = 31 << 20
 
 
 def usable_cores() -> int:
@@ -53,11 +57,14 @@ class Executor:
         self.jobs = running.jobs or usable_cores()
         self.memory = running.memory_bytes
         self.progress = progress or Progress(shown=False)
+        self._arrow_threads = pa.cpu_count()
+        pa.set_cpu_count(self.jobs)
         self._blas: Any = None
         self._original_limits: Any = None
 
     def close(self) -> None:
         self.progress.stop()
+        pa.set_cpu_count(self._arrow_threads)
         if self._original_limits:
             self._original_limits.restore_original_limits()
 
@@ -100,6 +107,8 @@ class Executor:
     def _in_parallel(self, work: Callable[[Task], R], tasks: Iterator[Task], workers: int) -> Iterator[R]:
         from concurrent.futures import ThreadPoolExecutor
 
+        # Freeing one large array teaches glibc to reuse such memory, not to fault it in for every block.
+        np.empty(_LARGEST_REUSED_BYTES, np.uint8)
         pool = ThreadPoolExecutor(workers)
         pending: deque[Future[R]] = deque()
         try:

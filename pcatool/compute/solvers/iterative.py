@@ -80,7 +80,7 @@ def _tolerances(variances: Array, count: int) -> Array:
     return np.asarray(np.maximum(_ANGLE * gaps, _ROUNDING * variances[0]))
 
 
-def _perpendicular(vectors: Array, basis: Array, random: np.random.Generator) -> Array:
+def _perpendicular(vectors: Array, basis: Array, random: "np.random.Generator") -> Array:
     # A trace of noise stands in for residuals that vanished or repeat each other.
     lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
     vectors = vectors / np.where(lengths > 0, lengths, 1.0)
@@ -93,9 +93,8 @@ def _perpendicular(vectors: Array, basis: Array, random: np.random.Generator) ->
 def _covariance_product(problem: Problem) -> Callable[[Array], Array]:
     """V → VC, for vectors in rows, in one pass."""
     standard = problem.standard
-    # A mean near zero can be taken out of the products, which saves copying each block.
-    lazy = bool((np.abs(standard.center) <= 4 * standard.scale * np.sqrt(standard.variance)).all())
-    early, late = (None, standard.center) if lazy else (standard.center, np.zeros(problem.width))
+    is_near = standard.is_near_origin(8)
+    early, late = (None, standard.center) if is_near else (standard.center, np.zeros(problem.width))
 
     def multiply(vectors: Array) -> Array:
         directions = np.ascontiguousarray((vectors / standard.scale).T)

@@ -71,7 +71,7 @@ def _parse_grid(grid: Grid, columns: Array, style: NumberStyle) -> tuple[Array, 
 
     values = None
     if not (style.irregular or style.signs):
-        values = _cast(text, grid, np.broadcast_to(plain, grid.starts.shape))
+        values = _cast(text, grid, np.tile(plain, (4, 1)))
     if values is not None:
         return np.ascontiguousarray(columns_at(values, columns)), np.empty(0, np.intp)
 
@@ -98,12 +98,13 @@ def _parse_grid(grid: Grid, columns: Array, style: NumberStyle) -> tuple[Array, 
 
 
 def _cast(text: Array, grid: Grid, chosen: Array) -> Array | None:
-    """The chosen cells as floats, or None if one is not a plain number.
+    """The chosen cells as floats, or None if one is not a plain number. `chosen` repeats if it is short.
 
     The text is not copied: separators and other cells are null entries of one string array.
     """
     # Two flags per cell, of which the second, for the gap after it, stays false.
-    validity = arrays.bits(chosen.astype("<u2", order="C").view(np.uint8))
+    flags = np.packbits(chosen.astype("<u2", order="C").view(np.uint8), bitorder="little")
+    validity = pa.py_buffer(np.tile(flags, -(-grid.rows // max(len(chosen), 1))))
     try:
         floats = arrays.cast(arrays.texts_over(text, grid.bounds, validity), pa.float64())
     except pa.ArrowInvalid:

@@ -118,10 +118,7 @@ def scan(data: bytes, delimiter: str, padded: bool, width: int = 0) -> Cells:
             ends = ends[np.cumsum(inside[:-1], dtype=np.int8) == 0]
             owners, lines = np.searchsorted(ends, closes), -1
 
-    bounds = np.empty(2 * len(ends) + 1, np.int32)
-    bounds[0] = 0
-    bounds[1::2] = ends
-    np.add(ends, 1, out=bounds[2::2], casting="unsafe")
+    bounds = _bounds_from(ends)
     if width and len(ends) == lines * width and _is_line_end(text[ends[width - 1 :: width]]).all():
         row_ends = np.arange(width, len(ends) + 1, width)
     else:
@@ -135,6 +132,16 @@ def scan(data: bytes, delimiter: str, padded: bool, width: int = 0) -> Cells:
     if opens.size:
         cells.starts[owners], cells.ends[owners] = opens + 1, closes
     return _without_gaps(cells) if delimiter == " " else cells
+
+
+def _bounds_from(ends: Array) -> Array:
+    # A cell's end and the next one's start are written as the halves of one integer, which is far
+    # quicker than two strided stores.
+    pairs = np.empty(len(ends) + 1, "<i8")
+    np.multiply(ends, (1 << 32) + 1, out=pairs[1:])
+    pairs += 1 << 32
+    pairs[0] = 0
+    return pairs.view("<i4")[1:]
 
 
 def _is_line_end(characters: Array) -> Array:
