@@ -21,7 +21,7 @@ def wanted_count(request: Components, standard: Standard, weight: float, varianc
     if request.k == "all" or request.keep_variance == 1 or (request.k == "auto" and not variances.size):
         return sys.maxsize
     if request.k == "auto":
-        return max(_signal_count(variances, weight, standard), 1)
+        return max(_above_floor(variances, weight, standard), 1)  # `signal_count` can only lower this.
     if request.keep_variance is not None:
         return _count_for_share(variances, float(standard.variance.sum()), request.keep_variance)
     return request.count or DEFAULT_K
@@ -34,16 +34,32 @@ def _count_for_share(variances: Array, total: float, share: float) -> int:
 def signal_count(spectrum: Spectrum, weight: float, standard: Standard) -> int:
     """The number of components above the largest variance that noise alone could give."""
     # Scaling shrinks the noise of the columns with most signal, so its level is no longer one number.
-    return _signal_count(spectrum.variances, weight, standard, spectrum.axes if standard.scaled else None)
+    axes = spectrum.axes if standard.scaled else None
+    variances, width = _without_dependent(spectrum.variances, standard)
+    count = _above_floor(spectrum.variances, weight, standard, axes)
+    if 2 * count <= len(variances):
+        return count
+    steps = variances[:count] / np.maximum(variances[1 : count + 1], 1e-13 * variances[0])
+    if steps[-1] == steps.max() or (steps[-1] > 3 and len(variances) - count > 1):
+        return count
+    # The variances fall all the way, with no floor of noise to measure: all the variance may be noise.
+    rows = max(weight - 1, len(variances))
+    return max(
+        _leading_true(variances > variances.sum() / (rows * width) * _noise_edge(rows, width, _LENIENT)), 1
+    )
 
 
-def _signal_count(variances: Array, weight: float, standard: Standard, axes: Array | None = None) -> int:
-    """Sequential tests on the noise edge (Kritchman and Nadler, 2008)."""
+def _without_dependent(variances: Array, standard: Standard) -> tuple[Array, int]:
+    """The variances and the number of columns, less those of a few columns derived from others."""
     variances = np.where(variances > 1e-13 * variances[0], variances, 0.0)
-    width = int(standard.active.sum())
-    dependent = int((variances == 0).sum())
-    if 2 * dependent < len(variances):  # A few derived columns, not a table free of noise.
-        variances, width = variances[: len(variances) - dependent], width - dependent
+    zeros = int((variances == 0).sum())
+    dependent = zeros if 2 * zeros < len(variances) else 0  # Otherwise the table is free of noise.
+    return variances[: len(variances) - dependent], int(standard.active.sum()) - dependent
+
+
+def _above_floor(variances: Array, weight: float, standard: Standard, axes: Array | None = None) -> int:
+    """Sequential tests of each variance against those after it (Kritchman and Nadler, 2008)."""
+    variances, width = _without_dependent(variances, standard)
     freedom = max(weight - 1, len(variances))
     remaining = np.cumsum(variances[::-1])[::-1]
     left_over, outside = standard.variance.copy(), standard.active.astype(float)

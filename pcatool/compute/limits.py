@@ -45,7 +45,7 @@ def q_limit(discarded: tuple[float, float, float], level: float) -> float:
         return first
     scale = third / second
     freedom = second / scale**2
-    return first + scale * (_chi_square(freedom, level) - freedom)
+    return float(first + scale * (_chi_square(freedom, level) - freedom))
 
 
 def _held_out_limit(spread: Spread, count: int, level: float) -> float:

@@ -145,7 +145,9 @@ def _judge(
     numbers = (~np.isnan(values) | evidence.garbled).sum(axis=0)
     texts = evidence.textual.sum(axis=0)
     with np.errstate(invalid="ignore"):
-        whole = ~((values != np.floor(values)) & ~np.isnan(values)).any(axis=0) & (numbers > 0)
+        whole = ~((values != np.floor(values)) & ~np.isnan(values)).any(axis=0) & ~np.isnan(values).all(
+            axis=0
+        )
     huge = whole & (np.fmin.reduce(values, axis=0, initial=np.inf) >= LARGEST_EXACT_INTEGER)
     huge &= (np.fmax.reduce(values, axis=0, initial=0) < 2.0**64) & table.may_hold_ids
     padded = whole & evidence.zero_padded.any(axis=0)

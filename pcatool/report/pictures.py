@@ -31,7 +31,9 @@ def _charts(model: Model, portrait: Portrait | None, only: str | None) -> dict[s
         makers["circle"] = lambda: features.circle(model)
     makers["loadings"] = lambda: features.loadings(model)
     if portrait:
-        makers["outliers"] = lambda: samples.outliers(portrait, limits_for(model, Monitoring()))
+        # Calibrated limits allow for what the reference did, so they would hide the reference's own outliers.
+        monitoring = Monitoring(limits="theory" if portrait.rows == model.rows else "calibrated")
+        makers["outliers"] = lambda: samples.outliers(portrait, limits_for(model, monitoring))
     if portrait and portrait.associations:
         makers["labels"] = lambda: samples.association(model, portrait)
     if only and only not in makers:
@@ -59,7 +61,7 @@ def picture(
     else:
         spec = _sheet(account, model, charts, note)
     spec |= {"config": CONFIG, "datasets": data, "background": "white", "padding": 16}
-    text = orjson.dumps(spec).decode()
+    text = _json(spec)
     if kind == "svg":
         return vl_convert.vegalite_to_svg(text, allowed_base_urls=[]).encode()
     if kind == "pdf":
@@ -67,8 +69,13 @@ def picture(
     return vl_convert.vegalite_to_png(text, scale=_PIXELS_PER_POINT if only else 1.5, allowed_base_urls=[])
 
 
+def _json(value: Spec) -> str:
+    return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode()
+
+
 def _overview(account: Account, model: Model) -> str:
-    return f"{counted(account.rows_used, 'row')}, {counted(len(model.features), 'feature')}; {', '.join(preparation_of(model))}."
+    size = f"{counted(account.rows_used, 'row')}, {counted(len(model.features), 'feature')}"
+    return f"{size}; {', '.join(preparation_of(model))}."
 
 
 def _title(account: Account) -> str:
@@ -76,10 +83,11 @@ def _title(account: Account) -> str:
 
 
 def _sheet(account: Account, model: Model, charts: dict[str, Chart], note: str) -> Spec:
-    panels = [
-        chart.spec | {"title": {"text": chart.title, "subtitle": textwrap.wrap(chart.reading, 88)}}
-        for chart in list(charts.values())[:6]
-    ]
+    panels = []
+    for chart in list(charts.values())[:6]:
+        lines = textwrap.wrap(chart.reading, 78)
+        lines += [" "] * (4 - len(lines))  # Equal heights keep the titles of a row in line.
+        panels.append(chart.spec | {"title": {"text": chart.title, "subtitle": lines, "frame": "group"}})
     subtitle = plain(f"{_overview(account, model)} {note}", 200)
     return {
         "title": {
@@ -129,6 +137,6 @@ def _page(
         charts=charts,
         components=[axis_title(model, at) for at in range(min(model.k, MOST_COMPONENTS))],
         # No "<" may reach the parser, or a label could end the script element.
-        payload=orjson.dumps(payload).decode().replace("<", "\\u003c"),
+        payload=_json(payload).replace("<", "\\u003c"),
         library=vl_convert.javascript_bundle(_EXPOSE_EMBED).replace("</script", "<\\/script"),
     ).encode()

@@ -8,6 +8,7 @@ import pyarrow as pa
 from pcatool.compute.rows import Array
 from pcatool.io import arrays
 from pcatool.io.blocks import Block
+from pcatool.io.columnar import float_type_for
 from pcatool.io.inputs import Inputs
 from pcatool.io.layout import guessed_layout
 from pcatool.io.output.frames import Frame, rounded, vectors
@@ -75,7 +76,8 @@ def fill_table(request: Request, executor: Executor, sink: Sink, log: Log) -> tu
                         "replace_with_mask", parts[column], arrays.from_numpy(gaps), estimates
                     )
             elif column in table.vector_widths:
-                parts[column] = vectors(filled[:, span])
+                single = float_type_for({parts[column].type}) == pa.float32()
+                parts[column] = vectors(filled[:, span].astype("f4" if single else "f8"))
             elif table.is_text or (extent.count[span] < rows).any():
                 single = parts[column].type == pa.float32()
                 parts[column] = arrays.from_numpy(filled[:, span.start].astype("f4" if single else "f8"))

@@ -9,7 +9,7 @@ import numpy as np
 
 from pcatool.io.text.grid import is_comment
 from pcatool.io.text.numbers import NUMBER_LIKE
-from pcatool.io.text.scanning import HASH, QUOTE, TextFaultError, scan
+from pcatool.io.text.scanning import HASH, QUOTE, Cells, TextFaultError, scan
 
 Kind = Literal["number", "missing", "text"]
 _CANDIDATES = "\t;|, "
@@ -48,12 +48,8 @@ def kind_of(cell: str, missing: tuple[str, ...]) -> Kind:
 
 
 def lines_of(data: bytes, delimiter: str, missing: tuple[str, ...]) -> list[Line]:
-    """The first rows of `data`, as far as they are sound; a fault is reported when the table is read."""
-    try:
-        cells = scan(data, delimiter, padded=False)
-    except TextFaultError as fault:
-        sound = data[: max(data.rfind(b"\n", 0, fault.offset), data.rfind(b"\r", 0, fault.offset)) + 1]
-        return lines_of(sound, delimiter, missing) if sound else []
+    """The first rows of `data`."""
+    cells = _scan_leniently(data, delimiter)
     filled = np.append(-1, np.flatnonzero(cells.ends > cells.starts))
     lasts = filled[np.searchsorted(filled, cells.row_ends) - 1]
     lines: list[Line] = []
@@ -73,6 +69,16 @@ def lines_of(data: bytes, delimiter: str, missing: tuple[str, ...]) -> list[Line
         if (len(lines) >= _MOST_LINES and seen) or seen >= _MOST_CELLS:
             break
     return lines
+
+
+def _scan_leniently(data: bytes, delimiter: str) -> Cells:
+    """A stray quote must not count against the true delimiter; it is reported when the table is read."""
+    for _ in range(3):
+        try:
+            return scan(data, delimiter, padded=False)
+        except TextFaultError as fault:
+            data = data[: fault.offset] + b"_" + data[fault.offset + 1 :]
+    return scan(data.replace(b'"', b"_"), delimiter, padded=False)
 
 
 def _after_line_end(data: bytes, position: int) -> int:
@@ -117,4 +123,5 @@ def _fitness(lines: list[Line]) -> tuple[float, float]:
     kinds = Counter(kind for line in below if line.fields == width for kind in line.kinds)
     numbers = kinds["number"] / max(kinds["number"] + kinds["text"], 1)
     headed = not above or any(line.used <= width <= line.fields + 1 and line.fields > 1 for line in above)
-    return regularity, regularity * (numbers + 0.001) * (1 if headed else 0.25)
+    regularity *= 1 if headed else 0.25
+    return regularity, regularity * (numbers + 0.001)

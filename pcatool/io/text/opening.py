@@ -2,7 +2,8 @@
 
 import codecs
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -85,26 +86,29 @@ def opening_of(start: bytes, name: str, encoding: str, reading: Reading, known: 
     if first_line and max(map(first_line[0].count, b",;\t|")) >= 2 * MOST_COLUMNS:
         raise too_many_columns(name)
 
-    try:
-        if delimiter:
-            lines = lines_of(data or b"\n", delimiter, missing_words(reading))
-        else:
-            delimiter, lines = find_delimiter(data or b"\n", missing_words(reading))
-        if len(lines) < 2:
-            scan(data or b"\n", delimiter, padded=False)  # A stray quote may be why.
-        if not lines:
-            raise PcaError(f"{name} is empty", "check the step that wrote it")
+    if delimiter:
+        lines = lines_of(data or b"\n", delimiter, missing_words(reading))
+    else:
+        delimiter, lines = find_delimiter(data or b"\n", missing_words(reading))
+    if not lines:
+        raise PcaError(f"{name} is empty", "check the step that wrote it")
+    with _faults_shifted(offset):
         top = find_top(lines, reading, known)
-    except TextFaultError as fault:
-        fault.offset += offset
-        raise
-    rows = [line for line in lines if line.start >= top.body and not line.hashed]
-    padded = _is_padded(rows)
-    names = _names(data, top, delimiter, padded, reading.raw_text)
+        padded = _is_padded([line for line in lines if line.start >= top.body and not line.hashed])
+        names = _names(data, top, delimiter, padded, reading.raw_text)
     notes = _notes(top, lines, reading, names)
     if delimiter != "," and not reading.delimiter:
         notes.insert(0, f"{DELIMITER_NAMES.get(delimiter, delimiter)}-separated")
     return Opening(delimiter, padded, names, bool(top.names), offset + top.body, notes)
+
+
+@contextmanager
+def _faults_shifted(offset: int) -> Iterator[None]:
+    try:
+        yield
+    except TextFaultError as fault:
+        fault.offset += offset
+        raise
 
 
 def _is_padded(rows: list[Line]) -> bool:
@@ -127,7 +131,8 @@ def _names(data: bytes, top: Top, delimiter: str, padded: bool, raw_text: bool) 
     for line in top.names:
         text = data[line.start : line.end]
         is_remark = line.hashed and re.match(rb"#+\s|#+[A-Za-z_]\w*[,;\t|]", text)
-        cells = scan(text.lstrip(b"# ") if is_remark else text, delimiter, padded)
+        with _faults_shifted(line.start):
+            cells = scan(text.lstrip(b"# ") if is_remark else text, delimiter, padded)
         count = len(cells.starts)
         texts = Grid(cells.text, cells.bounds, count).texts(np.arange(min(count, top.width)))
         names = [name.strip() for name in (texts if raw_text else formulas.unguarded(texts)).to_pylist()]

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import IO
 
+import charset_normalizer
 import numpy as np
 import pyarrow as pa
 
@@ -27,6 +28,8 @@ from pcatool.wording import quoted
 
 CHUNKS_PER_PARTITION = 64
 TOTALS_HINT = "leave it out with --skip-footer 1, or keep it with --skip-footer 0"
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODING_SAMPLE = 1 << 18
 _LARGEST_CHUNK = 16 << 20
 _TOTAL = re.compile(r"(grand |sub)?totals?|sum|summe|gesamt|mean|average|avg", re.IGNORECASE)
 
@@ -38,19 +41,9 @@ class TextTable(Table):
     def __init__(
         self, origin: Origin, reading: Reading, known: Collection[str] = (), *, keep_empty: bool = False
     ) -> None:
-        import charset_normalizer
-
         self.origin, self.reading, self._keep_empty = origin, reading, keep_empty
         self.name = origin.name
-        with origin.open() as stream:
-            start = stream.read(1 << 16)
-        # Cut at a line end, and at an even length for UTF-16, so that no character is split.
-        sample = start[: (start.rfind(b"\n") + 1) // 2 * 2] if len(start) == 1 << 16 else start
-        guess = charset_normalizer.from_bytes(
-            sample or start, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
-        ).best()
-        self.encoding = codecs.lookup(reading.encoding or (guess.encoding if guess else "utf-8")).name
-
+        self.encoding = codecs.lookup(reading.encoding or _encoding_of(origin)).name
         with self._decoded() as (stream, _):
             start, is_all = read_start(stream, self.name, reading.skip_rows or 0)
         with self._located(start, lambda: 0):
@@ -180,6 +173,17 @@ class TextBatch:
 
     def place(self, row: int) -> str:
         return f"line {_line_at(self._grid.text.tobytes(), self._grid.starts[row, 0], self._lines_before)}"
+
+
+def _encoding_of(origin: Origin) -> str:
+    with origin.open() as stream:
+        start = stream.read(_ENCODING_SAMPLE)
+    # Cut at a line end, and at an even length for UTF-16, so that no character is split.
+    whole = (max(start.rfind(b"\n"), start.rfind(b"\r")) + 1) // 2 * 2
+    sample = start[: whole or None] if len(start) == _ENCODING_SAMPLE else start
+    matches = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=np.inf)
+    # The library ranks by how much a text looks like prose, which tables do not, so the order is ours.
+    return min((match.encoding for match in matches), key=_ENCODINGS.index, default="utf_8")
 
 
 def _line_at(data: bytes, offset: int, lines_before: Callable[[], int]) -> int:

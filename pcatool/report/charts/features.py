@@ -29,7 +29,6 @@ from pcatool.report.charts.style import (
     short,
     zero_lines,
 )
-from pcatool.wording import counted
 
 SQUARE = 400
 _MOST_ARROWS = 12
@@ -40,7 +39,7 @@ _MOST_BARS = 20
 def scree(model: Model) -> Chart:
     advice = advice_for(model)
     signal = advice.get("noise edge")
-    count = min(max(model.k + 3, (signal or 0) + 3, 10), 100)
+    count = min(max(model.k + 3, min((signal or 0) + 3, 40), 10), 100)
     shares = np.append(model.explained, model.spectrum[model.k :])[:count] / model.total_variance
     rows = [
         {
@@ -103,16 +102,17 @@ def scree(model: Model) -> Chart:
             ),
             layer([{}], note, x=edge, y={"value": -4}, text={"value": f"{signal} above noise"}),
         ]
-    reading = f"The {counted(model.k, 'kept component')} hold{'s' * (model.k == 1)} {model.ratios.sum():.1%} of the variance."
-    if signal is not None:
-        others = in_words([f"{rule} {k}" for rule, k in list(advice.items())[1:]])
-        verdict = (
-            f"{signal} rise{'s' * (signal == 1)} above noise, which is what -k auto keeps"
-            if signal
-            else "None rises above noise"
-        )
-        reading += f" {verdict}. Other rules say: {others}."
-    return Chart("Variance by component", reading, layered(*layers))
+    return Chart("Variance by component", _scree_reading(model, advice), layered(*layers))
+
+
+def _scree_reading(model: Model, advice: dict[str, int]) -> str:
+    kept = "The kept component holds" if model.k == 1 else f"The {model.k:,} kept components hold"
+    reading = f"{kept} {model.ratios.sum():.1%} of the variance."
+    if not advice:
+        return reading
+    (_, signal), *others = advice.items()
+    verdict = f"Above noise, and so the advised k: {signal}." if signal else "None rises above noise."
+    return f"{reading} {verdict} Other rules give: {', '.join(f'{rule} {k}' for rule, k in others)}."
 
 
 def arrow_layers(model: Model, tips: Array, reach: float, color: str) -> list[Spec]:
@@ -195,12 +195,13 @@ def circle(model: Model) -> Chart:
         height=SQUARE,
     )
     reading = (
-        f"These two components show at least half the variance of {np.count_nonzero(shown >= 0.5):,} of the "
-        f"{len(tips):,} features, and most of {plain(model.features[int(shown.argmax())])} ({shown.max():.0%}). "
-        "Long arrows that point the same way belong to features that rise together."
+        f"This view holds over half the variance of {np.count_nonzero(shown >= 0.5):,} of the {len(tips):,} "
+        f"features; {plain(model.features[int(shown.argmax())])} is shown best ({shown.max():.0%}). "
+        "Long arrows that point the same way mark features that rise together."
     )
     if many:
-        reading += f" Dots mark the {len(dots):,} strongest features; arrows name distinct ones among them."
+        which = "Each dot is a feature" if len(dots) == len(tips) else f"Dots are the {len(dots):,} strongest"
+        reading += f" {which}; a few are named."
     return Chart("Correlation circle", reading, spec)
 
 
@@ -263,7 +264,8 @@ def _bars(model: Model, weights: Array, titles: list[str]) -> Spec:
     for component, title in enumerate(titles):
         rows = [{"n": place, "weight": short(weights[at, component])} for place, at in enumerate(strongest)]
         names = axis | {"ticks": False, "domain": False, "labelPadding": 6, "labelOverlap": False}
-        y = {"field": "n", "type": "ordinal", "title": None, "axis": None if component else names}
+        y: Spec = {"field": "n", "type": "ordinal", "title": None, "axis": None if component else names}
+        y["scale"] = {"paddingInner": 0.3, "paddingOuter": 0.2}
         x = number("weight", title, domain=[-reach, reach], nice=False) | {"axis": {"tickCount": 3}}
         bars = layer(rows, {"type": "bar", "tooltip": {"content": "encoding"}}, x=x, y=y, color=color)
         height = min(34 * len(strongest), HEIGHT + 20)

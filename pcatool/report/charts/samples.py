@@ -156,7 +156,7 @@ def outliers(portrait: Portrait, limits: Limits) -> Chart:
     )
     x = number("t2", "T² (distance within the components)", type="sqrt", domain=[0, right], nice=False)
     y = number("q", "Q (distance from the components)", type="sqrt", domain=[0, top], nice=False)
-    y["axis"] = {"format": "~g"}
+    y["axis"] = {} if 1e-3 < top < 1e7 else {"format": "~e"}
     places = [
         (WIDTH * (portrait.t2[at] / right) ** 0.5, HEIGHT * (1 - (portrait.q[at] / top) ** 0.5))
         for at in worst
@@ -176,10 +176,11 @@ def outliers(portrait: Portrait, limits: Limits) -> Chart:
         ),
         *name_layers(names, [(float(x), float(y)) for x, y in places], (WIDTH, HEIGHT)),
     )
+    kind = "calibrated" if limits.kind == "calibrated" else "theoretical"
     flagged = int(np.count_nonzero(excess > 1))
     reading = (
-        f"{counted(flagged, 'row')} of {len(excess):,} lie{'s' * (flagged == 1)} beyond the limits; "
-        f"chance alone would put {1 - limits.confidence:.0%} of new rows there."
+        f"{counted(flagged, 'row')} of {len(excess):,} lie{'s' * (flagged == 1)} beyond the {kind} limits; "
+        f"chance alone would put about {1 - limits.confidence:.0%} there."
     )
     if names:
         reading += f" Furthest out: {in_words(names[:3])}."
@@ -222,7 +223,8 @@ def association(model: Model, portrait: Portrait) -> Chart:
     )
     best = found[0]
     reading = (
-        "Each cell is the share of a component's variance that a label accounts for: η² for groups, r² for numbers. "
+        "Each cell is the share of a component's variance that a label accounts for: "
+        "η² for groups, r² for numbers. "
         f"The strongest link is {plain(best.label)} with {model.names[int(best.strength.argmax())]} "
         f"({best.strength.max():.0%})."
     )

@@ -1,0 +1,107 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+import pcatool
+from pcatool.compute.limits import q_limit, t2_limit
+from tests.support import close, full_svd, planted, save, write
+
+VALUES = planted(800, 10)
+REFERENCE, LATER = VALUES[:500], VALUES[500:]
+
+
+@pytest.fixture
+def model(pca):
+    pca("fit", save("reference.csv", REFERENCE), "-k", 3, "--save-model", "m.json")
+    return "m.json"
+
+
+def test_statistics(pca, model):
+    table = pca(
+        "outliers", save("t.csv", REFERENCE, name=[f"n{row}" for row in range(500)]), "-m", model
+    ).table
+    truth = full_svd(REFERENCE)
+    assert list(table) == ["name", "t2", "q", "outlier", "blame"] and table.outlier.dtype == bool
+    close(table.t2, (truth.scores[:, :3] ** 2 / truth.variances[:3]).sum(axis=1))
+    close(table.q, (truth.scores[:, 3:] ** 2).sum(axis=1))
+
+
+def test_a_fault_is_flagged_and_blamed(pca, model):
+    name = save("t.csv", LATER + np.eye(10)[7] * 4 * (np.arange(300) >= 200)[:, None])
+    table = pca("outliers", name, "-m", model).table
+    assert table.outlier[:200].mean() < 0.04 and table.outlier[200:].all()
+    assert table.blame[200:].str.split(";").str[0].eq("v7").mean() > 0.95
+    assert len(pca("outliers", name, "-m", model, "--only-flagged").table) == table.outlier.sum()
+    alarm = pca("outliers", name, "-m", model, "--fail-above", 0.1, "-q", "-o", "out.csv", code=3)
+    assert "v7" in alarm.err and pca.json("columns", "out.csv")["rows_read"] == 300
+    assert pca("outliers", name, "-m", model, "--fail-above", 0.5, "-q", "-o", "out.csv").err == ""
+
+
+def test_a_verdict_does_not_depend_on_other_rows(pca, model):
+    alone = pca("outliers", save("one.csv", LATER[:1]), "-m", model).table
+    among = pca("outliers", save("all.csv", LATER * np.arange(1, 301)[:, None]), "-m", model).table[:1]
+    close(alone[["t2", "q"]], among[["t2", "q"]], 1e-13)
+    assert alone[["outlier", "blame"]].equals(among[["outlier", "blame"]])
+
+
+def test_a_dead_sensor_sets_off_no_alarm(pca, model):
+    name = save("t.csv", np.where(np.arange(10) == 2, np.nan, LATER))
+    document = pca.json("outliers", name, "-m", model, "--strict")
+    assert document["flagged_share"] < 0.03 and document["missing_cells"] == 300
+    result = pca("outliers", name, "-m", model)
+    assert "300 missing cells" in result.err and not result.table.blame.str.contains("v2").any()
+
+
+def test_blame_is_reconstruction_based(pca):
+    random = np.random.default_rng(0)
+    line = np.outer(random.normal(size=200), [3, 2, 1]) + 1e-3 * random.normal(size=(200, 3))
+    pca("fit", save("line.csv", line - line.mean(axis=0)), "-k", 1, "--save-model", "m.json")
+    assert (
+        pca("outliers", write("row.csv", "v0,v1,v2\n1,0,0\n"), "-m", "m.json").table.blame[0].startswith("v0")
+    )
+
+
+def test_a_broken_exact_relation_is_an_outlier(pca):
+    values = np.column_stack([VALUES[:, :2], VALUES[:, :2].sum(axis=1), np.full(800, 5.0)])
+    pca("fit", save("t.csv", values), "--save-model", "m.json")
+    rows = np.tile(values.mean(axis=0), (3, 1)) + np.diag([0, 0, 0.01, 0.01])[1:]
+    assert pca("outliers", save("new.csv", rows), "-m", "m.json").table.outlier.tolist() == [
+        False,
+        True,
+        True,
+    ]
+
+
+def test_textbook_limits(pca, model):
+    assert round(t2_limit(20, 3, 0.99), 3) == 18.254
+    variances = np.array([1] + [0.05] * 100)
+    q = np.random.default_rng(0).normal(size=(50_000, 101)) ** 2 @ variances
+    assert 0.007 < np.mean(q > q_limit(tuple((variances**power).sum() for power in (1, 2, 3)), 0.99)) < 0.013
+    limits = pca.json("outliers", "reference.csv", "-m", model, "--limits", "theory", "--confidence", 0.9)[
+        "limits"
+    ]
+    assert limits["kind"] == "theory"
+    close(limits["t2"], 3 * (500**2 - 1) / (500 * 497) * stats.f.ppf(0.9**0.5, 3, 497))
+    assert "calibrated" in pca("outliers", "reference.csv", "-m", model).err
+
+
+def test_the_iterative_solver_gives_the_same_limits(pca):
+    name, limits = save("t.parquet", planted(900, 300)), []
+    for solver in ("eigen", "iterative"):
+        pca("fit", name, "-k", 3, "--solver", solver, "--save-model", "m.json")
+        limits.append(pca.json("outliers", name, "-m", "m.json", "--limits", "theory")["limits"]["q"])
+    close(*limits, 0.01)
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(20, 8), (50, 20), (1000, 10)])
+@pytest.mark.parametrize("confidence", [0.99, 0.95])
+def test_normal_rows_are_flagged_as_often_as_promised(rows, columns, confidence):
+    shares = []
+    for seed in range(40):
+        values = planted(rows + 1000, columns, seed=seed)
+        shares.append(
+            pcatool.fit(values[:rows], 3, scale=True)
+            .outliers(values[rows:], confidence=confidence)
+            .outlier.mean()
+        )
+    assert 0.5 < np.mean(shares) / (1 - confidence) < 1.7

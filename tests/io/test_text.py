@@ -1,0 +1,209 @@
+"""A file as people save it gives the result of its clean twin, or an error that names the cause."""
+
+import bz2
+import gzip
+import io
+import lzma
+import re
+import zipfile
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from tests.support import close, components, full_svd, write
+
+ROWS = [("Zoë", 1.5, 2002.25, -3.0), ("b c", 2.5, 1001.5, 4.5), ("d", 3.25, 5005.0, 1.0), ("e", 4.0, 3003.75, -2.5), ("f", 6.5, 999.0, 0.5), ("g", 0.5, 4004.5, 7.0)]  # fmt: skip
+VALUES = np.array([row[1:] for row in ROWS])
+HEADER = "name,x,y,z\n"
+BODY = "".join(",".join(map(str, row)) + "\n" for row in ROWS)
+CLEAN = HEADER + BODY
+SEMICOLONS = CLEAN.replace(",", ";")
+
+
+def body(template, header=HEADER):
+    return header + "".join(template.format(*row) + "\n" for row in ROWS)
+
+
+def zipped(**members):
+    with zipfile.ZipFile(archive := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as opened:
+        for name, content in members.items():
+            opened.writestr(name, content)
+    return archive.getvalue()
+
+
+PACKED = {
+    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip in two members": gzip.compress(HEADER.encode()) + gzip.compress(BODY.encode()),
+    "bzip2": bz2.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode()),
+    "zstd": pa.compress(CLEAN.encode(), "zstd", asbytes=True),
+    "zip": zipped(**{"data/t.csv": CLEAN, "__MACOSX/._t.csv": "\0", "README.txt": "about"}),
+}
+TWINS = PACKED | {
+    "semicolons": SEMICOLONS,
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "runs of spaces": body('  "{}"   {:8} {:10}\t{} ', "name   x y    z\n"),
+    "decimal commas": SEMICOLONS.replace(".", ","),
+    "quoted decimal commas": body('{},"{}","{}","{}"').replace(".", ","),
+    "BOM": "\ufeff" + CLEAN,
+    "UTF-16": CLEAN.encode("utf-16"),
+    "UTF-16 big-endian": ("\ufeff" + CLEAN).encode("utf-16-be"),
+    "Windows-1252": CLEAN.encode("cp1252"),
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "CRCRLF": CLEAN.replace("\n", "\r\r\n"),
+    "mixed line ends": CLEAN.replace("\n", "\r", 2).replace("\n", "\r\n", 2),
+    "no last line end": CLEAN.rstrip(),
+    "all quoted": body('"{}","{}","{}","{}"', '"name","x","y","z"\n'),
+    "padded": body(" {:6} , {:7} ,{:9}, {} ", " name , x , y , z\n"),
+    "padded and quoted": body('"{}" , "{}", {}, {}', '"name" , "x", "y", "z"\n'),
+    "blank rows": "\n" + CLEAN.replace("\nd", "\n\n  \n,,,\n , , ,\nd") + ",,,\n\n",
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "trailing separator on the header": "name,x,y,z,\n" + BODY,
+    "trailing separator on the rows": HEADER + BODY.replace("\n", ",\n"),
+    "comments": '# made on 1,2\n# by "me\n' + CLEAN.replace("\nd", "\n# a, b, c, d\n#more\nd") + "# end\n",
+    "header in a comment": "# " + CLEAN,
+    "sep= line": "sep=;\n" + SEMICOLONS,
+    "title rows": "Results 2026\nExported by, 12\n\n" + CLEAN,
+    "padded title rows": "Results,,,\nRun:,7,,\n,,,\n" + CLEAN,
+    "units": HEADER + ",mm,kg,°C\n" + BODY,
+    "units in brackets": HEADER + "[-],[bushel],[furlong],[smoot]\n" + BODY,
+    "group names": ",Size,,Heat\n" + CLEAN,
+    "thousands": body('{},{},"{:,}",{}'),
+    "thousands with points": re.sub(
+        "[.,]", lambda mark: ".,"[mark[0] == "."], body("{};{};{:,};{}", "name;x;y;z\n")
+    ),
+    "thousands with spaces": body("{},{},{:_},{}").replace("_", "\u202f"),
+    "Unicode minus": CLEAN.replace("-", "−"),
+    "plus signs": body("{},{:+},{:+},{:+}"),
+    "exponents": body("{},{:E},{:e},{}"),
+    "per cent": body("{},{:.0%},{},{}"),
+    "currency": body("{},${},{} €,£{}"),
+}
+
+
+@pytest.mark.parametrize("form", TWINS)
+def test_same_result_as_the_clean_twin(pca, form):
+    result = pca("fit", write("DATA.TXT", TWINS[form]), "--scale", "--loadings", "l.csv", "-o", "-")
+    assert [row[0] for row in result.rows] == ["name", *(row[0] for row in ROWS)]
+    close(components(result.table), full_svd(VALUES, scale=True).scores[:, :2])
+    document = pca.json("columns", "DATA.TXT")
+    assert [column["name"] for column in document["columns"]] == ["name", "x", "y", "z"]
+    close([column["mean"] for column in document["columns"][1:]], VALUES.mean(axis=0))
+
+
+@pytest.mark.parametrize("form", [*PACKED, "UTF-16", "title rows"])
+def test_from_a_pipe(pca, form):
+    content = TWINS[form]
+    result = pca("fit", stdin=content if isinstance(content, bytes) else content.encode())
+    close(components(result.table), full_svd(VALUES).scores[:, :2])
+
+
+@pytest.mark.parametrize(
+    ("form", "note"),
+    [
+        ("decimal commas", "semicolon-separated; decimal commas"),
+        ("Windows-1252", "cp1252"),
+        ("title rows", "2 lines above the table skipped"),
+        ("units", "units skipped"),
+        ("per cent", "0.12 in x"),
+        ("thousands", "between thousands"),
+        ("comments", "comments skipped"),
+    ],
+)
+def test_the_summary_states_each_guess(pca, form, note):
+    assert note in pca("fit", write("t.csv", TWINS[form])).err
+    assert "read as" not in pca("fit", write("t.csv", CLEAN)).err
+
+
+@pytest.mark.parametrize(
+    ("content", "features", "labels"),
+    [
+        (BODY, ["column_2", "column_3", "column_4"], ["column_1"]),
+        ("name,1990,1995,2000\n" + BODY, ["1990", "1995", "2000"], ["name"]),
+        (body("{1},{2},{3}", "400.5,401.0,401.5\n"), ["400.5", "401.0", "401.5"], []),
+        (body("{1},{2},{3}", "0,1,2\n"), ["0", "1", "2"], []),
+        (",17,4,9\n" + BODY, ["17", "4", "9"], [""]),
+        ('"x","y","z"\n' + BODY, ["x", "y", "z"], [""]),
+        (body('"{}" {} {} {}', '"x" "y" "z"\n'), ["x", "y", "z"], [""]),
+        ("name,x,x,\n" + BODY, ["x", "x_2", "column_4"], ["name"]),
+        (",Left,,Right\nname,x,y,x\n" + BODY, ["Left x", "Left y", "Right x"], ["name"]),
+        (body("{1} {2} {3}", "# x y z\n"), ["x", "y", "z"], []),
+        (body("#{},{},{},{}"), ["x", "y", "z"], ["name"]),
+        (body("{};1|2|3|4|5,{},{},{}"), ["x", "y", "z"], ["name"]),
+        (body('{} 5" pipe,{},{},{}'), ["x", "y", "z"], ["name"]),
+    ],
+)
+def test_headers_and_odd_labels(pca, content, features, labels):
+    document = pca.json("fit", write("t.csv", content))
+    assert (document["features"], document["labels"], document["rows_used"]) == (features, labels, 6)
+    close(document["explained_variance"], full_svd(VALUES).variances[:2])
+
+
+@pytest.mark.parametrize(
+    ("content", "cause", "cure"),
+    [
+        (CLEAN + "Total,18.25,16016,7.5\n", "line 8: the last row", ["--skip-footer", 1]),
+        (body("{1},{2},{3}", "x,y,z\n") + "18.25,16016,7.5\n", "totals", ["--skip-footer", 1]),
+        (CLEAN + "Source: us\n", "line 8: 1 field", ["--skip-footer", 1]),
+        (HEADER + "who,long,wide,deep\n" + BODY, "line 2: this line and the one above", ["--header-rows", 2]),
+        ("what,p,q,r\n" + CLEAN, "--skip-rows 1", ["--skip-rows", 1]),
+        ("name,7,3,4\n" + BODY, "--header", ["--header"]),
+        ("name,x\n" + BODY, "the header has 2 names", ["--skip-rows", 1]),
+        (CLEAN.replace("Zoë", "Zo\u0142").encode("cp1250") + b"\x81,,,\n", "bytes that are not", None),
+    ],
+)
+def test_what_is_ambiguous_names_the_option_that_settles_it(pca, content, cause, cure):
+    message = pca.error("fit", write("t.csv", content))
+    assert cause in message
+    if cure:
+        assert cure[0] in message
+        close(pca.json("fit", "t.csv", *cure)["explained_variance"], full_svd(VALUES).variances[:2])
+
+
+def test_three_digits_after_a_comma_need_a_decision(pca):
+    name = write("t.csv", "x;y\n1,234;7\n2,500;9\n4,125;3\n")
+    assert 'line 2: "1,234" could have decimals' in pca.error("fit", name)
+    means = [pca.json("columns", name, "--decimal", mark)["columns"][0]["mean"] for mark in ",."]
+    close(means, [7.859 / 3, 7859 / 3])
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (CLEAN.replace("\nd,", '\n"d,'), "line 4: a quote opens"),
+        (CLEAN.replace("\nb c,", '\n"b c,').replace("\nf,", '\nf",'), "line 3: a quote opens"),
+        (CLEAN.replace("3.25,", ""), "line 4: 3 fields"),
+        (CLEAN.replace("1.5,", "", 1), "line 2: 3 fields"),
+        (CLEAN.replace("3.25,", "3,25,"), "line 4: 5 fields"),
+        (CLEAN[:-8], "cut off"),
+        (CLEAN + CLEAN, "header is repeated"),
+        (body("{},${},{},{}").replace("$4.0", "€4.0"), 'line 5, column "x"'),
+        (body("{},{:.0%},{},{}").replace("400%", "4"), "lacks the %"),
+        (body("{},<{},{},{}"), '"<1.5" is not a number'),
+        (SEMICOLONS.replace("3.25", "3,25"), "--decimal ,"),
+        (gzip.compress(CLEAN.encode())[:-20], "cut off"),
+        (lzma.compress(CLEAN.encode())[:-20], "cut off"),
+        (zipped(a=CLEAN, b=CLEAN), "2 files"),
+        (b"\x89PNG\r\n\x1a\n" + np.random.default_rng(0).bytes(5000), "binary"),
+        (b"\0" * 300_000, "binary"),
+    ],
+)
+def test_faults_are_named(pca, content, cause):
+    assert cause in pca.error("fit", write("t.csv", content))
+
+
+def test_a_late_byte_in_another_encoding_is_an_error_with_its_line(pca):
+    name = write("t.csv", (HEADER + BODY.replace("ë", "e") * 8000 + "é,1,2,3\n").encode("cp1252"))
+    assert "line 48002: bytes that are not utf-8" in pca.error("fit", name)
+    assert pca("fit", name, "--encoding", "cp1252").rows[-1][0] == "é"
+
+
+def test_past_the_limits_a_file_is_refused(pca):
+    assert "64 MiB" in pca.error("fit", write("line.csv", b"1" * (80 << 20)))
+    assert "line 60002: a line is longer" in pca.error(
+        "fit", write("late.csv", HEADER + BODY * 10_000 + "1" * (90 << 20))
+    )
+    assert "1,000,000 columns" in pca.error("fit", write("wide.csv", (b"1," * 1_000_001 + b"\n") * 3))

@@ -1,0 +1,76 @@
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+import pcatool
+from tests.support import PENGUINS, WINE, close, components, full_svd, planted
+
+VALUES = planted(40, 4)
+NAMES = list("abcd")
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        VALUES,
+        np.asfortranarray(VALUES),
+        pd.DataFrame(VALUES),
+        pd.DataFrame(VALUES, columns=NAMES).astype({"a": "Float64"}),
+        pa.table(dict(zip(NAMES, VALUES.T, strict=True))),
+    ],
+)
+def test_any_input(data):
+    original = VALUES.copy()
+    model, truth = pcatool.fit(data, k=3, scale=True), full_svd(VALUES, scale=True)
+    close(model.variance["variance"], truth.variances[:3])
+    close(model.loadings, truth.axes[:, :3])
+    close(model.transform(data), truth.scores[:, :3])
+    close(model.transform(VALUES), truth.scores[:, :3])
+    assert np.array_equal(VALUES, original)
+
+
+def test_a_frame_keeps_its_index_and_labels():
+    frame = (
+        pd.read_csv(PENGUINS)
+        .set_axis(pd.Index(np.arange(344) // 2, name="pair"))
+        .astype({"island": "category"})
+    )
+    with pytest.warns(pcatool.PcaWarning, match="2 rows of 344"):
+        model = pcatool.fit(frame, "all", scale=True, label="year")
+    complete = frame.dropna(subset="body_mass_g")
+    scores = model.transform(complete)
+    pd.testing.assert_frame_equal(scores.iloc[:, :4], complete[["species", "island", "sex", "year"]])
+    pd.testing.assert_frame_equal(model.reconstruct(scores)[frame.columns], complete, check_dtype=False)
+    assert model.outliers(complete).index.equals(complete.index)
+    assert model.loadings.index.tolist() == model.features == list(frame.columns[2:6])
+
+
+def test_it_runs_the_same_code_as_the_command(pca, tmp_path):
+    pca("fit", WINE, "--scale", "--out-dir", "out")
+    pcatool.fit(WINE, scale=True).save(tmp_path / "m.json")
+    assert (tmp_path / "m.json").read_bytes() == (tmp_path / "out/model.json").read_bytes()
+    model = pcatool.load("out/model.json")
+    assert np.array_equal(components(model.transform(WINE)), components("out/scores.csv"))
+    expected = pca("outliers", WINE, "-m", "m.json").table
+    pd.testing.assert_frame_equal(model.outliers(pd.read_csv(WINE)), expected, check_dtype=False)
+
+
+def test_samples_in_columns():
+    frame = pd.DataFrame(VALUES.T, NAMES, [f"s{number}" for number in range(40)])
+    groups = pd.DataFrame({"group": list("xy") * 20}, frame.columns)
+    model = pcatool.fit(frame, transpose=True)
+    scores = model.transform(frame, metadata=groups)
+    assert model.features == NAMES and scores.group.tolist() == list("xy") * 20
+    close(components(scores), full_svd(VALUES).scores[:, :2])
+
+
+def test_errors():
+    with pytest.raises(pcatool.PcaError, match='row 3, column "b": "oops" is not a number'):
+        pcatool.fit(pd.DataFrame({"a": [1, 5, 3, 4], "b": [1.5, 2.5, "oops", 4]}))
+    with pytest.raises(pcatool.PcaError, match="needs 4 columns"):
+        pcatool.fit(VALUES).transform(VALUES[:, :3])
+    with pytest.raises(pcatool.PcaError, match="--missing must be"):
+        pcatool.fit(VALUES, missing="zero")
+    with pytest.raises(TypeError, match="sclae"):
+        pcatool.fit(VALUES, sclae=True)
