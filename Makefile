@@ -8,7 +8,7 @@ demo: $(VENV)/.base
 	$(BIN)/pcatool fit sample_data/penguins.csv -k 2 --scale --label year --out-dir build/demo
 
 test: $(VENV)/.test
-	$(BIN)/pytest -q -n auto
+	OPENBLAS_THREAD_TIMEOUT=16 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
 
 lint: $(VENV)/.test $(VENV)/.lint
 	$(BIN)/ruff check .

@@ -37,16 +37,22 @@ def signal_count(spectrum: Spectrum, weight: float, standard: Standard) -> int:
     axes = spectrum.axes if standard.scaled else None
     variances, width = _without_dependent(spectrum.variances, standard)
     count = _above_floor(spectrum.variances, weight, standard, axes)
-    if 2 * count <= len(variances):
-        return count
-    steps = variances[:count] / np.maximum(variances[1 : count + 1], 1e-13 * variances[0])
-    if steps[-1] == steps.max() or (steps[-1] > 3 and len(variances) - count > 1):
+    if count == 0 or _is_floor(variances, count):
         return count
     # The variances fall all the way, with no floor of noise to measure: all the variance may be noise.
     rows = max(weight - 1, len(variances))
     return max(
         _leading_true(variances > variances.sum() / (rows * width) * _noise_edge(rows, width, _LENIENT)), 1
     )
+
+
+def _is_floor(variances: Array, count: int) -> bool:
+    """Whether the variances after `count` are many enough, or far enough down, to be believed as noise."""
+    steps = variances[:count] / np.maximum(variances[1 : count + 1], 1e-13 * variances[0])
+    rest = len(variances) - count
+    if rest >= count and (count <= max(len(variances) / 4, 8) or steps[-1] > 1.5):
+        return True
+    return bool(steps[-1] == steps.max() or (steps[-1] > 3 and rest > 1))
 
 
 def _without_dependent(variances: Array, standard: Standard) -> tuple[Array, int]:

@@ -18,7 +18,9 @@ _ASCII = str.maketrans(
 
 def width_of(stream: TextIO) -> int:
     try:
-        return min(max(os.get_terminal_size(stream.fileno()).columns, 40), 120) if stream.isatty() else 80
+        return (
+            min(max(os.get_terminal_size(stream.fileno()).columns or 80, 40), 120) if stream.isatty() else 80
+        )
     except OSError:
         return 80
 

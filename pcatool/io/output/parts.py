@@ -97,7 +97,7 @@ class _LocalFolder(StagedFolder):
 class _RemoteFolder(StagedFolder):
     def __init__(self, name: str, cleanup: ExitStack) -> None:
         require_bucket(name)
-        self._system, self._path = remote.resolve(name)
+        self.name, (self._system, self._path) = name, remote.resolve(name)
         super().__init__(name, cleanup, self._present())
         self._token = f".staging-{os.urandom(6).hex()}"
         self.staging = f"{name.rstrip('/')}/{self._token}"

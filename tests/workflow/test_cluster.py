@@ -1,0 +1,173 @@
+"""Against real `dask scheduler` and `dask worker` processes on loopback."""
+
+import os
+import subprocess
+import sys
+import threading
+from contextlib import ExitStack
+from pathlib import Path
+
+import distributed
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+
+import pcatool
+from tests.support import (
+    COMMAND,
+    close,
+    components,
+    files,
+    free_port,
+    full_svd,
+    is_listening,
+    planted,
+    save,
+    wait_until,
+    write,
+)
+
+VALUES = planted(6000, 6).round(4)
+
+
+class Cluster(ExitStack):
+    def __init__(self, folder):
+        super().__init__()
+        self.folder, port = folder, free_port()
+        self.address = f"tcp://127.0.0.1:{port}"
+        self._start("scheduler", "--port", port)
+        wait_until(lambda: is_listening(port), 60)
+        self.client = self.enter_context(distributed.Client(self.address, set_as_default=False))
+
+    def _start(self, *arguments):
+        local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+        command = [sys.executable, "-m", "dask", *map(str, arguments), *local]
+        process = subprocess.Popen(
+            command, cwd=self.folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        )
+        self.callback(process.wait)
+        self.callback(process.kill)
+        return process
+
+    def add_worker(self):
+        count = len(self.client.nthreads())
+        worker = self._start(
+            "worker", self.address, "--no-nanny", "--nthreads", 1, "--local-directory", self.folder
+        )
+        self.client.wait_for_workers(count + 1, timeout=60)
+        return worker
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with Cluster(tmp_path_factory.mktemp("dask")) as running:
+        running.add_worker()
+        yield running
+
+
+def tables():
+    return [
+        save("1.csv", VALUES[:4000], name=[f"row, {row}" for row in range(4000)]),
+        save("2.csv", VALUES[4000:5000], name=[f"a\nb\nc\nd\ne\nf\n{row}" for row in range(1000)]),
+        pd.read_csv(save("3.csv", VALUES[5000:], name="p")).to_parquet("3.parquet", row_group_size=20)
+        or "3.parquet",
+    ]
+
+
+def joined_parts(folder):
+    parts = sorted(Path(folder).glob("part-*"))
+    assert len(parts) > 3 and {path.name for path in Path(folder).iterdir()} == {
+        "_SUCCESS",
+        *(part.name for part in parts),
+    }
+    return pd.concat(map(pd.read_csv, parts), ignore_index=True)
+
+
+@pytest.mark.parametrize(
+    "options", [[], ["--solver", "svd", "--scale"], ["--solver", "iterative"], ["--missing", "impute"]]
+)
+def test_a_cluster_gives_the_same_bytes(pca, cluster, small_blocks, options):
+    small_blocks(70)
+    names = tables()
+    pca("fit", *names, *options, "--out-dir", "local")
+    pca("fit", *names, *options, "--out-dir", "remote", "--cluster", cluster.address)
+    assert all(
+        path.read_bytes() == Path("remote", path.name).read_bytes() for path in Path("local").iterdir()
+    )
+    close(components("remote/scores.csv"), full_svd(VALUES, scale="--scale" in options).scores[:, :2])
+
+
+@pytest.mark.parametrize("command", ["transform", "outliers"])
+def test_workers_write_parts(pca, cluster, small_blocks, command):
+    small_blocks(70)
+    names = tables()
+    pca("fit", *names, "--save-model", "m.json")
+    pca(command, *names, "-m", "m.json", "-o", "parts/", "--cluster", cluster.address)
+    pd.testing.assert_frame_equal(joined_parts("parts"), pca(command, *names, "-m", "m.json").table)
+    write("1.csv", Path("1.csv").read_text() + "last,1,2,3,4,5,oops\n")
+    before = files()
+    assert "line 4002" in pca.error(
+        command, *names, "-m", "m.json", "-o", "parts/", "--cluster", cluster.address
+    )
+    assert files() == before
+
+
+def test_a_killed_worker_costs_only_time(pca, cluster, small_blocks, tmp_path):
+    small_blocks(70)
+    name = save("t.csv", np.tile(VALUES, (4, 1)))
+    pca("fit", name, "--out-dir", "local")
+    doomed, was_running = cluster.add_worker(), []
+
+    def kill_mid_run():
+        wait_until(lambda: len(list(tmp_path.glob(".parts*/part-*"))) > 2)
+        doomed.kill()
+        was_running.append(not (tmp_path / "parts").exists())
+
+    killer = threading.Thread(target=kill_mid_run)
+    killer.start()
+    pca("fit", name, "-o", "parts/", "--save-model", "m.json", "--cluster", cluster.address)
+    killer.join()
+    assert was_running == [True] and Path("m.json").read_bytes() == Path("local/model.json").read_bytes()
+    pd.testing.assert_frame_equal(joined_parts("parts"), pd.read_csv("local/scores.csv"))
+
+
+def test_another_version(pca, cluster, a_csv, monkeypatch):
+    monkeypatch.setattr(pcatool, "__version__", "0.0.1")
+    assert "same version" in pca.error("fit", a_csv, "--cluster", cluster.address)
+
+
+def test_a_worker_that_cannot_see_the_file(pca, cluster, a_csv):
+    # This path names the working folder of whoever opens it, and the worker's is another.
+    assert "a worker cannot see" in pca.error("fit", f"/proc/self/cwd/{a_csv}", "--cluster", cluster.address)
+    assert "read in place" in pca.error(
+        "fit", "--cluster", cluster.address, stdin=Path(a_csv).read_bytes(), code=2
+    )
+
+
+def test_no_scheduler_no_workers_no_extra(pca, a_csv, monkeypatch, tmp_path):
+    monkeypatch.setattr("pcatool.workflow.cluster.PATIENCE", 1)
+    assert "no Dask scheduler" in pca.error("fit", a_csv, "--cluster", f"tcp://127.0.0.1:{free_port()}")
+    with Cluster(tmp_path) as idle:
+        assert "has no workers" in pca.error("fit", a_csv, "--cluster", idle.address)
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    assert "[cluster]" in pca.error("fit", a_csv, "--cluster", "local")
+
+
+def test_a_local_cluster_listens_on_loopback_only(pca):
+    name = save("t.csv", VALUES)
+    os.mkfifo("out")  # The run waits at this FIFO, with its cluster up, until it is read.
+    with psutil.Popen(
+        [COMMAND, "fit", name, "--cluster", "local", "-j", "1", "-q", "-o", "out"], stderr=subprocess.PIPE
+    ) as run:
+        with open("out", "rb") as scores:
+            family = [run, *run.children(recursive=True)]
+            listening = {
+                link.laddr.ip
+                for process in family
+                for link in process.net_connections()
+                if link.status == "LISTEN"
+            }
+            assert scores.read() == pca("fit", name).data
+        assert (run.wait(60), run.stderr.read(), listening) == (0, b"", {"127.0.0.1"})
+    wait_until(lambda: not any(process.is_running() and process.status() != "zombie" for process in family))
