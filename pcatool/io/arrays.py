@@ -96,6 +96,12 @@ def text_parts(texts: pa.Array) -> tuple[Array, Array]:
     return np.frombuffer(data or b"", np.uint8)[offsets[0] : offsets[-1]], offsets - offsets[0]
 
 
+def holds_any(texts: pa.Array, characters: bytes) -> bool:
+    """A quick look through all the texts at once, to spare them a kernel that has nothing to do."""
+    content = text_parts(texts)[0].tobytes()
+    return any(character in content for character in characters)
+
+
 def texts_of(values: Sequence[str]) -> pa.Array:
     encoded = [value.encode(errors="replace") for value in values]
     return texts_over(b"".join(encoded), np.cumsum([0, *map(len, encoded)]))

@@ -158,7 +158,7 @@ def _floats(array: pa.Array, target: pa.DataType) -> Array:
 
 
 def batch_of(data: pa.Table) -> pa.RecordBatch:
-    batches = data.combine_chunks().to_batches()
+    batches = data.to_batches()
     if len(batches) == 1:
         return batches[0]
     return pa.RecordBatch.from_arrays([arrays.whole(column) for column in data.columns], schema=data.schema)

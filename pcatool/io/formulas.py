@@ -10,22 +10,17 @@ from pcatool.io import arrays
 _FORMULA = r"'*[\t\r]*(=|[-+@][\s\S]*[(|!])"
 
 
-def _starting_with(texts: pa.Array, characters: bytes) -> Array:
-    data, offsets = arrays.text_parts(texts)
-    wanted = np.zeros(256, bool)
-    wanted[list(characters)] = True
-    return wanted[data.take(offsets[:-1], mode="clip")] if data.size else np.zeros(len(texts), bool)
-
-
 def guarded(texts: pa.Array) -> tuple[pa.Array, bool]:
     """The texts made safe, and whether any had to change."""
-    if not _starting_with(texts, b"'=+-@\t\r").any():
+    if not arrays.holds_any(texts, b"=(|!"):
         return texts, False
     risky = arrays.matches(texts, "^" + _FORMULA)
-    return arrays.choose(risky, arrays.joined(["'", texts], ""), texts), bool(risky.any())
+    if not risky.any():
+        return texts, False
+    return arrays.choose(risky, arrays.joined(["'", texts], ""), texts), True
 
 
 def unguarded(texts: pa.Array) -> pa.Array:
-    if not _starting_with(texts, b"'").any():
+    if not arrays.holds_any(texts, b"'"):
         return texts
     return arrays.replaced(texts, f"^'({_FORMULA})", r"\1", regex=True)

@@ -19,6 +19,7 @@ from pcatool.settings import Reading
 
 _PIECES_PER_PARTITION = 32
 _MANY_COLUMNS = 500
+_SMALL_FILE = 16 << 20
 _ROWS_IN_A_PAGE = 1 << 15
 
 
@@ -33,14 +34,17 @@ class ParquetTable(ColumnarTable):
         super().__init__(origin.name, schema, reading)
         groups = [self._metadata.row_group(group).num_rows for group in range(self._metadata.num_row_groups)]
         self._group_starts = [0, *accumulate(groups)]
-        self._leaf_starts = [0, *accumulate(map(_leaf_count, self.types))]
+        is_flat = self._metadata.num_columns == len(self.types)
+        self._leaf_starts = range(len(self.types) + 1) if is_flat else [0, *accumulate(map(_leaf_count, self.types))]
         self.size, self.expected_rows = origin.size, self._group_starts[-1]
         self.worth_storing = isinstance(origin, RemoteObject) or self._is_slow_to_decode()
         self.details = {"format": "parquet", "row_groups": len(groups)}
         self.measure_vectors()
+        if (self.size or 0) < _SMALL_FILE and not isinstance(origin, RemoteObject):
+            self._metadata = None  # Quick to parse again, and thousands of them would fill the memory.
 
     @contextmanager
-    def _reader(self) -> Iterator[Any]:
+    def _reader(self, *, in_batches: bool = False) -> Iterator[Any]:
         # Without a buffer, a row group's columns are read whole. Each refill of it is a request to a store.
         buffer_size = 1 << (22 if isinstance(self.origin, RemoteObject) else 16)
         with failures_of(self.name), self.origin.open_for_arrow() as file:
@@ -48,7 +52,7 @@ class ParquetTable(ColumnarTable):
             reader.open(
                 file,
                 metadata=self._metadata,
-                buffer_size=buffer_size,
+                buffer_size=buffer_size if in_batches else 0,
                 pre_buffer=False,
                 page_checksum_verification=True,
             )
@@ -64,7 +68,8 @@ class ParquetTable(ColumnarTable):
     def plain_numbers(self) -> set[int]:
         if not self.expected_rows:
             return set()
-        group = self._metadata.row_group(0)
+        with self._reader() as reader:
+            group = reader.metadata.row_group(0)
         plain = set()
         for column, kind in enumerate(self.types):
             statistics = group.column(self._leaf_starts[column]).statistics if is_number(kind) else None
@@ -128,7 +133,7 @@ class ParquetTable(ColumnarTable):
                     yield Piece(partition, row + rows.start, size, partial(GroupRows, group, rows, row))
                 continue
             # A large row group can only be decoded in order; Arrow shares out its columns.
-            with self._reader() as reader:
+            with self._reader(in_batches=True) as reader:
                 for data in reader.iter_batches(
                     shape.rows(), list(run), column_indices=self._leaves(columns)
                 ):

@@ -138,7 +138,7 @@ def test_a_large_square_table_is_solved_iteratively_in_little_memory(pca):
 
 
 def test_no_convergence_is_an_error(pca, monkeypatch):
-    monkeypatch.setattr("pcatool.compute.solvers.iterative.solve_iterative.__defaults__", (2,))
+    monkeypatch.setattr("pcatool.compute.solvers.iterative.MOST_PASSES", 2)
     assert "did not converge" in pca.error("fit", save("t.parquet", SHAPES["flat"]), "--solver", "iterative")
 
 

@@ -73,7 +73,7 @@ def _fastest(problem: Problem, rows_are_remote: bool) -> Spectrum:
     affordable = dense_cost // pass_cost
     if affordable >= _FEWEST_PASSES:
         with suppress(NoConvergenceError):
-            return solve_iterative(problem, 2 * affordable)
+            return solve_iterative(problem, affordable)
     return solve_eigen(problem)
 
 

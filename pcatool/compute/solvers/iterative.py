@@ -22,10 +22,11 @@ class NoConvergenceError(PcaError):
     pass
 
 
-def solve_iterative(problem: Problem, most_passes: int = MOST_PASSES) -> Spectrum:
+def solve_iterative(problem: Problem, budget: int | None = None) -> Spectrum:
+    """With a `budget` of passes, it gives up as soon as that many will plainly not do."""
     count = problem.axes_wanted(np.empty(0))
     while True:
-        variances, axes = _leading(problem, count, most_passes)
+        variances, axes = _leading(problem, count, budget)
         wanted = problem.axes_wanted(variances[:count])
         if wanted <= count:
             return Spectrum("iterative", variances[: min(count + 1, problem.most)], axes, wanted)
@@ -36,7 +37,7 @@ def least_memory(width: int, count: int) -> int:
     return 12 * 8 * width * min(count + SPARE_VECTORS, width)
 
 
-def _leading(problem: Problem, count: int, most_passes: int) -> tuple[Array, Array]:
+def _leading(problem: Problem, count: int, budget: int | None) -> tuple[Array, Array]:
     width = problem.width
     if least_memory(width, count) > problem.memory:
         raise NoConvergenceError(
@@ -51,7 +52,7 @@ def _leading(problem: Problem, count: int, most_passes: int) -> tuple[Array, Arr
     basis, images, projected = np.empty((room, width)), np.empty((room, width)), np.empty((room, room))
     size = 0
     fresh = random.standard_normal((step, width))
-    for _ in range(most_passes):
+    for done in range(1, (2 * budget if budget else MOST_PASSES) + 1):
         new = slice(size, min(size + step, room))
         basis[new] = _perpendicular(fresh[: new.stop - size], basis[:size], random)
         images[new] = multiply(basis[new])
@@ -60,17 +61,26 @@ def _leading(problem: Problem, count: int, most_passes: int) -> tuple[Array, Arr
         variances, mix = eigenpairs(projected[:size, :size])
         axes = mix[:, :step].T @ basis[:size]
         fresh = mix[:, :step].T @ images[:size] - variances[:step, None] * axes
-        if size == width or (np.linalg.norm(fresh[:count], axis=1) <= _tolerances(variances, count)).all():
+        excess = float((np.linalg.norm(fresh[:count], axis=1) / _tolerances(variances, count)).max())
+        if size == width or excess <= 1:
             return variances, axes[:count].T
+        if budget and done >= 4 and _passes_left(excess, variances[count - 1], variances[step]) > budget:
+            break
         if size + step > room and room < width:
             kept = max(room // 3, step)
             basis[:kept], images[:kept] = mix[:, :kept].T @ basis[:size], mix[:, :kept].T @ images[:size]
             projected[:kept, :kept] = np.diag(variances[:kept])
             size = kept
     raise NoConvergenceError(
-        f"the iterative solver did not converge in {most_passes:,} passes over the data",
+        f"the iterative solver did not converge in {done:,} passes over the data",
         "the variances near the last component are almost equal; change -k, or use --solver eigen",
     )
+
+
+def _passes_left(excess: float, last_wanted: float, first_outside: float) -> float:
+    """By the Kaniel–Paige bound."""
+    gain = np.arccosh(max(2 * last_wanted / max(first_outside, 1e-300) - 1, 1 + 1e-12))
+    return float(np.log(excess) / gain)
 
 
 def _tolerances(variances: Array, count: int) -> Array:
@@ -93,7 +103,7 @@ def _perpendicular(vectors: Array, basis: Array, random: "np.random.Generator") 
 def _covariance_product(problem: Problem) -> Callable[[Array], Array]:
     """V → VC, for vectors in rows, in one pass."""
     standard = problem.standard
-    is_near = standard.is_near_origin(8)
+    is_near = standard.is_near_origin(100)
     early, late = (None, standard.center) if is_near else (standard.center, np.zeros(problem.width))
 
     def multiply(vectors: Array) -> Array:
@@ -105,8 +115,8 @@ def _covariance_product(problem: Problem) -> Callable[[Array], Array]:
             scores = values @ directions - offsets
             if rows.weights is not None:
                 scores *= rows.weights[:, None]
-            # The late centre would enter only through the sum of the scores, which is zero.
             product: Array = scores.T @ values
+            product -= np.outer(scores.sum(axis=0), late)
             return product
 
         return np.asarray(

@@ -70,7 +70,7 @@ def vectors(matrix: Array) -> pa.Array:
 
 
 class Encoded(NamedTuple):
-    data: bytes | pa.RecordBatch
+    data: Array | bytes | pa.RecordBatch
     names: Sequence[str]
     guarded: bool = False  # Whether any text got an apostrophe.
 
@@ -94,55 +94,52 @@ class Encoding:
             return Encoded(frame.record_batch(), frame.names)
         if not frame.rows:
             return Encoded(b"", frame.names)
-        if len(frame.parts) == 1 and isinstance(frame.parts[0], np.ndarray) and len(frame.names) > 1:
-            return Encoded(self._packed(self._number_rows(frame.parts[0], "\n")[0]), frame.names)
+        # Every column's text ends in the delimiter; the last of each row then becomes the line end.
         columns, guarded = [], False
         for part in frame.parts:
             if isinstance(part, np.ndarray):
-                text, offsets = self._number_rows(part, self.delimiter)
-                columns.append(arrays.texts_over(text, offsets))
+                columns.append(self._number_rows(part))
             else:
                 cells, changed = self._cells(part)
                 columns += [cells, self.delimiter]
                 guarded |= changed
-        text, offsets = arrays.text_parts(arrays.joined(columns, ""))
-        text = text.copy()
+        text, offsets = arrays.text_parts(columns[0] if len(columns) == 1 else arrays.joined(columns, ""))
         text[offsets[1:] - 1] = ord("\n")
         if len(frame.names) == 1:  # An empty line would be no row at all.
             text = np.insert(text, np.repeat(offsets[:-1][np.diff(offsets) == 1], 2), ord('"'))
         return Encoded(self._packed(text), frame.names, guarded)
 
-    def header(self, names: Sequence[str]) -> tuple[bytes, bool]:
+    def header(self, names: Sequence[str]) -> tuple[Array | bytes, bool]:
         cells, guarded = self._cells(arrays.texts_of(names))
         return self._packed((self.delimiter.join(cells.to_pylist()) + "\n").encode()), guarded
 
-    def _number_rows(self, matrix: Array, terminator: str) -> tuple[Array, Array]:
-        """The rows as text, with their offsets. orjson writes the shortest digits that round-trip, fastest."""
-        listing = orjson.dumps(matrix.reshape(-1) + 0, option=orjson.OPT_SERIALIZE_NUMPY)
-        text = np.frombuffer(listing.replace(b"null", b"") if b"n" in listing else listing, np.uint8)[
-            1:
-        ].copy()
-        text[-1] = ord(",")
-        commas = np.flatnonzero(text == ord(","))
+    def _number_rows(self, matrix: Array) -> pa.Array:
+        """Cut from JSON, since orjson is the quickest to find the shortest digits that round-trip."""
+        listing = orjson.dumps(np.add(matrix, 0, order="C"), option=orjson.OPT_SERIALIZE_NUMPY)
+        if b"n" in listing:
+            listing = listing.replace(b"null", b"")
         if self.delimiter != ",":
-            text[commas] = ord(self.delimiter)
-        row_ends = commas[matrix.shape[1] - 1 :: matrix.shape[1]]
-        text[row_ends] = ord(terminator)
-        return text, np.append(0, row_ends + 1)
+            listing = listing.replace(b",", self.delimiter.encode())
+        # In "[[1,2],[3,4]]" a row runs from two past the previous "]," to its own "]".
+        closes = np.flatnonzero(np.frombuffer(listing, np.uint8) == ord("]"))[:-1]
+        bounds = np.append(2, np.column_stack([closes + 1, closes + 3]))[:-1]
+        rows = arrays.take(arrays.texts_over(listing, bounds), np.arange(0, len(bounds), 2))
+        text, offsets = arrays.text_parts(rows)
+        text[offsets[1:] - 1] = ord(self.delimiter)
+        return rows
 
     def _cells(self, column: pa.Array) -> tuple[pa.Array, bool]:
         texts, guarded = arrays.as_texts(column), False
         if not self.writing.raw_text:
             texts, guarded = formulas.guarded(texts)
-        content = arrays.text_parts(texts)[0].tobytes()
-        if any(mark in content for mark in (b'"', b"\n", b"\r", b"#", self.delimiter.encode())):
+        if arrays.holds_any(texts, b'"\n\r#' + self.delimiter.encode()):
             needy = arrays.matches(texts, f'^#|["\r\n{re.escape(self.delimiter)}]')
             texts = arrays.choose(
                 needy, arrays.joined(['"', arrays.replaced(texts, '"', '""'), '"'], ""), texts
             )
         return texts, guarded
 
-    def _packed(self, text: Array | bytes) -> bytes:
+    def _packed(self, text: Array | bytes) -> Array | bytes:
         # Every one of these formats allows compressed blocks to follow each other, so workers can make them.
         if self.codec == "xz":
             import lzma
@@ -152,7 +149,7 @@ class Encoding:
             import bz2
 
             return bz2.compress(bytes(text))
-        return bytes(pa.Codec(self.codec, 1).compress(text) if self.codec else text)
+        return pa.Codec(self.codec, 1).compress(text, asbytes=True) if self.codec else text
 
 
 def encoding_for(location: str, writing: Writing) -> Encoding:

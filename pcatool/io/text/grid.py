@@ -26,7 +26,7 @@ class Grid:
     def texts(self, cells: Array) -> pa.Array:
         """The cells at these flat positions, as they were meant."""
         texts = arrays.take(arrays.texts_over(self.text, self.bounds), 2 * cells)
-        if (arrays.text_parts(texts)[0] == QUOTE).any():
+        if arrays.holds_any(texts, b'"'):
             was_quoted = self.text[self.bounds[2 * cells] - 1] == QUOTE
             return arrays.choose(was_quoted, arrays.replaced(texts, '""', '"'), texts)
         return texts

@@ -130,7 +130,7 @@ def parse_texts(texts: pa.Array, style: NumberStyle, sign: str = "") -> tuple[Ar
     good &= arrays.matches(texts, rf"^[-+]?({whole}({point}\d*)?|{point}\d+)(e[-+]?\d+)?$")
     texts = arrays.take(texts, np.flatnonzero(good))
     for mark in {*_PLAIN_GROUPERS, style.thousands or "+", "+"}:
-        if (arrays.text_parts(texts)[0] == mark.encode()[0]).any():
+        if arrays.holds_any(texts, mark.encode()[:1]):
             texts = arrays.replaced(texts, mark, "")
     numbers = arrays.to_numpy(arrays.cast(arrays.replaced(texts, style.decimal, "."), pa.float64()))
     values[filled[good]] = numbers / 100 if sign == "%" else numbers

@@ -45,7 +45,7 @@ class TextTable(Table):
         self.name = origin.name
         self.encoding = codecs.lookup(reading.encoding or _encoding_of(origin)).name
         with self._decoded() as (stream, _):
-            start, is_all = read_start(stream, self.name, reading.skip_rows or 0)
+            start, is_all = read_start(stream, self.name, self.encoding, reading.skip_rows or 0)
         with self._located(start, lambda: 0):
             self.opening: Opening = opening_of(start, self.name, self.encoding, reading, known)
         super().__init__(origin.name, self.opening.names)
