@@ -24,7 +24,7 @@ def _argument(kind: Any, metavar: str, text: str) -> Any:
 def _option(panel: str, kind: Any, spelling: str, text: str) -> Any:
     """`spelling` is the option's names and then, if it takes one, its value, as --help shows them."""
     names = [word for word in spelling.split() if word.startswith("-")]
-    metavar = " ".join(spelling.split()[len(names) :]) or None
+    metavar = " ".join(spelling.split()[len(names) :]) or " "
     return Annotated[
         kind, typer.Option(*names, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
     ]
@@ -46,11 +46,9 @@ _model, _components, _columns, _preparing, _outliers, _writing, _reading, _runni
 _text, _whole, _flag, _texts = str | None, int | None, bool | None, list[str] | None
 
 OPTIONS: dict[str, Any] = {
-    "inputs": _argument(
-        _texts, "[INPUT]...", "Files, globs or folders, read as one table; - is standard input."
-    ),
+    "inputs": _argument(_texts, "INPUT", "Files, globs or folders, read as one table; - is standard input."),
     "model_file": _argument(str, "MODEL", "A saved model."),
-    "model_files": _argument(list[str], "MODEL...", "Models fitted with --mergeable."),
+    "model_files": _argument(list[str], "MODEL", "Models fitted with --mergeable."),
     "model": _model(str, "-m --model MODEL", "The model that `fit --save-model` wrote."),
     "k": _components(_text, "-k --components N", "How many to keep: a number, all or auto. Default: 2."),
     "keep_variance": _components(

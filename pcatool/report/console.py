@@ -93,7 +93,7 @@ def show(lines: Iterable[Line], stream: TextIO | None = None) -> None:
         from rich.console import Console
         from rich.text import Text
 
-        console = Console(file=stream, soft_wrap=True)
+        console = Console(file=stream)
         for line in spans:
             console.print(Text.assemble(*line))
     else:

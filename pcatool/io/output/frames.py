@@ -115,18 +115,15 @@ class Encoding:
 
     def _number_rows(self, matrix: Array) -> pa.Array:
         """Cut from JSON, since orjson is the quickest to find the shortest digits that round-trip."""
-        listing = orjson.dumps(np.add(matrix, 0, order="C"), option=orjson.OPT_SERIALIZE_NUMPY)
+        listing = orjson.dumps(matrix.reshape(-1) + 0, option=orjson.OPT_SERIALIZE_NUMPY)
         if b"n" in listing:
             listing = listing.replace(b"null", b"")
+        text = np.frombuffer(listing, np.uint8)[1:].copy()
+        text[-1] = ord(",")
+        commas = np.flatnonzero(text == ord(","))
         if self.delimiter != ",":
-            listing = listing.replace(b",", self.delimiter.encode())
-        # In "[[1,2],[3,4]]" a row runs from two past the previous "]," to its own "]".
-        closes = np.flatnonzero(np.frombuffer(listing, np.uint8) == ord("]"))[:-1]
-        bounds = np.append(2, np.column_stack([closes + 1, closes + 3]))[:-1]
-        rows = arrays.take(arrays.texts_over(listing, bounds), np.arange(0, len(bounds), 2))
-        text, offsets = arrays.text_parts(rows)
-        text[offsets[1:] - 1] = ord(self.delimiter)
-        return rows
+            text[commas] = ord(self.delimiter)
+        return arrays.texts_over(text, np.append(0, commas[matrix.shape[1] - 1 :: matrix.shape[1]] + 1))
 
     def _cells(self, column: pa.Array) -> tuple[pa.Array, bool]:
         texts, guarded = arrays.as_texts(column), False

@@ -38,7 +38,9 @@ def read_start(stream: IO[bytes], name: str, encoding: str, skipped: int) -> tup
     """Enough whole lines to judge the table by, and whether they are all of it."""
     data = stream.read(_START_BYTES)
     controls = np.count_nonzero(np.frombuffer(data, np.uint8) < 9) / max(len(data), 1)
-    if controls > 0.4 or (controls > 0.01 and (encoding != "utf-8" or "\ufffd" in data.decode(errors="replace"))):
+    if controls > 0.4 or (
+        controls > 0.01 and (encoding != "utf-8" or "\ufffd" in data.decode(errors="replace"))
+    ):
         raise PcaError(
             f"{name} is a binary file of a kind that pcatool does not read",
             "give CSV, Parquet, Arrow, .npy or a workbook; for UTF-16 text, try --encoding utf-16-le",
