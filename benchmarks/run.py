@@ -19,6 +19,7 @@ MAIN_CASES = [
     ("200k × 768 float32 vectors, k 64", "vectors.parquet", 64),
     ("10,000 × 4,000 Parquet, k 10", "square.parquet", 10),
 ]
+GENE_STEPS = "--transpose --normalize sum --log --top-features 2000"
 # Title, input, output format, pcatool's arguments, the script, and whether the results are comparable.
 FIT, MODEL = "fit {source} -k 10 -o {target}", "{source} -m {folder}/model.json -o {target}"
 BREADTH_CASES = [
@@ -36,7 +37,7 @@ BREADTH_CASES = [
     ("--report, 300 rows", "small-labels.csv", "html", "fit {source} -k 10 --report {target}", "report", False),
     ("-k auto", "tall.csv", "csv", "fit {source} -k auto -o {target}", "mle", True),
     ("--solver svd", "tall.csv", "csv", f"{FIT} --solver svd", "full_svd", True),
-    ("--transpose, 30,000 genes", "genes.csv", "csv", f"{FIT} --transpose --normalize sum --log --top-features 2000", "transposed", True),
+    ("--transpose, 30,000 genes", "genes.csv", "csv", f"{FIT} {GENE_STEPS}", "transposed", True),
     ("Python, 1M × 50 frame", "tall.parquet", "parquet", None, "frame_sklearn", True),
     ("Python, 150 × 4 frame", "small.csv", "parquet", None, "frame_sklearn", True),
     ("quoted labels", "labels.csv", "csv", FIT, "polars_sklearn", True),
@@ -87,30 +88,18 @@ def main_cases(only, rounds):
         commands = {"pcatool": f"{PCATOOL} fit {source} -k {k} -o {to['pcatool']}{vector}"}
         commands |= {script: peer(script, source, to[script], k) for script in peers}
         if is_small:
-            commands = {
-                script: f"{command} | cat > {outputs[script]}" for script, command in commands.items()
-            }
+            commands = {script: f"{command} | cat > {outputs[script]}" for script, command in commands.items()}
         figures = alternating(commands, 4 * rounds if is_small else rounds)
         ours, libraries = figures["pcatool"], [script for script in peers if script in LIBRARIES]
-        exact, *others = differences(
-            outputs["pcatool"], [outputs[script] for script in ["by_hand", *libraries]]
-        )
+        exact, *others = differences(outputs["pcatool"], [outputs[script] for script in ["by_hand", *libraries]])
         if exact > (1e-3 if vector else 1e-7) or max(others) > 0.05:
-            sys.exit(
-                f"{title}: the answers differ: {exact:.1e} from the exact script, {others} from the libraries"
-            )
+            sys.exit(f"{title}: the answers differ: {exact:.1e} from the exact script, {others} from the libraries")
         lead = min(figures[script].seconds for script in libraries) / ours.seconds
         row(
-            title,
-            ours,
-            *(figures.get(script, "") for script in LIBRARIES | YARDSTICKS),
-            f"{lead:.1f}×",
-            f"{exact:.0e}",
+            title, ours, *(figures.get(script, "") for script in LIBRARIES | YARDSTICKS), f"{lead:.1f}×", f"{exact:.0e}"
         )
         if is_small:
-            target(
-                figures["pandas_sklearn"].seconds >= 5 * ours.seconds, f"{title}: 5× pandas + scikit-learn"
-            )
+            target(figures["pandas_sklearn"].seconds >= 5 * ours.seconds, f"{title}: 5× pandas + scikit-learn")
             continue
         leads.append(lead)
         target(lead >= 2, f"{title}: 2× the fastest library")
@@ -154,29 +143,21 @@ def scaling(only, rounds):
         target(max(small.megabytes, large.megabytes) < limit, f"{title}: under {limit} MB")
     if shutil.which("taskset"):
         command = jobs["fit -o, from a file"].format(table("tall.csv"))
-        one, two = alternating(
-            {cores: f"taskset -c {cores} {command}" for cores in ("0", "0,1")}, rounds
-        ).values()
-        print(
-            f"\nOne core {one.seconds:.2f} s, two cores {two.seconds:.2f} s: {one.seconds / two.seconds:.2f}×"
-        )
+        one, two = alternating({cores: f"taskset -c {cores} {command}" for cores in ("0", "0,1")}, rounds).values()
+        print(f"\nOne core {one.seconds:.2f} s, two cores {two.seconds:.2f} s: {one.seconds / two.seconds:.2f}×")
         target(one.seconds >= 1.7 * two.seconds, "two cores 1.7× as fast as one")
 
 
 def breadth(only, rounds):
     prepare_models()
     header("Job", "pcatool", "Script", "Lead", "Results differ by")
-    for title, name, kind, arguments, script, comparable in (
-        case for case in BREADTH_CASES if only in case[0]
-    ):
+    for title, name, kind, arguments, script, comparable in (case for case in BREADTH_CASES if only in case[0]):
         source, ours, theirs = table(name), scratch(f"ours.{kind}"), scratch(f"theirs.{kind}")
         k = 2 if name in ("small.csv", "narrow.csv") else 10
         command = peer("frame_pcatool", source, ours, k)
         if arguments:
             command = f"{PCATOOL} {arguments.format(source=source, target=ours, folder=FOLDER)}"
-        mine, other = alternating(
-            {"ours": command, "theirs": peer(script, source, theirs, k)}, rounds
-        ).values()
+        mine, other = alternating({"ours": command, "theirs": peer(script, source, theirs, k)}, rounds).values()
         difference = f"{differences(ours, [theirs])[0]:.0e}" if comparable else ""
         row(title, mine, other, f"{other.seconds / mine.seconds:.1f}×", difference)
         target(mine.seconds <= other.seconds, f"{title}: no slower than the script")

@@ -57,10 +57,7 @@ def once(command):
 def alternating(commands, rounds):
     """Median time and peak memory of each command, run in turn after one round that warms the caches."""
     runs = [{name: once(command) for name, command in commands.items()} for _ in range(rounds + 1)][1:]
-    return {
-        name: Figure(*map(statistics.median, zip(*(run[name] for run in runs), strict=True)))
-        for name in commands
-    }
+    return {name: Figure(*map(statistics.median, zip(*(run[name] for run in runs), strict=True))) for name in commands}
 
 
 def differences(ours, theirs):

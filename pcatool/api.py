@@ -101,21 +101,12 @@ class PCA:
         return data_frame([variance_frame(self._model)]).set_index("component")
 
     def transform(
-        self,
-        data: Data,
-        *,
-        missing: MissingPolicy | None = None,
-        diagnostics: bool = False,
-        **options: Unpack[Options],
+        self, data: Data, *, missing: MissingPolicy | None = None, diagnostics: bool = False, **options: Unpack[Options]
     ) -> pd.DataFrame:
         """The label columns, then the scores."""
         require_choice("missing", missing, MissingPolicy)
         sink = Kept()
-        with _job(data, options, self._model.steps.inputs, self._model.intake.transpose) as (
-            request,
-            executor,
-            log,
-        ):
+        with _job(data, options, self._model.steps.inputs, self._model.intake.transpose) as (request, executor, log):
             applying.transform(request, self._model, executor, sink, log, missing, diagnostics=diagnostics)
         return self._like(data, sink.frames, self._model.intake.transpose)
 
@@ -127,20 +118,11 @@ class PCA:
         return self._like(scores, sink.frames, False)
 
     def outliers(
-        self,
-        data: Data,
-        *,
-        confidence: float = 0.99,
-        limits: LimitsKind = "calibrated",
-        **options: Unpack[Options],
+        self, data: Data, *, confidence: float = 0.99, limits: LimitsKind = "calibrated", **options: Unpack[Options]
     ) -> pd.DataFrame:
         """The label columns, then `t2`, `q`, `outlier` and `blame`. `.attrs["limits"]` has the limits."""
         bounds, sink = limits_for(self._model, Monitoring(confidence, limits)), Kept()
-        with _job(data, options, self._model.steps.inputs, self._model.intake.transpose) as (
-            request,
-            executor,
-            log,
-        ):
+        with _job(data, options, self._model.steps.inputs, self._model.intake.transpose) as (request, executor, log):
             find_outliers(request, self._model, bounds, executor, sink, log)
         result = self._like(data, sink.frames, self._model.intake.transpose)
         result.attrs["limits"] = bounds._asdict()
@@ -183,9 +165,7 @@ def fit(
     preparation = Preparation(missing, weights, transpose, normalize, log, top_features)
     if mergeable:
         require_mergeable(preparation)
-    plan = fitting.Plan(
-        Components(k, keep_variance, scale, center, whiten, rotate), preparation, solver, mergeable
-    )
+    plan = fitting.Plan(Components(k, keep_variance, scale, center, whiten, rotate), preparation, solver, mergeable)
     with _job(data, options, transpose=transpose, columns=columns) as (request, executor, run_log):
         model = fitting.fit(request, plan, executor, run_log).model
     return PCA(aligned(model, align_to._model)[0] if align_to else model)
@@ -205,9 +185,7 @@ def _job(
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     given = {**options, "columns": columns}
     reading, log = _settings(Reading, given), Log()
-    metadata = (
-        sources_of(options["metadata"], Reading(), index_is_label=True)[0] if "metadata" in options else None
-    )
+    metadata = sources_of(options["metadata"], Reading(), index_is_label=True)[0] if "metadata" in options else None
     sources = sources_of(data, reading, () if transpose else names, index_is_label=transpose)
     with closing(Executor(_settings(Running, given))) as executor:
         yield Request(sources, reading, _settings(Selection, given), metadata), executor, log

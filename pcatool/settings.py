@@ -51,8 +51,7 @@ class Reading:
     def __post_init__(self) -> None:
         mark = self.delimiter_mark
         require(
-            mark is None
-            or (len(mark) == 1 and mark.isascii() and not mark.isalnum() and mark not in '"\r\n'),
+            mark is None or (len(mark) == 1 and mark.isascii() and not mark.isalnum() and mark not in '"\r\n'),
             "--delimiter must be one punctuation mark, or tab, space, comma, semicolon or bar",
         )
         require(self.decimal in (None, ".", ","), "--decimal must be . or ,")
@@ -115,9 +114,7 @@ def require_mergeable(preparation: Preparation) -> None:
     reason = "it depends on all the rows, so parts fitted apart would not add up exactly"
     require(not preparation.top_features, "--mergeable cannot go with --top-features", reason)
     require(
-        preparation.missing in ("drop", "error"),
-        f"--mergeable cannot go with --missing {preparation.missing}",
-        reason,
+        preparation.missing in ("drop", "error"), f"--mergeable cannot go with --missing {preparation.missing}", reason
     )
 
 

@@ -31,11 +31,7 @@ def test_any_input(data):
 
 
 def test_a_frame_keeps_its_index_and_labels():
-    frame = (
-        pd.read_csv(PENGUINS)
-        .set_axis(pd.Index(np.arange(344) // 2, name="pair"))
-        .astype({"island": "category"})
-    )
+    frame = pd.read_csv(PENGUINS).set_axis(pd.Index(np.arange(344) // 2, name="pair")).astype({"island": "category"})
     with pytest.warns(pcatool.PcaWarning, match="2 rows of 344"):
         model = pcatool.fit(frame, "all", scale=True, label="year")
     complete = frame.dropna(subset="body_mass_g")

@@ -24,8 +24,7 @@ def _print_version(wanted: bool) -> None:
 
 def _top(
     version: Annotated[
-        bool,
-        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit."),
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
     ] = False,
 ) -> None:
     """Exact, fast principal component analysis of tables.
@@ -76,9 +75,7 @@ def _flattened(command: Callable[..., int | None]) -> Callable[..., Job]:
         else:
             own[name] = parameter.default
     grouped = {field.name: field.default for group in groups.values() for field in fields(group)}
-    defaults = (
-        {name: None if value == () else value for name, value in grouped.items()} | own | {"debug": False}
-    )
+    defaults = {name: None if value == () else value for name, value in grouped.items()} | own | {"debug": False}
 
     def bind(**given: Any) -> Job:
         chosen = {name: value for name, value in given.items() if value is not None}

@@ -110,6 +110,5 @@ def fit(
             return lines
 
         run.finish(
-            summary,
-            lambda: fit_document(fitted.account, model, portrait.associations if portrait else (), turns),
+            summary, lambda: fit_document(fitted.account, model, portrait.associations if portrait else (), turns)
         )

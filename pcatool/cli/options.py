@@ -25,23 +25,12 @@ def _option(panel: str, kind: Any, spelling: str, text: str) -> Any:
     """`spelling` is the option's names and then, if it takes one, its value, as --help shows them."""
     names = [word for word in spelling.split() if word.startswith("-")]
     metavar = " ".join(spelling.split()[len(names) :]) or " "
-    return Annotated[
-        kind, typer.Option(*names, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
-    ]
+    return Annotated[kind, typer.Option(*names, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)]
 
 
 _model, _components, _columns, _preparing, _outliers, _writing, _reading, _running = (
     partial(_option, panel)
-    for panel in (
-        "Model",
-        "Components",
-        "Columns",
-        "Preparing rows",
-        "Outliers",
-        "Writing",
-        "Reading",
-        "Running",
-    )
+    for panel in ("Model", "Components", "Columns", "Preparing rows", "Outliers", "Writing", "Reading", "Running")
 )
 _text, _whole, _flag, _texts = str | None, int | None, bool | None, list[str] | None
 
@@ -54,20 +43,12 @@ OPTIONS: dict[str, Any] = {
     "keep_variance": _components(
         float | None, "--keep-variance SHARE", "Keep the fewest that hold this share, such as 0.95."
     ),
-    "scale": _components(
-        _flag, "--scale/--no-scale", "Divide each column by its standard deviation; for mixed units."
-    ),
+    "scale": _components(_flag, "--scale/--no-scale", "Divide each column by its standard deviation; for mixed units."),
     "center": _components(_flag, "--center/--no-center", "Subtract each column's mean. Default: on."),
     "whiten": _components(_flag, "--whiten/--no-whiten", "Give the scores unit variance."),
-    "rotate": _components(
-        Rotation | None, "--rotate METHOD", "varimax: rotate to simple structure, as RC1, RC2…"
-    ),
-    "solver": _components(
-        SolverName, "--solver NAME", "auto (the fastest exact one), eigen, svd or iterative."
-    ),
-    "align_to": _components(
-        _text, "--align-to MODEL", "Point each component the way it does in an earlier model."
-    ),
+    "rotate": _components(Rotation | None, "--rotate METHOD", "varimax: rotate to simple structure, as RC1, RC2…"),
+    "solver": _components(SolverName, "--solver NAME", "auto (the fastest exact one), eigen, svd or iterative."),
+    "align_to": _components(_text, "--align-to MODEL", "Point each component the way it does in an earlier model."),
     "columns": _columns(
         _texts, "-c --columns LIST", "The features: names, globs, positions and ranges, as in x,t_*,3-7."
     ),
@@ -75,9 +56,7 @@ OPTIONS: dict[str, Any] = {
     "label": _columns(_texts, "--label LIST", "Columns to carry with their rows and not analyse."),
     "metadata": _columns(_text, "--metadata FILE", "A table of further labels, joined by sample name."),
     "missing": _preparing(
-        MissingPolicy | None,
-        "--missing POLICY",
-        "drop, error, mean or impute. Default: drop, or the model's.",
+        MissingPolicy | None, "--missing POLICY", "drop, error, mean or impute. Default: drop, or the model's."
     ),
     "weights": _preparing(_text, "--weights COLUMN", "How often each row counts."),
     "transpose": _preparing(bool, "--transpose", "The samples are in columns, the features in rows."),
@@ -87,13 +66,9 @@ OPTIONS: dict[str, Any] = {
     "log": _preparing(bool, "--log", "Take log2(x + 1), after --normalize."),
     "top_features": _preparing(_whole, "--top-features N", "Keep only the N features of largest variance."),
     "confidence": _outliers(float, "--confidence LEVEL", "For T² and Q together. Default: 0.99."),
-    "limits": _outliers(
-        LimitsKind, "--limits KIND", "calibrated (the default, where the model has them) or theory."
-    ),
+    "limits": _outliers(LimitsKind, "--limits KIND", "calibrated (the default, where the model has them) or theory."),
     "only_flagged": _outliers(bool, "--only-flagged", "Write only the outliers."),
-    "fail_above": _outliers(
-        float | None, "--fail-above FRACTION", "Exit 3 if a larger share of rows is flagged."
-    ),
+    "fail_above": _outliers(float | None, "--fail-above FRACTION", "Exit 3 if a larger share of rows is flagged."),
     "output": _writing(
         _text, "-o --output FILE", "The result; the extension picks the format. DIR/ gives numbered parts."
     ),
@@ -112,14 +87,10 @@ OPTIONS: dict[str, Any] = {
     "color_by": _writing(_text, "--color-by COLUMN", "The label that colours the points."),
     "out_dir": _writing(_text, "--out-dir DIR", "Write scores, loadings, variance and model.json there."),
     "output_format": _writing(
-        TableFormat | None,
-        "--output-format KIND",
-        "csv, tsv, parquet, arrow or xlsx, where no extension says.",
+        TableFormat | None, "--output-format KIND", "csv, tsv, parquet, arrow or xlsx, where no extension says."
     ),
     "vector_output": _writing(_text, "--vector-output NAME", "Write the scores as one list column."),
-    "diagnostics": _writing(
-        bool, "--diagnostics", "Add each row's cos², contribution and reconstruction error."
-    ),
+    "diagnostics": _writing(bool, "--diagnostics", "Add each row's cos², contribution and reconstruction error."),
     "digits": _writing(_whole, "--digits N", "Round results to N significant digits."),
     "raw_text": _writing(bool, "--raw-text", "No apostrophe before CSV text that looks like a formula."),
     "json": _writing(bool, "--json", "Print the summary as JSON on standard output."),
@@ -131,9 +102,7 @@ OPTIONS: dict[str, Any] = {
     "decimal": _reading(_text, "--decimal MARK", "The decimal mark: . or ,"),
     "thousands": _reading(_text, "--thousands MARK", "The thousands separator."),
     "encoding": _reading(_text, "--encoding NAME", "Such as utf-8, utf-16 or cp1252."),
-    "na_values": _reading(
-        _texts, "--na-value TEXT", "A further word or number that means missing. Repeatable."
-    ),
+    "na_values": _reading(_texts, "--na-value TEXT", "A further word or number that means missing. Repeatable."),
     "sheet": _reading(_text, "--sheet NAME", "A workbook's sheet, by name or number."),
     "jobs": _running(_whole, "-j --jobs N", "Cores to use. Default: all that the process may."),
     "memory": _running(str, "--memory SIZE", "Memory for data, such as 500MB. Default: 1GiB."),

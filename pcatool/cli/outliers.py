@@ -35,9 +35,7 @@ def outliers(
     from pcatool.wording import listed
     from pcatool.workflow.monitoring import find_outliers
 
-    require(
-        fail_above is None or 0 <= fail_above <= 1, "--fail-above must be a share from 0 to 1, as in 0.05"
-    )
+    require(fail_above is None or 0 <= fail_above <= 1, "--fail-above must be a share from 0 to 1, as in 0.05")
     request = request_for(inputs, reading, extras.selection, metadata)
     with Run(telling, running, request, [model], cluster) as run:
         sink = run.sink(output, writing)

@@ -40,11 +40,7 @@ def plot(
     if chart in _CHARTS_OF_ROWS:
         is_piped = not stat.S_ISCHR(os.fstat(0).st_mode)
         require(inputs or is_piped, f"--chart {chart} draws rows, and no input was given", "name the table")
-    request = (
-        request_for(inputs, reading, extras.selection, metadata)
-        if inputs or chart in _CHARTS_OF_ROWS
-        else None
-    )
+    request = request_for(inputs, reading, extras.selection, metadata) if inputs or chart in _CHARTS_OF_ROWS else None
     with Run(telling, running, request, [model]) as run:
         file = PictureFile(run.publication, "-o", picture)
         saved = load_model(model)
@@ -54,6 +50,4 @@ def plot(
                 request, saved, run.executor, Sink(), run.log, missing, paint=True, color_by=color_by
             )
         file.write(account, saved, portrait, run.log, chart)
-        run.finish(
-            lambda width: heading(account, len(saved.features), width), lambda: model_document(account, saved)
-        )
+        run.finish(lambda width: heading(account, len(saved.features), width), lambda: model_document(account, saved))

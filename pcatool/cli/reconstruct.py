@@ -30,7 +30,4 @@ def reconstruct(
         sink = run.sink(output, writing)
         saved = load_model(model)
         account = applying.reconstruct(request, saved, run.executor, sink, run.log)
-        run.finish(
-            lambda width: applied_summary(account, saved, "from", width),
-            lambda: model_document(account, saved),
-        )
+        run.finish(lambda width: applied_summary(account, saved, "from", width), lambda: model_document(account, saved))

@@ -36,16 +36,6 @@ def transform(
         applying.require_vector_format(sink, vector_output)
         saved = load_model(model)
         account, _ = applying.transform(
-            request,
-            saved,
-            run.executor,
-            sink,
-            run.log,
-            missing,
-            vector=vector_output,
-            diagnostics=diagnostics,
+            request, saved, run.executor, sink, run.log, missing, vector=vector_output, diagnostics=diagnostics
         )
-        run.finish(
-            lambda width: applied_summary(account, saved, "onto", width),
-            lambda: model_document(account, saved),
-        )
+        run.finish(lambda width: applied_summary(account, saved, "onto", width), lambda: model_document(account, saved))

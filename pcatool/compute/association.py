@@ -36,9 +36,7 @@ class LabelSums:
     def merge(self, other: "LabelSums") -> "LabelSums":
         groups = None
         if self.groups is not None and other.groups is not None:
-            groups = self.groups | {
-                name: sums + self.groups.get(name, 0) for name, sums in other.groups.items()
-            }
+            groups = self.groups | {name: sums + self.groups.get(name, 0) for name, sums in other.groups.items()}
         numbers = self.numbers and other.numbers and self.numbers.merge(other.numbers)
         return LabelSums(groups if groups is not None and len(groups) <= MOST_GROUPS else None, numbers)
 

@@ -41,9 +41,7 @@ def signal_count(spectrum: Spectrum, weight: float, standard: Standard) -> int:
         return count
     # The variances fall all the way, with no floor of noise to measure: all the variance may be noise.
     rows = max(weight - 1, len(variances))
-    return max(
-        _leading_true(variances > variances.sum() / (rows * width) * _noise_edge(rows, width, _LENIENT)), 1
-    )
+    return max(_leading_true(variances > variances.sum() / (rows * width) * _noise_edge(rows, width, _LENIENT)), 1)
 
 
 def _is_floor(variances: Array, count: int) -> bool:

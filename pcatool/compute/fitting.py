@@ -38,13 +38,7 @@ class Means(NamedTuple):
 
 
 def fit_model(
-    name: str,
-    data: Passes | Array,
-    moments: Moments,
-    steps: Steps,
-    request: Components,
-    means: Means,
-    log: Log,
+    name: str, data: Passes | Array, moments: Moments, steps: Steps, request: Components, means: Means, log: Log
 ) -> Model:
     """`data` is the rows or, for the svd solver, a root of their centred scatter."""
     if moments.rows < 2:
@@ -59,13 +53,9 @@ def fit_model(
     check_magnitudes(moments, steps.features)
     standard = standard_for(moments, center=request.center is not False, scale=bool(request.scale))
     if not standard.active.any():
-        raise PcaError(
-            f"{name}: every column is constant", "there is no variance to analyse; check the columns"
-        )
+        raise PcaError(f"{name}: every column is constant", "there is no variance to analyse; check the columns")
     wanted = partial(wanted_count, request, standard, moments.weight)
-    problem = Problem(
-        data, moments, standard, wanted, means.memory, means.single_input, means.single_products
-    )
+    problem = Problem(data, moments, standard, wanted, means.memory, means.single_input, means.single_products)
     spectrum = solve(problem, means.solver, log, rows_are_remote=means.rows_are_remote)
 
     is_whole = len(spectrum.variances) == problem.most
@@ -101,18 +91,14 @@ def fit_model(
     return model
 
 
-def _discarded(
-    problem: Problem, spectrum: Spectrum, is_whole: bool, thorough: bool
-) -> tuple[float, float, float]:
+def _discarded(problem: Problem, spectrum: Spectrum, is_whole: bool, thorough: bool) -> tuple[float, float, float]:
     rest = spectrum.variances[spectrum.count :]
     if is_whole:
         with np.errstate(over="ignore"):
             first, second, third = (float(np.nan_to_num(np.sum(rest**power))) for power in (1, 2, 3))
         return first, second, third
     first = max(float(problem.standard.variance.sum() - spectrum.variances[: spectrum.count].sum()), 0.0)
-    second, third = (
-        residual_power_sums(problem, spectrum.axes[:, : spectrum.count]) if thorough else (0.0, 0.0)
-    )
+    second, third = residual_power_sums(problem, spectrum.axes[:, : spectrum.count]) if thorough else (0.0, 0.0)
     return first, second, max(third, 0.0)
 
 

@@ -46,15 +46,11 @@ def aligned(model: Model, earlier: Model) -> tuple[Model, list[float]]:
     position = {name: index for index, name in enumerate(earlier.features)}
     shared = [(index, position[name]) for index, name in enumerate(model.features) if name in position]
     if not shared:
-        raise PcaError(
-            "--align-to: the two models have no feature in common", "name a model of the same table"
-        )
+        raise PcaError("--align-to: the two models have no feature in common", "name a model of the same table")
     ours, theirs = np.transpose(shared)
     count = min(model.k, earlier.k)
     cosines = np.einsum(
-        "ij,ij->j",
-        loadings_of(model, "weights")[ours, :count],
-        loadings_of(earlier, "weights")[theirs, :count],
+        "ij,ij->j", loadings_of(model, "weights")[ours, :count], loadings_of(earlier, "weights")[theirs, :count]
     )
     signs = np.ones(model.k)
     signs[:count] = np.where(cosines < 0, -1.0, 1.0)

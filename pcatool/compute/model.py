@@ -110,7 +110,7 @@ class Model:
     def _plan(self, dtype: type, deviations: float) -> tuple[Array | None, Array, Array]:
         """What to subtract from rows, if anything; the weights; and what to add to their product."""
         center = self.standard.center
-        early = None if self.standard.is_near_origin(deviations) else center.astype(dtype)
+        early: Array | None = None if self.standard.is_near_origin(deviations) else center.astype(dtype)
         late = (-center if early is None else early - center) @ self._projection
         return early, self._projection.astype(dtype), late.astype(dtype)
 

@@ -94,9 +94,7 @@ class BlockReader:
         shared = set(match_names(first.names, {name: at for at, name in enumerate(self.table.names)}))
         further = [name for at, name in enumerate(self.table.names) if at not in shared]
         further = [name for name in further if not self.rules.layout.tolerates(name)]
-        longer = self._order is not None and len(self._order) < sum(
-            map(len, map(self.table.entries, self._features))
-        )
+        longer = self._order is not None and len(self._order) < sum(map(len, map(self.table.entries, self._features)))
         if further or (longer and not self.rules.layout.tolerates("")):
             what = f"columns that {first.name} lacks: {listed(further)}" if further else "longer lists"
             raise PcaError(f"{self.table.name} has {what}", "choose the columns that all files share with -c")
@@ -130,9 +128,7 @@ class BlockReader:
         if not self.rules.missing_numbers:
             return values
         with np.errstate(over="ignore"):
-            return np.where(
-                np.isin(values, np.array(self.rules.missing_numbers, values.dtype)), np.nan, values
-            )
+            return np.where(np.isin(values, np.array(self.rules.missing_numbers, values.dtype)), np.nan, values)
 
     def _check_cells(self, values: Array) -> Array | None:
         if (infinite := np.isinf(values)).any():
@@ -141,9 +137,7 @@ class BlockReader:
             raise UnfitRowError(row, column, "the value is infinite, or too large for a float", hint)
         if self.rules.refuse_missing:
             row, column = np.argwhere(np.isnan(values))[0]
-            raise UnfitRowError(
-                row, column, "the cell is missing", "fill it, or use --missing drop, mean or impute"
-            )
+            raise UnfitRowError(row, column, "the cell is missing", "fill it, or use --missing drop, mean or impute")
         return _complete(values)
 
     def _weights_in(self, batch: Batch) -> Array:
@@ -155,9 +149,7 @@ class BlockReader:
 
     def _refuse_late_numbers(self, batch: Batch, column: int) -> None:
         """A column that began with a placeholder such as "pending" must not be lost to the labels."""
-        probe = arrays.take(
-            arrays.as_texts(batch.label(column)), np.arange(0, batch.rows, batch.rows // 64 + 1)
-        )
+        probe = arrays.take(arrays.as_texts(batch.label(column)), np.arange(0, batch.rows, batch.rows // 64 + 1))
         numeric = looks_numeric(probe)
         numbers = arrays.take(probe, np.flatnonzero(numeric))
         if 2 * len(numbers) > len(probe) and len(arrays.call("unique", numbers)) >= 5:

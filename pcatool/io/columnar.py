@@ -104,9 +104,7 @@ class ColumnarBatch:
         chosen = self._data.select(np.searchsorted(self._columns, columns).tolist())
         kinds = self._table.kinds if len(self._table.kinds) == 1 else set(chosen.schema.types)
         target = float_type_for(kinds)
-        if self.rows and all(
-            pa.types.is_integer(kind) or kind in (pa.float32(), pa.float64()) for kind in kinds
-        ):
+        if self.rows and all(pa.types.is_integer(kind) or kind in (pa.float32(), pa.float64()) for kind in kinds):
             matrix = chosen.to_tensor(null_to_nan=True, row_major=False).to_numpy()
             return np.asarray(matrix, f"f{target.byte_width}")
         parts = [self._matrix(column, target) for column in columns.tolist()]
@@ -176,9 +174,7 @@ class ArrowTable(ColumnarTable):
         super().__init__(name, next(self._record_batches())[0].schema, reading)
         self.details = {"format": "arrow"}
         self.size = data.size if isinstance(data, Origin) else data.nbytes
-        self.expected_rows = (
-            (self.size or 0) / (4 * len(self.names) or 1) if isinstance(data, Origin) else len(data)
-        )
+        self.expected_rows = (self.size or 0) / (4 * len(self.names) or 1) if isinstance(data, Origin) else len(data)
         self.measure_vectors()
 
     def _record_batches(self) -> Iterator[tuple[pa.Table, int]]:
@@ -198,9 +194,7 @@ class ArrowTable(ColumnarTable):
                 batch.validate(full=True)
                 yield pa.Table.from_batches([batch]), batch.nbytes
 
-    def pieces(
-        self, columns: Sequence[int], shape: Shape, partitions: range | None = None
-    ) -> Iterator[Piece]:
+    def pieces(self, columns: Sequence[int], shape: Shape, partitions: range | None = None) -> Iterator[Piece]:
         def load(part: pa.Table, first_row: int) -> Batch:
             return ColumnarBatch(self, batch_of(part.select(columns)), columns, first_row)
 

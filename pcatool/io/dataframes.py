@@ -37,11 +37,7 @@ def sources_of(
         has_names = index_is_label and not isinstance(data.index, pd.RangeIndex)
         return [_frame_table(data.reset_index(allow_duplicates=True) if has_names else data, reading)]
     if isinstance(data, np.ndarray):
-        array = (
-            np.ma.filled(data.astype(float), np.nan)
-            if isinstance(data, np.ma.MaskedArray)
-            else np.asarray(data)
-        )
+        array = np.ma.filled(data.astype(float), np.nan) if isinstance(data, np.ma.MaskedArray) else np.asarray(data)
         if names and array.shape[1:] != (len(names),):
             raise PcaError(
                 f"the array has shape {array.shape}, and the model needs {len(names)} columns",
@@ -84,8 +80,6 @@ def data_frame(frames: Sequence[Frame], original: pd.DataFrame | None = None) ->
         elif is_label and original is not None and names[position] in own:
             pieces.append(original.iloc[:, [own[names[position]]]].reset_index(drop=True))
         else:
-            pieces.append(
-                pa.chunked_array([arrays.cast(part, parts[0].type) for part in parts]).to_pandas().to_frame()
-            )
+            pieces.append(pa.chunked_array([arrays.cast(part, parts[0].type) for part in parts]).to_pandas().to_frame())
     result = pd.concat(pieces, axis=1).set_axis(names, axis=1)
     return result if original is None else result.set_axis(original.index)

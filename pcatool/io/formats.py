@@ -11,9 +11,7 @@ from pcatool.settings import Reading
 _DEEPEST_PACKING = 3
 
 
-def open_table(
-    origin: Origin, reading: Reading, known: Collection[str] = (), keep_empty: bool = False
-) -> Table:
+def open_table(origin: Origin, reading: Reading, known: Collection[str] = (), keep_empty: bool = False) -> Table:
     """`known` are folded names that the header should have; `keep_empty` keeps rows of bare separators."""
     with failures_of(origin.name):
         for _ in range(_DEEPEST_PACKING):
@@ -34,9 +32,7 @@ def open_table(
     raise PcaError(f"{origin.name}: archives inside archives", "unpack it first")
 
 
-def _reader_for(
-    start: bytes, origin: Origin, reading: Reading, known: Collection[str], keep_empty: bool
-) -> Table:
+def _reader_for(start: bytes, origin: Origin, reading: Reading, known: Collection[str], keep_empty: bool) -> Table:
     # Each reader is imported when it is needed, to keep the start of the command short.
     if start.startswith(b"PAR1") and not start[4:5].isalnum() and start[4:5] not in (b",", b";", b"\t"):
         from pcatool.io.parquet import ParquetTable

@@ -1,9 +1,7 @@
 """Text that a spreadsheet would run as a formula gets an apostrophe in CSV, and loses it when read back."""
 
-import numpy as np
 import pyarrow as pa
 
-from pcatool.compute.rows import Array
 from pcatool.io import arrays
 
 # Apostrophes that are there already count too, so that writing and reading are exact inverses.

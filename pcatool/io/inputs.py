@@ -109,9 +109,7 @@ class _WithKeys(Table):
     def _keyed(self, load: Callable[[], Batch]) -> Batch:
         return _KeyedBatch(load(), self._values)
 
-    def pieces(
-        self, columns: Sequence[int], shape: Shape, partitions: range | None = None
-    ) -> Iterator[Piece]:
+    def pieces(self, columns: Sequence[int], shape: Shape, partitions: range | None = None) -> Iterator[Piece]:
         for piece in self._table.pieces(self._stored(columns), shape, partitions):
             yield piece._replace(load=partial(self._keyed, piece.load))
 

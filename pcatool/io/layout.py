@@ -47,9 +47,7 @@ def guessed_layout(inputs: Inputs, selection: Selection, log: Log, weights: str 
         if roles.get(column) != _BY_OPTION["ignored"]:
             roles[column] = Guess("label", "weights")
     _guess_the_rest(inputs, roles, "not chosen with -c" if selection.columns else None, log)
-    features = [
-        name for column, guess in roles.items() if guess.role == "feature" for name in table.entries(column)
-    ]
+    features = [name for column, guess in roles.items() if guess.role == "feature" for name in table.entries(column)]
     if len(features) > MOST_COLUMNS:
         raise too_many_columns(table.name)
     weights = table.names[weight_columns[0]] if weights else None
@@ -57,9 +55,7 @@ def guessed_layout(inputs: Inputs, selection: Selection, log: Log, weights: str 
     return _layout(table, roles, features, weights, ["*"] if selection.columns else excluded)
 
 
-def known_layout(
-    inputs: Inputs, features: Sequence[str], others: Sequence[Column], selection: Selection
-) -> Layout:
+def known_layout(inputs: Inputs, features: Sequence[str], others: Sequence[Column], selection: Selection) -> Layout:
     """The layout for a saved model: its features by name, and the roles it recorded."""
     table = inputs.first
     roles = {column: _BY_OPTION[role] for column, role in chosen_roles(table, selection).items()}
@@ -70,9 +66,7 @@ def known_layout(
         if position is not None:
             roles[position] = Guess(other.role, other.reason)
     _guess_the_rest(inputs, roles, "not in the model", Log())
-    return _layout(
-        table, {at: guess._replace(doubtful=False) for at, guess in roles.items()}, features, None, ["*"]
-    )
+    return _layout(table, {at: guess._replace(doubtful=False) for at, guess in roles.items()}, features, None, ["*"])
 
 
 def _guess_the_rest(inputs: Inputs, roles: dict[int, Guess], why_no_feature: str | None, log: Log) -> None:
@@ -80,20 +74,12 @@ def _guess_the_rest(inputs: Inputs, roles: dict[int, Guess], why_no_feature: str
     guesses = guess_roles(inputs, rest, Log() if why_no_feature else log, thorough=not why_no_feature)
     for column, guess in guesses.items():
         if why_no_feature:
-            guess = (
-                Guess("ignored", why_no_feature)
-                if guess.role == "feature"
-                else guess._replace(doubtful=False)
-            )
+            guess = Guess("ignored", why_no_feature) if guess.role == "feature" else guess._replace(doubtful=False)
         roles[column] = guess
 
 
 def _layout(
-    table: Table,
-    roles: dict[int, Guess],
-    features: Sequence[str],
-    weights: str | None,
-    tolerated: Sequence[str],
+    table: Table, roles: dict[int, Guess], features: Sequence[str], weights: str | None, tolerated: Sequence[str]
 ) -> Layout:
     columns = tuple(Column(name, *roles[column][:2]) for column, name in enumerate(table.names))
     return Layout(
@@ -115,17 +101,13 @@ def feature_columns(table: Table, features: Sequence[str]) -> tuple[list[int], l
     found = _positions(table, features, {name: index for index, (name, _) in enumerate(entries)})
     columns = sorted({entries[index][1] for index in found})
     needed = set(columns)
-    place = {
-        index: at for at, index in enumerate(i for i, (_, column) in enumerate(entries) if column in needed)
-    }
+    place = {index: at for at, index in enumerate(i for i, (_, column) in enumerate(entries) if column in needed)}
     order = [place[index] for index in found]
     return columns, None if order == list(range(len(place))) else order
 
 
 def named_columns(table: Table, names: Sequence[str]) -> list[int]:
-    return (
-        _positions(table, names, {name: column for column, name in enumerate(table.names)}) if names else []
-    )
+    return _positions(table, names, {name: column for column, name in enumerate(table.names)}) if names else []
 
 
 def _positions(table: Table, names: Sequence[str], known: dict[str, int]) -> list[int]:

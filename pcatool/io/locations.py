@@ -83,8 +83,7 @@ def _matching(pattern: str, root: str) -> list[str]:
         paths = [
             path
             for path in remote.objects_under(root)
-            if fnmatchcase(path, pattern.replace("**/", "*"))
-            and ("**" in pattern or path.count("/") == depth)
+            if fnmatchcase(path, pattern.replace("**/", "*")) and ("**" in pattern or path.count("/") == depth)
         ]
     else:
         import glob

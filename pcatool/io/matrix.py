@@ -65,9 +65,7 @@ class MatrixTable(Table):
         self.may_hold_ids = names is not None
         self.details = {"format": "npy"}
 
-    def pieces(
-        self, columns: Sequence[int], shape: Shape, partitions: range | None = None
-    ) -> Iterator[Piece]:
+    def pieces(self, columns: Sequence[int], shape: Shape, partitions: range | None = None) -> Iterator[Piece]:
         def load(rows: slice) -> MatrixBatch:
             return MatrixBatch(self._read(rows).reshape(rows.stop - rows.start, self._width), rows.start)
 
@@ -78,14 +76,10 @@ class MatrixTable(Table):
 def npy_table(origin: Origin) -> MatrixTable:
     with failures_of(origin.name, ValueError), origin.open() as stream:
         version = np.lib.format.read_magic(stream)
-        read_header = (
-            np.lib.format.read_array_header_1_0 if version == (1, 0) else np.lib.format.read_array_header_2_0
-        )
+        read_header = np.lib.format.read_array_header_1_0 if version == (1, 0) else np.lib.format.read_array_header_2_0
         shape, by_columns, dtype = read_header(stream)
         start = stream.tell()
-    table = MatrixTable(
-        origin.name, shape, dtype, partial(_read_rows, origin, start, shape, by_columns, dtype)
-    )
+    table = MatrixTable(origin.name, shape, dtype, partial(_read_rows, origin, start, shape, by_columns, dtype))
     table.origin = origin
     return table
 
@@ -99,9 +93,7 @@ def _read_rows(
     else:
         runs = [(rows.start * width, count * width)]
     with failures_of(origin.name), origin.open_for_arrow() as file:
-        data = b"".join(
-            file.read_at(length * dtype.itemsize, start + at * dtype.itemsize) for at, length in runs
-        )
+        data = b"".join(file.read_at(length * dtype.itemsize, start + at * dtype.itemsize) for at, length in runs)
         if len(data) < count * width * dtype.itemsize:
             raise EOFError("it ends before its last row")
     return np.frombuffer(data, dtype).reshape((count, width), order="F" if by_columns else "C")

@@ -33,8 +33,7 @@ def model_bytes(model: Model) -> bytes:
         "transpose": intake.transpose,
         "na_values": intake.na_values,
         "weights": intake.weights,
-        "normalize": steps.normalize
-        and {"kind": steps.normalize, "total": steps.total, "over": steps.inputs},
+        "normalize": steps.normalize and {"kind": steps.normalize, "total": steps.total, "over": steps.inputs},
         "log": steps.log,
         "missing": intake.missing,
         "imputer": imputer and {"center": imputer.center, "scale": imputer.scale, "factors": imputer.factors},
@@ -53,13 +52,10 @@ def model_bytes(model: Model) -> bytes:
         "above_noise": model.signal,
         "whiten": model.whiten,
         "rotation": model.rotation,
-        "calibration": calibration
-        and {name: spread._asdict() for name, spread in calibration._asdict().items()},
+        "calibration": calibration and {name: spread._asdict() for name, spread in calibration._asdict().items()},
         "moments": history
         and {
-            "inputs": [
-                counted._asdict() | {"digest": f"{counted.digest:016x}"} for counted in history.counted
-            ],
+            "inputs": [counted._asdict() | {"digest": f"{counted.digest:016x}"} for counted in history.counted],
             "origin": history.moments.origin,
             "shift": history.moments.shift,
             "squares": history.moments.squares,
@@ -86,22 +82,17 @@ def read_model(origin: Origin) -> Model:
     try:
         document = orjson.loads(data)
     except orjson.JSONDecodeError as error:
-        raise PcaError(
-            f"{origin.name}, line {error.lineno}: the model is damaged or cut off", refit
-        ) from None
+        raise PcaError(f"{origin.name}, line {error.lineno}: the model is damaged or cut off", refit) from None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise PcaError(f"{origin.name} is not a pcatool model", "make one with `pcatool fit --save-model`")
     if isinstance(version := document.get("version"), int) and version > VERSION:
         raise PcaError(
-            f"{origin.name} has model format {version}, and this pcatool reads up to {VERSION}",
-            "upgrade pcatool",
+            f"{origin.name} has model format {version}, and this pcatool reads up to {VERSION}", "upgrade pcatool"
         )
     try:
         return _model(_Fields(document))
     except _DamageError as damage:
-        raise PcaError(
-            f'{origin.name}: the model is damaged: "{damage}" is missing or wrong', refit
-        ) from None
+        raise PcaError(f'{origin.name}: the model is damaged: "{damage}" is missing or wrong', refit) from None
 
 
 class _DamageError(Exception):
@@ -182,22 +173,16 @@ def _model(fields: _Fields) -> Model:
         discarded=(first, second, third),
         signal=fields.value("above_noise", int, type(None)),
         whiten=fields.value("whiten", bool),
-        rotation=None
-        if fields.value("rotation", list, type(None)) is None
-        else fields.orthonormal("rotation", k, k),
+        rotation=None if fields.value("rotation", list, type(None)) is None else fields.orthonormal("rotation", k, k),
         imputer=_imputer(imputer, width) if imputer else None,
-        calibration=Calibration(_spread(calibration, "t2"), _spread(calibration, "q"))
-        if calibration
-        else None,
+        calibration=Calibration(_spread(calibration, "t2"), _spread(calibration, "q")) if calibration else None,
         history=_history(moments, rows, weight, width) if moments else None,
     )
 
 
 def _intake(fields: _Fields) -> Intake:
     others = tuple(
-        Column(
-            other.value("name", str), other.choice("role", ("label", "ignored")), other.value("reason", str)
-        )
+        Column(other.value("name", str), other.choice("role", ("label", "ignored")), other.value("reason", str))
         for other in map(_Fields, fields.items("other_columns", dict))
     )
     return Intake(
@@ -239,6 +224,4 @@ def _history(fields: _Fields, rows: int, weight: float, width: int) -> History:
         _check(digest and not digest.strip("0123456789abcdef"), "digest")
         counted.append(Counted(entry.value("name", str), entry.value("rows", int), int(digest, 16)))
     origin, shift, squares = (fields.array(key, width) for key in ("origin", "shift", "squares"))
-    return History(
-        Moments(rows, weight, origin, shift, squares), fields.array("root", None, width), tuple(counted)
-    )
+    return History(Moments(rows, weight, origin, shift, squares), fields.array("root", None, width), tuple(counted))

@@ -159,8 +159,7 @@ def require_unchanged(origins: Sequence[Origin], stamps: Sequence[object]) -> No
         with failures_of(origin.name):
             if origin.stamp() != stamp:
                 raise PcaError(
-                    f"{origin.name} changed while it was being read",
-                    "run again when it is complete, or on a copy",
+                    f"{origin.name} changed while it was being read", "run again when it is complete, or on a copy"
                 )
 
 

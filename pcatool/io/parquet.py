@@ -35,9 +35,7 @@ class ParquetTable(ColumnarTable):
         groups = [self._metadata.row_group(group).num_rows for group in range(self._metadata.num_row_groups)]
         self._group_starts = [0, *accumulate(groups)]
         is_flat = self._metadata.num_columns == len(self.types)
-        self._leaf_starts = (
-            range(len(self.types) + 1) if is_flat else [0, *accumulate(map(_leaf_count, self.types))]
-        )
+        self._leaf_starts = range(len(self.types) + 1) if is_flat else [0, *accumulate(map(_leaf_count, self.types))]
         self.size, self.expected_rows = origin.size, self._group_starts[-1]
         self.worth_storing = isinstance(origin, RemoteObject) or self._is_slow_to_decode()
         self.details = {"format": "parquet", "row_groups": len(groups)}
@@ -106,14 +104,10 @@ class ParquetTable(ColumnarTable):
         """All the rows of these row groups, for each set of columns in turn."""
         with self._reader() as reader:
             for columns in bands:
-                data = reader.read_row_groups(
-                    list(run), column_indices=self._leaves(columns), use_threads=False
-                )
+                data = reader.read_row_groups(list(run), column_indices=self._leaves(columns), use_threads=False)
                 yield ColumnarBatch(self, batch_of(data), columns, first_row)
 
-    def pieces(
-        self, columns: Sequence[int], shape: Shape, partitions: range | None = None
-    ) -> Iterator[Piece]:
+    def pieces(self, columns: Sequence[int], shape: Shape, partitions: range | None = None) -> Iterator[Piece]:
         row_size = (self.size or 0) / max(self.expected_rows, 1)
 
         def load(run: range, first_row: int) -> Batch:
@@ -136,9 +130,7 @@ class ParquetTable(ColumnarTable):
                 continue
             # A large row group can only be decoded in order; Arrow shares out its columns.
             with self._reader(in_batches=True) as reader:
-                for data in reader.iter_batches(
-                    shape.rows(), list(run), column_indices=self._leaves(columns)
-                ):
+                for data in reader.iter_batches(shape.rows(), list(run), column_indices=self._leaves(columns)):
                     batch = partial(ColumnarBatch, self, data, columns, row)
                     yield Piece(partition, row, data.num_rows * row_size, batch)
                     row += data.num_rows

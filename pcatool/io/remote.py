@@ -19,9 +19,7 @@ def resolve(location: str) -> tuple[Any, str]:
     """The file system of a location, and the path within it."""
     scheme, _, path = location.partition("://")
     if scheme not in ("s3", "gs"):
-        raise UsageError(
-            f"{scheme}:// locations are not supported", "use a path, s3:// or gs://, or pipe the table in"
-        )
+        raise UsageError(f"{scheme}:// locations are not supported", "use a path, s3:// or gs://, or pipe the table in")
     if not re.fullmatch(r"[\w.-]+", path.partition("/")[0]) or re.search(r"\?.*=", path):
         # The location is left out of the message because it may hold a secret.
         raise UsageError(

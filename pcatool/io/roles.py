@@ -9,15 +9,7 @@ import numpy as np
 from pcatool.compute.rows import Array
 from pcatool.io import arrays
 from pcatool.io.inputs import Inputs, cells_of
-from pcatool.io.table import (
-    LARGEST_EXACT_INTEGER,
-    Batch,
-    Evidence,
-    Shape,
-    Table,
-    match_names,
-    missing_numbers,
-)
+from pcatool.io.table import LARGEST_EXACT_INTEGER, Batch, Evidence, Shape, Table, match_names, missing_numbers
 from pcatool.records import Log, Role
 from pcatool.wording import argument, quoted
 
@@ -71,9 +63,7 @@ def guess_roles(inputs: Inputs, columns: Sequence[int], log: Log, *, thorough: b
         for index, guess in _judge(table, undecided, evidence, look, codes, log):
             guesses[int(undecided[index])] = guess
         if number == 0 and unsure[0] == 0 and table.may_hold_ids and guesses[0] is _NUMERIC:
-            others = (
-                sum(len(table.entries(column)) for column in guesses if guesses[column].role == "feature") - 1
-            )
+            others = sum(len(table.entries(column)) for column in guesses if guesses[column].role == "feature") - 1
             if _counts_rows(evidence.values[:, 0], look, others):
                 guesses[0] = Guess("label", "counts the rows")
         undecided = undecided[~_filled(evidence).any(axis=0)]
@@ -145,9 +135,7 @@ def _judge(
     numbers = (~np.isnan(values) | evidence.garbled).sum(axis=0)
     texts = evidence.textual.sum(axis=0)
     with np.errstate(invalid="ignore"):
-        whole = ~((values != np.floor(values)) & ~np.isnan(values)).any(axis=0) & ~np.isnan(values).all(
-            axis=0
-        )
+        whole = ~((values != np.floor(values)) & ~np.isnan(values)).any(axis=0) & ~np.isnan(values).all(axis=0)
     huge = whole & (np.fmin.reduce(values, axis=0, initial=np.inf) >= LARGEST_EXACT_INTEGER)
     huge &= (np.fmax.reduce(values, axis=0, initial=0) < 2.0**64) & table.may_hold_ids
     padded = whole & evidence.zero_padded.any(axis=0)

@@ -33,9 +33,7 @@ class Source:
         self.inputs, self.layout, self._memory = inputs, layout, memory
         width = max(len(layout.features) + len(layout.labels), output_width, 1)
         # Merging a scatter matrix must cost little beside computing it, so wide blocks are taller.
-        cells = min(
-            max(4 * width**2, _FEWEST_CELLS), _MOST_TEXT_CELLS if inputs.first.is_text else _MOST_CELLS
-        )
+        cells = min(max(4 * width**2, _FEWEST_CELLS), _MOST_TEXT_CELLS if inputs.first.is_text else _MOST_CELLS)
         self.shape = Shape(min(cells, memory // (4 * WORKING_BYTES_PER_CELL)), width)
         steps = steps or Steps(layout.features)
         rules = Rules(layout, steps, self.shape, missing_numbers(inputs.reading), refuse_missing)
@@ -69,9 +67,7 @@ class Source:
         """Store the blocks of the next pass. The disk is used if they are needed, or could not be read again."""
         repeatable = self.inputs.repeatable
         if self.inputs.first.worth_storing or len(self.inputs) > 20 or not repeatable:
-            self._store = BlockStore(
-                int(memory_share * self._memory), use_disk=surely_needed or not repeatable
-            )
+            self._store = BlockStore(int(memory_share * self._memory), use_disk=surely_needed or not repeatable)
 
     def tasks(self) -> Iterator[Task]:
         if self._store and self._stored:

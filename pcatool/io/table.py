@@ -94,9 +94,7 @@ class Table(ABC):
         self.typed_texts: set[int] = set()
 
     @abstractmethod
-    def pieces(
-        self, columns: Sequence[int], shape: Shape, partitions: range | None = None
-    ) -> Iterator[Piece]:
+    def pieces(self, columns: Sequence[int], shape: Shape, partitions: range | None = None) -> Iterator[Piece]:
         """Pieces that can give at least `columns`, from the whole table or some partitions."""
 
     def partitions(self, shape: Shape) -> list[range | None]:

@@ -24,10 +24,7 @@ class TransposedTable(Table):
     worth_storing = False
 
     def __init__(
-        self,
-        source: Source,
-        scan: Callable[[Source, Callable[[Block], Summary]], Iterator[Summary]],
-        memory: int,
+        self, source: Source, scan: Callable[[Source, Callable[[Block], Summary]], Iterator[Summary]], memory: int
     ) -> None:
         """`scan` runs a function over the blocks of a source, in parallel and in order."""
         source.keep_blocks(1 / 4, surely_needed=True)
@@ -45,16 +42,12 @@ class TransposedTable(Table):
         self.details = source.inputs.first.details
         self.notes[:0] = [*source.inputs.notes, "samples in columns"]
         if unused := source.layout.others[1 if source.layout.labels else 0 :]:
-            self.notes.append(
-                "not samples: " + listed([f"{column.name} ({column.reason})" for column in unused])
-            )
+            self.notes.append("not samples: " + listed([f"{column.name} ({column.reason})" for column in unused]))
 
     def plain_numbers(self) -> set[int]:
         return set(np.flatnonzero(self._filled).tolist())
 
-    def pieces(
-        self, columns: Sequence[int], shape: Shape, partitions: range | None = None
-    ) -> Iterator[Piece]:
+    def pieces(self, columns: Sequence[int], shape: Shape, partitions: range | None = None) -> Iterator[Piece]:
         features = len(self._filled)
         step = min(shape.rows(features), len(self._samples))
         # One pass over the stored blocks gathers as many samples as the memory allows.

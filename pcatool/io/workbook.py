@@ -19,33 +19,24 @@ from pcatool.wording import listed, quoted, suggestion
 def workbook_table(origin: Origin, reading: Reading, known: Collection[str], keep_empty: bool) -> TextTable:
     with failures_of(origin.name, python_calamine.CalamineError), origin.open() as stream:
         book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(stream.read()))
-        sheets = [
-            meta for meta in book.sheets_metadata if meta.typ == python_calamine.SheetTypeEnum.WorkSheet
-        ]
+        sheets = [meta for meta in book.sheets_metadata if meta.typ == python_calamine.SheetTypeEnum.WorkSheet]
         names = [meta.name for meta in sheets]
         if reading.sheet is None:
-            visible = [
-                meta.name for meta in sheets if meta.visible == python_calamine.SheetVisibleEnum.Visible
-            ]
-            name, rows = _sheet_with_table(
-                origin.name, {name: _rows(book, name) for name in visible or names}
-            )
+            visible = [meta.name for meta in sheets if meta.visible == python_calamine.SheetVisibleEnum.Visible]
+            name, rows = _sheet_with_table(origin.name, {name: _rows(book, name) for name in visible or names})
         else:
             name = _named_sheet(origin.name, names, reading.sheet)
             rows = _rows(book, name)
 
     # A table need not start in column A.
     margin = min(
-        (next(at for at, cell in enumerate(row) if cell != "") for row in rows if any(map(_is_filled, row))),
-        default=0,
+        (next(at for at, cell in enumerate(row) if cell != "") for row in rows if any(map(_is_filled, row))), default=0
     )
     text = io.StringIO()
     csv.writer(text).writerows([_plain(cell) for cell in row[margin:]] for row in rows)
     has_floats = any(type(cell) is float and cell % 1 for row in rows[:1000] for cell in row)
     decimal = "." if has_floats else reading.decimal
-    as_text = replace(
-        reading, delimiter=",", encoding="utf-8", decimal=decimal, thousands=None, raw_text=True
-    )
+    as_text = replace(reading, delimiter=",", encoding="utf-8", decimal=decimal, thousands=None, raw_text=True)
     held = HeldBytes(f"{origin.name}, sheet {quoted(name)}", text.getvalue().encode(errors="replace"))
     table = TextTable(held, as_text, known, keep_empty=keep_empty)
     table.details = {"format": "workbook", "sheet": name, "header": table.details["header"]}
@@ -74,9 +65,7 @@ def _plain(cell: Any) -> object:
 
 
 def _sheet_with_table(path: str, sheets: dict[str, list[list[Any]]]) -> tuple[str, list[list[Any]]]:
-    numbers = {
-        name: sum(type(cell) in (float, int) for row in rows for cell in row) for name, rows in sheets.items()
-    }
+    numbers = {name: sum(type(cell) in (float, int) for row in rows for cell in row) for name, rows in sheets.items()}
     most = max(numbers.values(), default=0)
     tables = [name for name, count in numbers.items() if 2 * count > most] or list(sheets)[:1]
     if len(tables) != 1:
@@ -86,9 +75,7 @@ def _sheet_with_table(path: str, sheets: dict[str, list[list[Any]]]) -> tuple[st
 
 def _named_sheet(path: str, names: list[str], wanted: str) -> str:
     alike = [name for name in names if name == wanted] or [
-        name
-        for position, name in enumerate(names, 1)
-        if wanted.casefold() in (name.casefold(), str(position))
+        name for position, name in enumerate(names, 1) if wanted.casefold() in (name.casefold(), str(position))
     ]
     if not alike:
         hint = suggestion(wanted, names) or f"its sheets are {listed(names)}"

@@ -62,7 +62,5 @@ def columns_summary(facts: TableFacts, width: int, *, brief: bool) -> list[Line]
     header = ["column", "role", "reason", "missing", "mean", "sd", "min", "max"]
     lines += [[], *table_lines(header, rows, [False] * 3 + [True] * 5, width if brief else 10_000)]
     if len(shown) < len(facts.columns):
-        lines.append(
-            [(f"… and {len(facts.columns) - len(shown):,} more; a pipe or --json gets them all", "dim")]
-        )
+        lines.append([(f"… and {len(facts.columns) - len(shown):,} more; a pipe or --json gets them all", "dim")])
     return lines

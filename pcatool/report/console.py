@@ -18,9 +18,7 @@ _ASCII = str.maketrans(
 
 def width_of(stream: TextIO) -> int:
     try:
-        return (
-            min(max(os.get_terminal_size(stream.fileno()).columns or 80, 40), 120) if stream.isatty() else 80
-        )
+        return min(max(os.get_terminal_size(stream.fileno()).columns or 80, 40), 120) if stream.isatty() else 80
     except OSError:
         return 80
 
@@ -30,9 +28,7 @@ def cells(text: str) -> int:
     text = printable(text)
     if text.isascii():
         return len(text)
-    return sum(
-        0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text
-    )
+    return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
 
 
 def clipped(text: str, width: int) -> str:
@@ -51,9 +47,7 @@ def aligned(text: str, width: int, *, right: bool = False) -> str:
     return padding + text if right else text + padding
 
 
-def wrapped(
-    heading: str, items: Sequence[str], width: int, *, most_lines: int = 2, between: str = ", "
-) -> list[Line]:
+def wrapped(heading: str, items: Sequence[str], width: int, *, most_lines: int = 2, between: str = ", ") -> list[Line]:
     """Items after a heading, on a few lines; those that do not fit are counted."""
     indent = 13
     room, lines = width - indent - 1, [""]
@@ -71,10 +65,7 @@ def wrapped(
             break
         else:
             lines[-1:] = [lines[-1] + between.rstrip(), item]
-    return [
-        [(f"  {heading if not number else '':<{indent - 2}}", "dim"), line]
-        for number, line in enumerate(lines)
-    ]
+    return [[(f"  {heading if not number else '':<{indent - 2}}", "dim"), line] for number, line in enumerate(lines)]
 
 
 def show(lines: Iterable[Line], stream: TextIO | None = None) -> None:
@@ -86,8 +77,7 @@ def show(lines: Iterable[Line], stream: TextIO | None = None) -> None:
         return text if is_unicode else text.translate(_ASCII).encode("ascii", "backslashreplace").decode()
 
     spans = [
-        [(safe(part), "") if isinstance(part, str) else (safe(part[0]), part[1]) for part in line]
-        for line in lines
+        [(safe(part), "") if isinstance(part, str) else (safe(part[0]), part[1]) for part in line] for line in lines
     ]
     if stream.isatty():
         from rich.console import Console
@@ -116,9 +106,7 @@ def table_lines(
     widths = [max(map(cells, column)) for column in columns]
     limit = 40
     while limit > 10 and sum(size + 2 for size in widths) - 2 > width:
-        widths = [
-            size if is_number else min(size, limit) for size, is_number in zip(widths, numeric, strict=True)
-        ]
+        widths = [size if is_number else min(size, limit) for size, is_number in zip(widths, numeric, strict=True)]
         limit -= 1
     count = len(widths)
     if sum(widths) + 2 * count - 2 > width:

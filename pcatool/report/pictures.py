@@ -42,12 +42,7 @@ def _charts(model: Model, portrait: Portrait | None, only: str | None) -> dict[s
 
 
 def picture(
-    kind: str,
-    account: Account,
-    model: Model,
-    portrait: Portrait | None,
-    warnings: list[str],
-    only: str | None = None,
+    kind: str, account: Account, model: Model, portrait: Portrait | None, warnings: list[str], only: str | None = None
 ) -> bytes:
     """`kind` is html, png, svg or pdf; `only` names a single chart."""
     charts = _charts(model, portrait, only)
@@ -90,13 +85,7 @@ def _sheet(account: Account, model: Model, charts: dict[str, Chart], note: str) 
         panels.append(chart.spec | {"title": {"text": chart.title, "subtitle": lines, "frame": "group"}})
     subtitle = plain(f"{_overview(account, model)} {note}", 200)
     return {
-        "title": {
-            "text": _title(account),
-            "subtitle": subtitle,
-            "fontSize": 20,
-            "subtitleFontSize": 13,
-            "offset": 24,
-        },
+        "title": {"text": _title(account), "subtitle": subtitle, "fontSize": 20, "subtitleFontSize": 13, "offset": 24},
         "concat": panels,
         "columns": 2,
         "spacing": 36,
@@ -112,20 +101,14 @@ def _page(
     facts = {
         "Rows": f"{account.rows_used:,} used of {account.rows_read:,}",
         "Features": listed(model.features, 30),
-        "Labels": listed(
-            [f"{column.name or 'the first column'} ({column.reason})" for column in account.labels], 20
-        ),
+        "Labels": listed([f"{column.name or 'the first column'} ({column.reason})" for column in account.labels], 20),
         "Set aside": listed([f"{column.name} ({column.reason})" for column in account.ignored], 20),
         "Constant": listed(constant_features(model), 20),
         "Read as": "; ".join(account.notes),
         "Missing cells": listed([f"{name} ({count:,})" for name, count in account.missing.items()], 20),
         "Points shown": note,
     }
-    payload = {
-        "config": CONFIG,
-        "datasets": data,
-        "specs": {name: chart.spec for name, chart in charts.items()},
-    }
+    payload = {"config": CONFIG, "datasets": data, "specs": {name: chart.spec for name, chart in charts.items()}}
     template: jinja2.Template = jinja2.Template(
         files(__package__).joinpath("page.html").read_text("utf-8"), autoescape=True
     )

@@ -39,9 +39,7 @@ class Portrait(NamedTuple):
 
     def coloring(self, most_groups: int = MOST_COLORS) -> Coloring | None:
         """By the label asked for, or else the one that goes most with the first two components."""
-        usable = [
-            found for found in self.associations if found.correlation is not None or (found.groups or 0) <= 20
-        ]
+        usable = [found for found in self.associations if found.correlation is not None or (found.groups or 0) <= 20]
         best = max(usable, key=lambda found: found.strength[:2].sum(), default=None)
         name = self.color_by if self.color_by is not None else best and best.label
         label = next((label for label in self.labels if label.name == name), None)
@@ -51,9 +49,7 @@ class Portrait(NamedTuple):
         if label.numbers is not None and len(counts) > MOST_COLORS:
             return Coloring(label.name, label.numbers.tolist(), [])
         common = [text for text, _ in counts.most_common(most_groups)]
-        groups = sorted(
-            common, key=lambda text: (len(text), text) if label.numbers is not None else (0, text)
-        )
+        groups = sorted(common, key=lambda text: (len(text), text) if label.numbers is not None else (0, text))
         values = [MISSING if text is None else text if text in groups else OTHER for text in label.texts]
         return Coloring(label.name, values, groups + [rest for rest in (OTHER, MISSING) if rest in values])
 

@@ -61,11 +61,7 @@ def _groups(portrait: Portrait) -> tuple[list[str], list[int], str]:
     if coloring is None:
         return [], [0] * len(portrait.scores), ""
     if coloring.groups:
-        return (
-            coloring.groups,
-            [coloring.groups.index(str(value)) for value in coloring.values],
-            coloring.name,
-        )
+        return (coloring.groups, [coloring.groups.index(str(value)) for value in coloring.values], coloring.name)
     numbers = np.array(coloring.values)
     edges = np.nanquantile(numbers, [1 / 3, 2 / 3])
     low, high = map(number_text, edges)

@@ -23,9 +23,7 @@ def heading(account: Account, features: int, width: int) -> list[Line]:
     if account.rows_used != account.rows_read:
         rows = f"{account.rows_used:,} of {rows}"
     facts = f": {rows}, {counted(features, 'feature')}"
-    name = (
-        account.name if cells(account.name + facts) <= width else "…" + account.name[len(facts) + 1 - width :]
-    )
+    name = account.name if cells(account.name + facts) <= width else "…" + account.name[len(facts) + 1 - width :]
     return [[(name, "bold"), facts]]
 
 
@@ -46,9 +44,7 @@ def reading_lines(account: Account, width: int) -> list[Line]:
 
 def _with_reasons(columns: Sequence[Column]) -> list[str]:
     """Names grouped by reason, each group's after its last name; the rarest reasons come first."""
-    groups = [
-        list(group) for _, group in groupby(sorted(columns, key=lambda c: c.reason), lambda c: c.reason)
-    ]
+    groups = [list(group) for _, group in groupby(sorted(columns, key=lambda c: c.reason), lambda c: c.reason)]
     items = []
     for group in sorted(groups, key=len):
         names = [clipped(column.name or "the first column", 30) for column in group[:4]]
@@ -72,9 +68,7 @@ def model_summary(
         lines += wrapped("k by rule", [f"{first} (-k auto)", *others], width, most_lines=3)
     if turns:
         lines += wrapped(
-            "turned by",
-            [f"{name} {turn:.1f}°" for name, turn in zip(model.names, turns, strict=False)],
-            width,
+            "turned by", [f"{name} {turn:.1f}°" for name, turn in zip(model.names, turns, strict=False)], width
         )
     lost = model.discarded[0]
     error = f"{lost / model.total_variance:.1%} of the variance (reconstruction error {number_text(lost)})"
@@ -134,17 +128,10 @@ def outlier_summary(
 ) -> list[Line]:
     lines = heading(account, len(model.features), width) + reading_lines(account, width)
     source = "calibrated on held-out rows" if limits.kind == "calibrated" else "from theory"
-    bounds = [
-        f"T² {number_text(limits.t2)}",
-        f"Q {number_text(limits.q)}",
-        f"at {100 * limits.confidence:g}%",
-        source,
-    ]
+    bounds = [f"T² {number_text(limits.t2)}", f"Q {number_text(limits.q)}", f"at {100 * limits.confidence:g}%", source]
     lines += wrapped("limits", bounds, width)
     share = f"{counted(flagged, 'row')} ({flagged / max(account.rows_used, 1):.1%})"
     lines += wrapped("flagged", [share, f"against {100 * (1 - limits.confidence):.3g}% by chance"], width)
     if blamed:
-        lines += wrapped(
-            "blamed", [f"{name} ({count:,})" for name, count in blamed.items()], width, most_lines=1
-        )
+        lines += wrapped("blamed", [f"{name} ({count:,})" for name, count in blamed.items()], width, most_lines=1)
     return lines

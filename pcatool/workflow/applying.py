@@ -40,9 +40,7 @@ class Tally:
     sketch: Sketch | None
 
     def merge(self, other: "Tally") -> "Tally":
-        return Tally(
-            self.census.merge(other.census), self.sketch and other.sketch and self.sketch.merge(other.sketch)
-        )
+        return Tally(self.census.merge(other.census), self.sketch and other.sketch and self.sketch.merge(other.sketch))
 
 
 def require_vector_format(sink: Sink, vector: str | None) -> None:

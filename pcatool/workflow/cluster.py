@@ -81,8 +81,7 @@ class ClusterExecutor(Executor):
             self._client.wait_for_workers(1, timeout=PATIENCE)
         except TimeoutError:
             raise PcaError(
-                f"the scheduler at {self._address} has no workers",
-                f"start some with `dask worker {self._address}`",
+                f"the scheduler at {self._address} has no workers", f"start some with `dask worker {self._address}`"
             ) from None
 
     def each_partition(
@@ -106,9 +105,7 @@ class ClusterExecutor(Executor):
                 lambda: _run_partitions(version, reader, partitions, function, consume), pure=False
             )
 
-        planned = (
-            (reader, part) for reader in source.readers() for part in reader.table.partitions(source.shape)
-        )
+        planned = ((reader, part) for reader in source.readers() for part in reader.table.partitions(source.shape))
         window = 4 * sum(self._client.nthreads().values())
         pending: deque[tuple[BlockReader, range | None, Any]] = deque()
         finished_file = -1
@@ -153,9 +150,7 @@ class ClusterExecutor(Executor):
         try:
             yield
         except distributed.KilledWorker:
-            raise PcaError(
-                "workers keep dying on one partition", "give them more memory; see their logs"
-            ) from None
+            raise PcaError("workers keep dying on one partition", "give them more memory; see their logs") from None
         except (CancelledError, distributed.client.FutureCancelledError, OSError, RuntimeError) as error:
             if self._client.status == "running" and isinstance(error, RuntimeError):
                 raise
@@ -184,9 +179,7 @@ def _run_partitions(
     from threadpoolctl import threadpool_limits
 
     if pcatool.__version__ != version:
-        raise PcaError(
-            f"a worker joined with pcatool {pcatool.__version__}", "install one version everywhere"
-        )
+        raise PcaError(f"a worker joined with pcatool {pcatool.__version__}", "install one version everywhere")
     threadpool_limits(1, "blas")
     sizes = []
 

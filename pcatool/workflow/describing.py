@@ -31,11 +31,7 @@ def describe(request: Request, executor: Executor, log: Log, *, transpose: bool)
         return int(label.null_count + np.count_nonzero(found >= 0))
 
     def summarise(block: Block) -> _Sums:
-        return (
-            len(block.values),
-            extent_of(Rows(block.values)),
-            np.array([gaps(label) for label in block.labels]),
-        )
+        return (len(block.values), extent_of(Rows(block.values)), np.array([gaps(label) for label in block.labels]))
 
     def merge(left: _Sums, right: _Sums) -> _Sums:
         return left[0] + right[0], left[1].merge(right[1]), left[2] + right[2]
@@ -51,7 +47,5 @@ def describe(request: Request, executor: Executor, log: Log, *, transpose: bool)
             continue
         for entry in table.entries(position):
             count, *statistics = of_feature[entry]
-            columns.append(
-                ColumnFacts(entry, role, reason, rows - int(count), *(statistics if count else ()))
-            )
+            columns.append(ColumnFacts(entry, role, reason, rows - int(count), *(statistics if count else ())))
     return TableFacts(inputs.name, rows, table.details, inputs.notes, columns)

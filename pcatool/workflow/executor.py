@@ -37,9 +37,7 @@ def _quotas(root: str = "/sys/fs/cgroup", membership: str = "/proc/self/cgroup")
             return file.read().split()
         return []
 
-    group = (
-        next((line[3:] for line in words(membership) if line.startswith("0::")), "").rstrip("/").split("/")
-    )
+    group = next((line[3:] for line in words(membership) if line.startswith("0::")), "").rstrip("/").split("/")
     limits = [words("/".join([root, *group[1:depth], "cpu.max"])) for depth in range(1, len(group) + 1)]
     limits.append(words(f"{root}/cpu/cpu.cfs_quota_us") + words(f"{root}/cpu/cpu.cfs_period_us"))
     return (math.ceil(int(limit[0]) / int(limit[1])) for limit in limits if limit and limit[0].isdigit())

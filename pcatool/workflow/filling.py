@@ -38,21 +38,14 @@ def fill_table(request: Request, executor: Executor, sink: Sink, log: Log) -> tu
 
     first_entry = {name: at for at, name in enumerate(layout.features)}
     spans = {
-        column: slice(
-            start := first_entry[table.entries(column)[0]], start + table.vector_widths.get(column, 1)
-        )
+        column: slice(start := first_entry[table.entries(column)[0]], start + table.vector_widths.get(column, 1))
         for column, role in enumerate(layout.columns)
         if role.role == "feature"
     }
     labelling, encoding = Labelling(layout, None), sink.encoding
     digits = encoding and encoding.writing.digits
     as_text = isinstance(table, TextTable) and encoding is not None and encoding.is_text
-    if (
-        isinstance(table, TextTable)
-        and encoding
-        and encoding.format == "csv"
-        and table.opening.delimiter in ";|"
-    ):
+    if isinstance(table, TextTable) and encoding and encoding.format == "csv" and table.opening.delimiter in ";|":
         sink.encoding = replace(encoding, delimiter=table.opening.delimiter)
 
     def written(values: Array, column: int) -> pa.Array:
@@ -72,9 +65,7 @@ def fill_table(request: Request, executor: Executor, sink: Sink, log: Log) -> tu
             if as_text and pa.types.is_string(parts[column].type):
                 if gaps.any():
                     estimates = written(filled[gaps, span.start], column)
-                    parts[column] = arrays.call(
-                        "replace_with_mask", parts[column], arrays.from_numpy(gaps), estimates
-                    )
+                    parts[column] = arrays.call("replace_with_mask", parts[column], arrays.from_numpy(gaps), estimates)
             elif column in table.vector_widths:
                 single = float_type_for({parts[column].type}) == pa.float32()
                 parts[column] = vectors(filled[:, span].astype("f4" if single else "f8"))

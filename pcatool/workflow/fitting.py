@@ -87,9 +87,7 @@ def fit(request: Request, plan: Plan, executor: Executor, log: Log) -> Fitted:
     # A tall table's blocks are used once more at most; a wide one's are used again and again.
     if not full and plan.solver != "svd":
         source.keep_blocks(1 / 2, surely_needed=True)
-    elif (
-        plan.rows_needed_later or (plan.labels_needed_later and labelling.columns) or needs_survey or not full
-    ):
+    elif plan.rows_needed_later or (plan.labels_needed_later and labelling.columns) or needs_survey or not full:
         source.keep_blocks(1 / 8, surely_needed=True)
     else:
         source.keep_blocks(1 / 32, surely_needed=False)
@@ -112,22 +110,13 @@ def fit(request: Request, plan: Plan, executor: Executor, log: Log) -> Fitted:
         )
 
     first = executor.fold(source, summarise, _FirstPass.merge)
-    account = first.census.account(
-        source, labelling, steps.features, log, filled=adjustment.imputer is not None
-    )
+    account = first.census.account(source, labelling, steps.features, log, filled=adjustment.imputer is not None)
     if adjustment.kept is not None:
-        account = account._replace(
-            notes=[*account.notes, f"the top {width:,} of {len(layout.features):,} features"]
-        )
+        account = account._replace(notes=[*account.notes, f"the top {width:,} of {len(layout.features):,} features"])
     _check_rows(first, source, steps, preparation, log)
     passes = SourcePasses(executor, source, adjustment)
     means = Means(
-        plan.solver,
-        executor.memory,
-        first.is_single,
-        single and first.is_single,
-        executor.is_remote,
-        plan.thorough,
+        plan.solver, executor.memory, first.is_single, single and first.is_single, executor.is_remote, plan.thorough
     )
     model = fit_model(inputs.name, passes, first.moments, steps.minimal(), plan.components, means, log)
 
@@ -140,9 +129,7 @@ def fit(request: Request, plan: Plan, executor: Executor, log: Log) -> Fitted:
     )
     model = replace(model, intake=intake, imputer=adjustment.imputer)
     if plan.mergeable:
-        files = [
-            Counted(inputs.table(file).name, *digest) for file, digest in first.digests.items() if digest[0]
-        ]
+        files = [Counted(inputs.table(file).name, *digest) for file, digest in first.digests.items() if digest[0]]
         model = replace(model, history=history_of(passes, first.moments, files))
     if plan.thorough and worth_calibrating(model.rows, width, model.k, executor.memory):
         model = replace(model, calibration=calibrate(model, joined(passes.blocks())))

@@ -55,9 +55,7 @@ class Labelling:
             old = names[position]
             while names[position] in taken:
                 names[position] += "_label"
-            log.warn(
-                f"the label column {quoted(old)} is written as {quoted(names[position])}: a result has its name"
-            )
+            log.warn(f"the label column {quoted(old)} is written as {quoted(names[position])}: a result has its name")
         return [*names, *results]
 
     def of(self, block: Block) -> list[pa.Array]:
@@ -86,8 +84,6 @@ class Labelling:
             )
         if matches.strangers:
             more = ", …" if matches.strangers > len(matches.examples) else ""
-            log.warn(
-                f"{name} lacks {counted(matches.strangers, 'sample')}: {', '.join(matches.examples)}{more}"
-            )
+            log.warn(f"{name} lacks {counted(matches.strangers, 'sample')}: {', '.join(matches.examples)}{more}")
         if unused:
             log.warn(f"{name} has {counted(len(unused), 'name')} with no sample: {listed(unused)}")

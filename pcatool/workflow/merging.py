@@ -51,9 +51,7 @@ def _completed(request: Components, models: Sequence[Model]) -> Components:
 
     def agreed(given: bool | None, option: str, theirs: set[bool]) -> bool:
         if given is None and len(theirs) > 1:
-            raise PcaError(
-                f"the models differ in --{option}", f"say which you want: --{option} or --no-{option}"
-            )
+            raise PcaError(f"the models differ in --{option}", f"say which you want: --{option} or --no-{option}")
         return theirs.pop() if given is None else given
 
     return Components(
@@ -73,9 +71,7 @@ def _history_like(first_name: str, first: Model, name: str, model: Model) -> His
     order = match_names(first.features, {feature: at for at, feature in enumerate(model.features)})
     if None in order or len(model.features) != len(first.features):
         odd = sorted(set(first.features) ^ set(model.features))
-        raise PcaError(
-            f"{name} and {first_name} have different features: {listed(odd)}", "fit both with the same -c"
-        )
+        raise PcaError(f"{name} and {first_name} have different features: {listed(odd)}", "fit both with the same -c")
     for option, setting in _preparation(first).items():
         if _preparation(model)[option] != setting:
             raise PcaError(f"{name} and {first_name} were prepared differently: {option}", "fit both alike")

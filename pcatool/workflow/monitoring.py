@@ -49,9 +49,7 @@ def find_outliers(
     source = source_for_model(request, model, executor, log, refuse_missing=False)
     labelling = Labelling(source.layout, request.metadata)
     names = labelling.names_beside(["t2", "q", "outlier", "blame"], log)
-    first_names, later_names = (
-        arrays.texts_of([mark + name for name in model.features]) for mark in ("", ";")
-    )
+    first_names, later_names = (arrays.texts_of([mark + name for name in model.features]) for mark in ("", ";"))
 
     def produce(block: Block) -> tuple[Frame, _Counts]:
         t2, q, outlier, blamed = judge(model, limits, block.values)
@@ -65,13 +63,8 @@ def find_outliers(
         if only_flagged:
             labels = [arrays.take(label, np.flatnonzero(outlier)) for label in labels]
             statistics, blamed, outlier = statistics[outlier], blamed[outlier], outlier[outlier]
-        blame = [
-            arrays.take(later_names if place else first_names, column)
-            for place, column in enumerate(blamed.T)
-        ]
-        return Frame(
-            names, [*labels, statistics, arrays.from_numpy(outlier), arrays.joined(blame, "")]
-        ), counts
+        blame = [arrays.take(later_names if place else first_names, column) for place, column in enumerate(blamed.T)]
+        return Frame(names, [*labels, statistics, arrays.from_numpy(outlier), arrays.joined(blame, "")]), counts
 
     counts = sink.run(executor, source, produce, _Counts.merge)
     account = counts.census.account(source, labelling, model.features, log, filled=True)

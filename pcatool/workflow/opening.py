@@ -41,9 +41,7 @@ def open_inputs(
     return Inputs([TransposedTable(source, executor.map, executor.memory)], request.reading), Selection()
 
 
-def source_for_model(
-    request: Request, model: Model, executor: Executor, log: Log, *, refuse_missing: bool
-) -> Source:
+def source_for_model(request: Request, model: Model, executor: Executor, log: Log, *, refuse_missing: bool) -> Source:
     """Rows read and prepared as the model's own were."""
     intake, features = model.intake, model.steps.inputs
     reading = replace(request.reading, na_values=[*intake.na_values, *request.reading.na_values])

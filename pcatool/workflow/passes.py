@@ -83,9 +83,7 @@ def require_some_cells(name: str, extent: Extent, features: tuple[str, ...]) -> 
         )
 
 
-def imputer_for(
-    executor: Executor, source: Source, rows: int, extent: Extent, kept: Array | None = None
-) -> Imputer:
+def imputer_for(executor: Executor, source: Source, rows: int, extent: Extent, kept: Array | None = None) -> Imputer:
     """Learned from all rows or, in a large table, from a seeded sample of them."""
     width = len(extent.mean)
     wanted = min(max(_IMPUTER_CELLS // width, _IMPUTER_ROWS), max(executor.memory // (48 * width), 10))

@@ -52,19 +52,12 @@ class Sketch:
 
 class Painter:
     def __init__(
-        self,
-        model: Model,
-        source: Source,
-        labels: Sequence[Column],
-        color_by: str | None,
-        rows: int | None = None,
+        self, model: Model, source: Source, labels: Sequence[Column], color_by: str | None, rows: int | None = None
     ) -> None:
         """`rows`, where it is known, saves looking at rows that cannot be in the sample."""
         require_label(color_by, labels)
         self._model, self._color_by = model, color_by
-        self._chosen = {
-            at: label for at, label in enumerate(labels) if at < _MOST_LABELS or label.name == color_by
-        }
+        self._chosen = {at: label for at, label in enumerate(labels) if at < _MOST_LABELS or label.name == color_by}
         self._highest_lot = 1.5 * SAMPLE_ROWS / rows if rows else 1.0
         self._style: NumberStyle = getattr(source.inputs.first, "style", NumberStyle())
 
@@ -110,9 +103,7 @@ class Painter:
         labels = []
         for label, texts, sums in zip(self._chosen.values(), sketch.labels, sketch.sums, strict=True):
             words = [None if self._is_missing(text) else text for text in texts.to_pylist()]
-            labels.append(
-                SampledLabel(label.name, words, parse_texts(texts, self._style)[0] if sums.numbers else None)
-            )
+            labels.append(SampledLabel(label.name, words, parse_texts(texts, self._style)[0] if sums.numbers else None))
         _, numbers, t2, q = sketch.table[:, :4].T
         return Portrait(
             sketch.used,

@@ -30,13 +30,8 @@ def variance_frame(model: Model) -> Frame:
 
 class PictureFile:
     def __init__(self, publication: Publication, option: str, location: str) -> None:
-        self._kind = (
-            "html" if location == "-" else location.rpartition(".")[2].lower().replace("htm", "html")[:4]
-        )
-        require(
-            self._kind in PICTURE_KINDS,
-            f"{option} {location}: the name must end in .html, .png, .svg or .pdf",
-        )
+        self._kind = "html" if location == "-" else location.rpartition(".")[2].lower().replace("htm", "html")[:4]
+        require(self._kind in PICTURE_KINDS, f"{option} {location}: the name must end in .html, .png, .svg or .pdf")
         self._target = publication.add(option, location)
 
     def write(
@@ -65,9 +60,7 @@ class ModelFiles:
             for option, location in (("--loadings", outputs.loadings), ("--variance", outputs.variance))
         )
         self._model = (
-            None
-            if outputs.save_model is None
-            else publication.add("--save-model", outputs.save_model, updates)
+            None if outputs.save_model is None else publication.add("--save-model", outputs.save_model, updates)
         )
 
     def write(self, model: Model) -> None:

@@ -16,9 +16,7 @@ from pcatool.workflow.executor import Executor
 
 S = TypeVar("S")
 Produce = Callable[[Block], tuple[Frame, S]]
-_GUARD_WARNING = (
-    "text that a spreadsheet would run as a formula got a leading apostrophe; --raw-text turns this off"
-)
+_GUARD_WARNING = "text that a spreadsheet would run as a formula got a leading apostrophe; --raw-text turns this off"
 
 
 class Sink:
@@ -38,9 +36,7 @@ class Sink:
         return executor.fold(source, lambda block: produce(block)[1], merge)
 
 
-def _unzipped(
-    results: Iterable[tuple[Any, S]], merge: Callable[[S, S], S], summary: list[S]
-) -> Iterator[Any]:
+def _unzipped(results: Iterable[tuple[Any, S]], merge: Callable[[S, S], S], summary: list[S]) -> Iterator[Any]:
     """Yield the first halves, and leave the merged second halves in `summary`."""
     for rows, part in results:
         summary[:] = [reduce(merge, [*summary, part])]
@@ -87,9 +83,7 @@ class FileSink(Sink):
 
     def run(self, executor: Executor, source: Source, produce: Produce[S], merge: Callable[[S, S], S]) -> S:
         summary: list[S] = []
-        self._write(
-            _unzipped(executor.map(source, _converted(produce, self.encoding.encode)), merge, summary)
-        )
+        self._write(_unzipped(executor.map(source, _converted(produce, self.encoding.encode)), merge, summary))
         return summary[0]
 
     def write_frame(self, frame: Frame) -> None:

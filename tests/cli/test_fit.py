@@ -72,10 +72,7 @@ def test_tied_weights_get_the_same_signs_in_every_row_order():
     import pcatool
 
     rows = np.array([[1, 9], [2, 7], [3, 8], [4, 3], [5, 1]])
-    fits = (
-        pcatool.fit(pd.DataFrame(np.array(order), columns=["x", "y"]), scale=True)
-        for order in permutations(rows)
-    )
+    fits = (pcatool.fit(pd.DataFrame(np.array(order), columns=["x", "y"]), scale=True) for order in permutations(rows))
     assert {tuple(np.sign(fit.loadings.to_numpy()).ravel()) for fit in fits} == {(1, 1, -1, 1)}
 
 
@@ -130,9 +127,7 @@ def test_a_missing_file_gets_a_suggestion(pca, a_csv):
 
 
 def test_tiny_values_scale_like_any(pca):
-    close(
-        pca.json("fit", save("t.csv", A_VALUES * 1e-15), "--scale")["explained_variance"], A_SCALED_VARIANCES
-    )
+    close(pca.json("fit", save("t.csv", A_VALUES * 1e-15), "--scale")["explained_variance"], A_SCALED_VARIANCES)
 
 
 def test_a_cut_between_equal_variances_is_warned_of(pca):

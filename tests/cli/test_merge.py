@@ -25,9 +25,7 @@ def test_merging_equals_fitting_everything(pca, seed):
     scale, center = seed % 4 > 1, seed % 3 != 1
     options = ["-k", 4, "--scale" if scale else "--no-scale", "--center" if center else "--no-center"]
     pca("merge", *models[:2], "--save-model", "all.json")
-    document = pca.json(
-        "merge", "all.json", *models[2:], *options, "--save-model", "all.json", "--loadings", "l.csv"
-    )
+    document = pca.json("merge", "all.json", *models[2:], *options, "--save-model", "all.json", "--loadings", "l.csv")
     truth = full_svd(values, scale, center)
     assert document["rows_used"] == 60
     assert_allclose(document["explained_variance"], truth.variances[:4], rtol=1e-9)
@@ -73,9 +71,7 @@ def test_an_update_that_was_overtaken_is_refused(pca, monkeypatch):
     from pcatool.workflow.publishing import ModelFiles
 
     first, second, original = part(pca, "a", VALUES[:40]), part(pca, "b", VALUES[40:]), ModelFiles.write
-    monkeypatch.setattr(
-        ModelFiles, "write", lambda *given: (original(*given), write(first, "the other run's"))
-    )
+    monkeypatch.setattr(ModelFiles, "write", lambda *given: (original(*given), write(first, "the other run's")))
     assert "changed" in pca.error("merge", first, second, "--save-model", first)
     assert Path(first).read_text() == "the other run's"
 
@@ -87,9 +83,7 @@ def test_align_to_keeps_signs_and_reports_the_turn(pca, command):
     write("old.json", json.dumps(earlier))
     part(pca, "new", VALUES[45:])
     source = "new.csv" if command == "fit" else "new.json"
-    document = pca.json(
-        command, source, "--align-to", "old.json", "--save-model", "old.json", "--loadings", "l.csv"
-    )
+    document = pca.json(command, source, "--align-to", "old.json", "--save-model", "old.json", "--loadings", "l.csv")
     cosines = np.diag(earlier["components"] @ components("l.csv"))
     assert (cosines > 0).all()
     close(document["turned_degrees"], np.degrees(np.arccos(cosines)))

@@ -17,9 +17,7 @@ def model(pca):
 
 
 def test_statistics(pca, model):
-    table = pca(
-        "outliers", save("t.csv", REFERENCE, name=[f"n{row}" for row in range(500)]), "-m", model
-    ).table
+    table = pca("outliers", save("t.csv", REFERENCE, name=[f"n{row}" for row in range(500)]), "-m", model).table
     truth = full_svd(REFERENCE)
     assert list(table) == ["name", "t2", "q", "outlier", "blame"] and table.outlier.dtype == bool
     close(table.t2, (truth.scores[:, :3] ** 2 / truth.variances[:3]).sum(axis=1))
@@ -56,20 +54,14 @@ def test_blame_is_reconstruction_based(pca):
     random = np.random.default_rng(0)
     line = np.outer(random.normal(size=200), [3, 2, 1]) + 1e-3 * random.normal(size=(200, 3))
     pca("fit", save("line.csv", line - line.mean(axis=0)), "-k", 1, "--save-model", "m.json")
-    assert (
-        pca("outliers", write("row.csv", "v0,v1,v2\n1,0,0\n"), "-m", "m.json").table.blame[0].startswith("v0")
-    )
+    assert pca("outliers", write("row.csv", "v0,v1,v2\n1,0,0\n"), "-m", "m.json").table.blame[0].startswith("v0")
 
 
 def test_a_broken_exact_relation_is_an_outlier(pca):
     values = np.column_stack([VALUES[:, :2], VALUES[:, :2].sum(axis=1), np.full(800, 5.0)])
     pca("fit", save("t.csv", values), "--save-model", "m.json")
     rows = np.tile(values.mean(axis=0), (3, 1)) + np.diag([0, 0, 0.01, 0.01])[1:]
-    assert pca("outliers", save("new.csv", rows), "-m", "m.json").table.outlier.tolist() == [
-        False,
-        True,
-        True,
-    ]
+    assert pca("outliers", save("new.csv", rows), "-m", "m.json").table.outlier.tolist() == [False, True, True]
 
 
 def test_textbook_limits(pca, model):
@@ -77,9 +69,7 @@ def test_textbook_limits(pca, model):
     variances = np.array([1] + [0.05] * 100)
     q = np.random.default_rng(0).normal(size=(50_000, 101)) ** 2 @ variances
     assert 0.007 < np.mean(q > q_limit(tuple((variances**power).sum() for power in (1, 2, 3)), 0.99)) < 0.013
-    limits = pca.json("outliers", "reference.csv", "-m", model, "--limits", "theory", "--confidence", 0.9)[
-        "limits"
-    ]
+    limits = pca.json("outliers", "reference.csv", "-m", model, "--limits", "theory", "--confidence", 0.9)["limits"]
     assert limits["kind"] == "theory"
     close(limits["t2"], 3 * (500**2 - 1) / (500 * 497) * stats.f.ppf(0.9**0.5, 3, 497))
     assert "calibrated" in pca("outliers", "reference.csv", "-m", model).err
@@ -100,8 +90,6 @@ def test_normal_rows_are_flagged_as_often_as_promised(rows, columns, confidence)
     for seed in range(40):
         values = planted(rows + 1000, columns, seed=seed)
         shares.append(
-            pcatool.fit(values[:rows], 3, scale=True)
-            .outliers(values[rows:], confidence=confidence)
-            .outlier.mean()
+            pcatool.fit(values[:rows], 3, scale=True).outliers(values[rows:], confidence=confidence).outlier.mean()
         )
     assert 0.5 < np.mean(shares) / (1 - confidence) < 1.7

@@ -8,9 +8,7 @@ import pytest
 from tests.support import A_VALUES, PENGUINS, ROOT, close, components, full_svd, planted, save, write
 
 
-@pytest.mark.parametrize(
-    "options", [[], ["--scale", "--whiten"], ["--missing", "impute"], ["--missing", "mean"]]
-)
+@pytest.mark.parametrize("options", [[], ["--scale", "--whiten"], ["--missing", "impute"], ["--missing", "mean"]])
 def test_transform_repeats_the_fit_byte_for_byte(pca, options):
     pca("fit", PENGUINS, "--label", "year", "--out-dir", "out", *options)
     assert pca("transform", PENGUINS, "-m", "out/model.json").data == Path("out/scores.csv").read_bytes()
@@ -27,14 +25,7 @@ def test_the_mean_scores_zero(pca, a_model):
 
 
 def test_a_model_never_guesses_again(pca):
-    pca(
-        "fit",
-        save("t.csv", planted(30, 2), dose=range(30, 0, -1)),
-        "--label",
-        "dose",
-        "--save-model",
-        "m.json",
-    )
+    pca("fit", save("t.csv", planted(30, 2), dose=range(30, 0, -1)), "--label", "dose", "--save-model", "m.json")
     counter_like = save("new.csv", np.column_stack([np.arange(30), np.ones(30)]), dose=np.arange(30) / 7)
     document = pca.json("transform", counter_like, "-m", "m.json")
     assert (document["features"], document["labels"]) == (["v0", "v1"], ["dose"])
@@ -46,9 +37,7 @@ def test_a_model_remembers_its_missing_values(pca, a_csv):
     assert result.rows[1] == ["", ""] and "x (1)" in result.err
 
 
-@pytest.mark.parametrize(
-    "options", [[], ["--scale"], ["--whiten"], ["--scale", "--rotate", "varimax"], ["--log"]]
-)
+@pytest.mark.parametrize("options", [[], ["--scale"], ["--whiten"], ["--scale", "--rotate", "varimax"], ["--log"]])
 def test_all_components_reconstruct_the_table(pca, options):
     name = save("t.csv", values := planted(40, 4) + 30, name=[f"n{row}" for row in range(40)])
     scores = pca("fit", name, "-k", "all", "--save-model", "m.json", "-o", "-", *options).data
@@ -96,9 +85,7 @@ def test_the_documented_formula_applies_a_model(pca):
     model = {key: np.array(value) for key, value in json.loads(Path("out/model.json").read_text()).items()}
     scores = (values - model["mean"]) / model["scale"] @ model["components"].T
     rotated = scores / np.sqrt(model["explained_variance"]) @ model["rotation"]
-    close(
-        rotated * np.sqrt(model["explained_variance"] @ model["rotation"] ** 2), components("out/scores.csv")
-    )
+    close(rotated * np.sqrt(model["explained_variance"] @ model["rotation"] ** 2), components("out/scores.csv"))
 
 
 @pytest.mark.parametrize("name", ["plain", "prepared"])
@@ -106,11 +93,7 @@ def test_models_of_format_1_still_open(pca, name):
     """These files were written by release 0.1.0 and must never be regenerated."""
     folder = ROOT / "tests/models/format-1"
     model, rows = folder / f"{name}.json", folder / "rows.csv"
-    close(
-        components(pca("transform", rows, "-m", model).table),
-        components(folder / f"{name}-scores.csv"),
-        1e-12,
-    )
+    close(components(pca("transform", rows, "-m", model).table), components(folder / f"{name}-scores.csv"), 1e-12)
     expected = pd.read_csv(folder / f"{name}-outliers.csv")[["t2", "q"]]
     close(pca("outliers", rows, "-m", model).table[["t2", "q"]], expected, 1e-10)
     assert pca.json("outliers", rows, "-m", model)["limits"]["kind"] == "calibrated"

@@ -10,13 +10,7 @@ from tests.support import PENGUINS, WINE, close, components, full_svd, planted, 
 
 @pytest.mark.parametrize(
     ("kind", "value"),
-    [
-        ("weights", 0.946),
-        ("scaled", 1.849),
-        ("correlation", 0.961),
-        ("cos2", 0.924),
-        ("contribution", 89.468),
-    ],
+    [("weights", 0.946), ("scaled", 1.849), ("correlation", 0.961), ("cos2", 0.924), ("contribution", 89.468)],
 )
 def test_kinds_of_loading(pca, a_csv, kind, value):
     assert round(pca("fit", a_csv, "--loadings", "-", "--loadings-kind", kind).table.PC1[0], 3) == value
@@ -37,9 +31,7 @@ def test_label_association(pca, small_blocks):
     found, scores = {entry["label"]: entry for entry in document["label_association"]}, pd.read_csv("s.csv")
     for label in ("species", "sex"):
         known = scores.dropna(subset=[label, "PC1"])
-        close(
-            found[label]["eta_squared"][0], known.groupby(label).PC1.transform("mean").var() / known.PC1.var()
-        )
+        close(found[label]["eta_squared"][0], known.groupby(label).PC1.transform("mean").var() / known.PC1.var())
     close(found["year"]["correlation"], [scores.year.corr(scores.PC1), scores.year.corr(scores.PC2)])
 
 
@@ -75,9 +67,7 @@ def test_auto_recovers_a_planted_rank_as_often_as_mle(scale, wide):
             standard = (values - values.mean(axis=0)) / (values.std(axis=0) if scale else 1)
             # mle refuses wide tables, so it is given the transpose, less the direction that centring removed.
             theirs += (
-                PCA("mle")
-                .fit((standard.T @ np.linalg.svd(standard)[0][:, :-1]) if wide else standard)
-                .n_components_
+                PCA("mle").fit((standard.T @ np.linalg.svd(standard)[0][:, :-1]) if wide else standard).n_components_
                 == 3
             )
     assert ours >= theirs and ours >= 24
@@ -86,14 +76,7 @@ def test_auto_recovers_a_planted_rank_as_often_as_mle(scale, wide):
 def test_auto_shows_the_other_rules_and_admits_to_noise(pca):
     result = pca("fit", save("t.csv", planted(200, 20)), "-k", "auto")
     assert len(result.rows[0]) == 3
-    for rule in (
-        "noise edge 3",
-        "parallel analysis",
-        "Gavish–Donoho 3",
-        "Kaiser",
-        "broken stick",
-        "90% of variance",
-    ):
+    for rule in ("noise edge 3", "parallel analysis", "Gavish–Donoho 3", "Kaiser", "broken stick", "90% of variance"):
         assert rule in result.err
     noise = save("noise.csv", np.random.default_rng(0).normal(size=(200, 20)))
     assert "no component rises above noise" in pca("fit", noise, "-k", "auto").err

@@ -29,9 +29,7 @@ def fitted(pca, name, *options):
 def test_agrees_with_a_full_svd(pca, small_blocks, solver, shape, options):
     small_blocks(20_000)
     truth = full_svd(SHAPES[shape], scale=bool(options))
-    document, axes, scores = fitted(
-        pca, save("t.parquet", SHAPES[shape]), "-k", 3, "--solver", solver, *options
-    )
+    document, axes, scores = fitted(pca, save("t.parquet", SHAPES[shape]), "-k", 3, "--solver", solver, *options)
     assert_allclose(document["explained_variance"], truth.variances[:3], rtol=1e-9)
     assert_allclose(document["total_variance"], truth.variances.sum(), rtol=1e-9)
     assert_allclose(axes, truth.axes[:, :3], atol=1e-7)
@@ -43,9 +41,7 @@ def test_identities(pca, small_blocks, seed):
     random = np.random.default_rng(seed)
     rows, columns = random.integers(8, 70, 2)
     k = int(random.integers(1, 6))
-    values = planted(rows, columns, seed=seed) * random.uniform(0.5, 2, columns) + random.normal(
-        0, 50, columns
-    )
+    values = planted(rows, columns, seed=seed) * random.uniform(0.5, 2, columns) + random.normal(0, 50, columns)
     small_blocks(int(random.integers(1, 900)))
     document, axes, scores = fitted(pca, save("t.csv", values), "-k", k, "--solver", SOLVERS[seed % 4])
     variances = np.array(document["explained_variance"])

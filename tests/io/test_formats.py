@@ -71,9 +71,7 @@ def test_typed_labels_keep_their_types(pca):
         assert pca.json("columns", other)["rows_read"] == 5
 
 
-@pytest.mark.parametrize(
-    ("shape", "group"), [((3000, 4), 7), ((3000, 4), 3000), ((300, 600), 300), ((300, 600), 170)]
-)
+@pytest.mark.parametrize(("shape", "group"), [((3000, 4), 7), ((3000, 4), 3000), ((300, 600), 300), ((300, 600), 170)])
 def test_row_groups_of_any_size(pca, small_blocks, shape, group):
     small_blocks(shape[1] * 40)
     values, ids = planted(*shape), np.arange(shape[0]) + 2**60
@@ -116,13 +114,9 @@ def test_npy_that_is_no_matrix(pca):
         assert "not a matrix" in pca.error("fit", name)
 
 
-@pytest.mark.parametrize(
-    "kind", [pa.list_(pa.float32()), pa.large_list(pa.float32()), pa.list_(pa.float32(), 2)]
-)
+@pytest.mark.parametrize("kind", [pa.list_(pa.float32()), pa.large_list(pa.float32()), pa.list_(pa.float32(), 2)])
 def test_vectors_in_and_out(pca, kind):
-    name = parquet(
-        id=[5, 6, 7, 8, 9, 10], e=pa.array([*A_VALUES[:2].tolist(), None, *A_VALUES[2:].tolist()], kind)
-    )
+    name = parquet(id=[5, 6, 7, 8, 9, 10], e=pa.array([*A_VALUES[:2].tolist(), None, *A_VALUES[2:].tolist()], kind))
     pca("fit", name, "--vector-output", "z", "-o", "z.parquet", "--save-model", "m.json")
     scores = pq.read_table("z.parquet")
     assert scores.schema.field("z").type == pa.list_(pa.float32(), 2)
@@ -183,8 +177,7 @@ def test_partition_keys_are_labels(pca):
 
 
 @pytest.mark.parametrize(
-    "name",
-    ["s.csv", "S.TSV", "s.parquet", "s.feather", "s.xlsx", "s.csv.gz", "s.csv.zst", "s.tsv.bz2", "s.csv.xz"],
+    "name", ["s.csv", "S.TSV", "s.parquet", "s.feather", "s.xlsx", "s.csv.gz", "s.csv.zst", "s.tsv.bz2", "s.csv.xz"]
 )
 def test_every_output_format_round_trips_exactly(pca, small_blocks, name):
     small_blocks(40)
@@ -203,9 +196,7 @@ def test_every_output_format_round_trips_exactly(pca, small_blocks, name):
 
 def test_a_table_larger_than_memory_is_read_from_a_pipe(pca):
     values = planted(150_000, 20).round(2)
-    np.savetxt(
-        "t.csv", values, fmt="%.2f", delimiter=",", header=",".join("abcdefghijklmnopqrst"), comments=""
-    )
+    np.savetxt("t.csv", values, fmt="%.2f", delimiter=",", header=",".join("abcdefghijklmnopqrst"), comments="")
     result = pca("fit", "--memory", "16MiB", stdin=Path("t.csv").read_bytes())
     close(result.table, full_svd(values).scores[:, :2])
 

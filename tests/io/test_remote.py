@@ -56,11 +56,7 @@ class Bucket:
 
     def contents(self):
         keys = [entry["Key"] for entry in self.client.list_objects_v2(Bucket=self.name).get("Contents", [])]
-        return {
-            key: self.client.get_object(Bucket=self.name, Key=key)["Body"].read()
-            for key in keys
-            if key[-1] != "/"
-        }
+        return {key: self.client.get_object(Bucket=self.name, Key=key)["Body"].read() for key in keys if key[-1] != "/"}
 
 
 @pytest.fixture
@@ -101,9 +97,7 @@ def test_only_the_needed_parquet_columns_are_fetched(pca, bucket, monkeypatch):
             fetched.append(len(part := super().read(size)))
             return part
 
-    monkeypatch.setattr(
-        remote.RemoteObject, "open_for_arrow", lambda origin: pa.PythonFile(Metered(data), "r")
-    )
+    monkeypatch.setattr(remote.RemoteObject, "open_for_arrow", lambda origin: pa.PythonFile(Metered(data), "r"))
     assert pca.json("fit", bucket.put("t.parquet", data), "-c", "v0,v7")["rows_used"] == 20_000
     assert sum(fetched) < len(data) / 4
 
@@ -117,9 +111,7 @@ def test_errors_show_no_secret(pca, bucket, a_csv):
         pca.error("fit", "ftp://me:hunter2@127.0.0.1/a.csv", code=2),
     ]
     assert "no such file" in messages[0] and "no bucket" in messages[1]
-    assert not any(
-        secret in text for text in messages for secret in ("hunter2", os.environ["AWS_SECRET_ACCESS_KEY"])
-    )
+    assert not any(secret in text for text in messages for secret in ("hunter2", os.environ["AWS_SECRET_ACCESS_KEY"]))
 
 
 class GoogleStorage(http.server.BaseHTTPRequestHandler):

@@ -47,9 +47,7 @@ def test_a_first_column_that_counts_the_rows_is_a_label(pca):
 
 
 def test_text_dates_booleans_and_empty_columns(pca):
-    name = save(
-        "t.csv", VALUES, day=pd.date_range("2026-01-01", periods=30), ok=CODES > 500, none=None, note="x"
-    )
+    name = save("t.csv", VALUES, day=pd.date_range("2026-01-01", periods=30), ok=CODES > 500, none=None, note="x")
     reasons = {column["name"]: column["reason"] for column in pca.json("columns", name)["columns"]}
     assert list(reasons.values()) == ["date or time", "true or false", "empty", "text", *["numeric"] * 3]
     assert pca("fit", name).rows[0] == ["day", "ok", "note", "PC1", "PC2"]

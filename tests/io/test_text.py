@@ -13,7 +13,14 @@ import pytest
 
 from tests.support import close, components, full_svd, write
 
-ROWS = [("Zoë", 1.5, 2002.25, -3.0), ("b c", 2.5, 1001.5, 4.5), ("d", 3.25, 5005.0, 1.0), ("e", 4.0, 3003.75, -2.5), ("f", 6.5, 999.0, 0.5), ("g", 0.5, 4004.5, 7.0)]  # fmt: skip
+ROWS = [
+    ("Zoë", 1.5, 2002.25, -3.0),
+    ("b c", 2.5, 1001.5, 4.5),
+    ("d", 3.25, 5005.0, 1.0),
+    ("e", 4.0, 3003.75, -2.5),
+    ("f", 6.5, 999.0, 0.5),
+    ("g", 0.5, 4004.5, 7.0),
+]
 VALUES = np.array([row[1:] for row in ROWS])
 HEADER = "name,x,y,z\n"
 BODY = "".join(",".join(map(str, row)) + "\n" for row in ROWS)
@@ -72,9 +79,7 @@ TWINS = PACKED | {
     "units in brackets": HEADER + "[-],[bushel],[furlong],[smoot]\n" + BODY,
     "group names": ",Size,,Heat\n" + CLEAN,
     "thousands": body('{},{},"{:,}",{}'),
-    "thousands with points": re.sub(
-        "[.,]", lambda mark: ".,"[mark[0] == "."], body("{};{};{:,};{}", "name;x;y;z\n")
-    ),
+    "thousands with points": re.sub("[.,]", lambda mark: ".,"[mark[0] == "."], body("{};{};{:,};{}", "name;x;y;z\n")),
     "thousands with spaces": body("{},{},{:_},{}").replace("_", "\u202f"),
     "Unicode minus": CLEAN.replace("-", "−"),
     "plus signs": body("{},{:+},{:+},{:+}"),

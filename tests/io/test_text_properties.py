@@ -9,19 +9,7 @@ import pytest
 
 from tests.support import close, components, full_svd, write
 
-WORDS = [
-    "plain",
-    "two words",
-    "a,b",
-    "x;y",
-    'say "hi"',
-    "line\nbreak",
-    "Zoë",
-    "tab\there",
-    "#7",
-    "p|q",
-    "it's",
-]
+WORDS = ["plain", "two words", "a,b", "x;y", 'say "hi"', "line\nbreak", "Zoë", "tab\there", "#7", "p|q", "it's"]
 
 
 def random_table(random):
@@ -36,9 +24,7 @@ def random_table(random):
 
     def line(label, cells):
         text = io.StringIO()
-        csv.writer(text, delimiter=delimiter, quoting=int(quoting)).writerow(
-            [*cells[:place], label, *cells[place:]]
-        )
+        csv.writer(text, delimiter=delimiter, quoting=int(quoting)).writerow([*cells[:place], label, *cells[place:]])
         return text.getvalue().removesuffix("\r\n") + line_end
 
     lines = [line("name", [f"v{column}" for column in range(columns)])]

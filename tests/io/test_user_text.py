@@ -23,9 +23,7 @@ def test_text_is_always_a_string_cell_in_a_workbook(pca):
     texts = [*RISKY, *HARMLESS, "007", "http://example.org", "{=1}"]
     pca("fit", save("t.parquet", planted(15, 2), name=texts), "-o", "s.xlsx")
     cells = [row[0] for row in openpyxl.load_workbook("s.xlsx").active.iter_rows(min_row=2)]
-    assert [(cell.value, cell.data_type, cell.hyperlink) for cell in cells] == [
-        (text, "s", None) for text in texts
-    ]
+    assert [(cell.value, cell.data_type, cell.hyperlink) for cell in cells] == [(text, "s", None) for text in texts]
 
 
 def test_control_characters_never_reach_stderr(pca):

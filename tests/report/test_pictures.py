@@ -38,9 +38,7 @@ def test_the_page_in_a_browser(pca):
             "--host-resolver-rules=MAP * ~NOTFOUND",
         ]
         page = playwright.chromium.launch(executable_path=CHROMIUM, args=flags).new_page()
-        page.on(
-            "console", lambda message: message.type in ("error", "warning") and problems.append(message.text)
-        )
+        page.on("console", lambda message: message.type in ("error", "warning") and problems.append(message.text))
         page.on("pageerror", lambda error: problems.append(str(error)))
         page.on("request", lambda request: requests.append(request.url))
         page.goto(address := Path("r.html").resolve().as_uri())
@@ -81,9 +79,7 @@ def test_a_sheet_even_of_one_component(pca, a_csv, name, start):
 def test_what_cannot_be_drawn_is_explained(pca, a_csv):
     pca("fit", a_csv, "-k", 1, "--save-model", "m.json")
     assert "two components" in pca.error("plot", "-m", "m.json", "--chart", "circle", "-o", "c.svg")
-    assert 'did you mean "species"' in pca.error(
-        "fit", PENGUINS, "--report", "r.html", "--color-by", "specie"
-    )
+    assert 'did you mean "species"' in pca.error("fit", PENGUINS, "--report", "r.html", "--color-by", "specie")
 
 
 @pytest.mark.parametrize("shape", [(300_000, 12), (30, 20_000)])
@@ -91,6 +87,4 @@ def test_large_tables_give_small_pages(pca, shape):
     labels = {f"label{at}": np.char.add("漢" * 40, np.arange(shape[0]).astype(str)) for at in range(2)}
     pca("fit", save("t.parquet", planted(*shape), **labels), "-k", 10, "--report", "r.html")
     assert os.path.getsize("r.html") < 5_000_000
-    assert ("seeded random sample of 4,000 of 300,000 rows" in Path("r.html").read_text()) == (
-        shape[0] > 4000
-    )
+    assert ("seeded random sample of 4,000 of 300,000 rows" in Path("r.html").read_text()) == (shape[0] > 4000)

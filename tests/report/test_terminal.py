@@ -43,9 +43,7 @@ def test_fit_draws_and_previews():
 
 
 def test_markup_and_escapes_in_names_stay_text():
-    name = save(
-        "t.csv", planted(9, 1), **{"weight [kg]": range(0, 90, 10), "[/s] :smile:": ["\x1b]0;x\x07[red]"] * 9}
-    )
+    name = save("t.csv", planted(9, 1), **{"weight [kg]": range(0, 90, 10), "[/s] :smile:": ["\x1b]0;x\x07[red]"] * 9})
     screen = on_a_terminal("fit", name)
     assert "\x1b]" not in screen and "\x07" not in screen
     assert all(text in plain(screen) for text in ("weight [kg]", "[/s] :smile:", r"\x1b]0;x\x07[red]"))

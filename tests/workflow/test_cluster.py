@@ -43,18 +43,14 @@ class Cluster(ExitStack):
     def _start(self, *arguments):
         local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
         command = [sys.executable, "-m", "dask", *map(str, arguments), *local]
-        process = subprocess.Popen(
-            command, cwd=self.folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-        )
+        process = subprocess.Popen(command, cwd=self.folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         self.callback(process.wait)
         self.callback(process.kill)
         return process
 
     def add_worker(self):
         count = len(self.client.nthreads())
-        worker = self._start(
-            "worker", self.address, "--no-nanny", "--nthreads", 1, "--local-directory", self.folder
-        )
+        worker = self._start("worker", self.address, "--no-nanny", "--nthreads", 1, "--local-directory", self.folder)
         self.client.wait_for_workers(count + 1, timeout=60)
         return worker
 
@@ -70,8 +66,7 @@ def tables():
     return [
         save("1.csv", VALUES[:4000], name=[f"row, {row}" for row in range(4000)]),
         save("2.csv", VALUES[4000:5000], name=[f"a\nb\nc\nd\ne\nf\n{row}" for row in range(1000)]),
-        pd.read_csv(save("3.csv", VALUES[5000:], name="p")).to_parquet("3.parquet", row_group_size=20)
-        or "3.parquet",
+        pd.read_csv(save("3.csv", VALUES[5000:], name="p")).to_parquet("3.parquet", row_group_size=20) or "3.parquet",
     ]
 
 
@@ -92,9 +87,7 @@ def test_a_cluster_gives_the_same_bytes(pca, cluster, small_blocks, options):
     names = tables()
     pca("fit", *names, *options, "--out-dir", "local")
     pca("fit", *names, *options, "--out-dir", "remote", "--cluster", cluster.address)
-    assert all(
-        path.read_bytes() == Path("remote", path.name).read_bytes() for path in Path("local").iterdir()
-    )
+    assert all(path.read_bytes() == Path("remote", path.name).read_bytes() for path in Path("local").iterdir())
     close(components("remote/scores.csv"), full_svd(VALUES, scale="--scale" in options).scores[:, :2])
 
 
@@ -107,9 +100,7 @@ def test_workers_write_parts(pca, cluster, small_blocks, command):
     pd.testing.assert_frame_equal(joined_parts("parts"), pca(command, *names, "-m", "m.json").table)
     write("1.csv", Path("1.csv").read_text() + "last,1,2,3,4,5,oops\n")
     before = files()
-    assert "line 4002" in pca.error(
-        command, *names, "-m", "m.json", "-o", "parts/", "--cluster", cluster.address
-    )
+    assert "line 4002" in pca.error(command, *names, "-m", "m.json", "-o", "parts/", "--cluster", cluster.address)
     assert files() == before
 
 
@@ -140,9 +131,7 @@ def test_another_version(pca, cluster, a_csv, monkeypatch):
 def test_a_worker_that_cannot_see_the_file(pca, cluster, a_csv):
     # This path names the working folder of whoever opens it, and the worker's is another.
     assert "a worker cannot see" in pca.error("fit", f"/proc/self/cwd/{a_csv}", "--cluster", cluster.address)
-    assert "read in place" in pca.error(
-        "fit", "--cluster", cluster.address, stdin=Path(a_csv).read_bytes(), code=2
-    )
+    assert "read in place" in pca.error("fit", "--cluster", cluster.address, stdin=Path(a_csv).read_bytes(), code=2)
 
 
 def test_no_scheduler_no_workers_no_extra(pca, a_csv, monkeypatch, tmp_path):
@@ -163,10 +152,7 @@ def test_a_local_cluster_listens_on_loopback_only(pca):
         with open("out", "rb") as scores:
             family = [run, *run.children(recursive=True)]
             listening = {
-                link.laddr.ip
-                for process in family
-                for link in process.net_connections()
-                if link.status == "LISTEN"
+                link.laddr.ip for process in family for link in process.net_connections() if link.status == "LISTEN"
             }
             assert scores.read() == pca("fit", name).data
         assert (run.wait(60), run.stderr.read(), listening) == (0, b"", {"127.0.0.1"})

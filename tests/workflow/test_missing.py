@@ -12,13 +12,10 @@ def holed(values, share=0.1):
 
 
 @pytest.mark.parametrize(
-    "word",
-    ["", " ", "NA", "n/a", "NaN", "NAN", "NULL", "none", "#N/A", "?", ".", "-", '""', "-999.0", "GONE"],
+    "word", ["", " ", "NA", "n/a", "NaN", "NAN", "NULL", "none", "#N/A", "?", ".", "-", '""', "-999.0", "GONE"]
 )
 def test_a_row_with_a_missing_cell_is_kept_with_empty_scores(pca, word):
-    result = pca(
-        "fit", write("t.csv", A.replace("3,5", f"9,{word}\n3,5")), "--na-value", "-999", "--na-value", "gone"
-    )
+    result = pca("fit", write("t.csv", A.replace("3,5", f"9,{word}\n3,5")), "--na-value", "-999", "--na-value", "gone")
     assert len(result.rows) == 7 and result.rows[3] == ["", ""]
     assert "1 row of 6" in result.err and "y (1)" in result.err
     close(result.table.dropna().var(), A_VARIANCES)
@@ -31,12 +28,7 @@ def test_numbers_that_mean_missing_apply_to_parquet_too(pca):
 
 def test_losing_most_rows_is_an_error(pca):
     message = pca.error("fit", write("t.csv", "x,y,z\n1,2,\n2,1,\n3,5,\n4,3,1\n6,1,2\n"))
-    assert (
-        "3 of 5 rows" in message
-        and "z (3)" in message
-        and "--missing impute" in message
-        and "-x z" in message
-    )
+    assert "3 of 5 rows" in message and "z (3)" in message and "--missing impute" in message and "-x z" in message
 
 
 def test_error_names_the_cell(pca):
@@ -65,21 +57,12 @@ def test_imputed_cells_are_close_to_the_noise_floor(pca, shape):
 def test_any_model_can_score_incomplete_rows(pca):
     truth = planted(300, 12)
     pca("fit", save("t.csv", truth), "-k", 3, "--out-dir", "out")
-    scores = pca(
-        "transform", save("new.csv", holed(truth)), "-m", "out/model.json", "--missing", "impute"
-    ).table
+    scores = pca("transform", save("new.csv", holed(truth)), "-m", "out/model.json", "--missing", "impute").table
     assert np.abs(scores.to_numpy() - components("out/scores.csv")).mean() < 0.15
 
 
 def test_impute_leaves_other_cells_as_they_were(pca):
-    rows = [
-        "id;x;share;note",
-        "007;1,50;10%;NA",
-        "008;2,00;NA;b",
-        "009;;30%;",
-        "010;4,0;41%;d",
-        "011;5,10;49%;e",
-    ]
+    rows = ["id;x;share;note", "007;1,50;10%;NA", "008;2,00;NA;b", "009;;30%;", "010;4,0;41%;d", "011;5,10;49%;e"]
     lines = pca("impute", write("t.csv", "\n".join(rows)), "--digits", 2).out.splitlines()
     assert [lines[at] for at in (0, 1, 4, 5)] == [rows[at] for at in (0, 1, 4, 5)]
     assert lines[2].startswith("008;2,00;") and lines[2].endswith("%;b") and lines[3].startswith("009;3")
@@ -91,6 +74,4 @@ def test_impute_keeps_parquet_types(pca):
     pq.write_table(pa.table({"count": [1, 5, 2, 4], "x": [1.5, 2, None, 4], "e": vectors}), "t.parquet")
     pca("impute", "t.parquet", "-o", "filled.parquet")
     filled = pd.read_parquet("filled.parquet")
-    assert (
-        filled["count"].dtype == np.int64 and filled.notna().all().all() and filled.e[0].dtype == np.float32
-    )
+    assert filled["count"].dtype == np.int64 and filled.notna().all().all() and filled.e[0].dtype == np.float32

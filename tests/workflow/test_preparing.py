@@ -54,22 +54,11 @@ def test_a_row_that_a_step_cannot_take_is_named(pca):
 
 def test_metadata_is_joined_by_name(pca):
     rows = "".join(f"{name},{'ab'[at % 2]},{at}\n" for at, name in enumerate(["stray", *SAMPLES[:0:-1]]))
-    result = pca(
-        "fit", expression(), "--transpose", "--metadata", write("meta.csv", "name,group,age\n" + rows)
-    )
-    assert [row[:3] for row in result.rows[:3]] == [
-        ["sample", "group", "age"],
-        ["s0", "", ""],
-        ["s1", "a", "8"],
-    ]
+    result = pca("fit", expression(), "--transpose", "--metadata", write("meta.csv", "name,group,age\n" + rows))
+    assert [row[:3] for row in result.rows[:3]] == [["sample", "group", "age"], ["s0", "", ""], ["s1", "a", "8"]]
     assert "lacks 1 sample: s0" in result.err and "no sample: stray" in result.err
-    for content, cause in (
-        ("name,g\nq,a\nr,b\n", "no sample name matches"),
-        ("name,g\ns1,a\ns1,b\n", "more than one"),
-    ):
-        assert cause in pca.error(
-            "fit", "counts.csv", "--transpose", "--metadata", write("meta.csv", content)
-        )
+    for content, cause in (("name,g\nq,a\nr,b\n", "no sample name matches"), ("name,g\ns1,a\ns1,b\n", "more than one")):
+        assert cause in pca.error("fit", "counts.csv", "--transpose", "--metadata", write("meta.csv", content))
 
 
 @pytest.mark.parametrize("solver", ["eigen", "svd", "iterative"])
@@ -85,7 +74,5 @@ def test_weights_repeat_rows(pca, small_blocks, solver, shape):
 
 
 def test_bad_weights(pca):
-    assert 'line 3, column "w"' in pca.error(
-        "fit", save("t.csv", planted(3, 2), w=[1, -1, 1]), "--weights", "w"
-    )
+    assert 'line 3, column "w"' in pca.error("fit", save("t.csv", planted(3, 2), w=[1, -1, 1]), "--weights", "w")
     assert "add up to" in pca.error("fit", save("t.csv", planted(3, 2), w=[0.2, 0.3, 0.5]), "--weights", "w")

@@ -14,19 +14,7 @@ from pathlib import Path
 import pytest
 
 from pcatool.workflow.executor import _quotas
-from tests.support import (
-    COMMAND,
-    PENGUINS,
-    A,
-    close,
-    components,
-    files,
-    full_svd,
-    planted,
-    save,
-    wait_until,
-    write,
-)
+from tests.support import COMMAND, PENGUINS, A, close, components, files, full_svd, planted, save, wait_until, write
 
 MANY_ROWS = "x,y\n" + "1.5,2\n3,4.5\n7,1\n" * 400_000
 
@@ -98,9 +86,7 @@ def test_signals(a_model, number):
     before = files()
     command = [COMMAND, "transform", "-m", a_model, "-o", "s.csv", "-j", "2"]
     restore = None if number == signal.SIGKILL else lambda: signal.signal(number, signal.SIG_DFL)
-    with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, preexec_fn=restore
-    ) as process:
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, preexec_fn=restore) as process:
         process.stdin.write(MANY_ROWS.encode())
         process.stdin.flush()
         wait_until(lambda: any(path.stat().st_size for path in Path().glob(".s.csv.*")))
@@ -122,9 +108,7 @@ def test_destinations_are_checked_before_reading(pca, a_csv, a_model):
     assert "same place" in pca.error("fit", a_csv, "-o", "s.csv", "--loadings", "./s.csv", code=2)
     empty = write("empty.csv", "")
     assert "nowhere/s.csv: cannot write it" in pca.error("fit", empty, "-o", "nowhere/s.csv")
-    assert "will not replace" in pca.error(
-        "fit", empty, "-o", str(Path(write("mine/notes.txt", "")).parent) + "/"
-    )
+    assert "will not replace" in pca.error("fit", empty, "-o", str(Path(write("mine/notes.txt", "")).parent) + "/")
     assert (
         shell(f"pcatool fit -o {a_csv} < {a_csv}").returncode
         == shell(f"pcatool fit {a_csv} >> {a_csv}").returncode
@@ -183,10 +167,7 @@ def test_overlapping_runs_leave_the_files_of_one():
         "import os, time; real = os.replace; os.replace = lambda *names: (time.sleep(0.1), real(*names));"
         "from pcatool.cli.main import main; main()"
     )
-    runs = [
-        subprocess.Popen([sys.executable, "-c", slow, "fit", name, "--out-dir", "out", "-q"])
-        for name in tables
-    ]
+    runs = [subprocess.Popen([sys.executable, "-c", slow, "fit", name, "--out-dir", "out", "-q"]) for name in tables]
     assert [run.wait(60) for run in runs] == [0, 0, 0]
     truth = full_svd(tables[f"{json.loads(Path('out/model.json').read_text())['rows']}.csv"])
     close(components("out/scores.csv"), truth.scores[:, :2])

@@ -118,7 +118,5 @@ def _numerical_rank(problem: Problem, spectrum: Spectrum) -> int:
         solver_floor = max(problem.width, 100) * _EPSILON * variances[0]
     precision = 7e-8 if problem.single_input else 4e-15  # Spreadsheets and R save 15 digits.
     magnitudes = ((standard.center / standard.scale) ** 2 + standard.variance) * standard.active
-    real = variances > np.maximum(
-        solver_floor, precision**2 * (magnitudes @ spectrum.axes[:, : spectrum.count] ** 2)
-    )
+    real = variances > np.maximum(solver_floor, precision**2 * (magnitudes @ spectrum.axes[:, : spectrum.count] ** 2))
     return int(np.flatnonzero(real)[-1]) + 1 if real.any() else 1

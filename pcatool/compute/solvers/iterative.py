@@ -119,9 +119,7 @@ def _covariance_product(problem: Problem) -> Callable[[Array], Array]:
             product -= np.outer(scores.sum(axis=0), late)
             return product
 
-        return np.asarray(
-            problem.passes.fold(block_product, operator.add) / (standard.scale * problem.divisor)
-        )
+        return np.asarray(problem.passes.fold(block_product, operator.add) / (standard.scale * problem.divisor))
 
     return multiply
 

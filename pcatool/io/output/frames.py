@@ -64,9 +64,7 @@ def vectors(matrix: Array) -> pa.Array:
     """Each row as one fixed-size list."""
     values, present = arrays.from_numpy(matrix.reshape(-1)), ~np.isnan(matrix[:, 0])
     validity = None if present.all() else arrays.bits(present)
-    return pa.Array.from_buffers(
-        pa.list_(values.type, matrix.shape[1]), len(matrix), [validity], children=[values]
-    )
+    return pa.Array.from_buffers(pa.list_(values.type, matrix.shape[1]), len(matrix), [validity], children=[values])
 
 
 class Encoded(NamedTuple):
@@ -131,9 +129,7 @@ class Encoding:
             texts, guarded = formulas.guarded(texts)
         if arrays.holds_any(texts, b'"\n\r#' + self.delimiter.encode()):
             needy = arrays.matches(texts, f'^#|["\r\n{re.escape(self.delimiter)}]')
-            texts = arrays.choose(
-                needy, arrays.joined(['"', arrays.replaced(texts, '"', '""'), '"'], ""), texts
-            )
+            texts = arrays.choose(needy, arrays.joined(['"', arrays.replaced(texts, '"', '""'), '"'], ""), texts)
         return texts, guarded
 
     def _packed(self, text: Array | bytes) -> Array | bytes:

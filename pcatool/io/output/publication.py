@@ -65,18 +65,14 @@ class Publication:
 
     def _claim(self, option: str, location: str, updates: Collection[str | None] = ()) -> None:
         if not location:
-            raise UsageError(
-                f"{option} needs a name, and got an empty one", "check the variable that gives it"
-            )
+            raise UsageError(f"{option} needs a name, and got an empty one", "check the variable that gives it")
         identity = _identity(location, descriptor_named(location))
         if identity is None:
             return
         for path in self._inputs:
             is_same = identity == _identity(path, 0 if path == "-" else None) and not _is_duplex(location)
             if (is_same and path not in updates) or _inside(path, location):
-                raise UsageError(
-                    f"{option} {location} would overwrite the input {path}", "choose another name"
-                )
+                raise UsageError(f"{option} {location} would overwrite the input {path}", "choose another name")
         for other, earlier in self._claimed.items():
             if other == identity or _inside(location, earlier.partition(" ")[2]):
                 raise UsageError(f"{option} {location} and {earlier} are the same place", "give each its own")
@@ -177,9 +173,7 @@ def _signals_deferred() -> Iterator[None]:
         yield
         return
     caught: list[int] = []
-    handlers = {
-        number: signal.signal(number, lambda number, _: caught.append(number)) for number in STOP_SIGNALS
-    }
+    handlers = {number: signal.signal(number, lambda number, _: caught.append(number)) for number in STOP_SIGNALS}
     try:
         yield
     finally:

@@ -86,26 +86,17 @@ class _ColumnarWriter:
     def _open(self, schema: pa.Schema) -> None:
         sink = pa.PythonFile(self._target, mode="w")
         if self._kind == "arrow":  # An Arrow file cannot change a dictionary between batches.
-            plain = [
-                field.type.value_type if pa.types.is_dictionary(field.type) else field.type
-                for field in schema
-            ]
+            plain = [field.type.value_type if pa.types.is_dictionary(field.type) else field.type for field in schema]
             self._schema = pa.schema(zip(schema.names, plain, strict=True))
             self._writer = pa.ipc.new_file(sink, self._schema)
             return
         import pyarrow.parquet as pq
 
         # Scores neither repeat nor compress, and trying takes six times as long as writing them.
-        labels = [
-            field.name for field in schema if not (pa.types.is_floating(field.type) or field.type.num_fields)
-        ]
+        labels = [field.name for field in schema if not (pa.types.is_floating(field.type) or field.type.num_fields)]
         self._schema = schema
         self._writer = pq.ParquetWriter(
-            sink,
-            schema,
-            use_dictionary=labels,
-            write_statistics=labels,
-            compression=dict.fromkeys(labels, "snappy"),
+            sink, schema, use_dictionary=labels, write_statistics=labels, compression=dict.fromkeys(labels, "snappy")
         )
 
     def _flush(self) -> None:

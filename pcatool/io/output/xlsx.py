@@ -72,17 +72,13 @@ class SheetWriter:
             self._sheet.write_string(self._row, column, text)
 
     def _too_large(self, limit: str) -> PcaError:
-        return PcaError(
-            f"{self._target.name}: a sheet holds at most {limit}", "write .csv or .parquet instead"
-        )
+        return PcaError(f"{self._target.name}: a sheet holds at most {limit}", "write .csv or .parquet instead")
 
     def close(self) -> None:
         try:
             self._book.close()
         except xlsxwriter.exceptions.XlsxFileError as error:
-            raise PcaError(
-                f"{self._target.name}: cannot write it: {error}", "check the space in TMPDIR"
-            ) from None
+            raise PcaError(f"{self._target.name}: cannot write it: {error}", "check the space in TMPDIR") from None
         with open(self._path, "rb") as book:
             while data := book.read(1 << 20):
                 self._target.write(data)

@@ -72,9 +72,7 @@ def cut(stream: IO[bytes], size: int, delimiter: str, numbers: range | None = No
     yield Chunk(first, data if data.endswith(b"\n") else data + b"\n", lines, True)
 
 
-def _through_row_end(
-    pending: list[bytes | memoryview], ahead: bytes, delimiter: str
-) -> tuple[bytes, int, bool]:
+def _through_row_end(pending: list[bytes | memoryview], ahead: bytes, delimiter: str) -> tuple[bytes, int, bool]:
     """The text up to the first row end in `ahead`, how much of `ahead` that is, and if it is the first line's."""
     if boundary := _LINE_END.search(ahead):
         data = b"".join([*pending, ahead[: boundary.end()]])

@@ -54,9 +54,7 @@ def lines_of(data: bytes, delimiter: str, missing: tuple[str, ...]) -> list[Line
     lasts = filled[np.searchsorted(filled, cells.row_ends) - 1]
     lines: list[Line] = []
     seen = position = 0
-    for first, stop, last in zip(
-        cells.row_starts.tolist(), cells.row_ends.tolist(), lasts.tolist(), strict=True
-    ):
+    for first, stop, last in zip(cells.row_starts.tolist(), cells.row_ends.tolist(), lasts.tolist(), strict=True):
         start, position = position, _after_line_end(data, int(cells.ends[stop - 1]))
         texts = [cell.decode(errors="replace") for cell in cells.raw(first, min(stop, first + SEEN_COLUMNS))]
         if last < first or (stop - first <= SEEN_COLUMNS and not "".join(texts).strip()):
@@ -90,9 +88,7 @@ def common_count(lines: list[Line]) -> int:
     """The field count of most of the table's cells; rows with numbers outvote titles and remarks."""
     votes = Counter[int]()
     for line in lines:
-        votes[line.fields] += (
-            1 if line.is_comment(line.fields) else 1000 * (1 + 2 * line.kinds.count("number"))
-        )
+        votes[line.fields] += 1 if line.is_comment(line.fields) else 1000 * (1 + 2 * line.kinds.count("number"))
     return max(votes, key=lambda count: (votes[count], count))
 
 

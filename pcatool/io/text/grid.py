@@ -59,9 +59,7 @@ def grid_of(cells: Cells, width: int, footer_rows: int = 0, *, keep_empty: bool 
         keep |= (counts == width) & ((width > 1) | (cells.text[first_starts - 1] == QUOTE))
     for row in np.flatnonzero(hashed | (maybe_blank & filled[firsts])).tolist():
         content = cells.raw(firsts[row], cells.row_ends[row])
-        keep[row] = (
-            not is_comment(content, width) if hashed[row] else bool(b"".join(content).strip(b" \t\x1a"))
-        )
+        keep[row] = not is_comment(content, width) if hashed[row] else bool(b"".join(content).strip(b" \t\x1a"))
     if footer_rows:
         keep[np.flatnonzero(keep)[-footer_rows:]] = False
 
@@ -75,8 +73,7 @@ def grid_of(cells: Cells, width: int, footer_rows: int = 0, *, keep_empty: bool 
         at_end = not (keep & ~misfit)[row:].any()
         raise TextFaultError(
             first_starts[row],
-            f"{counted(counts[row], 'field')} where the table has {width:,}: "
-            + quoted(start.decode(errors="replace")),
+            f"{counted(counts[row], 'field')} where the table has {width:,}: " + quoted(start.decode(errors="replace")),
             f"the file may be cut off; if this is a footer, use --skip-footer {footer_rows + keep[row:].sum()}"
             if at_end
             else "mend the row, and put quotes around any text that holds the delimiter",

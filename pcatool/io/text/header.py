@@ -119,9 +119,7 @@ def _under(header: Line, rows: list[Line], numeric: list[int], width: int) -> To
     return Top(width, header.end, [header])
 
 
-def _from_text_rows(
-    headers: list[Line], rows: list[Line], numeric: list[int], width: int, reading: Reading
-) -> Top:
+def _from_text_rows(headers: list[Line], rows: list[Line], numeric: list[int], width: int, reading: Reading) -> Top:
     def distinct(line: Line) -> bool:
         names = [line.cells[at].strip() for at in numeric if at < len(line.cells)]
         return all(names) and len(set(names)) == len(names)

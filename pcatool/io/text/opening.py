@@ -38,9 +38,7 @@ def read_start(stream: IO[bytes], name: str, encoding: str, skipped: int) -> tup
     """Enough whole lines to judge the table by, and whether they are all of it."""
     data = stream.read(_START_BYTES)
     controls = np.count_nonzero(np.frombuffer(data, np.uint8) < 9) / max(len(data), 1)
-    if controls > 0.4 or (
-        controls > 0.01 and (encoding != "utf-8" or "\ufffd" in data.decode(errors="replace"))
-    ):
+    if controls > 0.4 or (controls > 0.01 and (encoding != "utf-8" or "\ufffd" in data.decode(errors="replace"))):
         raise PcaError(
             f"{name} is a binary file of a kind that pcatool does not read",
             "give CSV, Parquet, Arrow, .npy or a workbook; for UTF-16 text, try --encoding utf-16-le",
@@ -66,9 +64,7 @@ def require_decodable(data: bytes, encoding: str) -> None:
             data.decode()
     except UnicodeDecodeError as error:
         raise TextFaultError(
-            error.start,
-            f"bytes that are not {encoding} text",
-            "name the file's encoding, as in --encoding cp1252",
+            error.start, f"bytes that are not {encoding} text", "name the file's encoding, as in --encoding cp1252"
         ) from None
 
 
@@ -79,9 +75,7 @@ def opening_of(start: bytes, name: str, encoding: str, reading: Reading, known: 
         ends = np.flatnonzero(line_ends(start))
         offset = int(ends[min(reading.skip_rows, len(ends)) - 1]) + 1
     delimiter = reading.delimiter_mark
-    if declared := re.match(
-        rb'"?sep=([^\w"\r\n\x80-\xff])"?[,;]*(\r\n|\n|\r)', start[offset:], re.IGNORECASE
-    ):
+    if declared := re.match(rb'"?sep=([^\w"\r\n\x80-\xff])"?[,;]*(\r\n|\n|\r)', start[offset:], re.IGNORECASE):
         delimiter, offset = delimiter or declared[1].decode(), offset + declared.end()
     data = start[offset:]
     first_line = re.match(rb"[^\r\n]*", data)
@@ -116,10 +110,7 @@ def _faults_shifted(offset: int) -> Iterator[None]:
 def _is_padded(rows: list[Line]) -> bool:
     """Spaces around labels are dropped only where the numbers show them to be layout."""
     spaced = sum(
-        any(
-            kind == "number" and cell != cell.strip(" ")
-            for cell, kind in zip(row.cells, row.kinds, strict=True)
-        )
+        any(kind == "number" and cell != cell.strip(" ") for cell, kind in zip(row.cells, row.kinds, strict=True))
         or (row.fields > 1 and all(cell.startswith(" ") for cell in row.cells[1:]))
         for row in rows
     )

@@ -126,13 +126,9 @@ class TextTable(Table):
         chunks = max(((self.size or 0) - self.opening.body) // self._chunk_bytes(shape), 1)
         return [range(number, number + 1) for number in range(int(chunks - 1) // CHUNKS_PER_PARTITION + 1)]
 
-    def pieces(
-        self, columns: Sequence[int], shape: Shape, partitions: range | None = None
-    ) -> Iterator[Piece]:
+    def pieces(self, columns: Sequence[int], shape: Shape, partitions: range | None = None) -> Iterator[Piece]:
         size = self._chunk_bytes(shape)
-        numbers = partitions and range(
-            *(at * CHUNKS_PER_PARTITION for at in (partitions.start, partitions.stop))
-        )
+        numbers = partitions and range(*(at * CHUNKS_PER_PARTITION for at in (partitions.start, partitions.stop)))
         start = self.opening.body + (numbers.start * size if numbers else 0)
         lines_before = partial(self._lines_up_to, start, bool(numbers and numbers.start))
         with self._decoded() as (stream, raw):
@@ -199,7 +195,5 @@ def _refuse_totals(grid: Grid) -> None:
             and grid.texts(grid.flat(np.array([column]))).to_pylist().count(last) == 1
         ):
             raise TextFaultError(
-                grid.starts[-1, 0],
-                f"the last row, {quoted(last)}, looks like totals and not a sample",
-                TOTALS_HINT,
+                grid.starts[-1, 0], f"the last row, {quoted(last)}, looks like totals and not a sample", TOTALS_HINT
             )

@@ -42,19 +42,10 @@ def scree(model: Model) -> Chart:
     count = min(max(model.k + 3, min((signal or 0) + 3, 40), 10), 100)
     shares = np.append(model.explained, model.spectrum[model.k :])[:count] / model.total_variance
     rows = [
-        {
-            "n": at + 1,
-            "share": short(share),
-            "total": short(total),
-            "kind": "kept" if at < model.k else "not kept",
-        }
+        {"n": at + 1, "share": short(share), "total": short(total), "kind": "kept" if at < model.k else "not kept"}
         for at, (share, total) in enumerate(zip(shares, np.cumsum(shares), strict=True))
     ]
-    ticks = [
-        n
-        for n in range(1, len(rows) + 1)
-        if len(rows) <= 20 or n == 1 or n % (5 if len(rows) <= 60 else 10) == 0
-    ]
+    ticks = [n for n in range(1, len(rows) + 1) if len(rows) <= 20 or n == 1 or n % (5 if len(rows) <= 60 else 10) == 0]
     x = {"field": "n", "type": "ordinal", "title": "Component", "axis": {"labelAngle": 0, "values": ticks}}
     y = number("share", "Share of variance", domain=[0, 1]) | {
         "axis": {"format": ".0%", "grid": True, "gridColor": "#eee"}
@@ -66,14 +57,7 @@ def scree(model: Model) -> Chart:
     tip = [{"field": field, "type": "quantitative", "format": ".1%"} for field in ("share", "total")]
     dots = {"size": 24} if len(rows) <= 30 else False
     layers = [
-        layer(
-            rows,
-            {"type": "bar"},
-            x=x,
-            y=y,
-            color={"field": "kind", "scale": scale, "title": None},
-            tooltip=tip,
-        ),
+        layer(rows, {"type": "bar"}, x=x, y=y, color={"field": "kind", "scale": scale, "title": None}, tooltip=tip),
         layer(
             rows,
             {"type": "line", "strokeWidth": 1.5, "point": dots},
@@ -120,9 +104,7 @@ def arrow_layers(model: Model, tips: Array, reach: float, color: str) -> list[Sp
     chosen = _distinct_arrows(tips)
     middle = SQUARE / 2
     points = [(middle * (1 + x / reach), middle * (1 - y / reach)) for x, y in tips[chosen].tolist()]
-    rows = [
-        {"x": x, "y": y, "angle": math.degrees(math.atan2(x - middle, middle - y)) % 360} for x, y in points
-    ]
+    rows = [{"x": x, "y": y, "angle": math.degrees(math.atan2(x - middle, middle - y)) % 360} for x, y in points]
     at = {"x": pixels("x"), "y": pixels("y")}
     head = {
         "type": "point",
@@ -134,16 +116,10 @@ def arrow_layers(model: Model, tips: Array, reach: float, color: str) -> list[Sp
     }
     return [
         layer(
-            rows,
-            {"type": "rule", "color": color, "strokeWidth": 1.2},
-            **at,
-            x2={"value": middle},
-            y2={"value": middle},
+            rows, {"type": "rule", "color": color, "strokeWidth": 1.2}, **at, x2={"value": middle}, y2={"value": middle}
         ),
         layer(rows, head, **at, angle={"field": "angle", "type": "quantitative", "scale": None}),
-        *name_layers(
-            [plain(model.features[at], 24) for at in chosen], points, (SQUARE, SQUARE), (middle, middle)
-        ),
+        *name_layers([plain(model.features[at], 24) for at in chosen], points, (SQUARE, SQUARE), (middle, middle)),
     ]
 
 
@@ -157,9 +133,7 @@ def _distinct_arrows(tips: Array) -> list[int]:
     candidates = candidates[lengths[candidates] > 0.3 * lengths.max()]
     while candidates.size and len(chosen) < _MOST_ARROWS:
         chosen.append(int(candidates[0]))
-        candidates = candidates[
-            np.linalg.norm(tips[candidates] - tips[chosen[-1]], axis=1) > 0.17 * lengths.max()
-        ]
+        candidates = candidates[np.linalg.norm(tips[candidates] - tips[chosen[-1]], axis=1) > 0.17 * lengths.max()]
     return chosen
 
 
@@ -220,8 +194,7 @@ def loadings(model: Model) -> Chart:
     # Neighbouring columns of a spectrum have almost the same weight, and read best as a curve.
     if (
         len(weights) > 40
-        and np.square(np.diff(weights[:, 0])).sum()
-        < 0.05 * np.square(weights[:, 0] - weights[:, 0].mean()).sum()
+        and np.square(np.diff(weights[:, 0])).sum() < 0.05 * np.square(weights[:, 0] - weights[:, 0].mean()).sum()
     ):
         return Chart("Loadings", " ".join(sentences), _curves(model, weights, titles))
     if len(weights) > _MOST_BARS:
@@ -233,10 +206,7 @@ def _named_positions(names: list[str], positions: list[int]) -> Spec:
     """An axis of positions that shows names, which need not be distinct once shortened."""
     import orjson
 
-    return {
-        "values": positions,
-        "labelExpr": f"{orjson.dumps(names).decode()}[indexof({positions}, datum.value)]",
-    }
+    return {"values": positions, "labelExpr": f"{orjson.dumps(names).decode()}[indexof({positions}, datum.value)]"}
 
 
 def _curves(model: Model, weights: Array, titles: list[str]) -> Spec:

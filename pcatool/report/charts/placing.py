@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from pcatool.report.charts.style import FAINT, FONT_SIZE, INK, Spec, layer
+from pcatool.report.charts.style import FONT_SIZE, INK, MUTED, Spec, layer
 from pcatool.report.console import cells
 
 Point = tuple[float, float]
@@ -23,9 +23,7 @@ def name_layers(
     steps = [step / 24 for step in range(24)] if hub else []
     origin = hub or (size[0] / 2, size[1] / 2)
     spokes = [
-        (origin[0] + (x - origin[0]) * step, origin[1] + (y - origin[1]) * step)
-        for x, y in points
-        for step in steps
+        (origin[0] + (x - origin[0]) * step, origin[1] + (y - origin[1]) * step) for x, y in points for step in steps
     ]
     rows: list[Spec] = []
     for name, (x, y) in zip(names, points, strict=True):
@@ -35,14 +33,8 @@ def name_layers(
             for distance in _DISTANCES
             for turn in _TURNS
         ]
-        free = [
-            (far, box)
-            for far, box in boxes
-            if _within(box, size) and not any(_overlap(box, m) for m in marks)
-        ]
-        clear = [
-            (far, box) for far, box in free if not any(_overlap(box, (*spoke, *spoke)) for spoke in spokes)
-        ]
+        free = [(far, box) for far, box in boxes if _within(box, size) and not any(_overlap(box, m) for m in marks)]
+        clear = [(far, box) for far, box in free if not any(_overlap(box, (*spoke, *spoke)) for spoke in spokes)]
         if free:
             distance, box = (clear or free)[0]
             marks.append(box)
@@ -55,10 +47,8 @@ def name_layers(
     at = {"x": pixels("x"), "y": pixels("y"), "text": {"field": "name"}}
     leaders = {"x": pixels("x1"), "y": pixels("y1"), "x2": {"field": "x2"}, "y2": {"field": "y2"}}
     return [
-        layer(rows, {"type": "rule", "color": FAINT}, **leaders),
-        layer(
-            rows, text | {"stroke": "white", "strokeWidth": 3, "strokeJoin": "round", "opacity": 0.85}, **at
-        ),
+        layer(rows, {"type": "rule", "color": MUTED, "strokeWidth": 0.6}, **leaders),
+        layer(rows, text | {"stroke": "white", "strokeWidth": 3, "strokeJoin": "round", "opacity": 0.85}, **at),
         layer(rows, text | {"color": color}, **at),
     ]
 

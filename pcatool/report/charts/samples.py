@@ -40,14 +40,8 @@ def point_rows(portrait: Portrait) -> list[Spec]:
     group_number = {group: at for at, group in enumerate(coloring.groups)} if coloring else {}
     rows = []
     for at, scores in enumerate(portrait.scores.tolist()):
-        described = [
-            f"{plain(label.name, 20)}: {plain(label.texts[at] or '', 32)}" for label in portrait.labels[:4]
-        ]
-        row: Spec = {
-            "n": int(portrait.row_numbers[at]),
-            "t2": short(portrait.t2[at]),
-            "q": short(portrait.q[at]),
-        }
+        described = [f"{plain(label.name, 20)}: {plain(label.texts[at] or '', 32)}" for label in portrait.labels[:4]]
+        row: Spec = {"n": int(portrait.row_numbers[at]), "t2": short(portrait.t2[at]), "q": short(portrait.q[at])}
         row |= {f"s{component}": short(score) for component, score in enumerate(scores)}
         row["tip"] = "\n".join([f"row {row['n']}", *(text.removeprefix(": ") for text in described)])
         if coloring:
@@ -60,14 +54,7 @@ def point_rows(portrait: Portrait) -> list[Spec]:
 def _points(portrait: Portrait, x: Spec, y: Spec, *, fade: float = 1.0) -> Spec:
     count = len(portrait.scores)
     size, opacity = (48, 0.85) if count <= 100 else (32, 0.75) if count <= 600 else (16, 0.65)
-    mark = {
-        "type": "point",
-        "filled": True,
-        "size": size,
-        "opacity": opacity * fade,
-        "color": BLUE,
-        "invalid": "show",
-    }
+    mark = {"type": "point", "filled": True, "size": size, "opacity": opacity * fade, "color": BLUE, "invalid": "show"}
     encoding = {"x": x, "y": y, "tooltip": {"field": "tip"}} | _color_encoding(portrait.coloring())
     return {"data": {"name": POINTS}, "mark": mark, "encoding": encoding}
 
@@ -104,8 +91,7 @@ def sample_note(portrait: Portrait) -> str:
 
 def scores(model: Model, portrait: Portrait) -> Chart:
     axes = [
-        number(f"s{at}", axis_title(model, at), zero=False, padding=12, nice=False)
-        for at in range(min(model.k, 2))
+        number(f"s{at}", axis_title(model, at), zero=False, padding=12, nice=False) for at in range(min(model.k, 2))
     ]
     x, y = axes if model.k > 1 else (number("n", "Row", zero=False), axes[0])
     reading = f"Each point is a row. This view shows {model.ratios[:2].sum():.1%} of the variance."
@@ -113,10 +99,7 @@ def scores(model: Model, portrait: Portrait) -> Chart:
     for found in portrait.associations:
         if coloring and found.label == coloring.name:
             shares = in_words(
-                [
-                    f"{share:.0%} of {name}"
-                    for share, name in zip(found.strength[:2], model.names, strict=False)
-                ]
+                [f"{share:.0%} of {name}" for share, name in zip(found.strength[:2], model.names, strict=False)]
             )
             reading += f" The colour, {plain(found.label)}, accounts for {shares}."
     return Chart("Scores", reading, layered(_points(portrait, x, y), *zero_lines()[model.k == 1 :]))
@@ -131,9 +114,7 @@ def biplot(model: Model, portrait: Portrait) -> Chart:
         for at in range(2)
     )
     points = _points(portrait, x, y, fade=0.6)
-    points["transform"] = [
-        {"calculate": f"datum.s{at} / {float(deviations[at])}", "as": f"u{at}"} for at in range(2)
-    ]
+    points["transform"] = [{"calculate": f"datum.s{at} / {float(deviations[at])}", "as": f"u{at}"} for at in range(2)]
     tips = model.scaled_loadings[:, :2]
     lengths = np.linalg.norm(tips, axis=1)
     reading = (
@@ -151,16 +132,12 @@ def outliers(portrait: Portrait, limits: Limits) -> Chart:
     names = [plain(all_names[at], 20) for at in worst]
     # Square-root axes keep the bulk of the rows readable beside a far outlier.
     right, top = (
-        short(1.25 * max(values.max(), limit))
-        for values, limit in ((portrait.t2, limits.t2), (portrait.q, limits.q))
+        short(1.25 * max(values.max(), limit)) for values, limit in ((portrait.t2, limits.t2), (portrait.q, limits.q))
     )
     x = number("t2", "T² (distance within the components)", type="sqrt", domain=[0, right], nice=False)
     y = number("q", "Q (distance from the components)", type="sqrt", domain=[0, top], nice=False)
     y["axis"] = {} if 1e-3 < top < 1e7 else {"format": "~e"}
-    places = [
-        (WIDTH * (portrait.t2[at] / right) ** 0.5, HEIGHT * (1 - (portrait.q[at] / top) ** 0.5))
-        for at in worst
-    ]
+    places = [(WIDTH * (portrait.t2[at] / right) ** 0.5, HEIGHT * (1 - (portrait.q[at] / top) ** 0.5)) for at in worst]
     rule = {"type": "rule", "color": VERMILION, "strokeDash": [5, 3]}
     note = {"type": "text", "color": VERMILION, "baseline": "bottom", "dy": -3}
     spec = layered(
@@ -168,11 +145,7 @@ def outliers(portrait: Portrait, limits: Limits) -> Chart:
         layer([{}], rule, x={"datum": limits.t2}),
         layer([{}], rule, y={"datum": limits.q}),
         layer(
-            [{}],
-            note,
-            x={"datum": limits.t2},
-            y={"value": 0},
-            text={"value": f"{100 * limits.confidence:g}% limits"},
+            [{}], note, x={"datum": limits.t2}, y={"value": 0}, text={"value": f"{100 * limits.confidence:g}% limits"}
         ),
         *name_layers(names, [(float(x), float(y)) for x, y in places], (WIDTH, HEIGHT)),
     )
@@ -195,18 +168,10 @@ def association(model: Model, portrait: Portrait) -> Chart:
         for at, one in enumerate(found)
         for name, share in zip(names, one.strength, strict=False)
     ]
-    axis = {
-        "ticks": False,
-        "domain": False,
-        "labelAngle": 0,
-        "labelPadding": 6,
-        "labelExpr": "trim(datum.value)",
-    }
+    axis = {"ticks": False, "domain": False, "labelAngle": 0, "labelPadding": 6, "labelExpr": "trim(datum.value)"}
     x = {"field": "component", "title": None, "sort": None, "axis": axis | {"orient": "top"}}
     y = {"field": "label", "title": None, "sort": None, "axis": axis}
-    fill = number("share", "η² or r²", domain=[0, 1], range=["#f3f7fa", BLUE], interpolate="rgb") | {
-        "legend": None
-    }
+    fill = number("share", "η² or r²", domain=[0, 1], range=["#f3f7fa", BLUE], interpolate="rgb") | {"legend": None}
     ink = {"condition": {"test": "datum.share > 0.6", "value": "white"}, "value": INK}
     spec = layered(
         layer(rows, {"type": "rect", "stroke": "white", "strokeWidth": 2}, x=x, y=y, fill=fill),

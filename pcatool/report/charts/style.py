@@ -10,18 +10,7 @@ WIDTH, HEIGHT = 440, 340
 INK, MUTED, FAINT = "#222222", "#6b6b6b", "#c4c4c4"
 BLUE, ORANGE, VERMILION = "#0072B2", "#E69F00", "#D55E00"
 # Okabe and Ito's colours, then three of Paul Tol's; shapes back them up.
-COLORS = [
-    BLUE,
-    ORANGE,
-    "#009E73",
-    "#CC79A7",
-    "#56B4E9",
-    VERMILION,
-    "#332288",
-    "#999933",
-    "#882255",
-    "#000000",
-]
+COLORS = [BLUE, ORANGE, "#009E73", "#CC79A7", "#56B4E9", VERMILION, "#332288", "#999933", "#882255", "#000000"]
 SHAPES = ["circle", "triangle-up", "square", "diamond", "triangle-down", "cross"]
 FONT_SIZE = 11
 CONFIG: Spec = {
