@@ -162,6 +162,8 @@ def fit(
 ) -> PCA:
     """Learn the components of a DataFrame, Arrow table, numpy array, or of one or more files."""
     require_choice("solver", solver, SolverName)
+    if not isinstance(weights, str | None) or not isinstance(align_to, PCA | None):
+        raise TypeError("weights must be the name of a column, and align_to a model from fit or load")
     preparation = Preparation(missing, weights, transpose, normalize, log, top_features)
     if mergeable:
         require_mergeable(preparation)
@@ -185,7 +187,9 @@ def _job(
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     given = {**options, "columns": columns}
     reading, log = _settings(Reading, given), Log()
-    metadata = sources_of(options["metadata"], Reading(), index_is_label=True)[0] if "metadata" in options else None
+    metadata = (
+        None if (table := options.get("metadata")) is None else sources_of(table, Reading(), index_is_label=True)[0]
+    )
     sources = sources_of(data, reading, () if transpose else names, index_is_label=transpose)
     with closing(Executor(_settings(Running, given))) as executor:
         yield Request(sources, reading, _settings(Selection, given), metadata), executor, log

@@ -36,7 +36,7 @@ class Result(NamedTuple):
 
     @property
     def table(self):
-        return pd.read_csv(io.BytesIO(self.data))
+        return pd.read_csv(io.BytesIO(self.data), engine="pyarrow")  # pandas 2 is otherwise off in the last digit.
 
     @property
     def rows(self):
@@ -86,7 +86,9 @@ def full_svd(values, scale=False, center=True):
 def components(table):
     """The PC or RC columns of a table, or of the file at that path."""
     if not isinstance(table, pd.DataFrame):
-        table = pd.read_parquet(table) if str(table).endswith((".parquet", "/")) else pd.read_csv(table)
+        table = (
+            pd.read_parquet(table) if str(table).endswith((".parquet", "/")) else pd.read_csv(table, engine="pyarrow")
+        )
     return table.filter(regex=r"^[PR]C\d+$").to_numpy()
 
 

@@ -17,6 +17,7 @@ NAMES = list("abcd")
         np.asfortranarray(VALUES),
         pd.DataFrame(VALUES),
         pd.DataFrame(VALUES, columns=NAMES).astype({"a": "Float64"}),
+        pd.DataFrame(VALUES, columns=NAMES).astype({"a": ">f8", "b": np.longdouble}),
         pa.table(dict(zip(NAMES, VALUES.T, strict=True))),
     ],
 )
@@ -61,11 +62,17 @@ def test_samples_in_columns():
     close(components(scores), full_svd(VALUES).scores[:, :2])
 
 
+def test_an_array_is_transformed_as_it_was_fitted():
+    close(pcatool.fit(VALUES, exclude="2").transform(VALUES), full_svd(VALUES[:, [0, 2, 3]]).scores[:, :2])
+
+
 def test_errors():
+    with pytest.raises(TypeError, match="got dict"):
+        pcatool.fit({"a": [1, 2]})
     with pytest.raises(pcatool.PcaError, match='row 3, column "b": "oops" is not a number'):
         pcatool.fit(pd.DataFrame({"a": [1, 5, 3, 4], "b": [1.5, 2.5, "oops", 4]}))
     with pytest.raises(pcatool.PcaError, match="needs 4 columns"):
-        pcatool.fit(VALUES).transform(VALUES[:, :3])
+        pcatool.fit(pd.DataFrame(VALUES)).transform(VALUES[:, :3])
     with pytest.raises(pcatool.PcaError, match="--missing must be"):
         pcatool.fit(VALUES, missing="zero")
     with pytest.raises(TypeError, match="sclae"):

@@ -28,7 +28,11 @@ def wanted_count(request: Components, standard: Standard, weight: float, varianc
 
 
 def _count_for_share(variances: Array, total: float, share: float) -> int:
-    return int(np.searchsorted(np.cumsum(variances), (share - 1e-12) * total)) + 1
+    """Or, if the known variances fall short, the fewest that could make up the rest."""
+    goal, reached = (share - 1e-12) * total, np.cumsum(variances)
+    if variances.size and variances[-1] > 0 and reached[-1] < goal:
+        return len(variances) + int((goal - reached[-1]) / variances[-1]) + 1
+    return int(np.searchsorted(reached, goal)) + 1
 
 
 def signal_count(spectrum: Spectrum, weight: float, standard: Standard) -> int:

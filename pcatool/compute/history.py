@@ -12,6 +12,8 @@ from pcatool.compute.rows import Array, Passes, Rows
 from pcatool.compute.solvers.svd import root_of, triangular
 from pcatool.compute.spectrum import eigenpairs
 from pcatool.compute.standard import standard_for
+from pcatool.errors import PcaError
+from pcatool.wording import size_text
 
 DIGEST_MODULUS = 2**64
 
@@ -43,7 +45,14 @@ class History:
         return History(moments, self.root[:, order], self.counted)
 
 
-def history_of(passes: Passes, moments: Moments, counted: Sequence[Counted]) -> History:
+def history_of(passes: Passes, moments: Moments, counted: Sequence[Counted], memory: int) -> History:
+    width = len(moments.origin)
+    if (needed := 6 * 8 * min(moments.rows, width) * width) > memory:
+        raise PcaError(f"--mergeable needs about {size_text(needed)} for {width:,} features", "raise --memory")
+    names: dict[int, str] = {}
+    for name, _, digest in counted:
+        if names.setdefault(digest, name) != name:
+            raise PcaError(f"{name}: its rows are already counted in {names[digest]}", "leave one of them out")
     root = _root_from_scatter(moments)
     if root is None:
         root = root_of(passes, standard_for(moments, center=True, scale=False))

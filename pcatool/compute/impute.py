@@ -5,14 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pcatool.compute.moments import Extent
+from pcatool.compute.moments import Extent, extent_of
 from pcatool.compute.rows import Array, Rows, spans
 from pcatool.compute.spectrum import eigenpairs, orthonormal
+from pcatool.compute.steps import Steps
 
 _WIDEST_FULL = 256
 _LOW_RANK = 15
 _MOST_ROUNDS = 100
 _SETTLED = 2e-3  # Root mean square change of the filled cells, in deviations.
+_NUDGE = 1e-3
 _BATCH_CELLS = 1 << 20
 
 
@@ -28,7 +30,10 @@ class Imputer:
     scale: Array
     factors: Array
 
-    def fill(self, values: Array) -> Array:
+    def fill(self, values: Array, steps: Steps | None = None) -> Array:
+        """`steps` are those that the rows have been through."""
+        if steps and steps.normalize:
+            values = self.resized(values, steps)
         absent = np.isnan(values)
         gappy = np.flatnonzero(absent.any(axis=1))
         if not gappy.size:
@@ -40,6 +45,25 @@ class Imputer:
         filled[absent] = (standard * self.scale + self.center)[absent[gappy]]
         return filled
 
+    def resized(self, values: Array, steps: Steps) -> Array:
+        """A row with gaps was normalised by too small a total. Give it the size at which it is most likely."""
+        gappy = np.isnan(values).any(axis=1)
+        shares = steps.undo_log(values[gappy])
+
+        def standard(sizes: Array) -> Array:
+            return np.asarray((self.fill(steps.take_log(shares * sizes)) - self.center) / self.scale)
+
+        sizes = np.ones((len(shares), 1))
+        for _ in range(4 if steps.log else 1):  # Gauss–Newton steps; without a logarithm the first is exact.
+            here = standard(sizes)
+            slope = (standard(sizes * (1 + _NUDGE)) - here) / _NUDGE
+            pulled = slope - (slope @ self.factors) @ self.factors.T
+            step = (here * pulled).sum(axis=1) / np.maximum((slope * pulled).sum(axis=1), 1e-300)
+            sizes = np.clip(sizes * (1 - step[:, None]), 0.1 * sizes, 1)
+        values = values.copy()
+        values[gappy] = steps.take_log(shares * sizes)
+        return values
+
 
 def mean_imputer(mean: Array) -> Imputer:
     return Imputer(mean, np.ones_like(mean), np.empty((len(mean), 0)))
@@ -50,8 +74,21 @@ def factors_of(variances: Array, axes: Array, noise: float) -> Array:
     return np.multiply(axes, np.sqrt(1 - noise / np.maximum(variances, noise)))
 
 
-def learn_imputer(sample: Rows, extent: Extent) -> Imputer:
-    """Expectation–maximisation on `sample`; `extent` describes the whole table."""
+def learn_imputer(sample: Rows, extent: Extent, steps: Steps | None = None, *, means_only: bool = False) -> Imputer:
+    """`extent` describes the whole table, of which `sample` may be a part."""
+    if not (steps and steps.normalize):
+        return mean_imputer(extent.mean) if means_only else _maximise_likelihood(sample, extent)
+    # The rows' sizes and the distribution depend on each other, so they are found in turns.
+    imputer = mean_imputer(extent.mean)
+    for _ in range(3):
+        resized = Rows(imputer.resized(sample.values, steps), sample.weights)
+        seen = extent_of(resized)
+        imputer = learn_imputer(resized, seen if seen.count.all() else extent, means_only=means_only)
+    return imputer
+
+
+def _maximise_likelihood(sample: Rows, extent: Extent) -> Imputer:
+    """By expectation–maximisation."""
     scale = np.where(extent.deviation > 0, extent.deviation, 1.0)
     sample = sample.where(np.flatnonzero(~np.isnan(sample.values).all(axis=1)))
     absent = np.isnan(sample.values)

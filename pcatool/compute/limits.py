@@ -16,12 +16,12 @@ FOLDS = 5
 def limits_for(model: Model, monitoring: Monitoring) -> Limits:
     # Residuals this small are rounding, even where the reference had none at all.
     sizes = np.square(model.standard.center / model.standard.scale).sum()
-    least_q = float(1e-12 * model.total_variance + 1e-28 * sizes)
+    least_q = float((1e-24 if model.solver == "svd" else 5e-15) * model.total_variance + 1e-28 * sizes)
     has_residual = model.discarded[0] > least_q
     # The two statistics are independent for normal data, so each takes the root of the confidence.
     level = monitoring.confidence**0.5 if has_residual else monitoring.confidence
     t2 = t2_limit(model.weight, model.k, level)
-    q = q_limit(model.discarded, level) if has_residual else 0.0
+    q = q_limit(model.discarded, level)
     if monitoring.limits == "theory" or model.calibration is None:
         return Limits("theory", monitoring.confidence, t2, max(q, least_q))
     # Few held-out rows can by chance be tamer than theory allows; they are never truly so.

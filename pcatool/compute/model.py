@@ -12,6 +12,7 @@ from pcatool.compute.rows import Array
 from pcatool.compute.solvers.auto import single_products_pay
 from pcatool.compute.standard import Standard
 from pcatool.compute.steps import Steps
+from pcatool.errors import PcaError
 from pcatool.records import Column
 from pcatool.settings import MissingPolicy
 
@@ -138,6 +139,8 @@ class Model:
         back = (self.scaled_loadings / self.score_deviations).T * self.standard.scale
         values = scores @ back
         values += self.standard.center
+        if self.steps.log and (values > 1023).any():
+            raise PcaError("a score is too large to be one of this model's", "check that the scores and model match")
         return self.steps.undo_log(values)
 
     @cached_property

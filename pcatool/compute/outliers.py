@@ -39,7 +39,7 @@ def judge(model: Model, limits: Limits, values: Array) -> Verdicts:
     """Verdicts on prepared rows. Missing cells are estimated, and never blamed."""
     absent = np.isnan(values)
     gappy = bool(absent.any())
-    residuals = model.standard.apply(model.estimator.fill(values) if gappy else values)
+    residuals = model.standard.apply(model.estimator.fill(values, model.steps) if gappy else values)
     scores, t2, q = distances(residuals, model.axes, model.variances)
 
     # Reconstruction-based contributions to T²/limit + Q/limit (Alcala and Qin, 2009): how far

@@ -23,6 +23,7 @@ class Standard:
     mean: Array
     scale: Array
     variance: Array
+    remainder: Array | None = None  # What rounding took off a mean that is huge beside its spread.
 
     @cached_property
     def center(self) -> Array:
@@ -45,6 +46,8 @@ class Standard:
     def weighted(self, rows: Rows, columns: slice = slice(None)) -> Array:
         """Standard rows whose plain products are the weighted ones."""
         standard = self.apply(rows.values, columns)
+        if self.remainder is not None:
+            standard -= (self.remainder / self.scale)[columns]
         if rows.weights is not None:
             standard *= np.sqrt(rows.weights)[:, None]
         return standard
@@ -55,12 +58,14 @@ def standard_for(moments: Moments, *, center: bool, scale: bool) -> Standard:
     squares = moments.squares if center else moments.squares + moments.weight * moments.mean**2
     variance = squares / (moments.weight - 1)
     active = variance != 0
+    remainder = moments.origin - moments.mean + moments.shift
     return Standard(
         centered=center,
         scaled=scale,
         mean=moments.mean,
         scale=np.where(active, np.sqrt(variance), 1.0) if scale else np.ones_like(variance),
         variance=active.astype(float) if scale else variance,
+        remainder=remainder if center and (remainder**2 > 1e-24 * variance).any() else None,
     )
 
 

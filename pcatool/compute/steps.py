@@ -54,7 +54,7 @@ class Steps:
             values = values[:, self.kept]
         if factors is not None:
             values = values * factors[:, None]
-        return np.log1p(values) / np.log(2) if self.log else values
+        return self.take_log(values)
 
     def _factors(self, values: Array) -> Array:
         terms = values if self.normalize == "sum" else np.square(values)
@@ -66,6 +66,9 @@ class Steps:
             cause = f"--normalize {self.normalize} needs a total above zero in every sample"
             raise UnfitRowError(int(empty.argmax()), None, cause, "remove that sample")
         return np.asarray(self.total / (sizes if self.normalize == "sum" else np.sqrt(sizes)))
+
+    def take_log(self, values: Array) -> Array:
+        return np.log1p(values) / np.log(2) if self.log else values
 
     def undo_log(self, values: Array) -> Array:
         return np.expm1(values * np.log(2)) if self.log else values

@@ -5,6 +5,7 @@ docstrings for the very functions that are called here by name.
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -62,6 +63,7 @@ def bits(mask: Array) -> pa.Buffer:
 
 
 def from_numpy(values: Array, valid: Array | None = None) -> pa.Array:
+    values = values.astype(values.dtype.newbyteorder("="), copy=False)
     validity = None if valid is None or valid.all() else bits(valid)
     data = bits(values) if values.dtype == bool else pa.py_buffer(np.ascontiguousarray(values))
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [validity, data])
@@ -113,11 +115,11 @@ def scalar(value: str) -> pa.Scalar:
 
 def as_texts(array: pa.Array) -> pa.Array:
     """Any column as strings."""
-    try:
-        return cast(array, pa.string())
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-        values = [value.hex() if isinstance(value, bytes) else value for value in array.to_pylist()]
-        return texts_of(["" if value is None else str(value) for value in values])
+    if not pa.types.is_duration(array.type):  # Arrow would write a bare count of ticks.
+        with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            return cast(array, pa.string())
+    values = [value.hex() if isinstance(value, bytes) else value for value in array.to_pylist()]
+    return texts_of(["" if value is None else str(value) for value in values])
 
 
 def whole(column: pa.ChunkedArray) -> pa.Array:

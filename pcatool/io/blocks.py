@@ -18,6 +18,8 @@ from pcatool.io.table import BadCellError, Batch, Piece, Shape, Table, match_nam
 from pcatool.io.text.numbers import looks_numeric
 from pcatool.wording import argument, listed, quoted
 
+LARGEST_VALUE = 1e100  # Its square, summed over any table, is still a float.
+
 
 class Key(NamedTuple):
     """A block's place in the input. It follows from the input alone, and orders all merging."""
@@ -114,7 +116,9 @@ class BlockReader:
             for doubtful in self._doubtful:
                 self._refuse_late_numbers(batch, doubtful)
         try:
-            complete = None if np.isfinite(values).all() else self._check_cells(values)
+            # One quick sum shows any cell that is missing, infinite or too large.
+            is_sound = float(np.einsum("ij,ij", values, values)) < LARGEST_VALUE**2
+            complete = None if is_sound else self._check_cells(values)
             prepared = self.rules.steps.apply(values)
         except UnfitRowError as unfit:
             features = self.rules.layout.features
@@ -131,14 +135,15 @@ class BlockReader:
             return np.where(np.isin(values, np.array(self.rules.missing_numbers, values.dtype)), np.nan, values)
 
     def _check_cells(self, values: Array) -> Array | None:
-        if (infinite := np.isinf(values)).any():
+        if (infinite := np.abs(values) > np.float64(LARGEST_VALUE)).any():
             row, column = np.argwhere(infinite)[0]
             hint = f"fix the cell, or treat it as missing with --na-value={values[row, column]}"
-            raise UnfitRowError(row, column, "the value is infinite, or too large for a float", hint)
-        if self.rules.refuse_missing:
+            raise UnfitRowError(row, column, "the value is infinite or too large; the limit is 1e100", hint)
+        complete = _complete(values)
+        if self.rules.refuse_missing and complete is not None:
             row, column = np.argwhere(np.isnan(values))[0]
             raise UnfitRowError(row, column, "the cell is missing", "fill it, or use --missing drop, mean or impute")
-        return _complete(values)
+        return complete
 
     def _weights_in(self, batch: Batch) -> Array:
         weights = self._without_placeholders(batch.numbers(np.array(self._weights)))[:, 0].astype(np.float64)

@@ -1,6 +1,7 @@
 """Tables to and from the objects that Python programs hold."""
 
 import os
+import re
 from collections.abc import Sequence
 from typing import Any, Protocol, TypeAlias
 
@@ -14,7 +15,7 @@ from pcatool.io import arrays
 from pcatool.io.columnar import ArrowTable
 from pcatool.io.locations import Location, expand
 from pcatool.io.matrix import MatrixTable
-from pcatool.io.output.frames import Frame
+from pcatool.io.output.frames import Frame, concatenated
 from pcatool.io.table import Table, distinct_names
 from pcatool.settings import Reading
 
@@ -38,15 +39,23 @@ def sources_of(
         return [_frame_table(data.reset_index(allow_duplicates=True) if has_names else data, reading)]
     if isinstance(data, np.ndarray):
         array = np.ma.filled(data.astype(float), np.nan) if isinstance(data, np.ma.MaskedArray) else np.asarray(data)
-        if names and array.shape[1:] != (len(names),):
+        if all(re.fullmatch(r"column_\d+", name) for name in names):
+            names = ()  # The model came from an array too, so positions are names.
+        elif (array.shape[1:] or (1,)) != (len(names),):
             raise PcaError(
                 f"the array has shape {array.shape}, and the model needs {len(names)} columns",
                 "give one row per sample, or a DataFrame to match columns by name",
             )
         return [MatrixTable("the array", array.shape, array.dtype, array.__getitem__, names or None)]
     if hasattr(data, "__arrow_c_stream__"):
-        return [ArrowTable("the table", pa.table(data), reading)]
-    return expand([os.fspath(path) for path in ([data] if isinstance(data, str | os.PathLike) else data)])
+        try:
+            return [ArrowTable("the table", pa.table(data), reading)]
+        except pa.ArrowInvalid as error:
+            raise TypeError(f"this {type(data).__name__} is not a table that Arrow can hold: {error}") from None
+    paths = data if isinstance(data, list | tuple) else [data]
+    if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise TypeError(f"expected a DataFrame, Arrow table, numpy array, or paths; got {type(data).__name__}")
+    return expand([str(path) for path in paths])
 
 
 def _frame_table(frame: pd.DataFrame, reading: Reading) -> Table:
@@ -60,7 +69,7 @@ def _frame_table(frame: pd.DataFrame, reading: Reading) -> Table:
 
 def _arrow_column(column: "pd.Series[Any]") -> pa.Array:
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiu":
-        return arrays.from_numpy(column.to_numpy())
+        return arrays.from_numpy(column.to_numpy(np.float64 if column.dtype.itemsize > 8 else None))
     try:
         return pa.array(column, from_pandas=True)
     except (pa.ArrowException, OverflowError):  # Objects of several types.
@@ -69,17 +78,18 @@ def _arrow_column(column: "pd.Series[Any]") -> pa.Array:
 
 def data_frame(frames: Sequence[Frame], original: pd.DataFrame | None = None) -> pd.DataFrame:
     """The frames' rows; the index, and the label columns as they were, come from `original`."""
-    names, pieces = list(frames[0].names), []
+    whole, pieces = concatenated(frames), []
+    names = list(whole.names)
     known = [] if original is None else distinct_names([str(name) for name in original.columns], [])
     own = {name: position for position, name in enumerate(known)}
     is_label = True
-    for position, parts in enumerate(zip(*(frame.parts for frame in frames), strict=True)):
-        is_label &= not isinstance(parts[0], np.ndarray)
-        if isinstance(parts[0], np.ndarray):
-            pieces.append(pd.DataFrame(np.concatenate(parts), copy=False))
+    for position, part in enumerate(whole.parts):
+        is_label &= not isinstance(part, np.ndarray)
+        if isinstance(part, np.ndarray):
+            pieces.append(pd.DataFrame(part, copy=False))
         elif is_label and original is not None and names[position] in own:
             pieces.append(original.iloc[:, [own[names[position]]]].reset_index(drop=True))
         else:
-            pieces.append(pa.chunked_array([arrays.cast(part, parts[0].type) for part in parts]).to_pandas().to_frame())
+            pieces.append(part.to_pandas().to_frame())
     result = pd.concat(pieces, axis=1).set_axis(names, axis=1)
     return result if original is None else result.set_axis(original.index)

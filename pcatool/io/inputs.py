@@ -15,6 +15,7 @@ from pcatool.io.formats import open_table
 from pcatool.io.locations import Location, origin_at
 from pcatool.io.origins import Origin, is_pipe, require_unchanged
 from pcatool.io.table import BadCellError, Batch, Evidence, Piece, Shape, Table, folded
+from pcatool.io.text.intruders import REPEATED_HEADER_HINT
 from pcatool.settings import Reading
 from pcatool.wording import argument, quoted
 
@@ -89,7 +90,7 @@ def cells_of(table: Table, batch: Batch) -> Iterator[None]:
             f"or leave the column out with -x {argument(name)}"
         )
         if bad.text.strip() == name:
-            cure = "the header is repeated here; give the files separately and not joined"
+            cure = REPEATED_HEADER_HINT
         what = f"{quoted(bad.text)} {bad.cause}" if bad.text else bad.cause
         raise PcaError(f"{table.name}, {batch.place(bad.row)}, column {quoted(name)}: {what}", cure) from None
 

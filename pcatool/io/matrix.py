@@ -31,7 +31,7 @@ class MatrixBatch(NamedTuple):
         if column == self.values.shape[1]:
             return self.row_names
         values = self.values[:, column]
-        return arrays.from_numpy(values.astype(values.dtype.newbyteorder("=")), values == values)
+        return arrays.from_numpy(values, values == values)
 
     def evidence(self, columns: Array) -> Evidence:
         return Evidence.of_numbers(self.numbers(columns))

@@ -16,14 +16,13 @@ from pcatool.wording import argument, quoted
 _SAMPLE_CELLS = 40_000
 _MOST_SAMPLED_FILES = 20
 _THINGS = "sample|subject|patient|participant|respondent|customer|user|row|record|case|item|obs|order|serial"
-_ID_NAME = re.compile(
-    rf"(.* )?(id|uuid|guid)|({_THINGS})id|index|idx|unnamed \d+( \d+)?|index level \d+|level 0|row ?names?|"
-)
+_ID_NAME = re.compile(rf"(.* )?(id|uuid|guid)|({_THINGS})id|unnamed \d+( \d+)?|index level \d+|level \d|row ?names?|")
 # These could name a measurement, so the column must hold whole numbers too.
 _CODE_NAME = re.compile(
-    rf"id [a-z]+( [a-z]+)*|({_THINGS})( ?(no|nr|num|number|idx|index|code|key))?|no|nr|key|#"
+    rf"id [a-z]+( [a-z]+)*|({_THINGS})( ?(no|nr|num|number|idx|index|code|key))?|index|idx|nr|key|#"
     r"|zip( ?code)?|post(al)? ?code|(.* )?(date|datetime|timestamp)|epoch|unix ?time"
 )
+_WITH_UNIT = re.compile(r"\s*[-+]?\d+([.,]\d+ ?| )[^\W\d][^\s\d]{0,5}\d{0,3}\s*")
 _MAY_BE_ID = re.compile(rf"(?i)id|ind|name|level|no|nr|key|#|zip|post|date|time|epoch|{_THINGS}|^\W*$")
 
 
@@ -51,7 +50,7 @@ def guess_roles(inputs: Inputs, columns: Sequence[int], log: Log, *, thorough: b
             guesses[column] = Guess("feature", f"list of {table.vector_widths[column]:,} numbers")
         elif words is not None and _ID_NAME.fullmatch(words):
             guesses[column] = Guess("label", "id, by its name" if words else "row names")
-        elif words is not None and _CODE_NAME.fullmatch(words):
+        elif words is not None and (_CODE_NAME.fullmatch(words) or (column, words) == (0, "no")):
             codes.add(column)
             unsure.append(column)
         elif column not in plain or (column == 0 and table.may_hold_ids):
@@ -151,11 +150,12 @@ def _judge(
         measured = values[~np.isnan(values[:, index]), index]
         if len(words) <= 2 and len(set(measured.tolist())) >= 5 and not named[index]:
             continue  # Numbers and a placeholder: reading will name the cell.
-        if numbers[index] and not whole[index]:
+        with_units = len(words) >= 5 and all(map(_WITH_UNIT.fullmatch, words))
+        if with_units or (numbers[index] and not whole[index]):
             name = table.names[columns[index]]
             log.warn(
                 f"column {quoted(name)} mixes text and numbers and is taken as a label; "
-                f"settle it with --label {argument(name)}, or with -c and --na-value"
+                f"if it is one, say --label {argument(name)}; if not, mend its cells or name them with --na-value"
             )
         yield index, Guess("label", _kind_of_text(words), doubtful=len(words) <= 2)
 
@@ -169,7 +169,7 @@ def _kind_of_text(words: set[str]) -> str:
 def _counts_rows(values: Array, look: _Look, other_features: int) -> bool:
     """A short run such as 1 to 5 may well be data, so it takes more to be convinced by one."""
     restarts = np.cumsum([batch.rows for _, batch, _ in look.parts])[:-1] - 1
-    in_step = np.diff(values) == 1
+    in_step = values[1:] == values[:-1] + 1
     unbroken = bool(in_step.all())
     in_step[restarts[(restarts >= 0) & (restarts < len(in_step))]] = True
     if len(values) < 5 or not in_step.all() or values[0] % 1 or 2 * len(restarts) >= len(values):

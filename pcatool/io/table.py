@@ -130,6 +130,9 @@ def default_name(position: int) -> str:
 def distinct_names(names: Sequence[str], notes: list[str]) -> list[str]:
     """Name blank columns by position and number the repeats. A blank first name stays: it marks row names."""
     result = [name if name.strip() else default_name(at) if at else "" for at, name in enumerate(names)]
+    blanks = next((at for at, name in enumerate(names) if name.strip()), 0)
+    if blanks <= 3:  # As pandas leaves above an index of several levels.
+        result[1:blanks] = [f"level_{at}" for at in range(1, blanks)]
     taken = set(result)
     if len(taken) == len(result):
         return result

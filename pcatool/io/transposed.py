@@ -1,20 +1,47 @@
 """A table with its samples in columns, seen the other way round."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TypeAlias
 
 import numpy as np
 
 from pcatool.compute.rows import Array, spans
+from pcatool.errors import PcaError
 from pcatool.io import arrays
 from pcatool.io.blocks import Block
+from pcatool.io.inputs import Inputs
+from pcatool.io.layout import Layout, guessed_layout
 from pcatool.io.matrix import MatrixBatch
+from pcatool.io.selection import chosen_roles
 from pcatool.io.source import Source, no_rows_error
 from pcatool.io.table import Piece, Shape, Table
-from pcatool.wording import listed
+from pcatool.records import Log
+from pcatool.settings import Selection
+from pcatool.wording import listed, quoted
 
 Summary: TypeAlias = tuple[list[str], Array]
+_ANNOTATION = re.compile(
+    r"(?i)\W*(gene|entrez|probe|feature|wave ?(length|number)|raman ?shift|ppm|nm|m/?z|rt"
+    r"|chr(om(osome)?)?|start|end|strand|pos(ition)?|(gene|effective)?[ _]?length)\s*(\(.*\)|\[.*\])?\W*"
+)
+
+
+def layout_of_stored(inputs: Inputs, selection: Selection, log: Log) -> Layout:
+    """The roles of the file's own columns, of which the features are the samples."""
+    names = inputs.first.names
+    chosen = chosen_roles(inputs.first, selection)
+    annotations = [name for at, name in enumerate(names) if at not in chosen and _ANNOTATION.fullmatch(name)]
+    layout = guessed_layout(inputs, replace(selection, label=[*selection.label, *annotations]), log)
+    stems = {re.sub(r"[\d_.]+", "", name) for name in names[:2]}
+    if not layout.labels and 0 not in chosen and len(stems) > 1:
+        raise PcaError(
+            f"{inputs.name}: the first column, {quoted(names[0])}, could hold feature names or a sample",
+            "for names, give --label 1; if every column is a sample, give -c 1-",
+        )
+    return layout
 
 
 class TransposedTable(Table):
@@ -40,9 +67,9 @@ class TransposedTable(Table):
         self._samples = arrays.texts_of(source.layout.features)
         self.size = self.expected_rows = len(self._samples)
         self.details = source.inputs.first.details
-        self.notes[:0] = [*source.inputs.notes, "samples in columns"]
-        if unused := source.layout.others[1 if source.layout.labels else 0 :]:
-            self.notes.append("not samples: " + listed([f"{column.name} ({column.reason})" for column in unused]))
+        self.notes[:0] = [*source.inputs.notes, f"samples in columns ({listed(source.layout.features, 3)})"]
+        if unused := [column.name for column in source.layout.others if (column.name,) != source.layout.labels[:1]]:
+            self.notes.append(f"not samples: {listed(unused)}")
 
     def plain_numbers(self) -> set[int]:
         return set(np.flatnonzero(self._filled).tolist())

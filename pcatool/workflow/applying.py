@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pcatool.compute.impute import mean_imputer
+from pcatool.compute.impute import Imputer, mean_imputer
 from pcatool.compute.interpret import diagnostic_names, diagnostics_of
 from pcatool.compute.model import Model
 from pcatool.compute.rows import Array, Rows
@@ -104,8 +104,9 @@ def transform(
     color_by: str | None = None,
 ) -> tuple[Account, Portrait | None]:
     missing = missing or model.intake.missing
-    source = source_for_model(request, model, executor, log, refuse_missing=missing == "error")
-    labelling, adjustment = Labelling(source.layout, request.metadata), _adjustment_for(model, missing)
+    source = source_for_model(request, model, executor, log, refuse_missing=missing == "error", weighted=diagnostics)
+    labelling = Labelling(source.layout, request.metadata)
+    adjustment = Adjustment(imputer=_imputer_for(model, missing), steps=model.steps)
     painter = Painter(model, source, labelling.columns, color_by) if paint else None
     work = Pass(executor, source, labelling, sink, log)
     tally = project(work, model, adjustment, vector=vector, diagnostics=diagnostics, painter=painter)
@@ -119,12 +120,12 @@ def transform(
     return account, painter.portrait(tally.sketch) if painter and tally.sketch else None
 
 
-def _adjustment_for(model: Model, missing: MissingPolicy) -> Adjustment:
+def _imputer_for(model: Model, missing: MissingPolicy) -> Imputer | None:
     if missing == model.intake.missing:
-        return Adjustment(imputer=model.imputer)
+        return model.imputer
     if missing == "mean":
-        return Adjustment(imputer=mean_imputer(model.standard.mean))
-    return Adjustment(imputer=model.estimator if missing == "impute" else None)
+        return mean_imputer(model.standard.mean)
+    return model.estimator if missing == "impute" else None
 
 
 def reconstruct(request: Request, model: Model, executor: Executor, sink: Sink, log: Log) -> Account:

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from pcatool.compute.rows import Array
+from pcatool.errors import PcaError
 from pcatool.io import arrays
 from pcatool.io.blocks import Block
 from pcatool.io.columnar import float_type_for
@@ -13,14 +14,16 @@ from pcatool.io.inputs import Inputs
 from pcatool.io.layout import guessed_layout
 from pcatool.io.output.frames import Frame, rounded, vectors
 from pcatool.io.source import Source
+from pcatool.io.table import LARGEST_EXACT_INTEGER
 from pcatool.io.text.reader import TextTable
 from pcatool.records import Log
 from pcatool.report.account import Account
+from pcatool.wording import listed
 from pcatool.workflow.census import Census
 from pcatool.workflow.executor import Executor
 from pcatool.workflow.labelling import Labelling
 from pcatool.workflow.opening import Request
-from pcatool.workflow.passes import imputer_for, require_some_cells, survey
+from pcatool.workflow.passes import Adjustment, imputer_for, require_some_cells, survey
 from pcatool.workflow.sinks import Sink
 
 
@@ -34,7 +37,9 @@ def fill_table(request: Request, executor: Executor, sink: Sink, log: Log) -> tu
     source.keep_blocks(1 / 4, surely_needed=True)
     rows, extent = survey(executor, source)
     require_some_cells(inputs.name, extent, layout.features)
-    imputer = imputer_for(executor, source, rows, extent)
+    imputer = imputer_for(executor, source, rows, extent, Adjustment())
+    if empty := [column.name for column in layout.columns if column.reason == "empty"]:
+        log.warn(f"nothing to estimate from, so left empty: {listed(empty)}")
 
     first_entry = {name: at for at, name in enumerate(layout.features)}
     spans = {
@@ -70,6 +75,13 @@ def fill_table(request: Request, executor: Executor, sink: Sink, log: Log) -> tu
                 single = float_type_for({parts[column].type}) == pa.float32()
                 parts[column] = vectors(filled[:, span].astype("f4" if single else "f8"))
             elif table.is_text or (extent.count[span] < rows).any():
+                if (
+                    pa.types.is_integer(parts[column].type)
+                    and np.abs(filled[:, span]).max(initial=0) > LARGEST_EXACT_INTEGER
+                ):
+                    raise PcaError(
+                        f"{table.name}: filling {table.names[column]} would round its long integers", "use --label"
+                    )
                 single = parts[column].type == pa.float32()
                 parts[column] = arrays.from_numpy(filled[:, span.start].astype("f4" if single else "f8"))
         return Frame(table.names, parts), Census.of(block, labelling)

@@ -7,7 +7,6 @@ import numpy as np
 
 from pcatool.compute.fitting import Means, fit_model
 from pcatool.compute.history import DIGEST_MODULUS, Counted, column_keys, digest_of, history_of
-from pcatool.compute.impute import mean_imputer
 from pcatool.compute.limits import calibrate, worth_calibrating
 from pcatool.compute.model import Intake, Model
 from pcatool.compute.moments import Extent, Moments, moments_of
@@ -18,7 +17,7 @@ from pcatool.errors import PcaError
 from pcatool.io.blocks import Block
 from pcatool.io.layout import guessed_layout
 from pcatool.io.source import Source
-from pcatool.io.text.reader import TOTALS_HINT
+from pcatool.io.text.intruders import footer_hint
 from pcatool.records import Log
 from pcatool.report.account import Account
 from pcatool.settings import Components, Preparation, SolverName
@@ -91,7 +90,7 @@ def fit(request: Request, plan: Plan, executor: Executor, log: Log) -> Fitted:
         source.keep_blocks(1 / 8, surely_needed=True)
     else:
         source.keep_blocks(1 / 32, surely_needed=False)
-    adjustment = _adjustment(executor, source, preparation, width) if needs_survey else Adjustment()
+    adjustment = _adjustment(executor, source, steps, preparation, width) if needs_survey else Adjustment()
     if adjustment.kept is not None:
         steps = steps.keeping(adjustment.kept)
 
@@ -130,13 +129,13 @@ def fit(request: Request, plan: Plan, executor: Executor, log: Log) -> Fitted:
     model = replace(model, intake=intake, imputer=adjustment.imputer)
     if plan.mergeable:
         files = [Counted(inputs.table(file).name, *digest) for file, digest in first.digests.items() if digest[0]]
-        model = replace(model, history=history_of(passes, first.moments, files))
+        model = replace(model, history=history_of(passes, first.moments, files, executor.memory))
     if plan.thorough and worth_calibrating(model.rows, width, model.k, executor.memory):
         model = replace(model, calibration=calibrate(model, joined(passes.blocks())))
     return Fitted(model, source, adjustment, labelling, account._replace(rows_used=model.rows))
 
 
-def _adjustment(executor: Executor, source: Source, preparation: Preparation, width: int) -> Adjustment:
+def _adjustment(executor: Executor, source: Source, steps: Steps, preparation: Preparation, width: int) -> Adjustment:
     rows, extent = survey(executor, source)
     features, kept = source.layout.features, None
     if width < len(features):
@@ -146,9 +145,9 @@ def _adjustment(executor: Executor, source: Source, preparation: Preparation, wi
     if preparation.missing not in ("mean", "impute"):
         return Adjustment(kept)
     require_some_cells(source.inputs.name, extent, features)
-    if preparation.missing == "mean":
-        return Adjustment(kept, mean_imputer(extent.mean))
-    return Adjustment(kept, imputer_for(executor, source, rows, extent, kept))
+    so_far = Adjustment(kept, steps=steps)
+    imputer = imputer_for(executor, source, rows, extent, so_far, means_only=preparation.missing == "mean")
+    return replace(so_far, imputer=imputer)
 
 
 def _check_rows(first: _FirstPass, source: Source, steps: Steps, preparation: Preparation, log: Log) -> None:
@@ -164,4 +163,4 @@ def _check_rows(first: _FirstPass, source: Source, steps: Steps, preparation: Pr
         with np.errstate(all="ignore"):
             is_sum = np.isclose(moments.mean * moments.weight, 2 * last, rtol=1e-4, atol=0)
         if is_sum.all() and np.count_nonzero(last) > 1:
-            raise PcaError(f"{inputs.name}: the last row holds the totals of the rows above it", TOTALS_HINT)
+            raise PcaError(f"{inputs.name}: the last row holds the totals of the rows above it", footer_hint(1))

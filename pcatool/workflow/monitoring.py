@@ -7,6 +7,7 @@ import numpy as np
 from pcatool.compute.model import Model
 from pcatool.compute.outliers import Limits, judge
 from pcatool.compute.rows import Array
+from pcatool.errors import PcaError
 from pcatool.io import arrays
 from pcatool.io.blocks import Block
 from pcatool.io.output.frames import Frame
@@ -68,6 +69,8 @@ def find_outliers(
 
     counts = sink.run(executor, source, produce, _Counts.merge)
     account = counts.census.account(source, labelling, model.features, log, filled=True)
+    if not counts.judged:
+        raise PcaError(f"{account.name}: no row has any value, so none could be judged", "check the step that wrote it")
     if blank := counts.census.rows - counts.judged:
         log.warn(f"{counted(blank, 'row')} had no value at all, and got no statistics")
     return account._replace(rows_used=counts.judged), counts.flagged, by_name(counts.blamed, model.features)

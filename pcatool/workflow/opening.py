@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pcatool.compute.model import Model
 from pcatool.io.inputs import Inputs
-from pcatool.io.layout import guessed_layout, known_layout
+from pcatool.io.layout import known_layout
 from pcatool.io.locations import Location
 from pcatool.io.source import Source
 from pcatool.io.table import Table
@@ -34,14 +34,16 @@ def open_inputs(
     """The inputs with samples in rows, and what of the selection is still to be applied to them."""
     if not transpose:
         return Inputs(request.sources, request.reading, known), request.selection
-    from pcatool.io.transposed import TransposedTable
+    from pcatool.io.transposed import TransposedTable, layout_of_stored
 
     stored = Inputs(request.sources, request.reading)
-    source = Source(stored, guessed_layout(stored, request.selection, log), executor.memory)
+    source = Source(stored, layout_of_stored(stored, request.selection, log), executor.memory)
     return Inputs([TransposedTable(source, executor.map, executor.memory)], request.reading), Selection()
 
 
-def source_for_model(request: Request, model: Model, executor: Executor, log: Log, *, refuse_missing: bool) -> Source:
+def source_for_model(
+    request: Request, model: Model, executor: Executor, log: Log, *, refuse_missing: bool, weighted: bool = False
+) -> Source:
     """Rows read and prepared as the model's own were."""
     intake, features = model.intake, model.steps.inputs
     reading = replace(request.reading, na_values=[*intake.na_values, *request.reading.na_values])
@@ -50,6 +52,8 @@ def source_for_model(request: Request, model: Model, executor: Executor, log: Lo
         request._replace(reading=reading), executor, log, transpose=intake.transpose, known=known
     )
     layout = known_layout(inputs, features, intake.others, selection)
+    if weighted and intake.weights in inputs.first.names:
+        layout = replace(layout, weights=intake.weights)
     return Source(inputs, layout, executor.memory, model.steps, refuse_missing=refuse_missing)
 
 

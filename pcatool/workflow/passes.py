@@ -7,9 +7,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from pcatool.compute.impute import Imputer, learn_imputer
+from pcatool.compute.impute import Imputer, learn_imputer, mean_imputer
 from pcatool.compute.moments import Extent, extent_of
 from pcatool.compute.rows import Array, Rows, joined
+from pcatool.compute.steps import Steps
 from pcatool.errors import PcaError
 from pcatool.io.blocks import Block
 from pcatool.io.source import Source, no_rows_error
@@ -27,6 +28,7 @@ class Adjustment:
 
     kept: Array | None = None
     imputer: Imputer | None = None
+    steps: Steps | None = None
 
     def narrowed(self, block: Block) -> Block:
         return block if self.kept is None else block.with_values(block.values[:, self.kept])
@@ -34,7 +36,7 @@ class Adjustment:
     def filled(self, block: Block) -> Block:
         if self.imputer is None or block.complete is None:
             return block
-        return block.with_values(self.imputer.fill(block.values))
+        return block.with_values(self.imputer.fill(block.values, self.steps))
 
     def rows(self, block: Block) -> Rows:
         return self.filled(self.narrowed(block)).rows()
@@ -83,15 +85,17 @@ def require_some_cells(name: str, extent: Extent, features: tuple[str, ...]) -> 
         )
 
 
-def imputer_for(executor: Executor, source: Source, rows: int, extent: Extent, kept: Array | None = None) -> Imputer:
+def imputer_for(
+    executor: Executor, source: Source, rows: int, extent: Extent, so_far: Adjustment, *, means_only: bool = False
+) -> Imputer:
     """Learned from all rows or, in a large table, from a seeded sample of them."""
+    if means_only and not (so_far.steps and so_far.steps.normalize):
+        return mean_imputer(extent.mean)
     width = len(extent.mean)
     wanted = min(max(_IMPUTER_CELLS // width, _IMPUTER_ROWS), max(executor.memory // (48 * width), 10))
-    narrowed = Adjustment(kept).narrowed
 
     def sample(block: Block) -> list[Rows]:
-        drawn = lots(block) < wanted / rows
-        return [Rows(narrowed(block).values, block.weights).where(drawn)]
+        return [Rows(so_far.narrowed(block).values, block.weights).where(lots(block) < wanted / rows)]
 
     drawn: list[Rows] = executor.fold(source, sample, operator.add)
-    return learn_imputer(joined(drawn), extent)
+    return learn_imputer(joined(drawn), extent, so_far.steps, means_only=means_only)

@@ -56,6 +56,7 @@ def test_data_is_never_counted_twice(pca):
     joined, before = part(pca, "joined", VALUES), files()
     for repeat in ("b.json", "all.json", "again.json", "overlap.json", joined):
         assert "already counted" in pca.error("merge", "all.json", repeat, "--save-model", "all.json")
+    assert "already counted" in pca.error("fit", "a.csv", "again.parquet", "--mergeable", "--save-model", "all.json")
     assert files() == before
 
 

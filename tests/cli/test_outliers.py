@@ -50,6 +50,23 @@ def test_a_dead_sensor_sets_off_no_alarm(pca, model):
     assert "300 missing cells" in result.err and not result.table.blame.str.contains("v2").any()
 
 
+@pytest.mark.parametrize("steps", [["--normalize", "sum"], ["--normalize", "l2"], ["--normalize", "sum", "--log"]])
+def test_nor_does_one_in_normalised_rows(pca, steps):
+    pca("fit", save("r.csv", REFERENCE + 60), "-k", 3, *steps, "--save-model", "m.json")
+    name = save("t.csv", np.where(np.arange(10) == 2, np.nan, LATER + 60))
+    assert pca.json("outliers", name, "-m", "m.json")["flagged_share"] < 0.03
+
+
+def test_a_table_of_dead_sensors_does_not_pass(pca, a_model):
+    assert "no row has any value" in pca.error("outliers", write("t.csv", "x,y\nNA,NA\n"), "-m", a_model)
+
+
+def test_a_huge_column_does_not_hide_faults_in_the_others(pca):
+    values = np.random.default_rng(0).normal(size=(1000, 4)) * [1e7, 1, 1, 1]
+    pca("fit", save("t.csv", values), "-k", 1, "--save-model", "m.json")
+    assert pca.json("outliers", save("new.csv", values + np.eye(4)[1] * 8), "-m", "m.json")["flagged_share"] > 0.99
+
+
 def test_blame_is_reconstruction_based(pca):
     random = np.random.default_rng(0)
     line = np.outer(random.normal(size=200), [3, 2, 1]) + 1e-3 * random.normal(size=(200, 3))

@@ -15,6 +15,7 @@ SHAPES = {
     "rank-deficient": planted(200, 4) @ np.random.default_rng(1).normal(size=(4, 30)),
     "flat": np.random.default_rng(2).normal(size=(500, 300)),
     "offset": planted(400, 6) + 1e9,
+    "graded near the origin": planted(300, 200) * 0.97 ** np.arange(200) + 200 * 0.97 ** np.arange(200),
 }
 
 
@@ -67,6 +68,14 @@ def test_any_split_order_and_format_give_the_same_answer(pca, small_blocks, seed
     document = pca.json("fit", *names, "-k", 5, "-j", random.integers(1, 5), "--loadings", "l.csv")
     assert_allclose(document["explained_variance"], full_svd(values).variances, rtol=1e-9)
     assert_allclose(components("l.csv"), full_svd(values).axes, atol=1e-7)
+
+
+@pytest.mark.parametrize("shape", [(3000, 4), (20, 900)])
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_an_offset_that_leaves_three_digits(pca, solver, shape):
+    np.save("t.npy", values := planted(*shape) + 1e13)
+    found = pca.json("fit", "t.npy", "--solver", solver)["explained_variance"]
+    assert_allclose(found, full_svd(values - 1e13).variances[:2], rtol=1e-9)
 
 
 def test_scikit_learn_agrees(pca):

@@ -40,6 +40,12 @@ def test_ids_come_out_unchanged(pca, name, ids, extension):
     close(components(result.table).var(axis=0, ddof=1), A_VARIANCES)
 
 
+def test_names_that_may_be_either_go_by_their_values(pca):
+    found = roles(pca, save("t.csv", VALUES, CO=CODES / 7, NO=CODES, index=CODES / 1000))
+    assert set(found.values()) == {"feature"}
+    assert "mixes text and numbers" in pca("fit", save("t.csv", VALUES, mass=[f"{code / 10} mg" for code in CODES])).err
+
+
 def test_a_first_column_that_counts_the_rows_is_a_label(pca):
     assert roles(pca, save("t.csv", VALUES, n=range(1, 31)))["n"] == "label"
     assert roles(pca, "t.csv", "-c", "n,v0")["n"] == "feature"

@@ -136,6 +136,9 @@ def test_the_summary_states_each_guess(pca, form, note):
         ("name,x,x,\n" + BODY, ["x", "x_2", "column_4"], ["name"]),
         (",Left,,Right\nname,x,y,x\n" + BODY, ["Left x", "Left y", "Right x"], ["name"]),
         (body("{1} {2} {3}", "# x y z\n"), ["x", "y", "z"], []),
+        ("Sample,0.5,900,2\n" + BODY, ["0.5", "900", "2"], ["Sample"]),
+        ("Key,3\nOther,15\n" + CLEAN.replace(",z", ",w"), ["x", "y", "w"], ["name"]),
+        (body("a,{0},{1},{2},{3}", ",,x,y,z\n"), ["x", "y", "z"], ["", "level_1"]),
         (body("#{},{},{},{}"), ["x", "y", "z"], ["name"]),
         (body("{};1|2|3|4|5,{},{},{}"), ["x", "y", "z"], ["name"]),
         (body('{} 5" pipe,{},{},{}'), ["x", "y", "z"], ["name"]),
@@ -152,10 +155,11 @@ def test_headers_and_odd_labels(pca, content, features, labels):
     [
         (CLEAN + "Total,18.25,16016,7.5\n", "line 8: the last row", ["--skip-footer", 1]),
         (body("{1},{2},{3}", "x,y,z\n") + "18.25,16016,7.5\n", "totals", ["--skip-footer", 1]),
+        (CLEAN + "Mean,3,2669,1\nSD,2,1600,4\n", "last 2 rows", ["--skip-footer", 2]),
         (CLEAN + "Source: us\n", "line 8: 1 field", ["--skip-footer", 1]),
         (HEADER + "who,long,wide,deep\n" + BODY, "line 2: this line and the one above", ["--header-rows", 2]),
         ("what,p,q,r\n" + CLEAN, "--skip-rows 1", ["--skip-rows", 1]),
-        ("name,7,3,4\n" + BODY, "--header", ["--header"]),
+        ("who,7,3,4\n" + BODY, "--header", ["--header"]),
         ("name,x\n" + BODY, "the header has 2 names", ["--skip-rows", 1]),
         (CLEAN.replace("Zoë", "Zo\u0142").encode("cp1250") + b"\x81,,,\n", "bytes that are not", None),
     ],
@@ -184,6 +188,8 @@ def test_three_digits_after_a_comma_need_a_decision(pca):
         (CLEAN.replace("1.5,", "", 1), "line 2: 3 fields"),
         (CLEAN.replace("3.25,", "3,25,"), "line 4: 5 fields"),
         (CLEAN[:-8], "cut off"),
+        (("name,400,410,420\n" + BODY) * 2, "line 8: this row is the same as the header"),
+        (CLEAN.replace("2.5,", '"1,085",', 1), "could be read in two ways"),
         (CLEAN + CLEAN, "header is repeated"),
         (body("{},${},{},{}").replace("$4.0", "€4.0"), 'line 5, column "x"'),
         (body("{},{:.0%},{},{}").replace("400%", "4"), "lacks the %"),
@@ -198,6 +204,16 @@ def test_three_digits_after_a_comma_need_a_decision(pca):
 )
 def test_faults_are_named(pca, content, cause):
     assert cause in pca.error("fit", write("t.csv", content))
+
+
+def test_a_lone_column_with_decimal_commas(pca):
+    for options, content in (([], "x\n1,5\n2,25\n3\n"), (["--decimal", ","], "1,5\n2,25\n3,0\n")):
+        assert pca.json("columns", write("t.csv", content), *options)["columns"][0]["mean"] == 2.25
+
+
+def test_a_missing_first_cell_does_not_make_a_header(pca):
+    document = pca.json("fit", write("t.csv", ",9.6,11.9\n8.3,11.1,13.9\n7.8,6.2,8.1\n3.0,9.3,6.2\n"))
+    assert (document["rows_read"], len(document["features"])) == (4, 3)
 
 
 def test_a_late_byte_in_another_encoding_is_an_error_with_its_line(pca):

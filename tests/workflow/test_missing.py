@@ -54,6 +54,15 @@ def test_imputed_cells_are_close_to_the_noise_floor(pca, shape):
     close(pca("fit", "t.csv", "--missing", "impute").table, full_svd(filled).scores[:, :2])
 
 
+@pytest.mark.parametrize("policy", ["mean", "impute"])
+@pytest.mark.parametrize("steps", [["--normalize", "sum"], ["--normalize", "l2", "--log"]])
+def test_gaps_do_not_inflate_normalised_rows(pca, policy, steps):
+    truth = planted(1000, 8) + 100
+    expected = pca.json("fit", save("whole.csv", truth), *steps)["explained_variance"]
+    found = pca.json("fit", save("t.csv", holed(truth, 0.03)), *steps, "--missing", policy)["explained_variance"]
+    np.testing.assert_allclose(found, expected, rtol=0.1 if policy == "mean" else 0.02)
+
+
 def test_any_model_can_score_incomplete_rows(pca):
     truth = planted(300, 12)
     pca("fit", save("t.csv", truth), "-k", 3, "--out-dir", "out")

@@ -24,6 +24,14 @@ def test_transpose(pca, small_blocks, cells):
     close(components(table), full_svd(COUNTS).scores[:, :2])
 
 
+def test_annotations_are_no_samples(pca):
+    rows = "7157,100,801,5,9,2\n1956,2000,1501,50,41,70\n672,400,301,7,0,3\n"
+    result = pca("fit", write("t.csv", "gene,Start,Length,A,B,C\n" + rows), "--transpose", "--loadings", "-")
+    assert result.table.feature.tolist() == [7157, 1956, 672] and "3 rows" in result.err
+    assert "--label 1" in pca.error("fit", write("t.csv", "thing,A,B,C,D,E\n" + rows), "--transpose")
+    assert pca.json("fit", "t.csv", "--transpose", "-c", "1-")["rows_used"] == 6
+
+
 def test_each_step_is_recorded_and_repeated(pca):
     logs = np.log2(COUNTS / COUNTS.sum(axis=1, keepdims=True) * 1e6 + 1)
     expected = full_svd(logs[:, np.sort(np.argsort(-logs.var(axis=0))[:50])]).scores[:, :2]
@@ -71,6 +79,13 @@ def test_weights_repeat_rows(pca, small_blocks, solver, shape):
     truth = full_svd(np.repeat(values, weights, axis=0), scale=True)
     close(document["explained_variance"], truth.variances[:2])
     close(components("l.csv"), truth.axes[:, :2], 1e-7)
+
+
+def test_transform_weighs_contributions_as_the_fit_did(pca):
+    name = save("t.csv", planted(5, 2), w=[1, 3, 0, 2, 1])
+    fitted = pca("fit", name, "--weights", "w", "--diagnostics", "-o", "-", "--save-model", "m.json")
+    assert pca("transform", name, "-m", "m.json", "--diagnostics").data == fitted.data
+    close(fitted.table.contribution_PC1.sum(), 100)
 
 
 def test_bad_weights(pca):

@@ -7,7 +7,7 @@ import numpy as np
 
 from pcatool.compute.rows import Array
 from pcatool.compute.solvers.eigen import solve_eigen
-from pcatool.compute.solvers.iterative import SPARE_VECTORS, NoConvergenceError, solve_iterative
+from pcatool.compute.solvers.iterative import FEWEST_PASSES, SPARE_VECTORS, NoConvergenceError, solve_iterative
 from pcatool.compute.solvers.problem import Problem
 from pcatool.compute.solvers.svd import solve_svd
 from pcatool.compute.spectrum import Spectrum
@@ -21,7 +21,6 @@ _WIDEST_ONE_PASS = 1024
 _NARROWEST_SINGLE = 256  # Below this, float32 products save too little to be worth checking.
 _SQUARING_LIMIT = 1e-6  # Variances below this share of the first lose their ninth digit when squared.
 _SQUARE_COPIES = {"eigen": 5, "svd": 10}  # Square matrices alive at the peak, LAPACK's included.
-_FEWEST_PASSES = 16
 
 
 def one_pass_pays(solver: SolverName, width: int, expected_rows: float, memory: int) -> bool:
@@ -64,6 +63,9 @@ def solve(problem: Problem, solver: SolverName, log: Log, *, rows_are_remote: bo
 def _fastest(problem: Problem, rows_are_remote: bool) -> Spectrum:
     if problem.moments.scatter.ndim == 2:
         return solve_eigen(problem)
+    if problem.axes_wanted(np.empty(0)) == problem.most:
+        _require_memory(problem, "eigen")
+        return solve_eigen(problem)
     if rows_are_remote or _memory_needed(problem, "eigen") > problem.memory:
         return solve_iterative(problem)
     # Costs in multiplications, weighted by how fast each kind runs.
@@ -71,7 +73,7 @@ def _fastest(problem: Problem, rows_are_remote: bool) -> Spectrum:
     dense_cost = cells * side + 8 * side**3
     pass_cost = 8 * cells * (problem.axes_wanted(np.empty(0)) + SPARE_VECTORS)
     affordable = dense_cost // pass_cost
-    if affordable >= _FEWEST_PASSES:
+    if affordable >= FEWEST_PASSES:
         with suppress(NoConvergenceError):
             return solve_iterative(problem, affordable)
     return solve_eigen(problem)
@@ -87,7 +89,7 @@ def _require_memory(problem: Problem, solver: str) -> None:
         raise PcaError(
             f"the {solver} solver needs about {size_text(needed)} for {problem.rows:,} rows of "
             f"{problem.width:,} features, and --memory allows {size_text(problem.memory)}",
-            "raise --memory, or use --solver iterative with a small -k",
+            "raise --memory, or ask for a few components by number, with --solver iterative",
         )
 
 

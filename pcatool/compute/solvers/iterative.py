@@ -11,6 +11,7 @@ from pcatool.compute.spectrum import Spectrum, eigenpairs, orthonormal
 from pcatool.errors import PcaError
 
 MOST_PASSES = 1000
+FEWEST_PASSES = 16  # A smaller budget is not worth starting on.
 SPARE_VECTORS = 6
 _ANGLE = 2e-8  # An axis is wrong by at most residual / gap.
 _LEAST_GAP = 1e-3  # Variances closer than this share are not separated.
@@ -30,16 +31,21 @@ def solve_iterative(problem: Problem, budget: int | None = None) -> Spectrum:
         wanted = problem.axes_wanted(variances[:count])
         if wanted <= count:
             return Spectrum("iterative", variances[: min(count + 1, problem.most)], axes, wanted)
-        count = min(max(wanted, 2 * count), problem.most)
+        grown = min(max(wanted, 2 * count), problem.most)
+        if budget:  # A pass costs in proportion to its vectors.
+            budget = budget * (count + SPARE_VECTORS) // (grown + SPARE_VECTORS)
+            if budget < FEWEST_PASSES:
+                raise NoConvergenceError("too many components for the budget")
+        count = grown
 
 
-def least_memory(width: int, count: int) -> int:
+def _least_memory(width: int, count: int) -> int:
     return 12 * 8 * width * min(count + SPARE_VECTORS, width)
 
 
 def _leading(problem: Problem, count: int, budget: int | None) -> tuple[Array, Array]:
     width = problem.width
-    if least_memory(width, count) > problem.memory:
+    if _least_memory(width, count) > problem.memory:
         raise NoConvergenceError(
             f"{count:,} components of {width:,} features do not fit in the memory allowed",
             "raise --memory, or keep fewer components",
@@ -104,7 +110,8 @@ def _covariance_product(problem: Problem) -> Callable[[Array], Array]:
     """V → VC, for vectors in rows, in one pass."""
     standard = problem.standard
     is_near = standard.is_near_origin(100)
-    early, late = (None, standard.center) if is_near else (standard.center, np.zeros(problem.width))
+    remainder = np.zeros(problem.width) if standard.remainder is None else standard.remainder
+    early, late = (None, standard.center) if is_near else (standard.center, remainder)
 
     def multiply(vectors: Array) -> Array:
         directions = np.ascontiguousarray((vectors / standard.scale).T)

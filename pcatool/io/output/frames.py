@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
@@ -60,6 +60,17 @@ class Frame(NamedTuple):
         return pa.RecordBatch.from_arrays(columns, names=list(self.names))
 
 
+def concatenated(frames: Sequence[Frame]) -> Frame:
+    """Labels take the types that they have in the first frame."""
+    parts = [
+        np.concatenate(same)
+        if isinstance(same[0], np.ndarray)
+        else pa.concat_arrays([arrays.cast(part, same[0].type) for part in same])
+        for same in zip(*(frame.parts for frame in frames), strict=True)
+    ]
+    return Frame(frames[0].names, parts)
+
+
 def vectors(matrix: Array) -> pa.Array:
     """Each row as one fixed-size list."""
     values, present = arrays.from_numpy(matrix.reshape(-1)), ~np.isnan(matrix[:, 0])
@@ -68,7 +79,7 @@ def vectors(matrix: Array) -> pa.Array:
 
 
 class Encoded(NamedTuple):
-    data: Array | bytes | pa.RecordBatch
+    data: Any  # Text as bytes; for the other formats, the frame.
     names: Sequence[str]
     guarded: bool = False  # Whether any text got an apostrophe.
 
@@ -89,7 +100,7 @@ class Encoding:
             parts = [rounded(part, digits) if isinstance(part, np.ndarray) else part for part in frame.parts]
             frame = Frame(frame.names, parts)
         if not self.is_text:
-            return Encoded(frame.record_batch(), frame.names)
+            return Encoded(frame, frame.names)
         if not frame.rows:
             return Encoded(b"", frame.names)
         # Every column's text ends in the delimiter; the last of each row then becomes the line end.

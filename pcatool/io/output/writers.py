@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import pyarrow as pa
 
 from pcatool.errors import PcaError
-from pcatool.io.output.frames import Encoded, Encoding
+from pcatool.io.output.frames import Encoded, Encoding, Frame, concatenated
 from pcatool.io.output.targets import Target
 
 _ROW_GROUP_BYTES = 16 << 20
@@ -61,26 +61,17 @@ class _ColumnarWriter:
 
     def __init__(self, target: Target, kind: str) -> None:
         self._target, self._kind = target, kind
-        self._pending: list[pa.RecordBatch] = []
+        self._pending: list[Frame] = []
         self._pending_bytes = 0
         self._writer: Any = None
         self._schema: pa.Schema = None
 
     def write(self, encoded: Encoded) -> None:
-        batch: pa.RecordBatch = encoded.data
-        if self._writer is None:
-            self._open(batch.schema)
-        if batch.schema != self._schema:
-            try:
-                batch = batch.cast(self._schema)
-            except pa.ArrowException as error:
-                raise PcaError(
-                    f"{self._target.name}: a label column has different types in different inputs: {error}",
-                    "write CSV instead, or leave the column out with -x",
-                ) from None
-        self._pending.append(batch)
-        self._pending_bytes += batch.get_total_buffer_size()
-        if self._pending_bytes >= _ROW_GROUP_BYTES:
+        frame: Frame = encoded.data
+        self._pending.append(frame)
+        self._pending_bytes += sum(part.nbytes for part in frame.parts)
+        # Every column of every group has a fixed cost, so wide tables get taller groups.
+        if self._pending_bytes >= min(max(_ROW_GROUP_BYTES, 4096 * len(frame.names)), 8 * _ROW_GROUP_BYTES):
             self._flush()
 
     def _open(self, schema: pa.Schema) -> None:
@@ -100,9 +91,20 @@ class _ColumnarWriter:
         )
 
     def _flush(self) -> None:
-        if self._pending:
-            self._writer.write_table(pa.Table.from_batches(self._pending))
-        self._pending, self._pending_bytes = [], 0
+        frames, self._pending, self._pending_bytes = self._pending, [], 0
+        if not frames:
+            return
+        try:
+            batch = concatenated(frames).record_batch()
+            if self._writer is None:
+                self._open(batch.schema)
+            batch = batch if batch.schema == self._schema else batch.cast(self._schema)
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+            raise PcaError(
+                f"{self._target.name}: the labels do not fit one type per column: {error}",
+                "write CSV instead, or leave the column out with -x",
+            ) from None
+        self._writer.write_batch(batch)
 
     def close(self) -> None:
         self._flush()

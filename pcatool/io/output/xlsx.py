@@ -38,7 +38,7 @@ class SheetWriter:
         self._row = 0
 
     def write(self, encoded: Encoded) -> None:
-        batch: pa.RecordBatch = encoded.data
+        batch: pa.RecordBatch = encoded.data.record_batch()
         if batch.num_columns > _MOST_COLUMNS or max(self._row, 1) + batch.num_rows > _MOST_ROWS:
             raise self._too_large(f"{_MOST_ROWS:,} rows of {_MOST_COLUMNS:,} columns")
         if not self._row:

@@ -62,7 +62,10 @@ def _marks(
             )
         decimal = "."
     other = "," if decimal == "." else "."
-    return decimal, thousands or (other if grouped[other].any() else None)
+    # Beside 1.2 and 2.13, a lone 1,085 is more likely a slip than a thousand.
+    with_decimals = cells[arrays.matches(texts, rf"\d[{decimal}]\d")] % grid.width
+    trusted = grouped[other] & ~(unclear[other] & np.isin(cells % grid.width, with_decimals))
+    return decimal, thousands or (other if trusted.any() else None)
 
 
 def notes_on(style: NumberStyle, names: list[str], reading: Reading) -> list[str]:

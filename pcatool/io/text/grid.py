@@ -11,6 +11,7 @@ from pcatool.io.text.scanning import HASH, QUOTE, Cells, TextFaultError, bounds_
 from pcatool.wording import counted, quoted
 
 _DATUM = re.compile(rb"\s*([-+]?[\d.,]*\d(e[-+]?\d+)?|n/?a|nan|null|#n/a|#[a-z/0]+[!?])\s*", re.IGNORECASE)
+_LONGEST_PREAMBLE = 100
 
 
 class Grid:
@@ -70,12 +71,16 @@ def grid_of(cells: Cells, width: int, footer_rows: int = 0, *, keep_empty: bool 
     if misfit.any():
         row = int(misfit.argmax())
         start = cells.text[first_starts[row] : cells.ends[cells.row_ends[row] - 1]][:200].tobytes()
-        at_end = not (keep & ~misfit)[row:].any()
-        raise TextFaultError(
-            first_starts[row],
-            f"{counted(counts[row], 'field')} where the table has {width:,}: " + quoted(start.decode(errors="replace")),
-            f"the file may be cut off; if this is a footer, use --skip-footer {footer_rows + keep[row:].sum()}"
-            if at_end
-            else "mend the row, and put quotes around any text that holds the delimiter",
+        cause = (
+            f"{counted(counts[row], 'field')} where the table has {width:,}: {quoted(start.decode(errors='replace'))}"
         )
+        hint = "mend the row, and put quotes around any text that holds the delimiter"
+        rest = keep[row:]
+        if not (rest & ~misfit[row:]).any() and (rest.sum() == 1 or counts[row:][rest].max() < width):
+            hint = f"the file may be cut off; if this is a footer, use --skip-footer {footer_rows + rest.sum()}"
+        elif misfit[row:].sum() > 1 and counts[row] > width:
+            hint += "; if the table starts here, use --skip-rows {lines_above}"
+        elif row < _LONGEST_PREAMBLE:
+            hint += "; if the table starts further down, use --skip-rows"
+        raise TextFaultError(first_starts[row], cause, hint)
     return Grid(cells.text, bounds_of(cells, np.add.outer(firsts[keep], np.arange(width)).ravel()), width)

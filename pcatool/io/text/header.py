@@ -5,10 +5,9 @@ from collections.abc import Collection
 from itertools import takewhile
 from typing import NamedTuple
 
-import numpy as np
-
 from pcatool.io.table import folded
-from pcatool.io.text.dialect import SEEN_COLUMNS, Line, common_count
+from pcatool.io.text.dialect import Line, common_count
+from pcatool.io.text.numeric_header import is_numeric_header
 from pcatool.io.text.scanning import TextFaultError
 from pcatool.settings import Reading
 
@@ -42,7 +41,7 @@ def find_top(lines: list[Line], reading: Reading, known: Collection[str]) -> Top
     if reading.header and reading.skip_rows is not None:
         return _under(rows[0], rows, numeric, width)
 
-    data = next((line for line in rows if _spans(line, width) and _is_data(line, numeric)), None)
+    data = next((line for line in rows if line.fits(width) and _is_data(line, numeric)), None)
     above = rows[: rows.index(data)] if data else rows[:1]
     headers = [line for line in above if _spans(line, width) and _is_names(line, numeric)]
     # Below a header, a row with any number in it is data, however much stray text it has.
@@ -55,7 +54,7 @@ def find_top(lines: list[Line], reading: Reading, known: Collection[str]) -> Top
     for line in remarks[::-1]:
         if line.end <= first.start and line.fits(width + (line.cells[0] == "#" and line.fields > count)):
             return Top(width, first.start, [line])
-    if _is_numeric_header(first, [line for line in typical if line.start > first.start], numeric):
+    if is_numeric_header(first, [line for line in typical if line.start > first.start], numeric):
         return _under(first, rows, numeric, width)
     for line in rows[: rows.index(first)]:
         # What is above a table without names is a title only if it could be neither names nor data.
@@ -64,7 +63,7 @@ def find_top(lines: list[Line], reading: Reading, known: Collection[str]) -> Top
                 raise TextFaultError(
                     line.start,
                     f"the header has {line.used:,} names, and the rows have {width:,} fields",
-                    "mend the header, or give --delimiter; if this is a title, use --skip-rows {line}",
+                    "quote names that hold the delimiter, or give -d; if this is a title, use --skip-rows {line}",
                 )
             return Top(count, line.start, [])
     return Top(count, first.start, [])
@@ -140,55 +139,3 @@ def _from_text_rows(headers: list[Line], rows: list[Line], numeric: list[int], w
     if upper and upper.used > 1 and upper.fields == lower.fields and not distinct(lower):
         return top._replace(names=[upper, lower])
     return top
-
-
-def _is_numeric_header(first: Line, below: list[Line], numeric: list[int]) -> bool:
-    """Whether a first row with numbers in it names the columns, as years or wavelengths do."""
-    table = np.array([[_value(line, at) for at in numeric] for line in [first, *below]])
-    has_number = ~np.isnan(table[0])
-    top, rest = table[0, has_number], table[1:, has_number]
-    has_words = "text" in _kinds_at(first, numeric)
-    if not below or not top.size or len(np.unique(top)) < len(top):
-        ordered = apart = whole = even = False
-    else:
-        low, high = np.fmin.reduce(rest), np.fmax.reduce(rest)
-        reach = 2 * (high - low) + (0 if len(rest) > 4 else np.abs(high))
-        apart = bool(((top < low - reach) | (top > high + reach)).mean() > 0.5)
-        ordered = len(top) > 1 and bool(_monotonic(top[None])[0])
-        rare_order = ordered and _monotonic(rest).mean() < 0.5
-        all_whole = bool((top % 1 == 0).all())
-        whole = all_whole and np.mean(rest % 1 > 0) > 0.5
-        years = all_whole and bool(((top >= 1800) & (top <= 2200)).all())
-        even = ordered and np.ptp(np.diff(top)) < 1e-9 * np.ptp(top) and rare_order
-        counting = even and all_whole and top[0] in (0, 1) and top[1] == top[0] + 1
-        if not first.cells[0].strip() and all(line.kinds[0] != "missing" for line in below):
-            return True
-        if ordered and (
-            (apart and (all_whole or even or rare_order)) or (whole and (years or (even and len(top) > 2)))
-        ):
-            return True
-        if (rare_order and len(top) >= 8) or (counting and whole) or (years and (apart or whole)):
-            return True
-        even = even and (len(top) >= 4 or years or (counting and top[0] == 0))
-        if has_words and (whole or ordered or apart):
-            return True
-        whole = whole and len(top) >= 3
-    if has_words or even or whole:
-        raise TextFaultError(
-            first.start,
-            "this line could be the column names or a row of data",
-            "say which with --header or --no-header",
-        )
-    return False
-
-
-def _monotonic(rows: np.ndarray) -> np.ndarray:
-    steps = np.diff(rows, axis=1)
-    return np.logical_or((steps > 0).all(axis=1), (steps < 0).all(axis=1))
-
-
-def _value(line: Line, column: int) -> float:
-    try:
-        return float(line.cells[column].replace(",", ".")) if column < SEEN_COLUMNS else np.nan
-    except (ValueError, IndexError):
-        return np.nan

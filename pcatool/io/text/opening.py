@@ -22,6 +22,7 @@ from pcatool.wording import counted
 
 _START_BYTES = 1 << 17
 _START_LINES = 12
+_LONE_COLUMN = re.compile(rb"([^,;\t|\r\n]+[\r\n]+)??(?:-?\d++(?:,\d++)?+[\r\n]++)++")
 _ENOUGH_BYTES = 8 << 20  # For very wide tables, three lines do once they are this long together.
 
 
@@ -30,6 +31,7 @@ class Opening(NamedTuple):
     padded: bool
     names: list[str]
     has_header: bool
+    numeric_header: bytes  # The header line, if it would pass for a row of data.
     body: int  # The offset of the first data row.
     notes: list[str]
 
@@ -82,6 +84,8 @@ def opening_of(start: bytes, name: str, encoding: str, reading: Reading, known: 
     if first_line and max(map(first_line[0].count, b",;\t|")) >= 2 * MOST_COLUMNS:
         raise too_many_columns(name)
 
+    if not delimiter and (lone := _LONE_COLUMN.fullmatch(data)) and (lone[1] or reading.decimal == ","):
+        delimiter = ";"  # Its commas are decimal ones.
     if delimiter:
         lines = lines_of(data or b"\n", delimiter, missing_words(reading))
     else:
@@ -93,9 +97,11 @@ def opening_of(start: bytes, name: str, encoding: str, reading: Reading, known: 
         padded = _is_padded([line for line in lines if line.start >= top.body and not line.hashed])
         names = _names(data, top, delimiter, padded, reading.raw_text)
     notes = _notes(top, lines, reading, names)
-    if delimiter != "," and not reading.delimiter:
+    if delimiter != "," and len(names) > 1 and not reading.delimiter:
         notes.insert(0, f"{DELIMITER_NAMES.get(delimiter, delimiter)}-separated")
-    return Opening(delimiter, padded, names, bool(top.names), offset + top.body, notes)
+    is_numeric = top.names and "number" in top.names[-1].kinds and reading.header is None
+    numeric_header = data[top.names[-1].start : top.names[-1].end].rstrip(b"\r\n") if is_numeric else b""
+    return Opening(delimiter, padded, names, bool(top.names), numeric_header, offset + top.body, notes)
 
 
 @contextmanager

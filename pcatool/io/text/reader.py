@@ -2,7 +2,6 @@
 
 import codecs
 import io
-import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -20,18 +19,16 @@ from pcatool.io.table import Evidence, Piece, Shape, Table
 from pcatool.io.text.chunks import Chunk, Recoded, cut
 from pcatool.io.text.conventions import notes_on, style_of
 from pcatool.io.text.grid import Grid, grid_of
+from pcatool.io.text.intruders import refuse_repeated_header, refuse_totals
 from pcatool.io.text.numbers import evidence_in, numbers_in
 from pcatool.io.text.opening import Opening, opening_of, read_start, require_decodable
 from pcatool.io.text.scanning import TextFaultError, line_ends, scan
 from pcatool.settings import DELIMITER_NAMES, Reading
-from pcatool.wording import quoted
 
 CHUNKS_PER_PARTITION = 64
-TOTALS_HINT = "leave it out with --skip-footer 1, or keep it with --skip-footer 0"
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _ENCODING_SAMPLE = 1 << 18
 _LARGEST_CHUNK = 16 << 20
-_TOTAL = re.compile(r"(grand |sub)?totals?|sum|summe|gesamt|mean|average|avg", re.IGNORECASE)
 
 
 class TextTable(Table):
@@ -100,11 +97,13 @@ class TextTable(Table):
         if chunk.fault:
             raise chunk.fault
         require_decodable(chunk.data, self.encoding)
+        if self.opening.numeric_header:
+            refuse_repeated_header(chunk.data, self.opening.numeric_header)
         cells = scan(chunk.data or b"\n", self.opening.delimiter, self.opening.padded, len(self.names))
         footer = self.reading.skip_footer if chunk.is_last else 0
         grid = grid_of(cells, len(self.names), footer or 0, keep_empty=self._keep_empty)
         if footer is None and grid.rows > 2:
-            _refuse_totals(grid)
+            refuse_totals(grid)
         return grid
 
     def _batch(self, chunk: Chunk, lines_before: Callable[[], int]) -> "TextBatch":
@@ -184,16 +183,3 @@ def _encoding_of(origin: Origin) -> str:
 
 def _line_at(data: bytes, offset: int, lines_before: Callable[[], int]) -> int:
     return lines_before() + int(line_ends(data)[:offset].sum()) + 1
-
-
-def _refuse_totals(grid: Grid) -> None:
-    """A last row called "Total" would be the table's greatest outlier."""
-    for column in range(min(grid.width, 20)):
-        last = grid.texts(np.array([(grid.rows - 1) * grid.width + column]))[0].as_py()
-        if (
-            _TOTAL.fullmatch(last.strip(" :"))
-            and grid.texts(grid.flat(np.array([column]))).to_pylist().count(last) == 1
-        ):
-            raise TextFaultError(
-                grid.starts[-1, 0], f"the last row, {quoted(last)}, looks like totals and not a sample", TOTALS_HINT
-            )
