@@ -99,9 +99,9 @@ def fit(
         if page:
             page.write(fitted.account, model, portrait, run.log)
         files.write(model)
+        advice = advice_for(model) if components.k == "auto" else {}
 
         def summary(width: int) -> list[Line]:
-            advice = advice_for(model) if components.k == "auto" else {}
             lines = model_summary(fitted.account, model, width, advice, turns)
             if portrait and run.draws:
                 from pcatool.report.scatter import scatter
@@ -110,5 +110,6 @@ def fit(
             return lines
 
         run.finish(
-            summary, lambda: fit_document(fitted.account, model, portrait.associations if portrait else (), turns)
+            summary,
+            lambda: fit_document(fitted.account, model, advice, portrait.associations if portrait else (), turns),
         )

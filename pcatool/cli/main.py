@@ -26,6 +26,7 @@ def main() -> NoReturn:
     # BLAS is given its threads once there is work for them; idle ones must sleep, not spin.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
+    os.environ.setdefault("MIMALLOC_ALLOW_THP", "0")  # Huge pages add 40 MB to Arrow's pool, and no speed.
     _fill_closed_streams()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.

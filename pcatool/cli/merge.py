@@ -38,11 +38,10 @@ def merge(
         model = merged(models, components, run.executor.memory, run.log)
         model, turns = (model, []) if align_to is None else aligned(model, load_model(align_to))
         files.write(model)
+        advice = advice_for(model) if components.k == "auto" else {}
         account = account_from_model(counted(len(models.paths), "model"), model)
         run.finish(
-            lambda width: model_summary(
-                account, model, width, advice_for(model) if components.k == "auto" else {}, turns
-            ),
-            lambda: fit_document(account, model, turns=turns),
+            lambda width: model_summary(account, model, width, advice, turns),
+            lambda: fit_document(account, model, advice, turns=turns),
             last_check=models.require_unchanged,
         )

@@ -33,6 +33,6 @@ def show(
         account = account_from_model(model_file, model)
         run.finish(
             lambda width: model_summary(account, model, width, advice_for(model)),
-            lambda: fit_document(account, model),
+            lambda: fit_document(account, model, advice_for(model)),
             summary_is_result=not outputs.any,
         )

@@ -1,12 +1,14 @@
 """How large T² and Q may be before a row is an outlier."""
 
+from functools import reduce
+
 import numpy as np
 
 from pcatool.compute.model import Calibration, Model, Spread
-from pcatool.compute.moments import moments_of
+from pcatool.compute.moments import Moments, moments_of
 from pcatool.compute.outliers import Limits, distances
 from pcatool.compute.rows import Array, Rows
-from pcatool.compute.spectrum import eigenpairs
+from pcatool.compute.spectrum import eigenpairs, orthonormal
 from pcatool.compute.standard import standard_for
 from pcatool.settings import Monitoring
 
@@ -78,29 +80,29 @@ def calibrate(model: Model, reference: Rows) -> Calibration | None:
 
     The fifths are contiguous because neighbouring rows of a time series resemble each other.
     """
-    fold_of_row = np.arange(len(reference.values)) * FOLDS // len(reference.values)
+    count, width = reference.values.shape
+    folds = [reference.where(slice(fold * count // FOLDS, (fold + 1) * count // FOLDS)) for fold in range(FOLDS)]
+    parts = [moments_of(fold, full=width <= count) for fold in folds]
     t2, q = [], []
-    for fold in range(FOLDS):
-        fitted = reference.where(fold_of_row != fold)
-        moments = moments_of(fitted)
+    for held_out, fold in enumerate(folds):
+        others = [other for other in range(FOLDS) if other != held_out]
+        moments = reduce(Moments.merge, (parts[other] for other in others))
         if moments.weight <= 1:
             return None
         standard = standard_for(moments, center=model.standard.centered, scale=model.standard.scaled)
-        squares, axes = _leading(standard.weighted(fitted), model.k)
-        if squares[-1] <= 1e-13 * squares[0]:
+        if width <= count:
+            squares, axes = eigenpairs(standard.scatter(moments))
+        else:
+            table = np.concatenate([standard.weighted(folds[other]) for other in others])
+            squares, vectors = eigenpairs(table @ table.T)
+            axes = orthonormal(table.T @ vectors[:, : model.k])
+        if squares[model.k - 1] <= 1e-13 * squares[0]:
             return None
-        held_out = standard.apply(reference.values[fold_of_row == fold])
-        _, fold_t2, fold_q = distances(held_out, axes, squares / (moments.weight - 1))
+        variances = squares[: model.k] / (moments.weight - 1)
+        _, fold_t2, fold_q = distances(standard.apply(fold.values), axes[:, : model.k], variances)
         t2.append(fold_t2)
         q.append(fold_q)
     return Calibration(*(_spread(np.concatenate(values), reference.weights) for values in (t2, q)))
-
-
-def _leading(table: Array, k: int) -> tuple[Array, Array]:
-    wide = len(table) < table.shape[1]
-    squares, vectors = eigenpairs(table @ table.T if wide else table.T @ table)
-    axes = np.linalg.qr(table.T @ vectors[:, :k])[0] if wide else vectors[:, :k]
-    return squares[:k], axes
 
 
 def _spread(values: Array, weights: Array | None) -> Spread:

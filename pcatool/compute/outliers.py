@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pcatool.compute.model import Model
-from pcatool.compute.rows import Array
+from pcatool.compute.rows import Array, spans
 
 MOST_BLAMED = 3
+_CELLS_IN_CACHE = 1 << 17
 _LEAST_BLAME = 0.25  # Of the first column's; below that a column is a bystander.
 
 
@@ -37,6 +38,11 @@ def distances(standard: Array, axes: Array, variances: Array) -> tuple[Array, Ar
 
 def judge(model: Model, limits: Limits, values: Array) -> Verdicts:
     """Verdicts on prepared rows. Missing cells are estimated, and never blamed."""
+    bands = list(spans(len(values), max(_CELLS_IN_CACHE // values.shape[1], 16))) or [slice(0)]
+    return Verdicts(*map(np.concatenate, zip(*(_judge(model, limits, values[band]) for band in bands), strict=True)))
+
+
+def _judge(model: Model, limits: Limits, values: Array) -> Verdicts:
     absent = np.isnan(values)
     gappy = bool(absent.any())
     residuals = model.standard.apply(model.estimator.fill(values, model.steps) if gappy else values)

@@ -13,7 +13,7 @@ class Rows(NamedTuple):
     values: Array
     weights: Array | None = None
 
-    def where(self, keep: Array) -> "Rows":
+    def where(self, keep: Array | slice) -> "Rows":
         return Rows(self.values[keep], None if self.weights is None else self.weights[keep])
 
 

@@ -43,6 +43,14 @@ class Standard:
             standard /= self.scale[columns]
         return standard
 
+    def scatter(self, moments: Moments) -> Array:
+        """ZᵀZ of the standard rows, from their full moments."""
+        scatter = moments.scatter.astype(np.float64)
+        if not self.centered:
+            scatter += moments.weight * np.outer(moments.mean, moments.mean)
+        scatter /= np.outer(self.scale, self.scale)
+        return scatter
+
     def weighted(self, rows: Rows, columns: slice = slice(None)) -> Array:
         """Standard rows whose plain products are the weighted ones."""
         standard = self.apply(rows.values, columns)

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pcatool.compute.association import Association
-from pcatool.compute.choosing import advice_for
 from pcatool.compute.model import Model
 from pcatool.compute.outliers import Limits
 from pcatool.report.account import Account, constant_features
@@ -40,10 +39,14 @@ def model_document(account: Account, model: Model) -> Document:
 
 
 def fit_document(
-    account: Account, model: Model, associations: Sequence[Association] = (), turns: Sequence[float] = ()
+    account: Account,
+    model: Model,
+    advice: Mapping[str, int],
+    associations: Sequence[Association] = (),
+    turns: Sequence[float] = (),
 ) -> Document:
     return model_document(account, model) | {
-        "k_by_rule": advice_for(model),
+        "k_by_rule": advice,
         "label_association": [
             {
                 "label": found.label,

@@ -115,7 +115,7 @@ class Executor:
                     yield from map(work, tasks)
                 for task in tasks:
                     pending.append(pool.submit(work, task))
-                    if len(pending) > 2 * workers:
+                    if len(pending) > workers + workers // 2:
                         yield pending.popleft().result()
                 while pending:
                     yield pending.popleft().result()

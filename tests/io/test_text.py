@@ -227,4 +227,5 @@ def test_past_the_limits_a_file_is_refused(pca):
     assert "line 60002: a line is longer" in pca.error(
         "fit", write("late.csv", HEADER + BODY * 10_000 + "1" * (90 << 20))
     )
+    assert "line 60002: more than" in pca.error("fit", write("late.csv", HEADER + BODY * 10_000 + "1," * (20 << 20)))
     assert "1,000,000 columns" in pca.error("fit", write("wide.csv", (b"1," * 1_000_001 + b"\n") * 3))

@@ -11,22 +11,18 @@ from pcatool.compute.spectrum import Spectrum, eigenpairs
 
 def solve_eigen(problem: Problem) -> Spectrum:
     by_rows = problem.moments.scatter.ndim == 1 and problem.rows < problem.width
-    products = _summed_products(panel.T for panel in problem.panels()) if by_rows else scatter_of(problem)
+    products = _summed_products(panel.T for panel in problem.panels()) if by_rows else _scatter(problem)
     squares, vectors = eigenpairs(products)
     variances = squares[: problem.most] / problem.divisor
     count = problem.axes_wanted(variances)
     return Spectrum("eigen", variances, problem.axes_from(vectors[:, :count]) if by_rows else vectors, count)
 
 
-def scatter_of(problem: Problem) -> Array:
-    """ZᵀZ of the standard table: from the first pass if that kept it, else from another."""
-    moments, standard = problem.moments, problem.standard
-    if moments.scatter.ndim == 1:
+def _scatter(problem: Problem) -> Array:
+    """From the first pass if that kept it, else from another."""
+    if problem.moments.scatter.ndim == 1:
         return _summed_products(_slabs(problem))
-    scatter = moments.scatter.astype(np.float64)
-    if not standard.centered:
-        scatter += moments.weight * np.outer(moments.mean, moments.mean)
-    return np.asarray(np.divide(scatter, np.outer(standard.scale, standard.scale), out=scatter))
+    return problem.standard.scatter(problem.moments)
 
 
 def _slabs(problem: Problem) -> Iterator[Array]:

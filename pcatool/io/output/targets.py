@@ -22,7 +22,11 @@ def write_failures(name: str) -> Iterator[None]:
         raise
     except OSError as error:
         cause = os.strerror(error.errno).lower() if error.errno else str(error).partition("\n")[0]
-        hints = {errno.ENOENT: "create the folder first", errno.ENOSPC: "free some space, and run again"}
+        hints = {
+            errno.EISDIR: "name a file, or use --out-dir",
+            errno.ENOENT: "create the folder first",
+            errno.ENOSPC: "free some space, and run again",
+        }
         hint = hints.get(error.errno or 0, "check the destination and its permissions")
         raise PcaError(f"{name}: cannot write it: {cause}", hint) from error
 

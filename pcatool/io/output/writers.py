@@ -9,7 +9,7 @@ from pcatool.errors import PcaError
 from pcatool.io.output.frames import Encoded, Encoding, Frame, concatenated
 from pcatool.io.output.targets import Target
 
-_ROW_GROUP_BYTES = 16 << 20
+_ROW_GROUP_BYTES, _WIDE_ROW_GROUP_BYTES = 6 << 20, 128 << 20
 
 
 class Writer(Protocol):
@@ -71,7 +71,7 @@ class _ColumnarWriter:
         self._pending.append(frame)
         self._pending_bytes += sum(part.nbytes for part in frame.parts)
         # Every column of every group has a fixed cost, so wide tables get taller groups.
-        if self._pending_bytes >= min(max(_ROW_GROUP_BYTES, 4096 * len(frame.names)), 8 * _ROW_GROUP_BYTES):
+        if self._pending_bytes >= min(max(_ROW_GROUP_BYTES, 4096 * len(frame.names)), _WIDE_ROW_GROUP_BYTES):
             self._flush()
 
     def _open(self, schema: pa.Schema) -> None:

@@ -12,6 +12,7 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
+from pcatool.io.table import MOST_COLUMNS
 from pcatool.io.text.scanning import TextFaultError, line_ends, quoted_spans, unclosed_quote
 
 LONGEST_LINE = 64 << 20
@@ -56,10 +57,7 @@ def cut(stream: IO[bytes], size: int, delimiter: str, numbers: range | None = No
             raise BlindCutError
         if not end:
             pending = [data]
-            if len(data) > LONGEST_LINE + 2 * size:
-                opens, closes = quoted_spans(data, delimiter)
-                unclosed = closes.size and closes[-1] == len(data)
-                fault = unclosed_quote(opens[-1]) if unclosed else line_too_long(data.rfind(b"\n") + 1)
+            if fault := _endless_row(data, size, delimiter):
                 yield Chunk(first, data, lines, True, fault)
                 return
             continue
@@ -72,8 +70,22 @@ def cut(stream: IO[bytes], size: int, delimiter: str, numbers: range | None = No
     yield Chunk(first, data if data.endswith(b"\n") else data + b"\n", lines, True)
 
 
+def _endless_row(data: bytes, size: int, delimiter: str) -> TextFaultError | None:
+    line_start = data.rfind(b"\n") + 1
+    if delimiter != " " and data.count(delimiter.encode(), line_start) > MOST_COLUMNS:
+        return TextFaultError(
+            line_start, f"more than {MOST_COLUMNS:,} columns, which is the limit", "check its line ends"
+        )
+    if len(data) <= LONGEST_LINE + 2 * size:
+        return None
+    opens, closes = quoted_spans(data, delimiter)
+    return unclosed_quote(opens[-1]) if closes.size and closes[-1] == len(data) else line_too_long(line_start)
+
+
 def _through_row_end(pending: list[bytes | memoryview], ahead: bytes, delimiter: str) -> tuple[bytes, int, bool]:
     """The text up to the first row end in `ahead`, how much of `ahead` that is, and if it is the first line's."""
+    if b"\n" not in ahead and b"\r" not in ahead:
+        return b"".join([*pending, ahead]), 0, False
     if boundary := _LINE_END.search(ahead):
         data = b"".join([*pending, ahead[: boundary.end()]])
         closes = quoted_spans(data, delimiter)[1]

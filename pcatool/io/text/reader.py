@@ -49,9 +49,9 @@ class TextTable(Table):
         rows = start[self.opening.body :]
         self._first_line = int(line_ends(start[: self.opening.body]).sum())
         self._row_bytes = max(len(rows) / max(line_ends(rows).sum(), 1), 1)
-        self._start = Chunk(0, rows, 0, is_all)
+        self._start_length, self._start_is_all = len(start), is_all
         with self._located(rows, lambda: self._first_line):
-            self.style = style_of(self._start_grid(), self.opening.delimiter, reading)
+            self.style = style_of(self._start_grid(rows), self.opening.delimiter, reading)
         self.size = origin.size
         if is_all or origin.seekable:
             self.expected_rows = (len(rows) if is_all else origin.size or 0) / self._row_bytes
@@ -83,8 +83,8 @@ class TextTable(Table):
             hint = fault.hint.format(line=line, lines_above=line - 1)
             raise PcaError(f"{self.name}, line {line}: {fault.cause}", hint) from None
 
-    def _start_grid(self) -> Grid:
-        chunk = self._start
+    def _start_grid(self, rows: bytes) -> Grid:
+        chunk = Chunk(0, rows, 0, self._start_is_all)
         try:
             return self._grid(chunk)
         except TextFaultError as fault:
@@ -114,7 +114,10 @@ class TextTable(Table):
             return TextBatch(self, self._grid(chunk), all_lines_before)
 
     def sample(self, columns: Sequence[int], rows: int) -> "TextBatch":
-        return TextBatch(self, self._start_grid().head(rows), lambda: self._first_line)
+        with self._decoded() as (stream, _):  # Read again, since thousands of files could not each keep theirs.
+            start = stream.read(self._start_length).ljust(self._start_length, b"\n")[self.opening.body :]
+        with self._located(start, lambda: self._first_line):
+            return TextBatch(self, self._start_grid(start).head(rows), lambda: self._first_line)
 
     def _chunk_bytes(self, shape: Shape) -> int:
         return int(min(max(shape.rows(len(self.names)), 2) * self._row_bytes, _LARGEST_CHUNK))
