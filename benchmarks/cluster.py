@@ -1,4 +1,4 @@
-"""What a cluster costs beside threads: python -m benchmarks.cluster. Needs the `cluster` extra."""
+"""What a cluster costs beside threads: python -m benchmarks.cluster."""
 
 import pickle
 

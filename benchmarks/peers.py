@@ -11,6 +11,8 @@ def read(path):
 
     if path.endswith(".parquet"):
         return pl.read_parquet(path)
+    if path.endswith("many.csv"):
+        return pl.read_csv(f"{path}/*.csv")
     if path.endswith("commas.csv"):
         return pl.read_csv(path, separator=";", decimal_comma=True)
     return pl.read_csv(path, null_values="NA" if "gaps" in path or "holes" in path else None)

@@ -48,7 +48,8 @@ BREADTH_CASES = [
     ("gzip", "tall.csv.gz", "csv", FIT, "polars_sklearn", True),
     ("zstd", "tall.csv.zst", "csv", FIT, "polars_sklearn", True),
     ("one row group", "one-group.parquet", "parquet", FIT, "polars_sklearn", True),
-    ("2,000 files", "many.parquet", "parquet", FIT, "polars_sklearn", True),
+    ("2,000 CSV files", "many.csv", "csv", FIT, "polars_sklearn", True),
+    ("2,000 Parquet files", "many.parquet", "parquet", FIT, "polars_sklearn", True),
     ("flat spectrum, exact script", "flat.parquet", "parquet", FIT, "exact_arpack", True),
     ("flat spectrum, default script", "flat.parquet", "parquet", FIT, "polars_sklearn", True),
     ("200,000 columns", "widest.csv", "csv", FIT, "polars_sklearn", True),
@@ -139,7 +140,7 @@ def scaling(only, rounds):
         small, large = alternating(commands, min(rounds, 3)).values()
         row(title, small, large, f"{large.seconds / small.seconds:.1f}")
         target(large.seconds <= 11 * small.seconds, f"{title}: ten times the rows in 11× the time")
-        limit = 1074 + 300 if "-o" in title else 300
+        limit = 1074 + 300 if title.startswith("fit -o") else 300
         target(max(small.megabytes, large.megabytes) < limit, f"{title}: under {limit} MB")
     if shutil.which("taskset"):
         command = jobs["fit -o, from a file"].format(table("tall.csv"))

@@ -66,7 +66,10 @@ def vectors(path):
 def many_files(path):
     path.mkdir()
     for number, part in enumerate(tall().iter_slices(500)):
-        part.write_parquet(path / f"part-{number:04}.parquet")
+        if ".csv" in path.name:
+            write_csv(path / f"part-{number:04}.csv", part)
+        else:
+            part.write_parquet(path / f"part-{number:04}.parquet")
 
 
 def genes(path):
@@ -94,6 +97,7 @@ TABLES = {
     "tall.csv.zst": lambda path: compressed(path, "zstd"),
     "one-group.parquet": lambda path: pq.write_table(tall().to_arrow(), path, row_group_size=1_000_000),
     "many.parquet": many_files,
+    "many.csv": many_files,
     "flat.parquet": lambda path: frame(signal(10_000, 2_000, factors=0)).write_parquet(path),
     "widest.csv": lambda path: write_csv(path, frame(signal(100, 200_000))),
     "genes.csv": genes,

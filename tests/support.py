@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 import socket
 import sys
 import time
@@ -16,6 +17,7 @@ import pyarrow.parquet as pq
 ROOT = Path(__file__).parent.parent
 PENGUINS, WINE = ROOT / "sample_data/penguins.csv", ROOT / "sample_data/wine.csv"
 COMMAND = str(Path(sys.executable).with_name("pcatool"))
+BLAS_SETTINGS = {name: value for name, value in os.environ.items() if name.startswith("OPENBLAS_")}
 A = "x,y\n1,2\n2,1\n3,5\n4,3\n6,1\n"
 A_VALUES = np.array([[1, 2], [2, 1], [3, 5], [4, 3], [6, 1]], float)
 A_VARIANCES, A_SCALED_VARIANCES = [3.82008771, 2.67991229], [1.10873971, 0.89126029]

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from tests.support import COMMAND, ROOT, close, full_svd, write
+from tests.support import BLAS_SETTINGS, COMMAND, ROOT, close, full_svd, write
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -21,7 +21,7 @@ def blocks(page, kinds):
 def run(script, shell=("bash", "-e", "-o", "pipefail")):
     if not Path("sample_data").exists():
         os.symlink(ROOT / "sample_data", "sample_data")
-    bare = {"HOME": os.getcwd(), "PATH": f"{os.getcwd()}/bin:{Path(COMMAND).parent}:/usr/bin:/bin"}
+    bare = BLAS_SETTINGS | {"HOME": os.getcwd(), "PATH": f"{os.getcwd()}/bin:{Path(COMMAND).parent}:/usr/bin:/bin"}
     return subprocess.run(
         [*shell, "-c", script], env=bare, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=120
     )

@@ -1,18 +1,15 @@
 """Choosing a reader by an input's first bytes, whatever its name."""
 
-from collections.abc import Collection
-
 from pcatool.errors import PcaError
 from pcatool.io.origins import Origin, failures_of
-from pcatool.io.table import Table
+from pcatool.io.table import Expectation, Table
 from pcatool.io.unpacking import Unpacked, codec_of, only_member
 from pcatool.settings import Reading
 
 _DEEPEST_PACKING = 3
 
 
-def open_table(origin: Origin, reading: Reading, known: Collection[str] = (), keep_empty: bool = False) -> Table:
-    """`known` are folded names that the header should have; `keep_empty` keeps rows of bare separators."""
+def open_table(origin: Origin, reading: Reading, expected: Expectation) -> Table:
     with failures_of(origin.name):
         for _ in range(_DEEPEST_PACKING):
             with origin.open() as stream:
@@ -25,14 +22,14 @@ def open_table(origin: Origin, reading: Reading, known: Collection[str] = (), ke
                 if member := only_member(origin):
                     origin = Unpacked(origin, "zip", member)
                     continue
-            table = _reader_for(start, origin, reading, known, keep_empty)
+            table = _reader_for(start, origin, reading, expected)
             if isinstance(origin, Unpacked):
                 table.details["compression"] = origin.codec
             return table
     raise PcaError(f"{origin.name}: archives inside archives", "unpack it first")
 
 
-def _reader_for(start: bytes, origin: Origin, reading: Reading, known: Collection[str], keep_empty: bool) -> Table:
+def _reader_for(start: bytes, origin: Origin, reading: Reading, expected: Expectation) -> Table:
     # Each reader is imported when it is needed, to keep the start of the command short.
     if start.startswith(b"PAR1") and not start[4:5].isalnum() and start[4:5] not in (b",", b";", b"\t"):
         from pcatool.io.parquet import ParquetTable
@@ -49,7 +46,7 @@ def _reader_for(start: bytes, origin: Origin, reading: Reading, known: Collectio
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         from pcatool.io.workbook import workbook_table
 
-        return workbook_table(origin, reading, known, keep_empty)
+        return workbook_table(origin, reading, expected)
     from pcatool.io.text.reader import TextTable
 
-    return TextTable(origin, reading, known, keep_empty=keep_empty)
+    return TextTable(origin, reading, expected)

@@ -14,7 +14,7 @@ from pcatool.io import arrays
 from pcatool.io.formats import open_table
 from pcatool.io.locations import Location, origin_at
 from pcatool.io.origins import Origin, is_pipe, require_unchanged
-from pcatool.io.table import BadCellError, Batch, Evidence, Piece, Shape, Table, folded
+from pcatool.io.table import BadCellError, Batch, Evidence, Expectation, Piece, Shape, Table, folded
 from pcatool.io.text.intruders import REPEATED_HEADER_HINT
 from pcatool.settings import Reading
 from pcatool.wording import argument, quoted
@@ -31,15 +31,15 @@ class Inputs:
         *,
         keep_empty: bool = False,
     ) -> None:
-        self.reading, self._sources, self._keep_empty = reading, list(sources), keep_empty
+        self.reading, self._sources = reading, list(sources)
         self._origins: list[Origin] = []
         self._stamps: list[object] = []
         self._pipes: list[Origin] = []
         self.repeatable = not any(isinstance(source, Location) and is_pipe(source.path) for source in sources)
-        self._known = {folded(name) for name in known}
+        self._expected = Expectation({folded(name) for name in known}, keep_empty)
         self.first = self.table(0)
         if len(sources) > 1 and self.first.details.get("header", True):
-            self._known = {folded(name) for name in self.first.names}
+            self._expected = Expectation({folded(name) for name in self.first.names}, keep_empty, self.first)
 
     def __len__(self) -> int:
         return len(self._sources)
@@ -64,7 +64,7 @@ class Inputs:
         self._origins.append(origin)
         self._stamps.append(origin.stamp())
         self._pipes += [] if origin.repeatable else [origin]
-        table = open_table(origin, self.reading, self._known, self._keep_empty)
+        table = open_table(origin, self.reading, self._expected)
         keys = {key: value for key, value in source.partition if key not in table.names}
         self._sources[number] = table = _WithKeys(table, keys) if keys else table
         return table

@@ -1,7 +1,7 @@
 """What every format's reader provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple, Protocol
 
@@ -70,6 +70,14 @@ class Shape(NamedTuple):
 
     def rows(self, own_width: int = 1) -> int:
         return max(self.cells // max(self.width, own_width), 1)
+
+
+class Expectation(NamedTuple):
+    """What is known of a table before it is opened."""
+
+    names: Collection[str] = ()  # Folded names that its header should have.
+    keep_empty: bool = False  # Whether a row of bare separators is a row of missing cells.
+    like: "Table | None" = None  # An earlier file of the same table.
 
 
 class Table(ABC):

@@ -3,7 +3,6 @@
 import csv
 import datetime
 import io
-from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
@@ -11,12 +10,13 @@ import python_calamine
 
 from pcatool.errors import PcaError
 from pcatool.io.origins import HeldBytes, Origin, failures_of
+from pcatool.io.table import Expectation
 from pcatool.io.text.reader import TextTable
 from pcatool.settings import Reading
 from pcatool.wording import listed, quoted, suggestion
 
 
-def workbook_table(origin: Origin, reading: Reading, known: Collection[str], keep_empty: bool) -> TextTable:
+def workbook_table(origin: Origin, reading: Reading, expected: Expectation) -> TextTable:
     with failures_of(origin.name, python_calamine.CalamineError), origin.open() as stream:
         book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(stream.read()))
         sheets = [meta for meta in book.sheets_metadata if meta.typ == python_calamine.SheetTypeEnum.WorkSheet]
@@ -38,7 +38,7 @@ def workbook_table(origin: Origin, reading: Reading, known: Collection[str], kee
     decimal = "." if has_floats else reading.decimal
     as_text = replace(reading, delimiter=",", encoding="utf-8", decimal=decimal, thousands=None, raw_text=True)
     held = HeldBytes(f"{origin.name}, sheet {quoted(name)}", text.getvalue().encode(errors="replace"))
-    table = TextTable(held, as_text, known, keep_empty=keep_empty)
+    table = TextTable(held, as_text, expected)
     table.details = {"format": "workbook", "sheet": name, "header": table.details["header"]}
     if len(names) > 1 and reading.sheet is None:
         table.notes.insert(0, f"sheet {quoted(name)} of {len(names)}")

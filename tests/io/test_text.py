@@ -206,6 +206,10 @@ def test_faults_are_named(pca, content, cause):
     assert cause in pca.error("fit", write("t.csv", content))
 
 
+def test_a_group_called_average_is_no_summary(pca):
+    assert pca.json("fit", write("t.csv", HEADER + "average,1,2,3\n" + BODY * 5 + "average,4,5,6\n"))["rows_used"] == 32
+
+
 def test_a_lone_column_with_decimal_commas(pca):
     for options, content in (([], "x\n1,5\n2,25\n3\n"), (["--decimal", ","], "1,5\n2,25\n3,0\n")):
         assert pca.json("columns", write("t.csv", content), *options)["columns"][0]["mean"] == 2.25

@@ -10,13 +10,12 @@ from contextlib import suppress
 
 import pytest
 
-from pcatool.cli.starting import COMMANDS
-from tests.support import COMMAND, PENGUINS, planted, save, write
+from tests.support import BLAS_SETTINGS, COMMAND, PENGUINS, planted, save, write
 
 
 def on_a_terminal(*arguments, feed=None, **environment):
     ours, theirs = pty.openpty()
-    settings = {"TERM": "xterm-256color", "LANG": "C.UTF-8", **environment}
+    settings = {"TERM": "xterm-256color", "LANG": "C.UTF-8", **BLAS_SETTINGS, **environment}
     streams = {"stdin": subprocess.PIPE if feed else theirs, "stdout": theirs, "stderr": theirs}
     with subprocess.Popen([COMMAND, *map(str, arguments)], env=settings, **streams) as process:
         os.close(theirs)

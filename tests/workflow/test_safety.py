@@ -14,7 +14,20 @@ from pathlib import Path
 import pytest
 
 from pcatool.workflow.executor import _quotas
-from tests.support import COMMAND, PENGUINS, A, close, components, files, full_svd, planted, save, wait_until, write
+from tests.support import (
+    BLAS_SETTINGS,
+    COMMAND,
+    PENGUINS,
+    A,
+    close,
+    components,
+    files,
+    full_svd,
+    planted,
+    save,
+    wait_until,
+    write,
+)
 
 MANY_ROWS = "x,y\n" + "1.5,2\n3,4.5\n7,1\n" * 400_000
 
@@ -136,14 +149,14 @@ def test_permissions_and_symlinks(pca, a_csv):
         "mkfifo in out; cat a.csv > in & cat out & pcatool fit in -o out; wait",
         "pcatool fit /dev/stdin < a.csv",
         "pcatool fit a.csv --save-model - | pcatool transform a.csv -m -",
-        "pcatool fit a.csv < <(sleep 20 >/dev/null 2>&1)",
+        "pcatool fit a.csv < <(exec sleep 20 >/dev/null 2>&1)",
         "pcatool fit a.csv <&- 2>&-",
-        f"env -i {COMMAND} fit a.csv",
+        f"env -i {' '.join(map('='.join, BLAS_SETTINGS.items()))} {COMMAND} fit a.csv",
         "LC_ALL=C PYTHONUTF8=0 PYTHONCOERCECLOCALE=0 NO_COLOR=1 HOME=/proc pcatool fit a.csv",
     ],
 )
 def test_unix_plumbing(pca, a_csv, script):
-    result = shell(script.replace("sleep 20 >", "exec sleep 20 >"))
+    result = shell(script)
     assert (result.returncode, result.stdout) == (0, pca("fit", a_csv).out)
     assert "\x1b" not in result.stderr and "\\u" not in result.stderr
 

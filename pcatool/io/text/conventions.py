@@ -1,6 +1,7 @@
 """Finding a table's decimal mark, thousands separator and signs from its first rows."""
 
 from collections import Counter
+from collections.abc import Callable
 
 import numpy as np
 
@@ -19,7 +20,12 @@ def missing_words(reading: Reading) -> tuple[str, ...]:
     return (*MISSING_WORDS, *(word.strip().lower() for word in reading.na_values))
 
 
-def style_of(grid: Grid, delimiter: str, reading: Reading) -> NumberStyle:
+def style_of(rows: bytes, grid_of: Callable[[bytes], Grid], delimiter: str, reading: Reading) -> NumberStyle:
+    may_hold_commas = b'"' in rows if delimiter == "," else delimiter == ";" or b"," in rows
+    may_hold_signs = not rows.isascii() or b"%" in rows or b"$" in rows
+    if not (may_hold_commas or may_hold_signs or reading.decimal or reading.thousands):
+        return NumberStyle(missing=missing_words(reading))
+    grid = grid_of(rows)
     cells = np.arange(grid.rows * grid.width)
     texts = grid.texts(cells)
     content = arrays.text_parts(texts)[0].tobytes()
@@ -29,7 +35,7 @@ def style_of(grid: Grid, delimiter: str, reading: Reading) -> NumberStyle:
         decimal, thousands = _marks(grid, cells[:_MOST_CELLS], delimiter, decimal, thousands)
 
     signs: dict[int, str] = {}
-    for sign in (sign for sign in SIGNS if sign.encode() in content):
+    for sign in (sign for sign in SIGNS if may_hold_signs and sign.encode() in content):
         numeric = looks_numeric(texts).reshape(grid.starts.shape)
         signed = numeric & arrays.matches(texts, f"[{sign}]").reshape(grid.starts.shape)
         signs |= dict.fromkeys(np.flatnonzero(2 * signed.sum(axis=0) > numeric.sum(axis=0)).tolist(), sign)

@@ -28,8 +28,10 @@ def refuse_totals(grid: Grid) -> None:
     for column in columns:
         words = [cell.strip(" :") for cell in cells[column * len(rows) : (column + 1) * len(rows)]]
         count = next((at for at, word in enumerate(words) if not _STATISTIC.fullmatch(word)), 0)
-        is_group = len(set(words[:count])) < count or words[0] in words[count:]
-        if any(map(_TOTAL.fullmatch, words[:count])) and not is_group:
+        if not any(map(_TOTAL.fullmatch, words[:count])):
+            continue
+        labels = grid.texts(grid.flat(np.array([column]))).to_pylist()
+        if labels.count(labels[-1]) == 1:  # Otherwise it is a group, such as a rating of "average".
             what = "the last row" if count == 1 else f"the first of the last {count} rows"
             cause = f"{what}, {quoted(words[count - 1])}, looks like a summary and not a sample"
             raise TextFaultError(grid.starts[-count, 0], cause, footer_hint(count))

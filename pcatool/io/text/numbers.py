@@ -12,7 +12,7 @@ from pcatool.io import arrays
 from pcatool.io.table import BadCellError, Evidence, columns_at
 from pcatool.io.text.grid import Grid
 
-MISSING_WORDS = ("", "na", "n/a", "nan", "null", "none", "#n/a", "?", ".", "-")
+MISSING_WORDS = ("", "na", "n/a", "nan", "-nan", "null", "none", "#n/a", "?", ".", "-")
 SIGNS = "%$€£¥₹₩₽₺₪"
 _PLAIN_GROUPERS = " '’\u00a0\u202f\u2009"  # These can be nothing but thousands separators.
 # One pattern for Python's and Arrow's regular expressions, to be matched in lower case.
@@ -30,7 +30,7 @@ class NumberStyle:
     thousands: str | None = None
     missing: tuple[str, ...] = MISSING_WORDS
     signs: Mapping[int, str] = field(default_factory=dict)  # The % or currency sign of a column.
-    irregular: bool = False  # Set once a cell needed care; it only saves trying the quick way first.
+    care: int = 0  # Rises once a quicker way has failed, which only saves trying it again.
 
 
 def numbers_in(grid: Grid, columns: Array, style: NumberStyle) -> Array:
@@ -69,20 +69,18 @@ def _parse_grid(grid: Grid, columns: Array, style: NumberStyle) -> tuple[Array, 
     if style.decimal == ",":  # Commas and points differ in one bit, so this swaps them.
         text = text ^ (((text | 2) == ord(".")).view(np.uint8) << 1)
 
-    values = None
-    if not (style.irregular or style.signs):
-        values = _cast(text, grid, np.tile(plain, (4, 1)))
-    if values is not None:
-        return np.ascontiguousarray(columns_at(values, columns)), np.empty(0, np.intp)
+    if style.care == 0 and not style.signs:
+        if (values := _cast(text, grid, np.tile(plain, (4, 1)))) is not None:
+            return np.ascontiguousarray(columns_at(values, columns)), np.empty(0, np.intp)
+        style.care = 1
 
-    style.irregular = True
+    # Only the cells that need it pay for regular expressions: first those that end oddly, such as NA.
     usual = plain & _is_digit(text[grid.ends - 1]) & (grid.ends > grid.starts)
-    values = _cast(text, grid, usual)
-    if values is None:
-        # Find the columns at fault, so that only those pay for regular expressions.
-        odd = np.flatnonzero((text > ord("9")) & ((text | 32) != ord("e")) | (text <= ord(",")))
-        slots = np.searchsorted(grid.bounds, odd, side="right") - 1
-        usual.flat[slots[(slots % 2 == 0) & (slots < 2 * usual.size)] // 2] = False
+    values = _cast(text, grid, usual) if style.care < 2 else None
+    if values is None:  # Then those with anything odd inside, such as a thousands separator.
+        style.care = 2
+        odd = ((text > ord("9")) & ((text | 32) != ord("e"))) | (text <= ord(","))
+        usual &= ~np.logical_or.reduceat(np.append(odd, False), grid.bounds)[:-1:2].reshape(usual.shape)
         values = _cast(text, grid, usual)
     if values is None:
         values, usual[:] = np.empty(usual.shape), False

@@ -32,8 +32,12 @@ class Opening(NamedTuple):
     names: list[str]
     has_header: bool
     numeric_header: bytes  # The header line, if it would pass for a row of data.
-    body: int  # The offset of the first data row.
+    preamble: bytes  # All that comes before the first data row.
     notes: list[str]
+
+    @property
+    def body(self) -> int:
+        return len(self.preamble)
 
 
 def read_start(stream: IO[bytes], name: str, encoding: str, skipped: int) -> tuple[bytes, bool]:
@@ -101,7 +105,7 @@ def opening_of(start: bytes, name: str, encoding: str, reading: Reading, known: 
         notes.insert(0, f"{DELIMITER_NAMES.get(delimiter, delimiter)}-separated")
     is_numeric = top.names and "number" in top.names[-1].kinds and reading.header is None
     numeric_header = data[top.names[-1].start : top.names[-1].end].rstrip(b"\r\n") if is_numeric else b""
-    return Opening(delimiter, padded, names, bool(top.names), numeric_header, offset + top.body, notes)
+    return Opening(delimiter, padded, names, bool(top.names), numeric_header, start[: offset + top.body], notes)
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 import codecs
 import io
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import IO
@@ -15,7 +15,7 @@ from pcatool.compute.rows import Array
 from pcatool.errors import PcaError
 from pcatool.io import formulas
 from pcatool.io.origins import Origin, failures_of
-from pcatool.io.table import Evidence, Piece, Shape, Table
+from pcatool.io.table import Evidence, Expectation, Piece, Shape, Table
 from pcatool.io.text.chunks import Chunk, Recoded, cut
 from pcatool.io.text.conventions import notes_on, style_of
 from pcatool.io.text.grid import Grid, grid_of
@@ -35,23 +35,25 @@ class TextTable(Table):
     is_text = True
     origin: Origin
 
-    def __init__(
-        self, origin: Origin, reading: Reading, known: Collection[str] = (), *, keep_empty: bool = False
-    ) -> None:
-        self.origin, self.reading, self._keep_empty = origin, reading, keep_empty
+    def __init__(self, origin: Origin, reading: Reading, expected: Expectation) -> None:
+        self.origin, self.reading, self._keep_empty = origin, reading, expected.keep_empty
         self.name = origin.name
         self.encoding = codecs.lookup(reading.encoding or _encoding_of(origin)).name
         with self._decoded() as (stream, _):
             start, is_all = read_start(stream, self.name, self.encoding, reading.skip_rows or 0)
-        with self._located(start, lambda: 0):
-            self.opening: Opening = opening_of(start, self.name, self.encoding, reading, known)
+        like = expected.like
+        if isinstance(like, TextTable) and like.opening.has_header and start.startswith(like.opening.preamble):
+            self.opening: Opening = like.opening  # Judging a file costs more than reading a small one.
+        else:
+            with self._located(start, lambda: 0):
+                self.opening = opening_of(start, self.name, self.encoding, reading, expected.names)
         super().__init__(origin.name, self.opening.names)
         rows = start[self.opening.body :]
         self._first_line = int(line_ends(start[: self.opening.body]).sum())
-        self._row_bytes = max(len(rows) / max(line_ends(rows).sum(), 1), 1)
+        self._row_bytes = max(len(rows) / max(int(np.count_nonzero(line_ends(rows))), 1), 1)
         self._start_length, self._start_is_all = len(start), is_all
         with self._located(rows, lambda: self._first_line):
-            self.style = style_of(self._start_grid(rows), self.opening.delimiter, reading)
+            self.style = style_of(rows, self._start_grid, self.opening.delimiter, reading)
         self.size = origin.size
         if is_all or origin.seekable:
             self.expected_rows = (len(rows) if is_all else origin.size or 0) / self._row_bytes
