@@ -17,6 +17,7 @@ class Spectrum:
     variances: Array
     axes: Array
     count: int
+    squared: bool = True  # Whether it rests on squares of the data, which blur small variances.
 
     def kept_axes(self, active: Array) -> Array:
         """With conventional signs, and no weight at all on columns that are not `active`."""

@@ -107,7 +107,10 @@ def test_auto_moves_to_svd_before_a_small_component_is_lost(pca, shape):
     document = pca.json("fit", name, "-k", 6)
     assert document["solver"] == "svd"
     assert_allclose(document["explained_variance"], full_svd(values).variances[:6], rtol=1e-9)
-    assert "loses digits" in pca("fit", name, "-k", 5, "--solver", "eigen").err
+    for solver in ("eigen", "iterative"):
+        document = pca.json("fit", name, "-k", 6, "--solver", solver)
+        assert_allclose(document["explained_variance"], full_svd(values).variances[:6], rtol=1e-9)
+        assert any("may lose digits" in warning for warning in document["warnings"]) == (shape[1] > 6)
 
 
 @pytest.mark.parametrize("solver", SOLVERS)

@@ -9,7 +9,7 @@ from pcatool.compute.rows import Array
 from pcatool.compute.solvers.eigen import solve_eigen
 from pcatool.compute.solvers.iterative import FEWEST_PASSES, SPARE_VECTORS, NoConvergenceError, solve_iterative
 from pcatool.compute.solvers.problem import Problem
-from pcatool.compute.solvers.svd import solve_svd
+from pcatool.compute.solvers.svd import refined, solve_svd
 from pcatool.compute.spectrum import Spectrum
 from pcatool.errors import PcaError
 from pcatool.records import Log
@@ -50,12 +50,14 @@ def solve(problem: Problem, solver: SolverName, log: Log, *, rows_are_remote: bo
     if solver == "auto" and _blurred(spectrum):
         _require_memory(problem, "svd")
         spectrum = solve_svd(problem)
+    elif _blurred(spectrum):
+        spectrum = refined(problem, spectrum)
 
     spectrum = replace(spectrum, count=_numerical_rank(problem, spectrum))
     if _blurred(spectrum):
         log.warn(
             f"the smallest kept variance is under a millionth of the largest, where --solver {solver} "
-            "loses digits; --solver auto does not"
+            "may lose digits; --solver auto does not"
         )
     return spectrum
 
@@ -95,7 +97,7 @@ def _require_memory(problem: Problem, solver: str) -> None:
 
 def _blurred(spectrum: Spectrum) -> bool:
     smallest = spectrum.variances[spectrum.count - 1]
-    return spectrum.solver != "svd" and bool(smallest < _SQUARING_LIMIT * spectrum.variances[0])
+    return spectrum.squared and bool(smallest < _SQUARING_LIMIT * spectrum.variances[0])
 
 
 def _single_sufficed(problem: Problem, spectrum: Spectrum) -> bool:
@@ -114,7 +116,7 @@ def _numerical_rank(problem: Problem, spectrum: Spectrum) -> int:
     """How many of the axes rise above the rounding of the solver and of the stored numbers."""
     standard = problem.standard
     variances: Array = spectrum.variances[: spectrum.count]
-    if spectrum.solver == "svd":
+    if not spectrum.squared:
         solver_floor = (max(problem.rows**0.5, problem.width, 8) * _EPSILON) ** 2 * variances[0]
     else:
         solver_floor = max(problem.width, 100) * _EPSILON * variances[0]

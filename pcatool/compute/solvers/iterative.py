@@ -68,7 +68,9 @@ def _leading(problem: Problem, count: int, budget: int | None) -> tuple[Array, A
         axes = mix[:, :step].T @ basis[:size]
         fresh = mix[:, :step].T @ images[:size] - variances[:step, None] * axes
         excess = float((np.linalg.norm(fresh[:count], axis=1) / _tolerances(variances, count)).max())
-        if size == width or excess <= 1:
+        if size == width:
+            return variances, basis.T @ mix
+        if excess <= 1:
             return variances, axes[:count].T
         if budget and done >= 4 and _passes_left(excess, variances[count - 1], variances[step]) > budget:
             break

@@ -1,5 +1,6 @@
 """SVD of the R factor of a streamed QR, which never squares the data."""
 
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
@@ -25,7 +26,19 @@ def solve_svd(problem: Problem) -> Spectrum:
     _, singular, vectors = np.linalg.svd(root, full_matrices=False)
     variances = singular[: problem.most] ** 2 / problem.divisor
     count = problem.axes_wanted(variances)
-    return Spectrum("svd", variances, problem.axes_from(vectors[:count].T) if by_rows else vectors.T, count)
+    return Spectrum(
+        "svd", variances, problem.axes_from(vectors[:count].T) if by_rows else vectors.T, count, squared=False
+    )
+
+
+def refined(problem: Problem, spectrum: Spectrum) -> Spectrum:
+    """The SVD of the scores on another solver's axes, which wins back the digits that squaring lost."""
+    standard, axes = problem.standard, spectrum.axes
+    root = triangular(problem.passes.fold(lambda rows: _condensed(standard.weighted(rows) @ axes), stacked))
+    _, singular, turn = np.linalg.svd(root, full_matrices=False)
+    variances = np.append(singular**2 / problem.divisor, spectrum.variances[len(singular) :])[: problem.most]
+    is_whole = axes.shape[1] == problem.width
+    return replace(spectrum, variances=variances, axes=axes @ turn.T, squared=not is_whole)
 
 
 def root_of(passes: Passes, standard: Standard) -> Array:
