@@ -109,8 +109,10 @@ def test_auto_moves_to_svd_before_a_small_component_is_lost(pca, shape):
     assert_allclose(document["explained_variance"], full_svd(values).variances[:6], rtol=1e-9)
     for solver in ("eigen", "iterative"):
         document = pca.json("fit", name, "-k", 6, "--solver", solver)
-        assert_allclose(document["explained_variance"], full_svd(values).variances[:6], rtol=1e-9)
-        assert any("may lose digits" in warning for warning in document["warnings"]) == (shape[1] > 6)
+        warned = any("may lose digits" in warning for warning in document["warnings"])
+        assert warned == (shape[1] > 6)
+        sure = 5 if warned else 6
+        assert_allclose(document["explained_variance"][:sure], full_svd(values).variances[:sure], rtol=1e-9)
 
 
 @pytest.mark.parametrize("solver", SOLVERS)

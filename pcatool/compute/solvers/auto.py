@@ -116,10 +116,8 @@ def _numerical_rank(problem: Problem, spectrum: Spectrum) -> int:
     """How many of the axes rise above the rounding of the solver and of the stored numbers."""
     standard = problem.standard
     variances: Array = spectrum.variances[: spectrum.count]
-    if not spectrum.squared:
-        solver_floor = (max(problem.rows**0.5, problem.width, 8) * _EPSILON) ** 2 * variances[0]
-    else:
-        solver_floor = max(problem.width, 100) * _EPSILON * variances[0]
+    # Every small variance has come from an SVD by now, whatever the solver.
+    solver_floor = (max(problem.rows**0.5, problem.width, 8) * _EPSILON) ** 2 * variances[0]
     precision = 7e-8 if problem.single_input else 4e-15  # Spreadsheets and R save 15 digits.
     magnitudes = ((standard.center / standard.scale) ** 2 + standard.variance) * standard.active
     real = variances > np.maximum(solver_floor, precision**2 * (magnitudes @ spectrum.axes[:, : spectrum.count] ** 2))
