@@ -122,8 +122,11 @@ def extent_of(rows: Rows) -> Extent:
     weights = np.ones(len(values)) if rows.weights is None else rows.weights
     low = np.fmin.reduce(values, axis=0, initial=np.inf)
     high = np.fmax.reduce(values, axis=0, initial=-np.inf)
-    origin = np.where(low <= high, low, 0.0)
     absent = np.isnan(values)
+    if not absent.any():
+        moments = moments_of(Rows(values, rows.weights))
+        return Extent(np.full_like(low, moments.weight), moments.mean, moments.squares, low, high)
+    origin = np.where(low <= high, low, 0.0)
     count = weights @ ~absent
     centred = values - origin
     centred[absent] = 0

@@ -40,8 +40,6 @@ class ParquetTable(ColumnarTable):
         self.worth_storing = isinstance(origin, RemoteObject) or self._is_slow_to_decode()
         self.details = {"format": "parquet", "row_groups": len(groups)}
         self.measure_vectors()
-        if (self.size or 0) < _SMALL_FILE and not isinstance(origin, RemoteObject):
-            self._metadata = None  # Quick to parse again, and thousands of them would fill the memory.
 
     @contextmanager
     def _reader(self, *, in_batches: bool = False) -> Iterator[Any]:
@@ -106,6 +104,8 @@ class ParquetTable(ColumnarTable):
             for columns in bands:
                 data = reader.read_row_groups(list(run), column_indices=self._leaves(columns), use_threads=False)
                 yield ColumnarBatch(self, batch_of(data), columns, first_row)
+        if (self.size or 0) < _SMALL_FILE and not isinstance(self.origin, RemoteObject):
+            self._metadata = None  # Quick to parse again, and thousands of them would fill the memory.
 
     def pieces(self, columns: Sequence[int], shape: Shape, partitions: range | None = None) -> Iterator[Piece]:
         row_size = (self.size or 0) / max(self.expected_rows, 1)

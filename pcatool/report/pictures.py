@@ -18,7 +18,6 @@ from pcatool.settings import Monitoring
 from pcatool.wording import counted, listed, printable
 
 _PIXELS_PER_POINT = 2.5
-_EXPOSE_EMBED = "window.vegaEmbed = vegaEmbed;"
 
 
 def _charts(model: Model, portrait: Portrait | None, only: str | None) -> dict[str, Chart]:
@@ -42,14 +41,20 @@ def _charts(model: Model, portrait: Portrait | None, only: str | None) -> dict[s
 
 
 def picture(
-    kind: str, account: Account, model: Model, portrait: Portrait | None, warnings: list[str], only: str | None = None
+    kind: str,
+    account: Account,
+    model: Model,
+    portrait: Portrait | None,
+    warnings: list[str],
+    library: Callable[[], str],
+    only: str | None = None,
 ) -> bytes:
-    """`kind` is html, png, svg or pdf; `only` names a single chart."""
+    """`kind` is html, png, svg or pdf; `library` gives a page its JavaScript; `only` names a single chart."""
     charts = _charts(model, portrait, only)
     data = {samples.POINTS: samples.point_rows(portrait) if portrait else []}
     note = samples.sample_note(portrait) if portrait else ""
     if kind == "html":
-        return _page(account, model, charts, data, note, warnings)
+        return _page(account, model, charts, data, note, warnings, library)
     if only:
         title = {"text": note, "fontSize": 11, "fontWeight": "normal", "orient": "bottom"}
         spec = charts[only].spec | ({"title": title} if note else {})
@@ -94,7 +99,13 @@ def _sheet(account: Account, model: Model, charts: dict[str, Chart], note: str) 
 
 
 def _page(
-    account: Account, model: Model, charts: dict[str, Chart], data: Spec, note: str, warnings: list[str]
+    account: Account,
+    model: Model,
+    charts: dict[str, Chart],
+    data: Spec,
+    note: str,
+    warnings: list[str],
+    library: Callable[[], str],
 ) -> bytes:
     import jinja2
 
@@ -121,5 +132,5 @@ def _page(
         components=[axis_title(model, at) for at in range(min(model.k, MOST_COMPONENTS))],
         # No "<" may reach the parser, or a label could end the script element.
         payload=_json(payload).replace("<", "\\u003c"),
-        library=vl_convert.javascript_bundle(_EXPOSE_EMBED).replace("</script", "<\\/script"),
+        library=library().replace("</script", "<\\/script"),
     ).encode()

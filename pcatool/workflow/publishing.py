@@ -1,11 +1,13 @@
 """The outputs that describe a model: loadings, variance, report, and the model itself."""
 
+import sys
 from collections.abc import Collection
 
 import numpy as np
 
 from pcatool.compute.interpret import loadings_of
 from pcatool.compute.model import Model
+from pcatool.errors import PcaError
 from pcatool.io import arrays
 from pcatool.io.model_file import model_bytes
 from pcatool.io.output.frames import Frame
@@ -17,6 +19,10 @@ from pcatool.settings import LoadingsKind, ModelOutputs, Writing, require
 from pcatool.workflow.sinks import file_sink
 
 PICTURE_KINDS = ("html", "png", "svg", "pdf")
+_BUNDLE = """
+import sys, vl_convert
+sys.stdout.buffer.write(vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;").encode())
+"""
 
 
 def loadings_frame(model: Model, kind: LoadingsKind | None) -> Frame:
@@ -33,13 +39,31 @@ class PictureFile:
         self._kind = "html" if location == "-" else location.rpartition(".")[2].lower().replace("htm", "html")[:4]
         require(self._kind in PICTURE_KINDS, f"{option} {location}: the name must end in .html, .png, .svg or .pdf")
         self._target = publication.add(option, location)
+        self._bundler = None
+        if self._kind == "html":
+            import subprocess
+
+            # Bundling the chart library takes a second and holds the interpreter, so it runs beside the fit.
+            self._bundler = self._target.cleanup.enter_context(
+                subprocess.Popen(
+                    [sys.executable, "-P", "-c", _BUNDLE], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+                )
+            )
+            self._target.cleanup.callback(self._bundler.kill)
+
+    def _library(self) -> str:
+        assert self._bundler is not None
+        script = self._bundler.communicate()[0]
+        if self._bundler.returncode:
+            raise PcaError("the chart library could not be prepared", "check that vl-convert-python is installed")
+        return script.decode()
 
     def write(
         self, account: Account, model: Model, portrait: Portrait | None, log: Log, only: str | None = None
     ) -> None:
         from pcatool.report.pictures import picture
 
-        self._target.write(picture(self._kind, account, model, portrait, log.warnings, only))
+        self._target.write(picture(self._kind, account, model, portrait, log.warnings, self._library, only))
 
 
 class ModelFiles:
