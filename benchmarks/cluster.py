@@ -33,11 +33,11 @@ if __name__ == "__main__":
     with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster:
         remote = f"--cluster {cluster.scheduler_address}"
         print("| Job | Threads | Running cluster | `--cluster local` |\n|---|---|---|---|")
-        for name, output in [("small.csv", "--save-model"), ("huge.csv", "--save-model"), ("huge.csv", "-o")]:
+        for name, output in [("small.csv", "--save-model"), ("tall.csv", "--save-model"), ("tall.csv", "-o")]:
             fit = (
                 f"fit {table(name)} -q -k 2 {output} {scratch('parts') + '/' if output == '-o' else scratch('m.json')}"
             )
             figures = alternating({where: f"{PCATOOL} {fit} {where}" for where in ("", remote, "--cluster local")}, 3)
             print(f"| {name}, {output} |", " | ".join(f"{figure.seconds:.2f} s" for figure in figures.values()), "|")
-        tasks, out, back = traffic(f"fit {table('huge.csv')} -q --save-model {scratch('m.json')} {remote}".split())
+        tasks, out, back = traffic(f"fit {table('tall.csv')} -q --save-model {scratch('m.json')} {remote}".split())
         print(f"\n{tasks} partitions; each is {out / 1e3:.0f} kB out and {back / 1e3:.0f} kB back")

@@ -123,7 +123,7 @@ def extent_of(rows: Rows) -> Extent:
     low = np.fmin.reduce(values, axis=0, initial=np.inf)
     high = np.fmax.reduce(values, axis=0, initial=-np.inf)
     absent = np.isnan(values)
-    if not absent.any():
+    if values.size and not absent.any():
         moments = moments_of(Rows(values, rows.weights))
         return Extent(np.full_like(low, moments.weight), moments.mean, moments.squares, low, high)
     origin = np.where(low <= high, low, 0.0)
