@@ -1,5 +1,6 @@
 """What a cluster costs beside threads: python -m benchmarks.cluster."""
 
+import os
 import pickle
 
 import cloudpickle
@@ -30,7 +31,11 @@ def traffic(arguments):
 
 if __name__ == "__main__":
     local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
+    environment = dict(os.environ)
     with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster:
+        # Dask puts its workers' malloc settings in this process's environment, where they would slow the threads.
+        for name in os.environ.keys() - environment.keys():
+            del os.environ[name]
         remote = f"--cluster {cluster.scheduler_address}"
         print("| Job | Threads | Running cluster | `--cluster local` |\n|---|---|---|---|")
         for name, output in [("small.csv", "--save-model"), ("tall.csv", "--save-model"), ("tall.csv", "-o")]:

@@ -15,11 +15,12 @@ from pcatool.io.source import Source
 from pcatool.io.text.chunks import BlindCutError
 from pcatool.report.progress import Progress
 from pcatool.settings import Running
-from pcatool.workflow.executor import Executor, by_partition
+from pcatool.workflow.executor import Executor, by_partition, reuse_block_memory
 
 T = TypeVar("T")
 R = TypeVar("R")
 PATIENCE = 10  # Seconds to wait for a scheduler, or for a first or replacement worker.
+_MALLOC_TRIM = "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_"
 _TO_THE_END = 2**40
 
 
@@ -45,12 +46,15 @@ class ClusterExecutor(Executor):
     def _connect(self) -> None:
         import warnings
 
+        import dask
         import distributed
 
         logging.getLogger("distributed").setLevel(logging.CRITICAL)
         warnings.filterwarnings("ignore", module="distributed")
         scheduler: Any = self._address
         if scheduler == "local":
+            # By default a worker returns its memory after every block, only to fault it in again.
+            self._open.enter_context(dask.config.set({_MALLOC_TRIM: None}))
             scheduler = self._open.enter_context(
                 distributed.LocalCluster(
                     n_workers=self.jobs,
@@ -181,6 +185,7 @@ def _run_partitions(
     if pcatool.__version__ != version:
         raise PcaError(f"a worker joined with pcatool {pcatool.__version__}", "install one version everywhere")
     threadpool_limits(1, "blas")
+    reuse_block_memory()
     sizes = []
 
     def results() -> Iterator[tuple[Key, T]]:

@@ -43,6 +43,11 @@ def _quotas(root: str = "/sys/fs/cgroup", membership: str = "/proc/self/cgroup")
     return (math.ceil(int(limit[0]) / int(limit[1])) for limit in limits if limit and limit[0].isdigit())
 
 
+def reuse_block_memory() -> None:
+    """Freeing one large array teaches glibc to reuse such memory, not to fault it in for every block."""
+    np.empty(_LARGEST_REUSED_BYTES, np.uint8)
+
+
 def by_partition(results: Iterable[tuple[Key, T]], consume: Callable[[Key, Iterator[T]], R]) -> Iterator[R]:
     for (file, partition), group in groupby(results, lambda result: result[0][:2]):
         yield consume(Key(file, partition, 0), (value for _, value in group))
@@ -105,8 +110,7 @@ class Executor:
     def _in_parallel(self, work: Callable[[Task], R], tasks: Iterator[Task], workers: int) -> Iterator[R]:
         from concurrent.futures import ThreadPoolExecutor
 
-        # Freeing one large array teaches glibc to reuse such memory, not to fault it in for every block.
-        np.empty(_LARGEST_REUSED_BYTES, np.uint8)
+        reuse_block_memory()
         pool = ThreadPoolExecutor(workers)
         pending: deque[Future[R]] = deque()
         try:
