@@ -1,5 +1,9 @@
 """The failures that users are meant to see."""
 
+import signal
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)  # Each ends a run cleanly.
+
 
 class PcaError(Exception):
     """Bad data, a bad model or failed I/O: place and cause in `message`, the cure in `hint`."""

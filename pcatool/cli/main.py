@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import NoReturn
 
 from pcatool.cli.starting import Job, parse_here, parse_while_loading
-from pcatool.errors import PcaError
+from pcatool.errors import STOP_SIGNALS, PcaError
 from pcatool.report.console import Line, show
 
 BUG = 70
@@ -28,7 +28,7 @@ def main() -> NoReturn:
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     os.environ.setdefault("MIMALLOC_ALLOW_THP", "0")  # Huge pages add 40 MB to Arrow's pool, and no speed.
     _fill_closed_streams()
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in STOP_SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
             signal.signal(number, _stop)
     code = execute(sys.argv[1:], parse_while_loading)
@@ -46,7 +46,7 @@ def _fill_closed_streams() -> None:
 
 
 def _stop(number: int, frame: object) -> None:
-    for again in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for again in STOP_SIGNALS:
         signal.signal(again, signal.SIG_IGN)  # A second one must not cut the clean-up short.
     raise Stopped(number)
 

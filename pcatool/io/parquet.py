@@ -34,8 +34,10 @@ class ParquetTable(ColumnarTable):
         super().__init__(origin.name, schema, reading)
         groups = [self._metadata.row_group(group).num_rows for group in range(self._metadata.num_row_groups)]
         self._group_starts = [0, *accumulate(groups)]
-        is_flat = self._metadata.num_columns == len(self.types)
-        self._leaf_starts = range(len(self.types) + 1) if is_flat else [0, *accumulate(map(_leaf_count, self.types))]
+        self._is_flat = self._metadata.num_columns == len(self.types)
+        self._leaf_starts = (
+            range(len(self.types) + 1) if self._is_flat else [0, *accumulate(map(_leaf_count, self.types))]
+        )
         self.size, self.expected_rows = origin.size, self._group_starts[-1]
         self.worth_storing = isinstance(origin, RemoteObject) or self._is_slow_to_decode()
         self.details = {"format": "parquet", "row_groups": len(groups)}
@@ -94,7 +96,7 @@ class ParquetTable(ColumnarTable):
         return [range(number, number + 1) for number in numbers]
 
     def _leaves(self, columns: Sequence[int]) -> Sequence[int]:
-        if self._leaf_starts[-1] == len(self.types):
+        if self._is_flat:
             return columns
         return [leaf for column in columns for leaf in range(*self._leaf_starts[column : column + 2])]
 

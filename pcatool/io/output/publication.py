@@ -11,14 +11,13 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, Self
 
-from pcatool.errors import UsageError
+from pcatool.errors import STOP_SIGNALS, UsageError
 from pcatool.io import remote
 from pcatool.io.output.targets import Target, descriptor_named, target_at, write_failures
 
 if TYPE_CHECKING:
     from pcatool.io.output.parts import StagedFolder
 
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _LOCK_PATIENCE = 5.0  # Another run holds the lock for an instant; `flock DIR pcatool …` holds it for ever.
 
 
