@@ -75,7 +75,8 @@ class ParquetTable(ColumnarTable):
             statistics = group.column(self._leaf_starts[column]).statistics if is_number(kind) else None
             if statistics is None or not statistics.has_min_max:
                 continue
-            if not pa.types.is_integer(kind) or statistics.min_raw < LARGEST_EXACT_INTEGER:
+            # The raw minimum of a large unsigned column is negative.
+            if not pa.types.is_integer(kind) or abs(statistics.min_raw) < LARGEST_EXACT_INTEGER:
                 plain.add(column)
         return plain
 

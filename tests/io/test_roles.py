@@ -40,6 +40,11 @@ def test_ids_come_out_unchanged(pca, name, ids, extension):
     close(components(result.table).var(axis=0, ddof=1), A_VARIANCES)
 
 
+def test_long_unsigned_ids_are_labels_in_any_column(pca):
+    name = save("t.parquet", VALUES, name=["n"] * 30, hash=CODES.astype(np.uint64) + np.uint64(2**63))
+    assert roles(pca, name)["hash"] == "label"
+
+
 def test_names_that_may_be_either_go_by_their_values(pca):
     found = roles(pca, save("t.csv", VALUES, CO=CODES / 7, NO=CODES, index=CODES / 1000))
     assert set(found.values()) == {"feature"}
