@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 from pcatool.compute.interpret import aligned
-from pcatool.compute.limits import limits_for
 from pcatool.compute.model import Model
 from pcatool.errors import PcaWarning
 from pcatool.io.dataframes import Data, data_frame, sources_of
@@ -31,6 +30,7 @@ from pcatool.settings import (
     Reading,
     Rotation,
     Running,
+    Scoring,
     Selection,
     SolverName,
     require_choice,
@@ -39,7 +39,6 @@ from pcatool.settings import (
 from pcatool.wording import counted
 from pcatool.workflow import applying, fitting
 from pcatool.workflow.executor import Executor
-from pcatool.workflow.monitoring import find_outliers
 from pcatool.workflow.opening import Request
 from pcatool.workflow.publishing import loadings_frame, variance_frame
 from pcatool.workflow.sinks import Kept
@@ -107,7 +106,7 @@ class PCA:
         require_choice("missing", missing, MissingPolicy)
         sink = Kept()
         with _job(data, options, self._model.steps.inputs, self._model.intake.transpose) as (request, executor, log):
-            applying.transform(request, self._model, executor, sink, log, missing, diagnostics=diagnostics)
+            applying.transform(request, self._model, executor, sink, log, missing, Scoring(diagnostics=diagnostics))
         return self._like(data, sink.frames, self._model.intake.transpose)
 
     def reconstruct(self, scores: Data, **options: Unpack[Options]) -> pd.DataFrame:
@@ -121,11 +120,13 @@ class PCA:
         self, data: Data, *, confidence: float = 0.99, limits: LimitsKind = "calibrated", **options: Unpack[Options]
     ) -> pd.DataFrame:
         """The label columns, then `t2`, `q`, `outlier` and `blame`. `.attrs["limits"]` has the limits."""
-        bounds, sink = limits_for(self._model, Monitoring(confidence, limits)), Kept()
+        from pcatool.workflow.monitoring import find_outliers  # It loads scipy.
+
+        monitoring, sink = Monitoring(confidence, limits), Kept()
         with _job(data, options, self._model.steps.inputs, self._model.intake.transpose) as (request, executor, log):
-            find_outliers(request, self._model, bounds, executor, sink, log)
+            alarms = find_outliers(request, self._model, monitoring, executor, sink, log)
         result = self._like(data, sink.frames, self._model.intake.transpose)
-        result.attrs["limits"] = bounds._asdict()
+        result.attrs["limits"] = alarms.limits._asdict()
         return result
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -170,7 +171,7 @@ def fit(
     plan = fitting.Plan(Components(k, keep_variance, scale, center, whiten, rotate), preparation, solver, mergeable)
     with _job(data, options, transpose=transpose, columns=columns) as (request, executor, run_log):
         model = fitting.fit(request, plan, executor, run_log).model
-    return PCA(aligned(model, align_to._model)[0] if align_to else model)
+    return PCA(aligned(model, align_to._model if align_to else None)[0])
 
 
 def load(path: str | os.PathLike[str]) -> PCA:

@@ -167,6 +167,17 @@ class Writing:
 
 
 @dataclass(frozen=True)
+class Scoring:
+    """The form of a table of scores."""
+
+    vector_output: str | None = None
+    diagnostics: bool = False
+
+    def __post_init__(self) -> None:
+        require(self.vector_output != "", "--vector-output needs a column name")
+
+
+@dataclass(frozen=True)
 class ModelOutputs:
     loadings: str | None = None
     loadings_kind: LoadingsKind | None = None

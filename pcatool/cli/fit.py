@@ -1,9 +1,12 @@
+from functools import partial
+
 from pcatool.settings import (
     Components,
     ModelOutputs,
     Preparation,
     Reading,
     Running,
+    Scoring,
     Selection,
     SolverName,
     Telling,
@@ -28,8 +31,7 @@ def fit(
     report: str | None = None,
     color_by: str | None = None,
     out_dir: str | None = None,
-    vector_output: str | None = None,
-    diagnostics: bool = False,
+    scoring: Scoring,
     writing: Writing,
     reading: Reading,
     running: Running,
@@ -45,15 +47,16 @@ def fit(
       pcatool fit 'parts/*.parquet' --keep-variance 0.95 --out-dir results
     """
     from pcatool.cli.run import Run, request_for
-    from pcatool.compute.choosing import advice_for
     from pcatool.compute.interpret import aligned
     from pcatool.io.model_file import load_model
     from pcatool.report.console import Line
     from pcatool.report.documents import fit_document
+    from pcatool.report.findings import Findings
+    from pcatool.report.scatter import scatter
     from pcatool.report.summary import model_summary
     from pcatool.workflow import applying, fitting
-    from pcatool.workflow.portrait import Painter
-    from pcatool.workflow.publishing import ModelFiles, PictureFile
+    from pcatool.workflow.drawing import PictureFile
+    from pcatool.workflow.publishing import ModelFiles
 
     if out_dir is not None:
         require(out_dir, "--out-dir needs a name, and got an empty one")
@@ -65,51 +68,30 @@ def fit(
     require(not (cluster and preparation.transpose), "--cluster cannot go with --transpose")
     request = request_for(inputs, reading, selection, metadata)
 
-    with Run(telling, running, request, [align_to] if align_to else [], cluster) as run:
-        run.publication.make_folder(out_dir or "")
+    with Run(telling, running, request, [align_to], cluster) as run:
+        if out_dir:
+            run.publication.make_folder(out_dir)
         sink = run.sink(output, writing, has_other_outputs=outputs.any or report is not None)
-        applying.require_vector_format(sink, vector_output)
+        applying.require_vector_format(sink, scoring)
         page = None if report is None else PictureFile(run.publication, "--report", report)
         files = ModelFiles(run.publication, outputs, writing, run.log, updates=[align_to])
         earlier = None if align_to is None else load_model(align_to)
-        paints = bool(page) or run.draws
-        plan = fitting.Plan(
-            components,
-            preparation,
-            solver,
-            mergeable,
-            thorough=bool(outputs.save_model or page),
-            rows_needed_later=sink.takes_rows or paints,
-            labels_needed_later=telling.json,
-            color_by=color_by,
-        )
+
+        # The JSON says how each label goes with the components, which the portrait finds.
+        paint: fitting.Paint = "always" if page or run.draws else "if labelled" if telling.json else "never"
+        thorough = bool(outputs.save_model or page)
+        plan = fitting.Plan(components, preparation, solver, mergeable, thorough, sink.takes_rows, paint, color_by)
         fitted = fitting.fit(request, plan, run.executor, run.log)
         run.stop_if_strict()
-        model, turns = aligned(fitted.model, earlier) if earlier else (fitted.model, [])
-
-        painter = portrait = None
-        if paints or (telling.json and fitted.labelling.columns):
-            painter = Painter(model, fitted.source, fitted.labelling.columns, color_by, model.rows)
-        if sink.takes_rows or painter:
-            work = applying.Pass(run.executor, fitted.source, fitted.labelling, sink, run.log)
-            tally = applying.project(
-                work, model, fitted.adjustment, vector=vector_output, diagnostics=diagnostics, painter=painter
-            )
-            portrait = painter.portrait(tally.sketch) if painter and tally.sketch else None
+        model, turns = aligned(fitted.model, earlier)
+        portrait = fitting.score(fitted._replace(model=model), plan, scoring, run.executor, sink, run.log)
         if page:
             page.write(fitted.account, model, portrait, run.log)
         files.write(model)
-        advice = advice_for(model) if components.k == "auto" else {}
+        findings = Findings(fitted.account, model, components.k == "auto", turns, portrait)
 
         def summary(width: int) -> list[Line]:
-            lines = model_summary(fitted.account, model, width, advice, turns)
-            if portrait and run.draws:
-                from pcatool.report.scatter import scatter
+            picture = [[], *scatter(model, portrait, width)] if portrait and run.draws else []
+            return model_summary(findings, width) + picture + ([[]] if picture and run.publication.files else [])
 
-                lines += [[], *scatter(model, portrait, width), *([[]] if run.publication.files else [])]
-            return lines
-
-        run.finish(
-            summary,
-            lambda: fit_document(fitted.account, model, advice, portrait.associations if portrait else (), turns),
-        )
+        run.finish(summary, partial(fit_document, findings))

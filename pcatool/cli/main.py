@@ -52,6 +52,7 @@ def _stop(number: int, frame: object) -> None:
 
 
 def execute(arguments: Sequence[str], parse: Callable[[Sequence[str]], Job | int] = parse_here) -> int:
+    debug = "--debug" in arguments
     try:
         job = parse(arguments)
         code = job() if callable(job) else job
@@ -61,14 +62,14 @@ def execute(arguments: Sequence[str], parse: Callable[[Sequence[str]], Job | int
     except BrokenPipeError:
         return 128 + signal.SIGPIPE
     except PcaError as error:
-        return _complain(error.message, error.hint, error.exit_code, "--debug" in arguments and error.exit_code == 1)
+        return _complain(error.message, error.hint, error.exit_code, debug and error.exit_code == 1)
     except MemoryError:
         return _complain("out of memory", "lower --memory or --jobs, or use a larger machine", 1)
     except OSError as error:
-        return _complain(f"input or output failed: {error}", "check the disks, TMPDIR's too", 1, "--debug" in arguments)
+        return _complain(f"input or output failed: {error}", "check the disks, TMPDIR's too", 1, debug)
     except Exception as error:
         hint = "run it again with --debug, and report the traceback"
-        return _complain(f"a bug in pcatool: {error!r}", hint, BUG, "--debug" in arguments)
+        return _complain(f"a bug in pcatool: {error!r}", hint, BUG, debug)
     return code or 0
 
 

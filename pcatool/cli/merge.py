@@ -1,3 +1,5 @@
+from functools import partial
+
 from pcatool.settings import Components, ModelOutputs, Running, Telling, Writing
 
 
@@ -21,27 +23,25 @@ def merge(
     What is not given (-k, scaling, whitening, rotation) stays as the models have it.
     """
     from pcatool.cli.run import Run
-    from pcatool.compute.choosing import advice_for
     from pcatool.compute.interpret import aligned
     from pcatool.io.model_file import load_model
     from pcatool.report.account import account_from_model
     from pcatool.report.documents import fit_document
+    from pcatool.report.findings import Findings
     from pcatool.report.summary import model_summary
     from pcatool.wording import counted
     from pcatool.workflow.merging import ModelInputs, merged
     from pcatool.workflow.publishing import ModelFiles
 
     models = ModelInputs(model_files)
-    with Run(telling, running, models=[*models.paths, *([align_to] if align_to else [])]) as run:
+    with Run(telling, running, models=[*models.paths, align_to]) as run:
         files = ModelFiles(run.publication, outputs, writing, run.log, updates=[*models.paths, align_to])
         run.executor.set_blas_threads(run.executor.jobs)
         model = merged(models, components, run.executor.memory, run.log)
-        model, turns = (model, []) if align_to is None else aligned(model, load_model(align_to))
+        model, turns = aligned(model, None if align_to is None else load_model(align_to))
         files.write(model)
-        advice = advice_for(model) if components.k == "auto" else {}
         account = account_from_model(counted(len(models.paths), "model"), model)
+        findings = Findings(account, model, components.k == "auto", turns)
         run.finish(
-            lambda width: model_summary(account, model, width, advice, turns),
-            lambda: fit_document(account, model, advice, turns=turns),
-            last_check=models.require_unchanged,
+            partial(model_summary, findings), partial(fit_document, findings), last_check=models.watch.require_unchanged
         )

@@ -27,12 +27,10 @@ def outliers(
       pcatool outliers tonight.csv -m reference.json -q --fail-above 0.05 -o t.csv
     """
     from pcatool.cli.run import Run, request_for
-    from pcatool.compute.limits import limits_for
     from pcatool.io.model_file import load_model
     from pcatool.report.console import show
     from pcatool.report.documents import outlier_document
-    from pcatool.report.summary import outlier_summary
-    from pcatool.wording import listed
+    from pcatool.report.summary import alarm_line, outlier_summary
     from pcatool.workflow.monitoring import find_outliers
 
     require(fail_above is None or 0 <= fail_above <= 1, "--fail-above must be a share from 0 to 1, as in 0.05")
@@ -40,20 +38,9 @@ def outliers(
     with Run(telling, running, request, [model], cluster) as run:
         sink = run.sink(output, writing)
         saved = load_model(model)
-        limits = limits_for(saved, monitoring)
-        account, flagged, blamed = find_outliers(
-            request, saved, limits, run.executor, sink, run.log, only_flagged=only_flagged
-        )
-        run.finish(
-            lambda width: outlier_summary(account, saved, limits, flagged, blamed, width),
-            lambda: outlier_document(account, saved, limits, flagged, blamed),
-        )
-    share = flagged / max(account.rows_used, 1)
-    if fail_above is None or share <= fail_above:
+        alarms = find_outliers(request, saved, monitoring, run.executor, sink, run.log, only_flagged=only_flagged)
+        run.finish(lambda width: outlier_summary(alarms, saved, width), lambda: outlier_document(alarms, saved))
+    if fail_above is None or alarms.share <= fail_above:
         return 0
-    alarm = (
-        f"{account.name}: {flagged:,} of {account.rows_used:,} rows ({share:.1%}) are outliers, above "
-        f"--fail-above {fail_above:g}; most blamed: {listed(list(blamed)[:3])}"
-    )
-    show([[("alarm: ", "bold red"), alarm]])
+    show([alarm_line(alarms, fail_above)])
     return TOO_MANY_OUTLIERS

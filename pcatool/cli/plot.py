@@ -1,4 +1,4 @@
-from pcatool.settings import ChartName, Extras, MissingPolicy, Reading, Running, Telling, require
+from pcatool.settings import ChartName, Extras, MissingPolicy, Reading, Running, Scoring, Telling, require
 
 _CHARTS_OF_ROWS = ("scores", "biplot", "outliers")
 
@@ -34,7 +34,7 @@ def plot(
     from pcatool.report.documents import model_document
     from pcatool.report.summary import heading
     from pcatool.workflow import applying
-    from pcatool.workflow.publishing import PictureFile
+    from pcatool.workflow.drawing import PictureFile
     from pcatool.workflow.sinks import Sink
 
     if chart in _CHARTS_OF_ROWS:
@@ -47,7 +47,7 @@ def plot(
         account, portrait = account_from_model(model, saved), None
         if request and chart in (None, *_CHARTS_OF_ROWS):
             account, portrait = applying.transform(
-                request, saved, run.executor, Sink(), run.log, missing, paint=True, color_by=color_by
+                request, saved, run.executor, Sink(), run.log, missing, Scoring(), paint=True, color_by=color_by
             )
         file.write(account, saved, portrait, run.log, chart)
         run.finish(lambda width: heading(account, len(saved.features), width), lambda: model_document(account, saved))

@@ -39,11 +39,11 @@ class Run:
         telling: Telling,
         running: Running | None = None,
         request: Request | None = None,
-        models: Sequence[str] = (),
+        models: Sequence[str | None] = (),
         cluster: str | None = None,
     ) -> None:
         """`request` and `models` are the inputs, which no output may overwrite."""
-        inputs = [*(request.paths if request else ()), *models]
+        inputs = [*(request.paths if request else ()), *filter(None, models)]
         require(inputs.count("-") <= 1, "standard input can be read only once", "give the others as files")
         self.telling, self.log = telling, Log()
         self._preview: Kept | None = None

@@ -1,3 +1,5 @@
+from functools import partial
+
 from pcatool.settings import LoadingsKind, ModelOutputs, Telling, Writing
 
 
@@ -18,10 +20,10 @@ def show(
       pcatool show model.json --loadings - --loadings-kind correlation
     """
     from pcatool.cli.run import Run
-    from pcatool.compute.choosing import advice_for
     from pcatool.io.model_file import load_model
     from pcatool.report.account import account_from_model
     from pcatool.report.documents import fit_document
+    from pcatool.report.findings import Findings
     from pcatool.report.summary import model_summary
     from pcatool.workflow.publishing import ModelFiles
 
@@ -30,9 +32,5 @@ def show(
         files = ModelFiles(run.publication, outputs, writing, run.log)
         model = load_model(model_file)
         files.write(model)
-        account = account_from_model(model_file, model)
-        run.finish(
-            lambda width: model_summary(account, model, width, advice_for(model)),
-            lambda: fit_document(account, model, advice_for(model)),
-            summary_is_result=not outputs.any,
-        )
+        findings = Findings(account_from_model(model_file, model), model, advises=True)
+        run.finish(partial(model_summary, findings), partial(fit_document, findings), summary_is_result=not outputs.any)

@@ -1,4 +1,4 @@
-from pcatool.settings import Extras, MissingPolicy, Reading, Running, Telling, Writing
+from pcatool.settings import Extras, MissingPolicy, Reading, Running, Scoring, Telling, Writing
 
 
 def transform(
@@ -9,8 +9,7 @@ def transform(
     metadata: str | None = None,
     missing: MissingPolicy | None = None,
     output: str | None = None,
-    vector_output: str | None = None,
-    diagnostics: bool = False,
+    scoring: Scoring,
     writing: Writing,
     reading: Reading,
     running: Running,
@@ -33,9 +32,7 @@ def transform(
     request = request_for(inputs, reading, extras.selection, metadata)
     with Run(telling, running, request, [model], cluster) as run:
         sink = run.sink(output, writing)
-        applying.require_vector_format(sink, vector_output)
+        applying.require_vector_format(sink, scoring)
         saved = load_model(model)
-        account, _ = applying.transform(
-            request, saved, run.executor, sink, run.log, missing, vector=vector_output, diagnostics=diagnostics
-        )
+        account, _ = applying.transform(request, saved, run.executor, sink, run.log, missing, scoring)
         run.finish(lambda width: applied_summary(account, saved, "onto", width), lambda: model_document(account, saved))

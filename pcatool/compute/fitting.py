@@ -26,7 +26,7 @@ _EQUAL_VARIANCES = 1e-9
 _DOMINANT_SHARE = 0.5
 
 
-class Means(NamedTuple):
+class Resources(NamedTuple):
     """What the solvers have to work with."""
 
     solver: SolverName
@@ -38,7 +38,7 @@ class Means(NamedTuple):
 
 
 def fit_model(
-    name: str, data: Passes | Array, moments: Moments, steps: Steps, request: Components, means: Means, log: Log
+    name: str, data: Passes | Array, moments: Moments, steps: Steps, request: Components, resources: Resources, log: Log
 ) -> Model:
     """`data` is the rows or, for the svd solver, a root of their centred scatter."""
     if moments.rows < 2:
@@ -55,12 +55,14 @@ def fit_model(
     if not standard.active.any():
         raise PcaError(f"{name}: every column is constant", "there is no variance to analyse; check the columns")
     wanted = partial(wanted_count, request, standard, moments.weight)
-    problem = Problem(data, moments, standard, wanted, means.memory, means.single_input, means.single_products)
-    spectrum = solve(problem, means.solver, log, rows_are_remote=means.rows_are_remote)
+    problem = Problem(
+        data, moments, standard, wanted, resources.memory, resources.single_input, resources.single_products
+    )
+    spectrum = solve(problem, resources.solver, log, rows_are_remote=resources.rows_are_remote)
 
     is_whole = len(spectrum.variances) == problem.most
     signal = None
-    if is_whole and (means.thorough or request.k == "auto"):
+    if is_whole and (resources.thorough or request.k == "auto"):
         signal = signal_count(spectrum, moments.weight, standard)
     if request.k == "auto":
         spectrum = replace(spectrum, count=min(spectrum.count, signal or 1))
@@ -82,7 +84,7 @@ def fit_model(
         solver=spectrum.solver,
         axes=axes,
         spectrum=spectrum.variances,
-        discarded=_discarded(problem, spectrum, is_whole, means.thorough),
+        discarded=_discarded(problem, spectrum, is_whole, resources.thorough),
         signal=signal,
         whiten=bool(request.whiten),
         rotation=varimax(axes * np.sqrt(kept)) if request.rotate else None,

@@ -18,7 +18,7 @@ from pcatool.wording import size_text
 DIGEST_MODULUS = 2**64
 
 
-class Counted(NamedTuple):
+class CountedInput(NamedTuple):
     """One input that is part of a model."""
 
     name: str
@@ -32,7 +32,7 @@ class History:
 
     moments: Moments
     root: Array
-    counted: tuple[Counted, ...]
+    counted: tuple[CountedInput, ...]
 
     def merge(self, other: "History") -> "History":
         gap = self.moments.gap_to(other.moments)
@@ -45,7 +45,7 @@ class History:
         return History(moments, self.root[:, order], self.counted)
 
 
-def history_of(passes: Passes, moments: Moments, counted: Sequence[Counted], memory: int) -> History:
+def history_of(passes: Passes, moments: Moments, counted: Sequence[CountedInput], memory: int) -> History:
     width = len(moments.origin)
     if (needed := 6 * 8 * min(moments.rows, width) * width) > memory:
         raise PcaError(f"--mergeable needs about {size_text(needed)} for {width:,} features", "raise --memory")

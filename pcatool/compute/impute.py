@@ -1,6 +1,6 @@
 """Estimates of missing cells from the other cells of their rows."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -74,16 +74,18 @@ def factors_of(variances: Array, axes: Array, noise: float) -> Array:
     return np.multiply(axes, np.sqrt(1 - noise / np.maximum(variances, noise)))
 
 
-def learn_imputer(sample: Rows, extent: Extent, steps: Steps | None = None, *, means_only: bool = False) -> Imputer:
-    """`extent` describes the whole table, of which `sample` may be a part."""
-    if not (steps and steps.normalize):
-        return mean_imputer(extent.mean) if means_only else _maximise_likelihood(sample, extent)
-    # The rows' sizes and the distribution depend on each other, so they are found in turns.
+def learn_imputer(sample: Callable[[], Rows], extent: Extent, steps: Steps, *, means_only: bool = False) -> Imputer:
+    """`extent` describes the whole table. `sample` gives some of its rows, and costs a pass."""
     imputer = mean_imputer(extent.mean)
+    if not steps.normalize:
+        return imputer if means_only else _maximise_likelihood(sample(), extent)
+    # The rows' sizes and the distribution depend on each other, so they are found in turns.
+    values, weights = sample()
     for _ in range(3):
-        resized = Rows(imputer.resized(sample.values, steps), sample.weights)
+        resized = Rows(imputer.resized(values, steps), weights)
         seen = extent_of(resized)
-        imputer = learn_imputer(resized, seen if seen.count.all() else extent, means_only=means_only)
+        seen = seen if seen.count.all() else extent
+        imputer = mean_imputer(seen.mean) if means_only else _maximise_likelihood(resized, seen)
     return imputer
 
 

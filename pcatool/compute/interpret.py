@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from pcatool.compute.model import Model
+from pcatool.compute.outliers import distances
 from pcatool.compute.rows import Array, Rows
 from pcatool.errors import PcaError
 from pcatool.settings import LoadingsKind
@@ -32,17 +33,19 @@ def diagnostics_of(model: Model, rows: Rows, scores: Array) -> Array:
     """Each row's cos² and per-cent contribution on each component, and its squared residual."""
     standard = model.standard.apply(rows.values)
     lengths = np.einsum("ij,ij->i", standard, standard)[:, None]
-    standard -= (standard @ model.axes) @ model.axes.T
+    _, _, error = distances(standard, model.axes, model.variances)
     unit_squares = np.square(scores / model.score_deviations)
     # Rotated axes are not perpendicular, so a row's share of each is that of its own length.
     cos2 = unit_squares * model.explained / np.where(lengths == 0, 1.0, lengths)
     weights = 1.0 if rows.weights is None else rows.weights[:, None]
     contribution = 100 * weights * unit_squares / (model.weight - 1)
-    return np.column_stack([cos2, contribution, np.einsum("ij,ij->i", standard, standard)])
+    return np.column_stack([cos2, contribution, error])
 
 
-def aligned(model: Model, earlier: Model) -> tuple[Model, list[float]]:
+def aligned(model: Model, earlier: Model | None) -> tuple[Model, list[float]]:
     """`model` with each component pointing as in `earlier`, and the degrees by which each has turned."""
+    if earlier is None:
+        return model, []
     position = {name: index for index, name in enumerate(earlier.features)}
     shared = [(index, position[name]) for index, name in enumerate(model.features) if name in position]
     if not shared:

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pcatool.compute.history import History
-from pcatool.compute.impute import Imputer, factors_of
+from pcatool.compute.impute import Imputer, factors_of, mean_imputer
+from pcatool.compute.moments import single_products_pay
 from pcatool.compute.rows import Array
-from pcatool.compute.solvers.auto import single_products_pay
 from pcatool.compute.standard import Standard
 from pcatool.compute.steps import Steps
 from pcatool.errors import PcaError
@@ -39,6 +39,14 @@ class Calibration(NamedTuple):
 
     t2: Spread
     q: Spread
+
+
+class _Projector(NamedTuple):
+    """Scores are (rows − before) @ weights + after. Centring afterwards, where that is exact, saves a copy."""
+
+    before: Array | None
+    weights: Array
+    after: Array
 
 
 @dataclass(frozen=True)
@@ -108,31 +116,31 @@ class Model:
             weights = weights / np.sqrt(self.variances)
         return np.ascontiguousarray(weights)
 
-    def _plan(self, dtype: type, deviations: float) -> tuple[Array | None, Array, Array]:
-        """What to subtract from rows, if anything; the weights; and what to add to their product."""
+    def _projector(self, dtype: type, deviations: float) -> _Projector:
         center = self.standard.center
-        early: Array | None = None if self.standard.is_near_origin(deviations) else center.astype(dtype)
-        late = (-center if early is None else early - center) @ self._projection
-        return early, self._projection.astype(dtype), late.astype(dtype)
+        before: Array | None = None if self.standard.is_near_origin(deviations) else center.astype(dtype)
+        after = (-center if before is None else before - center) @ self._projection
+        return _Projector(before, self._projection.astype(dtype), after.astype(dtype))
 
     @cached_property
-    def _double_plan(self) -> tuple[Array | None, Array, Array]:
-        return self._plan(np.float64, 30)
+    def _double_projector(self) -> _Projector:
+        return self._projector(np.float64, 30)
 
     @cached_property
-    def _single_plan(self) -> tuple[Array | None, Array, Array]:
+    def _single_projector(self) -> _Projector:
         """In float32 only where its rounding is far below every score."""
         mixed_in = self.standard.variance @ self.axes**2
         extreme = np.abs(np.log10(self.standard.scale)).max() > 20
         if not single_products_pay(len(self.axes)) or extreme or (mixed_in > 100 * self.variances).any():
-            return self._double_plan
-        return self._plan(np.float32, 1)
+            return self._double_projector
+        return self._projector(np.float32, 1)
 
+    @np.errstate(invalid="ignore")  # Some files mark missing cells with a NaN that signals.
     def project(self, values: Array) -> Array:
         """Scores of prepared rows; a row with a missing cell gets none."""
-        early, weights, late = self._single_plan if values.dtype == np.float32 else self._double_plan
-        scores: Array = (values if early is None else values - early) @ weights
-        scores += late
+        before, weights, after = self._single_projector if values.dtype == np.float32 else self._double_projector
+        scores: Array = (values if before is None else values - before) @ weights
+        scores += after
         return scores
 
     def reconstruct(self, scores: Array) -> Array:
@@ -152,3 +160,10 @@ class Model:
         noise = self.discarded[0] / free if free > 0 else self.variances[-1]
         factors = factors_of(self.variances, self.axes, max(noise, 1e-12 * self.variances[0]))
         return Imputer(self.standard.center, self.standard.scale, factors)
+
+    def imputer_for(self, missing: MissingPolicy) -> Imputer | None:
+        if missing == self.intake.missing:
+            return self.imputer
+        if missing == "mean":
+            return mean_imputer(self.standard.mean)
+        return self.estimator if missing == "impute" else None

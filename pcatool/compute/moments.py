@@ -1,12 +1,14 @@
 """Means and centred sums of squares that merge exactly (Chan, Golub and LeVeque, 1979)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
 from pcatool.compute.rows import Array, Rows
 
+LARGEST_VALUE = 1e100  # Its square, summed over any table, is still a float.
 _SAFE_SINGLE_SQUARES = (1e-20, 1e30)
+_NARROWEST_SINGLE = 256  # Below this, float32 products save too little to be worth checking.
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,10 @@ class Moments:
         weight = self.weight + other.weight
         shift = self.shift + self._mean_difference(other) * (other.weight / weight)
         return Moments(self.rows + other.rows, weight, self.origin, shift, scatter)
+
+
+def single_products_pay(width: int) -> bool:
+    return width >= _NARROWEST_SINGLE
 
 
 @np.errstate(all="ignore")  # Overflow shows in the result, where it is reported by column.
@@ -101,6 +107,9 @@ class Extent:
     @property
     def deviation(self) -> Array:
         return np.where(self.low < self.high, np.sqrt(self.squares / np.maximum(self.count - 1, 1)), 0.0)
+
+    def of_columns(self, columns: Array) -> "Extent":
+        return Extent(*(getattr(self, statistic.name)[columns] for statistic in fields(self)))
 
     @np.errstate(all="ignore")
     def merge(self, other: "Extent") -> "Extent":

@@ -38,23 +38,24 @@ def distances(standard: Array, axes: Array, variances: Array) -> tuple[Array, Ar
 
 def judge(model: Model, limits: Limits, values: Array) -> Verdicts:
     """Verdicts on prepared rows. Missing cells are estimated, and never blamed."""
-    bands = list(spans(len(values), max(_CELLS_IN_CACHE // values.shape[1], 16))) or [slice(0)]
-    return Verdicts(*map(np.concatenate, zip(*(_judge(model, limits, values[band]) for band in bands), strict=True)))
-
-
-def _judge(model: Model, limits: Limits, values: Array) -> Verdicts:
-    absent = np.isnan(values)
-    gappy = bool(absent.any())
-    residuals = model.standard.apply(model.estimator.fill(values, model.steps) if gappy else values)
-    scores, t2, q = distances(residuals, model.axes, model.variances)
-
     # Reconstruction-based contributions to T²/limit + Q/limit (Alcala and Qin, 2009): how far
     # correcting one column alone could lower it.
     squares = model.axes**2
     balance = limits.q / (limits.t2 * model.variances) if model.k < len(model.axes) else 1 / model.variances
+    leverage = np.maximum(1 - squares.sum(axis=1), 0) + squares @ balance
+    bands = list(spans(len(values), max(_CELLS_IN_CACHE // values.shape[1], 16))) or [slice(0)]
+    parts = [_judge(model, limits, values[band], balance, leverage) for band in bands]
+    return Verdicts(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _judge(model: Model, limits: Limits, values: Array, balance: Array, leverage: Array) -> Verdicts:
+    absent = np.isnan(values)
+    gappy = bool(absent.any())
+    residuals = model.standard.apply(model.estimator.fill(values, model.steps) if gappy else values)
+    scores, t2, q = distances(residuals, model.axes, model.variances)
     residuals += (scores * balance) @ model.axes.T
     blame = np.square(residuals, out=residuals)
-    blame /= np.maximum(1 - squares.sum(axis=1), 0) + squares @ balance
+    blame /= leverage
     if gappy:
         blame[absent] = 0
         empty = absent.all(axis=1)

@@ -1,6 +1,7 @@
 """How the mathematics sees a table: blocks of complete rows, as often as it asks."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import reduce
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 import numpy as np
@@ -25,6 +26,18 @@ class Passes(Protocol):
 
     def blocks(self) -> Iterator[Rows]:
         """The blocks one by one, for work that uses every core inside BLAS."""
+
+
+class HeldRows(NamedTuple):
+    """Passes over blocks that are in memory."""
+
+    parts: Sequence[Rows]
+
+    def fold(self, summarise: Callable[[Rows], T], merge: Callable[[T, T], T]) -> T:
+        return reduce(merge, map(summarise, self.parts))
+
+    def blocks(self) -> Iterator[Rows]:
+        return iter(self.parts)
 
 
 def joined(blocks: Iterable[Rows]) -> Rows:

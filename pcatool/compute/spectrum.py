@@ -32,6 +32,12 @@ def conventional_signs(axes: Array) -> Array:
     return np.where(axes[leading, np.arange(axes.shape[1])] < 0, -1.0, 1.0)
 
 
+def separations(variances: Array, count: int) -> Array:
+    """How far each of the first `count` variances lies from its nearer neighbour."""
+    steps = np.abs(np.diff(variances, prepend=np.inf, append=0.0))
+    return np.minimum(steps[:count], steps[1 : count + 1])
+
+
 def orthonormal(vectors: Array) -> Array:
     return np.linalg.qr(vectors)[0]
 

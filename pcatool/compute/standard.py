@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from pcatool.compute.moments import Moments
+from pcatool.compute.moments import LARGEST_VALUE, Moments
 from pcatool.compute.rows import Array, Rows
 from pcatool.errors import PcaError
 from pcatool.wording import quoted
 
-_WORKABLE_SQUARES = (1e-200, 1e200)
+_LARGEST_SQUARES = 1e250  # Values within their limit reach this only with absurd weights.
 
 
 @dataclass(frozen=True)
@@ -79,10 +79,9 @@ def standard_for(moments: Moments, *, center: bool, scale: bool) -> Standard:
 
 def check_magnitudes(moments: Moments, features: Sequence[str]) -> None:
     """Refuse columns whose squares would leave the range of a float."""
-    low, high = _WORKABLE_SQUARES
     squares = moments.squares
-    too_large = ~(squares < high) | (np.abs(moments.mean) > high**0.5)
-    for size, wrong in (("large", too_large), ("small", (squares > 0) & (squares < low))):
+    too_large, too_small = ~(squares < _LARGEST_SQUARES), (squares > 0) & (squares < LARGEST_VALUE**-2)
+    for size, wrong in (("large", too_large), ("small", too_small)):
         if wrong.any():
             raise PcaError(
                 f"column {quoted(features[int(wrong.argmax())])}: the values are too {size} to square",

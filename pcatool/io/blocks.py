@@ -8,17 +8,16 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from pcatool.compute.moments import LARGEST_VALUE
 from pcatool.compute.rows import Array, Rows
 from pcatool.compute.steps import Steps, UnfitRowError
 from pcatool.errors import PcaError
 from pcatool.io import arrays
-from pcatool.io.inputs import cells_of
+from pcatool.io.bad_cells import bad_cells_located
 from pcatool.io.layout import Layout, feature_columns, named_columns
-from pcatool.io.table import BadCellError, Batch, Piece, Shape, Table, match_names
+from pcatool.io.table import BadCellError, Batch, Piece, Shape, Table
 from pcatool.io.text.numbers import looks_numeric
 from pcatool.wording import argument, listed, quoted
-
-LARGEST_VALUE = 1e100  # Its square, summed over any table, is still a float.
 
 
 class Key(NamedTuple):
@@ -48,6 +47,10 @@ class Block:
             return self.complete
         return self.weights > 0 if self.complete is None else self.complete & (self.weights > 0)
 
+    def lots(self) -> Array:
+        """A number in [0, 1) for each row, the same on every run, to draw samples by."""
+        return np.random.default_rng(self.key).random(len(self.values))
+
     def rows(self) -> Rows:
         rows, counted = Rows(self.values, self.weights), self.counted
         return rows if counted is None else rows.where(counted)
@@ -74,46 +77,58 @@ class Rules(NamedTuple):
     refuse_missing: bool
 
 
+class _Positions(NamedTuple):
+    """Where one table has the layout's columns."""
+
+    features: Array
+    order: list[int] | None  # Where each feature is among those columns' entries, if not in order.
+    labels: list[int]
+    weights: list[int]
+    doubtful: list[int]
+    needed: list[int]
+
+
+def _positions_in(table: Table, layout: Layout) -> _Positions:
+    features, order = feature_columns(table, layout.features)
+    labels = named_columns(table, layout.labels)
+    weights = named_columns(table, [layout.weights] if layout.weights else [])
+    doubtful, needed = named_columns(table, layout.doubtful), sorted({*features, *labels, *weights})
+    return _Positions(np.array(features, np.intp), order, labels, weights, doubtful, needed)
+
+
 class BlockReader:
     """Reads one table as the rules say."""
 
-    def __init__(self, number: int, table: Table, rules: Rules, like: "BlockReader | None" = None) -> None:
+    def __init__(self, number: int, table: Table, rules: Rules, first: "BlockReader | None" = None) -> None:
         self.number, self.table, self.rules = number, table, rules
-        if like and (table.names, table.vector_widths) == (like.table.names, like.table.vector_widths):
-            vars(self).update(vars(like), number=number, table=table)
+        if first and (table.names, table.vector_widths) == (first.table.names, first.table.vector_widths):
+            self._at: _Positions = first._at
             return
-        layout = rules.layout
-        features, self._order = feature_columns(table, layout.features)
-        self._features = np.array(features, np.intp)
-        self._labels = named_columns(table, layout.labels)
-        self._weights = named_columns(table, [layout.weights] if layout.weights else [])
-        self._doubtful = named_columns(table, layout.doubtful)
-        self._needed = sorted({*features, *self._labels, *self._weights})
-        if like:
-            self._refuse_further_columns(like.table)
+        self._at = _positions_in(table, rules.layout)
+        if first:
+            self._refuse_further_columns(first.table)
 
     def _refuse_further_columns(self, first: Table) -> None:
-        shared = set(match_names(first.names, {name: at for at, name in enumerate(self.table.names)}))
-        further = [name for at, name in enumerate(self.table.names) if at not in shared]
-        further = [name for name in further if not self.rules.layout.tolerates(name)]
-        longer = self._order is not None and len(self._order) < sum(map(len, map(self.table.entries, self._features)))
-        if further or (longer and not self.rules.layout.tolerates("")):
+        table, layout, shared = self.table, self.rules.layout, set(self.table.find(first.names))
+        further = [name for at, name in enumerate(table.names) if at not in shared and not layout.tolerates(name)]
+        entries = sum(len(table.entries(column)) for column in self._at.features)
+        if further or (entries > len(layout.features) and not layout.tolerates("")):
             what = f"columns that {first.name} lacks: {listed(further)}" if further else "longer lists"
-            raise PcaError(f"{self.table.name} has {what}", "choose the columns that all files share with -c")
+            raise PcaError(f"{table.name} has {what}", "choose the columns that all files share with -c")
 
     def tasks(self, partitions: range | None = None) -> Iterator[Task]:
-        for piece in self.table.pieces(self._needed, self.rules.shape, partitions):
+        for piece in self.table.pieces(self._at.needed, self.rules.shape, partitions):
             key = Key(self.number, piece.partition, piece.number)
             yield Task(key, piece.size, partial(self._block, key, piece))
 
     def _block(self, key: Key, piece: Piece) -> Block:
         batch = piece.load()
-        with cells_of(self.table, batch):
-            values = self._without_placeholders(batch.numbers(self._features))
-            if self._order is not None:
-                values = values[:, self._order]
-            weights = self._weights_in(batch) if self._weights else None
-            for doubtful in self._doubtful:
+        with bad_cells_located(self.table, batch):
+            values = self._without_placeholders(batch.numbers(self._at.features))
+            if self._at.order is not None:
+                values = values[:, self._at.order]
+            weights = self._weights_in(batch) if self._at.weights else None
+            for doubtful in self._at.doubtful:
                 self._refuse_late_numbers(batch, doubtful)
         try:
             # One quick sum shows any cell that is missing, infinite or too large.
@@ -125,7 +140,7 @@ class BlockReader:
             column = "" if unfit.column is None else f", column {quoted(features[unfit.column])}"
             place = f"{self.table.name}, {batch.place(unfit.row)}{column}"
             raise PcaError(f"{place}: {unfit.cause}", unfit.hint) from None
-        block = Block(key, values, tuple(map(batch.label, self._labels)), weights, complete)
+        block = Block(key, values, tuple(map(batch.label, self._at.labels)), weights, complete)
         return block if prepared is values else block.with_values(prepared)
 
     def _without_placeholders(self, values: Array) -> Array:
@@ -146,10 +161,10 @@ class BlockReader:
         return complete
 
     def _weights_in(self, batch: Batch) -> Array:
-        weights = self._without_placeholders(batch.numbers(np.array(self._weights)))[:, 0].astype(np.float64)
+        weights = self._without_placeholders(batch.numbers(np.array(self._at.weights)))[:, 0].astype(np.float64)
         if (wrong := ~(np.isfinite(weights) & (weights >= 0))).any():
             cause = "a weight must be a number from 0 up"
-            raise BadCellError(int(wrong.argmax()), self._weights[0], "", cause, "use 0 to leave a row out")
+            raise BadCellError(int(wrong.argmax()), self._at.weights[0], "", cause, "use 0 to leave a row out")
         return weights
 
     def _refuse_late_numbers(self, batch: Batch, column: int) -> None:

@@ -1,18 +1,18 @@
 """Tables with Arrow's types: what Parquet, Arrow files and data frames have in common."""
 
-from collections.abc import Iterator, Sequence
-from functools import partial
+from abc import abstractmethod
+from collections.abc import Sequence
 
 import numpy as np
 import orjson
 import pyarrow as pa
 
-from pcatool.compute.rows import Array, spans
+from pcatool.compute.rows import Array
 from pcatool.io import arrays
-from pcatool.io.origins import Origin, failures_of
-from pcatool.io.table import BadCellError, Batch, Evidence, Piece, Shape, Table
-from pcatool.io.text.conventions import missing_words
-from pcatool.io.text.numbers import NumberStyle, bad_cell, looks_numeric, parse_texts
+from pcatool.io.implied import with_range_index
+from pcatool.io.notation import NumberStyle, missing_words
+from pcatool.io.table import BadCellError, Evidence, Shape, Table
+from pcatool.io.text.numbers import bad_cell, looks_numeric, parse_texts
 from pcatool.settings import Reading
 
 
@@ -61,9 +61,22 @@ class ColumnarTable(Table):
                 self.vector_widths[column] = kind.list_size
             else:
                 self._unmeasured.append(column)
-        for index in _stored_indexes(schema):
-            if index in self.names:
+        self._indexes = _pandas_indexes(schema)
+        for index in self._indexes:
+            if isinstance(index, str) and index in self.names:
                 self.label_reasons[self.names.index(index)] = "stored index"
+
+    @abstractmethod
+    def count_rows(self) -> int: ...
+
+    def with_index(self) -> Table:
+        """pandas stores evenly spaced ids only as a start and a step."""
+        match self._indexes:
+            case [{"name": str(name), "start": int(start), "stop": int(stop), "step": int(step)}] if step:
+                # A tool that drops rows may leave the description behind.
+                if len(index := range(start, stop, step)) == self.count_rows():
+                    return with_range_index(self, name, index)
+        return self
 
     def measure_vectors(self) -> None:
         """Give each list column the length of its first list."""
@@ -78,12 +91,11 @@ class ColumnarTable(Table):
                     break
 
 
-def _stored_indexes(schema: pa.Schema) -> list[str]:
+def _pandas_indexes(schema: pa.Schema) -> list[object]:
     try:
-        indexes = orjson.loads((schema.metadata or {})[b"pandas"])["index_columns"]
-    except (KeyError, ValueError):
+        return list(orjson.loads((schema.metadata or {})[b"pandas"])["index_columns"])
+    except (KeyError, TypeError, ValueError):
         return []
-    return [index for index in indexes if isinstance(index, str)]
 
 
 class ColumnarBatch:
@@ -160,50 +172,3 @@ def batch_of(data: pa.Table) -> pa.RecordBatch:
     if len(batches) == 1:
         return batches[0]
     return pa.RecordBatch.from_arrays([arrays.whole(column) for column in data.columns], schema=data.schema)
-
-
-class ArrowTable(ColumnarTable):
-    """An Arrow (Feather) file or stream, or an Arrow table in memory."""
-
-    worth_storing = False
-
-    def __init__(self, name: str, data: Origin | pa.Table, reading: Reading) -> None:
-        self._data = data
-        self.origin = data if isinstance(data, Origin) else None
-        self.name = name
-        super().__init__(name, next(self._record_batches())[0].schema, reading)
-        self.details = {"format": "arrow"}
-        self.size = data.size if isinstance(data, Origin) else data.nbytes
-        self.expected_rows = (self.size or 0) / (4 * len(self.names) or 1) if isinstance(data, Origin) else len(data)
-        self.measure_vectors()
-
-    def _record_batches(self) -> Iterator[tuple[pa.Table, int]]:
-        """Parts of the table with their sizes; the first is empty."""
-        if not isinstance(self._data, Origin):
-            yield from ((self._data.slice(0, 0), 0), (self._data, self._data.nbytes))
-            return
-        with failures_of(self.name), self._data.open_for_arrow() as file:
-            if file.read_at(6, 0) == b"ARROW1":
-                reader = pa.ipc.open_file(file)
-                batches = map(reader.get_batch, range(reader.num_record_batches))
-            else:
-                file.seek(0)
-                batches = reader = pa.ipc.open_stream(file)
-            yield pa.Table.from_batches([], reader.schema), 0
-            for batch in batches:
-                batch.validate(full=True)
-                yield pa.Table.from_batches([batch]), batch.nbytes
-
-    def pieces(self, columns: Sequence[int], shape: Shape, partitions: range | None = None) -> Iterator[Piece]:
-        def load(part: pa.Table, first_row: int) -> Batch:
-            return ColumnarBatch(self, batch_of(part.select(columns)), columns, first_row)
-
-        done, empty = 0, None
-        for part, size in self._record_batches():
-            empty = part if empty is None else empty
-            for rows in spans(len(part), shape.rows()):
-                count = rows.stop - rows.start
-                yield Piece(0, done, size * count / len(part), partial(load, part[rows], done))
-                done += count
-        if not done:
-            yield Piece(0, 0, 0, partial(load, empty, 0))

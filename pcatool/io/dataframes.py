@@ -12,11 +12,12 @@ import pyarrow as pa
 from pcatool.compute.rows import Array
 from pcatool.errors import PcaError
 from pcatool.io import arrays
-from pcatool.io.columnar import ArrowTable
+from pcatool.io.ipc import ArrowTable
 from pcatool.io.locations import Location, expand
 from pcatool.io.matrix import MatrixTable
+from pcatool.io.names import distinct_names, positions_of
 from pcatool.io.output.frames import Frame, concatenated
-from pcatool.io.table import Table, distinct_names
+from pcatool.io.table import Table
 from pcatool.settings import Reading
 
 
@@ -49,7 +50,7 @@ def sources_of(
         return [MatrixTable("the array", array.shape, array.dtype, array.__getitem__, names or None)]
     if hasattr(data, "__arrow_c_stream__"):
         try:
-            return [ArrowTable("the table", pa.table(data), reading)]
+            return [ArrowTable("the table", pa.table(data), reading).with_index()]
         except pa.ArrowInvalid as error:
             raise TypeError(f"this {type(data).__name__} is not a table that Arrow can hold: {error}") from None
     paths = data if isinstance(data, list | tuple) else [data]
@@ -80,8 +81,7 @@ def data_frame(frames: Sequence[Frame], original: pd.DataFrame | None = None) ->
     """The frames' rows; the index, and the label columns as they were, come from `original`."""
     whole, pieces = concatenated(frames), []
     names = list(whole.names)
-    known = [] if original is None else distinct_names([str(name) for name in original.columns], [])
-    own = {name: position for position, name in enumerate(known)}
+    own = {} if original is None else positions_of(distinct_names([str(name) for name in original.columns], []))
     is_label = True
     for position, part in enumerate(whole.parts):
         is_label &= not isinstance(part, np.ndarray)

@@ -34,11 +34,11 @@ def _reader_for(start: bytes, origin: Origin, reading: Reading, expected: Expect
     if start.startswith(b"PAR1") and not start[4:5].isalnum() and start[4:5] not in (b",", b";", b"\t"):
         from pcatool.io.parquet import ParquetTable
 
-        return ParquetTable(origin.with_random_access(), reading)
+        return ParquetTable(origin.with_random_access(), reading).with_index()
     if start.startswith((b"ARROW1\0", b"\xff\xff\xff\xff")):
-        from pcatool.io.columnar import ArrowTable
+        from pcatool.io.ipc import ArrowTable
 
-        return ArrowTable(origin.name, origin.with_random_access(), reading)
+        return ArrowTable(origin.name, origin.with_random_access(), reading).with_index()
     if start.startswith(b"\x93NUMPY"):
         from pcatool.io.matrix import npy_table
 

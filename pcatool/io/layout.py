@@ -6,9 +6,10 @@ from fnmatch import fnmatchcase
 
 from pcatool.errors import PcaError
 from pcatool.io.inputs import Inputs
+from pcatool.io.names import match_names, positions_of
 from pcatool.io.roles import Guess, guess_roles
 from pcatool.io.selection import chosen_roles, select
-from pcatool.io.table import MOST_COLUMNS, Table, match_names, too_many_columns
+from pcatool.io.table import MOST_COLUMNS, Table, too_many_columns
 from pcatool.records import Column, Log, Role
 from pcatool.settings import Selection
 from pcatool.wording import listed, quoted, suggestion
@@ -95,10 +96,9 @@ def _layout(
 def feature_columns(table: Table, features: Sequence[str]) -> tuple[list[int], list[int] | None]:
     """The columns that hold `features`, and where each feature is among their entries, if not in order."""
     if not table.vector_widths:
-        known = {name: column for column, name in enumerate(table.names)}
-        return _positions(table, features, known), None
+        return named_columns(table, features), None
     entries = [(name, column) for column in range(len(table.names)) for name in table.entries(column)]
-    found = _positions(table, features, {name: index for index, (name, _) in enumerate(entries)})
+    found = _positions(table, features, positions_of([name for name, _ in entries]))
     columns = sorted({entries[index][1] for index in found})
     needed = set(columns)
     place = {index: at for at, index in enumerate(i for i, (_, column) in enumerate(entries) if column in needed)}
@@ -107,7 +107,7 @@ def feature_columns(table: Table, features: Sequence[str]) -> tuple[list[int], l
 
 
 def named_columns(table: Table, names: Sequence[str]) -> list[int]:
-    return _positions(table, names, {name: column for column, name in enumerate(table.names)}) if names else []
+    return _positions(table, names, positions_of(table.names)) if names else []
 
 
 def _positions(table: Table, names: Sequence[str], known: dict[str, int]) -> list[int]:

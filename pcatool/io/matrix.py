@@ -10,8 +10,9 @@ import pyarrow as pa
 from pcatool.compute.rows import Array, spans
 from pcatool.errors import PcaError
 from pcatool.io import arrays
+from pcatool.io.names import default_name
 from pcatool.io.origins import Origin, failures_of
-from pcatool.io.table import Evidence, Piece, Shape, Table, columns_at, default_name
+from pcatool.io.table import Evidence, Piece, Shape, Table, columns_at
 
 
 class MatrixBatch(NamedTuple):

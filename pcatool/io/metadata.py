@@ -8,7 +8,8 @@ import pyarrow as pa
 from pcatool.compute.rows import Array
 from pcatool.errors import PcaError
 from pcatool.io import arrays
-from pcatool.io.table import Shape, Table, folded
+from pcatool.io.names import folded
+from pcatool.io.table import Shape, Table
 from pcatool.wording import quoted
 
 

@@ -5,7 +5,7 @@ from typing import Any, get_args
 import numpy as np
 import orjson
 
-from pcatool.compute.history import Counted, History
+from pcatool.compute.history import CountedInput, History
 from pcatool.compute.impute import Imputer
 from pcatool.compute.model import Calibration, Intake, Model, Spread
 from pcatool.compute.moments import Moments
@@ -14,6 +14,7 @@ from pcatool.compute.standard import Standard
 from pcatool.compute.steps import Steps
 from pcatool.errors import PcaError
 from pcatool.io.locations import origin_at
+from pcatool.io.names import positions_of
 from pcatool.io.origins import Origin, failures_of
 from pcatool.records import Column
 from pcatool.settings import MissingPolicy, Normalization
@@ -199,7 +200,7 @@ def _steps(fields: _Fields, features: tuple[str, ...]) -> Steps:
     if normalize is None:
         return Steps(features, None, log)
     inputs = tuple(normalize.items("over", str))
-    position = {name: index for index, name in enumerate(inputs)}
+    position = positions_of(inputs)
     _check(position.keys() >= set(features), "over")
     kept = None if inputs == features else np.array([position[name] for name in features])
     steps = Steps(inputs, normalize.choice("kind", get_args(Normalization)), log, kept)
@@ -222,6 +223,6 @@ def _history(fields: _Fields, rows: int, weight: float, width: int) -> History:
     for entry in map(_Fields, fields.items("inputs", dict)):
         digest = entry.value("digest", str)
         _check(digest and not digest.strip("0123456789abcdef"), "digest")
-        counted.append(Counted(entry.value("name", str), entry.value("rows", int), int(digest, 16)))
+        counted.append(CountedInput(entry.value("name", str), entry.value("rows", int), int(digest, 16)))
     origin, shift, squares = (fields.array(key, width) for key in ("origin", "shift", "squares"))
     return History(Moments(rows, weight, origin, shift, squares), fields.array("root", None, width), tuple(counted))

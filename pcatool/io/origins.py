@@ -3,7 +3,7 @@
 import io
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 
@@ -154,13 +154,22 @@ class _Replay(io.RawIOBase):
         return count
 
 
-def require_unchanged(origins: Sequence[Origin], stamps: Sequence[object]) -> None:
-    for origin, stamp in zip(origins, stamps, strict=True):
-        with failures_of(origin.name):
-            if origin.stamp() != stamp:
-                raise PcaError(
-                    f"{origin.name} changed while it was being read", "run again when it is complete, or on a copy"
-                )
+class Watch:
+    """Notices inputs that change while a run depends on them."""
+
+    def __init__(self) -> None:
+        self._stamps: list[tuple[Origin, object]] = []
+
+    def add(self, origin: Origin) -> None:
+        self._stamps.append((origin, origin.stamp()))
+
+    def require_unchanged(self) -> None:
+        for origin, stamp in self._stamps:
+            with failures_of(origin.name):
+                if origin.stamp() != stamp:
+                    raise PcaError(
+                        f"{origin.name} changed while it was being read", "run again when it is complete, or on a copy"
+                    )
 
 
 def is_pipe(path: str) -> bool:

@@ -65,6 +65,9 @@ class ParquetTable(ColumnarTable):
         codec = self._metadata.row_group(0).column(self._leaf_starts[-1] - 1).compression
         return codec not in ("UNCOMPRESSED", "SNAPPY", "LZ4") or len(self.types) > _MANY_COLUMNS or is_nested
 
+    def count_rows(self) -> int:
+        return self._group_starts[-1]
+
     def plain_numbers(self) -> set[int]:
         if not self.expected_rows:
             return set()

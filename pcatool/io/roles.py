@@ -8,8 +8,9 @@ import numpy as np
 
 from pcatool.compute.rows import Array
 from pcatool.io import arrays
-from pcatool.io.inputs import Inputs, cells_of
-from pcatool.io.table import LARGEST_EXACT_INTEGER, Batch, Evidence, Shape, Table, match_names, missing_numbers
+from pcatool.io.bad_cells import bad_cells_located
+from pcatool.io.inputs import Inputs
+from pcatool.io.table import LARGEST_EXACT_INTEGER, Batch, Evidence, Shape, Table
 from pcatool.records import Log, Role
 from pcatool.wording import argument, quoted
 
@@ -40,7 +41,7 @@ def guess_roles(inputs: Inputs, columns: Sequence[int], log: Log, *, thorough: b
     """`thorough` is for columns that may become features; the rest are not read if their type tells."""
     table = inputs.first
     guesses = dict.fromkeys(columns, _NUMERIC)
-    plain = set() if thorough and missing_numbers(inputs.reading) else table.plain_numbers()
+    plain = set() if thorough and inputs.missing_numbers else table.plain_numbers()
     unsure, codes = [], set()
     for column in columns:
         words = _words(table.names[column]) if table.may_hold_ids else None
@@ -88,10 +89,10 @@ class _Look(NamedTuple):
     def evidence(self, columns: Array, inputs: Inputs) -> Evidence:
         found = []
         for table, batch, positions in self.parts:
-            with cells_of(table, batch):
+            with bad_cells_located(table, batch):
                 found.append(batch.evidence(positions[columns]))
         evidence = Evidence(*map(np.concatenate, zip(*found, strict=True)))
-        evidence.values[np.isin(evidence.values, missing_numbers(inputs.reading))] = np.nan
+        evidence.values[np.isin(evidence.values, inputs.missing_numbers)] = np.nan
         return evidence
 
     def texts(self, column: int, rows: Array) -> set[str]:
@@ -105,8 +106,7 @@ def _looks(inputs: Inputs, columns: Array) -> Iterator[_Look]:
 
     def tables() -> Iterator[tuple[Table, Array]]:
         for table in inputs:
-            found = match_names(inputs.first.names, {name: at for at, name in enumerate(table.names)})
-            positions = np.array([-1 if at is None else at for at in found])
+            positions = np.array([-1 if at is None else at for at in table.find(inputs.first.names)])
             if (positions[columns] >= 0).all():  # Otherwise, reading the table will say how it differs.
                 yield table, positions
 

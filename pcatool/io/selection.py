@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from fnmatch import translate
 
 from pcatool.errors import PcaError, UsageError
+from pcatool.io.names import positions_of
 from pcatool.io.table import Table
 from pcatool.records import Role
 from pcatool.settings import Selection
@@ -25,7 +26,7 @@ def chosen_roles(table: Table, selection: Selection) -> dict[int, Role]:
 
 
 def select(table: Table, lists: Sequence[str], option: str) -> list[int]:
-    position = {name: index for index, name in enumerate(table.names)} if lists else {}
+    position = positions_of(table.names) if lists else {}
     items = [item for text in lists for item in ([text] if text in position else filter(None, text.split(",")))]
     return [column for item in items for column in _matching(table, position, item, option)]
 

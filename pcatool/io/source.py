@@ -8,7 +8,7 @@ from pcatool.io.blocks import BlockReader, Rules, Task
 from pcatool.io.inputs import Inputs
 from pcatool.io.layout import Layout
 from pcatool.io.store import BlockStore
-from pcatool.io.table import Shape, missing_numbers
+from pcatool.io.table import Shape
 from pcatool.wording import listed
 
 WORKING_BYTES_PER_CELL = 64  # A worker's peak while it parses and reduces a block.
@@ -36,7 +36,7 @@ class Source:
         cells = min(max(4 * width**2, _FEWEST_CELLS), _MOST_TEXT_CELLS if inputs.first.is_text else _MOST_CELLS)
         self.shape = Shape(min(cells, memory // (4 * WORKING_BYTES_PER_CELL)), width)
         steps = steps or Steps(layout.features)
-        rules = Rules(layout, steps, self.shape, missing_numbers(inputs.reading), refuse_missing)
+        rules = Rules(layout, steps, self.shape, inputs.missing_numbers, refuse_missing)
         self._readers = [BlockReader(0, inputs.first, rules)]
         self._store: BlockStore | None = None
         self._stored = False
@@ -81,7 +81,7 @@ class Source:
     def end_pass(self) -> None:
         """To be called when every task of a pass has run."""
         if not self._stored:
-            self.inputs.require_unchanged()
+            self.inputs.watch.require_unchanged()
         if self._store and not self._store.usable:
             self._store = None
         self._stored = self._store is not None

@@ -1,8 +1,7 @@
 """What every format's reader provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -10,8 +9,9 @@ import pyarrow as pa
 
 from pcatool.compute.rows import Array
 from pcatool.errors import PcaError
+from pcatool.io.names import distinct_names, match_names, positions_of
+from pcatool.io.notation import NumberStyle
 from pcatool.io.origins import Origin
-from pcatool.settings import Reading
 
 MOST_COLUMNS = 1_000_000
 LARGEST_EXACT_INTEGER = 2**53
@@ -57,7 +57,7 @@ class Piece(NamedTuple):
     """Rows that a worker can load. Pieces of one `partition` are merged before partitions are."""
 
     partition: int
-    number: int
+    number: int  # Rises through the table; where the format counts its rows, it is the first one's.
     size: float  # Its share of the table's `size`, for progress.
     load: Callable[[], Batch]
 
@@ -97,6 +97,7 @@ class Table(ABC):
         self.notes: list[str] = []
         self.details: dict[str, object] = {}
         self.names = distinct_names(names, self.notes)
+        self.style = NumberStyle()
         self.label_reasons: dict[int, str] = {}  # Columns whose type makes them labels.
         self.vector_widths: dict[int, int] = {}
         self.typed_texts: set[int] = set()
@@ -117,6 +118,9 @@ class Table(ABC):
         """Columns that are known, without reading them, to hold ordinary numbers."""
         return set()
 
+    def find(self, names: Sequence[str]) -> list[int | None]:
+        return match_names(names, positions_of(self.names))
+
     def entries(self, column: int) -> list[str]:
         """The feature names that a column gives."""
         if column not in self.vector_widths:
@@ -131,71 +135,8 @@ def too_many_columns(name: str) -> PcaError:
     )
 
 
-def default_name(position: int) -> str:
-    return f"column_{position + 1}"
-
-
-def distinct_names(names: Sequence[str], notes: list[str]) -> list[str]:
-    """Name blank columns by position and number the repeats. A blank first name stays: it marks row names."""
-    result = [name if name.strip() else default_name(at) if at else "" for at, name in enumerate(names)]
-    blanks = next((at for at, name in enumerate(names) if name.strip()), 0)
-    if blanks <= 3:  # As pandas leaves above an index of several levels.
-        result[1:blanks] = [f"level_{at}" for at in range(1, blanks)]
-    taken = set(result)
-    if len(taken) == len(result):
-        return result
-    repeats: dict[str, int] = {}
-    renamed = []
-    for position, name in enumerate(result):
-        repeats[name] = repeats.get(name, 0) + 1
-        if repeats[name] > 1:
-            while (fresh := f"{name}_{repeats[name]}") in taken:
-                repeats[name] += 1
-            result[position] = fresh
-            taken.add(fresh)
-            renamed.append(fresh)
-    notes.append(f"repeated names numbered ({renamed[0]}{', …' if len(renamed) > 1 else ''})")
-    return result
-
-
 def columns_at(matrix: Array, columns: Array) -> Array:
     """`matrix[:, columns]`, as a view where the columns are a run."""
     if len(columns) and columns[-1] - columns[0] == len(columns) - 1 and (np.diff(columns) == 1).all():
         return matrix[:, columns[0] : columns[-1] + 1]
     return matrix[:, columns]
-
-
-def folded(name: str) -> str:
-    """A name without the differences that no one means: case, surrounding space, and how accents are stored."""
-    import unicodedata
-
-    return unicodedata.normalize("NFC", name).strip().casefold()
-
-
-def match_names(wanted: Sequence[str], known: Mapping[str, int]) -> list[int | None]:
-    """The position of each wanted name: exactly or, where that is unambiguous, by its folded form."""
-    found = [known.get(name) for name in wanted]
-    if None not in found:
-        return found
-    taken = set(found)
-    spare: dict[str, list[int]] = {}
-    for name, position in known.items():
-        if position not in taken:
-            spare.setdefault(folded(name), []).append(position)
-    seekers: dict[str, list[int]] = {}
-    for index, name in enumerate(wanted):
-        if found[index] is None:
-            seekers.setdefault(folded(name), []).append(index)
-    for form, indexes in seekers.items():
-        if len(indexes) == len(spare.get(form, ())) == 1:
-            found[indexes[0]] = spare[form][0]
-    return found
-
-
-def missing_numbers(reading: Reading) -> list[float]:
-    """The --na-value words that are numbers; these match by value, in every format."""
-    numbers = []
-    for word in reading.na_values:
-        with suppress(ValueError):
-            numbers.append(float(word.replace(reading.decimal or ".", ".")))
-    return numbers

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from pcatool.compute.model import Model
+from pcatool.compute.outliers import Limits
 from pcatool.records import Column
 
 
@@ -16,6 +17,17 @@ class Account(NamedTuple):
     notes: Sequence[str] = ()
     missing: Mapping[str, int] = {}  # Cells by column, the worst first.
     filled: bool = False  # Whether those cells were estimated, and their rows used.
+
+
+class Alarms(NamedTuple):
+    account: Account
+    limits: Limits
+    flagged: int
+    blamed: Mapping[str, int]  # How often each column came first among the flagged rows, the worst first.
+
+    @property
+    def share(self) -> float:
+        return self.flagged / self.account.rows_used
 
 
 def account_from_model(name: str, model: Model) -> Account:

@@ -23,7 +23,7 @@ def width_of(stream: TextIO) -> int:
         return 80
 
 
-def cells(text: str) -> int:
+def text_width(text: str) -> int:
     """How many columns of a terminal the text takes."""
     text = printable(text)
     if text.isascii():
@@ -33,17 +33,17 @@ def cells(text: str) -> int:
 
 def clipped(text: str, width: int) -> str:
     text = printable(text)
-    if cells(text) <= width:
+    if text_width(text) <= width:
         return text
     text = text[:width]
-    while cells(text) > width - 1:
+    while text_width(text) > width - 1:
         text = text[:-1]
     return text + "…"
 
 
-def aligned(text: str, width: int, *, right: bool = False) -> str:
+def padded(text: str, width: int, *, right: bool = False) -> str:
     text = clipped(text, width)
-    padding = " " * (width - cells(text))
+    padding = " " * (width - text_width(text))
     return padding + text if right else text + padding
 
 
@@ -58,7 +58,7 @@ def wrapped(heading: str, items: Sequence[str], width: int, *, most_lines: int =
         item = clipped(item, room - (len(rest) if len(items) > 1 else 0))
         if not lines[-1]:
             lines[-1] = item
-        elif cells(lines[-1] + between + item) + spare <= room:
+        elif text_width(lines[-1] + between + item) + spare <= room:
             lines[-1] += between + item
         elif is_final_line:
             lines[-1] += rest
@@ -103,7 +103,7 @@ def table_lines(
 ) -> list[Line]:
     """Text is shortened to fit; numbers never are, and columns that still do not fit are counted."""
     columns = list(zip(header, *rows, strict=True))
-    widths = [max(map(cells, column)) for column in columns]
+    widths = [max(map(text_width, column)) for column in columns]
     limit = 40
     while limit > 10 and sum(size + 2 for size in widths) - 2 > width:
         widths = [size if is_number else min(size, limit) for size, is_number in zip(widths, numeric, strict=True)]
@@ -114,7 +114,7 @@ def table_lines(
             count -= 1
 
     def line(row: Sequence[str]) -> str:
-        return "  ".join(aligned(row[at], widths[at], right=numeric[at]) for at in range(count)).rstrip()
+        return "  ".join(padded(row[at], widths[at], right=numeric[at]) for at in range(count)).rstrip()
 
     more = f"  … {len(widths) - count:,} more" if count < len(widths) else ""
     return [[(line(header), "bold"), (more, "dim")], *([line(row)] for row in rows)]

@@ -1,12 +1,11 @@
 """The documents that --json prints."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from pcatool.compute.association import Association
 from pcatool.compute.model import Model
-from pcatool.compute.outliers import Limits
-from pcatool.report.account import Account, constant_features
+from pcatool.report.account import Account, Alarms, constant_features
+from pcatool.report.findings import Findings
 
 Document = dict[str, Any]
 
@@ -38,15 +37,10 @@ def model_document(account: Account, model: Model) -> Document:
     }
 
 
-def fit_document(
-    account: Account,
-    model: Model,
-    advice: Mapping[str, int],
-    associations: Sequence[Association] = (),
-    turns: Sequence[float] = (),
-) -> Document:
-    return model_document(account, model) | {
-        "k_by_rule": advice,
+def fit_document(findings: Findings) -> Document:
+    associations = findings.portrait.associations if findings.portrait else []
+    return model_document(findings.account, findings.model) | {
+        "k_by_rule": findings.advice(),
         "label_association": [
             {
                 "label": found.label,
@@ -56,16 +50,14 @@ def fit_document(
             }
             for found in associations
         ],
-        "turned_degrees": turns,
+        "turned_degrees": findings.turns,
     }
 
 
-def outlier_document(
-    account: Account, model: Model, limits: Limits, flagged: int, blamed: Mapping[str, int]
-) -> Document:
-    return model_document(account, model) | {
-        "limits": limits._asdict(),
-        "flagged": flagged,
-        "flagged_share": flagged / max(account.rows_used, 1),
-        "blamed": blamed,
+def outlier_document(alarms: Alarms, model: Model) -> Document:
+    return model_document(alarms.account, model) | {
+        "limits": alarms.limits._asdict(),
+        "flagged": alarms.flagged,
+        "flagged_share": alarms.share,
+        "blamed": alarms.blamed,
     }

@@ -6,7 +6,7 @@ import numpy as np
 
 from pcatool.compute.model import Model
 from pcatool.compute.rows import Array
-from pcatool.report.console import Line, cells, clipped, number_text
+from pcatool.report.console import Line, clipped, number_text, text_width
 from pcatool.report.portrait import Portrait
 
 _HEIGHT = 14
@@ -43,11 +43,11 @@ def scatter(model: Model, portrait: Portrait, width: int) -> list[Line]:
     used = 0
     for mark, name in zip(_MARKS, groups, strict=False):
         text = " " + clipped(name, 20)
-        if used + cells(text) + 3 > across:
+        if used + text_width(text) + 3 > across:
             lines.append(legend)
             legend, used = [" " * (_MARGIN - 1)], 0
         legend += ["  ", mark, text]
-        used += cells(text) + 3
+        used += text_width(text) + 3
     return [*lines, legend] if groups else lines
 
 

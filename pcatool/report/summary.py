@@ -1,17 +1,17 @@
 """The summaries that commands print."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import groupby
 
 import numpy as np
 
 from pcatool.compute.interpret import loadings_of
 from pcatool.compute.model import Model
-from pcatool.compute.outliers import Limits
 from pcatool.records import Column
-from pcatool.report.account import Account, constant_features, preparation_of
-from pcatool.report.console import Line, cells, clipped, number_text, wrapped
-from pcatool.wording import counted
+from pcatool.report.account import Account, Alarms, constant_features, preparation_of
+from pcatool.report.console import Line, clipped, number_text, text_width, wrapped
+from pcatool.report.findings import Findings
+from pcatool.wording import counted, listed
 
 _MOST_KEPT_SHOWN = 10
 _DROPPED_SHOWN = 3
@@ -23,7 +23,7 @@ def heading(account: Account, features: int, width: int) -> list[Line]:
     if account.rows_used != account.rows_read:
         rows = f"{account.rows_used:,} of {rows}"
     facts = f": {rows}, {counted(features, 'feature')}"
-    name = account.name if cells(account.name + facts) <= width else "…" + account.name[len(facts) + 1 - width :]
+    name = account.name if text_width(account.name + facts) <= width else "…" + account.name[len(facts) + 1 - width :]
     return [[(name, "bold"), facts]]
 
 
@@ -53,9 +53,8 @@ def _with_reasons(columns: Sequence[Column]) -> list[str]:
     return items
 
 
-def model_summary(
-    account: Account, model: Model, width: int, advice: Mapping[str, int], turns: Sequence[float] = ()
-) -> list[Line]:
+def model_summary(findings: Findings, width: int) -> list[Line]:
+    account, model, turns = findings.account, findings.model, findings.turns
     lines = heading(account, len(model.features), width)
     lines += wrapped("features", model.features, width)
     lines += reading_lines(account, width)
@@ -63,7 +62,7 @@ def model_summary(
         lines += wrapped("constant", constant, width)
     lines += wrapped("prepared", preparation_of(model), width, most_lines=3)
     lines += [[], *_scree(model, width), [], *_strongest(model, width), []]
-    if advice:
+    if advice := findings.advice():
         first, *others = (f"{rule} {k}" for rule, k in advice.items())
         lines += wrapped("k by rule", [f"{first} (-k auto)", *others], width, most_lines=3)
     if turns:
@@ -109,7 +108,7 @@ def _strongest(model: Model, width: int) -> list[Line]:
         for feature in np.argsort(-np.abs(column).round(12), kind="stable")[:4]:
             weight = f"{column[feature]:+.2f}" if 0.1 <= largest < 100 else f"{column[feature]:+.3g}"
             text = f" {clipped(model.features[feature], 28)}"
-            room -= 2 + len(weight) + cells(text)
+            room -= 2 + len(weight) + text_width(text)
             if room < 0 or abs(column[feature]) < 0.02 * largest:
                 break
             line += ["  ", (weight, "cyan" if column[feature] > 0 else "yellow"), text]
@@ -123,15 +122,23 @@ def applied_summary(account: Account, model: Model, action: str, width: int) -> 
     return lines + wrapped(action, [kept], width)
 
 
-def outlier_summary(
-    account: Account, model: Model, limits: Limits, flagged: int, blamed: Mapping[str, int], width: int
-) -> list[Line]:
+def outlier_summary(alarms: Alarms, model: Model, width: int) -> list[Line]:
+    account, limits, flagged, blamed = alarms
     lines = heading(account, len(model.features), width) + reading_lines(account, width)
     source = "calibrated on held-out rows" if limits.kind == "calibrated" else "from theory"
     bounds = [f"T² {number_text(limits.t2)}", f"Q {number_text(limits.q)}", f"at {100 * limits.confidence:g}%", source]
     lines += wrapped("limits", bounds, width)
-    share = f"{counted(flagged, 'row')} ({flagged / max(account.rows_used, 1):.1%})"
+    share = f"{counted(flagged, 'row')} ({alarms.share:.1%})"
     lines += wrapped("flagged", [share, f"against {100 * (1 - limits.confidence):.3g}% by chance"], width)
     if blamed:
         lines += wrapped("blamed", [f"{name} ({count:,})" for name, count in blamed.items()], width, most_lines=1)
     return lines
+
+
+def alarm_line(alarms: Alarms, fail_above: float) -> Line:
+    account = alarms.account
+    text = (
+        f"{account.name}: {alarms.flagged:,} of {account.rows_used:,} rows ({alarms.share:.1%}) are outliers, above "
+        f"--fail-above {fail_above:g}; most blamed: {listed(list(alarms.blamed)[:3])}"
+    )
+    return [("alarm: ", "bold red"), text]

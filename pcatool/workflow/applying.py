@@ -1,11 +1,10 @@
 """Passes that turn each row into its scores, or scores back into rows."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pcatool.compute.impute import Imputer, mean_imputer
 from pcatool.compute.interpret import diagnostic_names, diagnostics_of
 from pcatool.compute.model import Model
 from pcatool.compute.rows import Array, Rows
@@ -15,13 +14,13 @@ from pcatool.io.source import Source
 from pcatool.records import Log
 from pcatool.report.account import Account
 from pcatool.report.portrait import Portrait
-from pcatool.settings import MissingPolicy, require
+from pcatool.settings import MissingPolicy, Scoring, require
 from pcatool.wording import counted
+from pcatool.workflow.adjusting import Adjustment
 from pcatool.workflow.census import Census
 from pcatool.workflow.executor import Executor
 from pcatool.workflow.labelling import Labelling
 from pcatool.workflow.opening import Request, source_for_model, source_of_scores
-from pcatool.workflow.passes import Adjustment
 from pcatool.workflow.portrait import Painter, Sketch
 from pcatool.workflow.sinks import Sink
 
@@ -43,37 +42,23 @@ class Tally:
         return Tally(self.census.merge(other.census), self.sketch and other.sketch and self.sketch.merge(other.sketch))
 
 
-def require_vector_format(sink: Sink, vector: str | None) -> None:
-    if vector is not None and sink.encoding is not None:
-        require(vector, "--vector-output needs a column name")
-        require(
-            sink.has_lists,
-            "--vector-output needs a format that has lists",
-            "write .parquet or .arrow, or give --output-format parquet",
-        )
+def require_vector_format(sink: Sink, scoring: Scoring) -> None:
+    require(
+        not scoring.vector_output or sink.encoding is None or sink.has_lists,
+        "--vector-output needs a format that has lists",
+        "write .parquet or .arrow, or give --output-format parquet",
+    )
 
 
-def _numbers(sink: Sink, as_vector: bool) -> Callable[[Array, Block], object]:
+def _numbers(results: Array, block: Block, digits: int | None, as_vector: bool) -> object:
     """Results in the precision of their input, as columns or as one list column."""
-    digits = sink.encoding and sink.encoding.writing.digits
-
-    def part(results: Array, block: Block) -> object:
-        results = results.astype(block.values.dtype, copy=False)
-        return vectors(rounded(results, digits) if digits else results) if as_vector else results
-
-    return part
+    results = results.astype(block.values.dtype, copy=False)
+    return vectors(rounded(results, digits) if digits else results) if as_vector else results
 
 
-def project(
-    work: Pass,
-    model: Model,
-    adjustment: Adjustment,
-    *,
-    vector: str | None = None,
-    diagnostics: bool = False,
-    painter: Painter | None = None,
-) -> Tally:
-    labelling, part = work.labelling, _numbers(work.sink, bool(vector))
+def project(work: Pass, model: Model, adjustment: Adjustment, scoring: Scoring, painter: Painter | None) -> Tally:
+    vector, diagnostics = scoring.vector_output, scoring.diagnostics
+    labelling, digits = work.labelling, work.sink.digits
     results = [*([vector] if vector else model.names), *(diagnostic_names(model) if diagnostics else ())]
     names = labelling.names_beside(results, work.log) if work.sink.takes_rows else []
 
@@ -81,7 +66,7 @@ def project(
         narrow = adjustment.narrowed(block)
         block = adjustment.filled(narrow)
         labels, scores = labelling.of(block), model.project(block.values)
-        parts = [*labels, part(scores, block)]
+        parts = [*labels, _numbers(scores, block, digits, bool(vector))]
         if diagnostics:
             parts.append(diagnostics_of(model, Rows(block.values, block.weights), scores))
         sketch = painter.sketch(block, labels, scores) if painter else None
@@ -96,20 +81,21 @@ def transform(
     executor: Executor,
     sink: Sink,
     log: Log,
-    missing: MissingPolicy | None = None,
+    missing: MissingPolicy | None,
+    scoring: Scoring,
     *,
-    vector: str | None = None,
-    diagnostics: bool = False,
     paint: bool = False,
     color_by: str | None = None,
 ) -> tuple[Account, Portrait | None]:
     missing = missing or model.intake.missing
-    source = source_for_model(request, model, executor, log, refuse_missing=missing == "error", weighted=diagnostics)
+    source = source_for_model(
+        request, model, executor, log, refuse_missing=missing == "error", weighted=scoring.diagnostics
+    )
     labelling = Labelling(source.layout, request.metadata)
-    adjustment = Adjustment(imputer=_imputer_for(model, missing), steps=model.steps)
+    adjustment = Adjustment(imputer=model.imputer_for(missing), steps=model.steps)
     painter = Painter(model, source, labelling.columns, color_by) if paint else None
     work = Pass(executor, source, labelling, sink, log)
-    tally = project(work, model, adjustment, vector=vector, diagnostics=diagnostics, painter=painter)
+    tally = project(work, model, adjustment, scoring, painter)
     census, filled = tally.census, adjustment.imputer is not None
     account = census.account(source, labelling, model.features, log, filled=filled)
     if census.incomplete and not filled:
@@ -120,22 +106,14 @@ def transform(
     return account, painter.portrait(tally.sketch) if painter and tally.sketch else None
 
 
-def _imputer_for(model: Model, missing: MissingPolicy) -> Imputer | None:
-    if missing == model.intake.missing:
-        return model.imputer
-    if missing == "mean":
-        return mean_imputer(model.standard.mean)
-    return model.estimator if missing == "impute" else None
-
-
 def reconstruct(request: Request, model: Model, executor: Executor, sink: Sink, log: Log) -> Account:
     source = source_of_scores(request, model, executor)
     vector = _list_column(model.features) if sink.has_lists else None
-    labelling, part = Labelling(source.layout, None), _numbers(sink, bool(vector))
+    labelling, digits = Labelling(source.layout, None), sink.digits
     names = labelling.names_beside([vector] if vector else model.features, log)
 
     def produce(block: Block) -> tuple[Frame, Census]:
-        values = part(model.reconstruct(block.values), block)
+        values = _numbers(model.reconstruct(block.values), block, digits, bool(vector))
         return Frame(names, [*block.labels, values]), Census.of(block, labelling)
 
     census = sink.run(executor, source, produce, Census.merge)

@@ -3,19 +3,19 @@
 import numpy as np
 import pyarrow as pa
 
-from pcatool.compute.moments import Extent, extent_of
-from pcatool.compute.rows import Array, Rows
+from pcatool.compute.rows import Array
 from pcatool.io import arrays
 from pcatool.io.blocks import Block
 from pcatool.io.layout import guessed_layout
+from pcatool.io.notation import missing_words
 from pcatool.io.source import Source
-from pcatool.io.text.conventions import missing_words
 from pcatool.records import Log
 from pcatool.report.columns import ColumnFacts, TableFacts
+from pcatool.workflow.adjusting import Survey
 from pcatool.workflow.executor import Executor
 from pcatool.workflow.opening import Request, open_inputs
 
-_Sums = tuple[int, Extent, Array]
+_Sums = tuple[Survey, Array]  # With the count of missing cells in each label.
 
 
 def describe(request: Request, executor: Executor, log: Log, *, transpose: bool) -> TableFacts:
@@ -31,12 +31,12 @@ def describe(request: Request, executor: Executor, log: Log, *, transpose: bool)
         return int(label.null_count + np.count_nonzero(found >= 0))
 
     def summarise(block: Block) -> _Sums:
-        return (len(block.values), extent_of(Rows(block.values)), np.array([gaps(label) for label in block.labels]))
+        return Survey.of(block), np.array([gaps(label) for label in block.labels])
 
     def merge(left: _Sums, right: _Sums) -> _Sums:
-        return left[0] + right[0], left[1].merge(right[1]), left[2] + right[2]
+        return left[0].merge(right[0]), left[1] + right[1]
 
-    rows, extent, label_gaps = executor.fold(source, summarise, merge)
+    (rows, extent), label_gaps = executor.fold(source, summarise, merge)
     table, missing = inputs.first, dict(zip(layout.labels, label_gaps.tolist(), strict=True))
     figures = np.column_stack([extent.count, extent.mean, extent.deviation, extent.low, extent.high]).tolist()
     of_feature = dict(zip(layout.features, figures, strict=True))

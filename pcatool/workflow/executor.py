@@ -1,10 +1,8 @@
 """Running a function over every block, on threads, with results in the order of the input."""
 
-import math
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import reduce
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -16,6 +14,7 @@ from pcatool.io.blocks import Block, Key, Task
 from pcatool.io.source import WORKING_BYTES_PER_CELL, Source
 from pcatool.report.progress import Progress
 from pcatool.settings import Running
+from pcatool.workflow.cores import usable_cores
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -23,24 +22,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 R = TypeVar("R")
 _LARGEST_REUSED_BYTES = 31 << 20
-
-
-def usable_cores() -> int:
-    """The cores that this process may run on, within its container's quota."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min([cores, *_quotas()])
-
-
-def _quotas(root: str = "/sys/fs/cgroup", membership: str = "/proc/self/cgroup") -> Iterator[int]:
-    def words(path: str) -> list[str]:
-        with suppress(OSError), open(path) as file:
-            return file.read().split()
-        return []
-
-    group = next((line[3:] for line in words(membership) if line.startswith("0::")), "").rstrip("/").split("/")
-    limits = [words("/".join([root, *group[1:depth], "cpu.max"])) for depth in range(1, len(group) + 1)]
-    limits.append(words(f"{root}/cpu/cpu.cfs_quota_us") + words(f"{root}/cpu/cpu.cfs_period_us"))
-    return (math.ceil(int(limit[0]) / int(limit[1])) for limit in limits if limit and limit[0].isdigit())
 
 
 def reuse_block_memory() -> None:

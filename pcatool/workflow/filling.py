@@ -6,85 +6,81 @@ import numpy as np
 import pyarrow as pa
 
 from pcatool.compute.rows import Array
+from pcatool.compute.steps import Steps
 from pcatool.errors import PcaError
 from pcatool.io import arrays
 from pcatool.io.blocks import Block
 from pcatool.io.columnar import float_type_for
 from pcatool.io.inputs import Inputs
-from pcatool.io.layout import guessed_layout
+from pcatool.io.layout import Layout, guessed_layout
+from pcatool.io.names import positions_of
 from pcatool.io.output.frames import Frame, rounded, vectors
 from pcatool.io.source import Source
-from pcatool.io.table import LARGEST_EXACT_INTEGER
+from pcatool.io.table import LARGEST_EXACT_INTEGER, Table
 from pcatool.io.text.reader import TextTable
 from pcatool.records import Log
 from pcatool.report.account import Account
 from pcatool.wording import listed
+from pcatool.workflow.adjusting import adjustment_for
 from pcatool.workflow.census import Census
 from pcatool.workflow.executor import Executor
 from pcatool.workflow.labelling import Labelling
 from pcatool.workflow.opening import Request
-from pcatool.workflow.passes import Adjustment, imputer_for, require_some_cells, survey
 from pcatool.workflow.sinks import Sink
 
 
 def fill_table(request: Request, executor: Executor, sink: Sink, log: Log) -> tuple[Account, tuple[str, ...]]:
     """What was read, and the features."""
     inputs = Inputs(request.sources, request.reading)
-    table = inputs.first
-    layout = guessed_layout(inputs, request.selection, log)
+    table, layout = inputs.first, guessed_layout(inputs, request.selection, log)
     # Every column is also read as a label, which is how it comes out untouched.
     source = Source(inputs, replace(layout, labels=tuple(table.names)), executor.memory)
     source.keep_blocks(1 / 4, surely_needed=True)
-    rows, extent = survey(executor, source)
-    require_some_cells(inputs.name, extent, layout.features)
-    imputer = imputer_for(executor, source, rows, extent, Adjustment())
+    adjustment, survey = adjustment_for(executor, source, Steps(layout.features), "impute", len(layout.features))
     if empty := [column.name for column in layout.columns if column.reason == "empty"]:
         log.warn(f"nothing to estimate from, so left empty: {listed(empty)}")
 
-    first_entry = {name: at for at, name in enumerate(layout.features)}
-    spans = {
-        column: slice(start := first_entry[table.entries(column)[0]], start + table.vector_widths.get(column, 1))
-        for column, role in enumerate(layout.columns)
-        if role.role == "feature"
-    }
-    labelling, encoding = Labelling(layout, None), sink.encoding
-    digits = encoding and encoding.writing.digits
-    as_text = isinstance(table, TextTable) and encoding is not None and encoding.is_text
-    if isinstance(table, TextTable) and encoding and encoding.format == "csv" and table.opening.delimiter in ";|":
-        sink.encoding = replace(encoding, delimiter=table.opening.delimiter)
-
-    def written(values: Array, column: int) -> pa.Array:
-        """Estimates in the column's own notation."""
-        assert isinstance(table, TextTable)
-        sign = table.style.signs.get(column, "")
-        texts = arrays.as_texts(arrays.from_numpy(values * 100 if sign == "%" else values))
-        return arrays.joined([arrays.replaced(texts, ".", table.style.decimal), sign], "")
+    delimiter = table.opening.delimiter if isinstance(table, TextTable) else ","
+    if sink.encoding and sink.encoding.format == "csv" and delimiter in ";|":
+        sink.encoding = replace(sink.encoding, delimiter=delimiter)
+    text_to_text = isinstance(table, TextTable) and sink.encoding is not None and sink.encoding.is_text
+    labelling, spans, gappy = Labelling(layout, None), _spans(table, layout), survey.extent.count < survey.rows
 
     def produce(block: Block) -> tuple[Frame, Census]:
-        absent, filled = np.isnan(block.values), imputer.fill(block.values)
-        if digits and block.complete is not None:
-            filled[absent] = rounded(filled[absent], digits)
+        absent, filled = np.isnan(block.values), adjustment.filled(block).values
+        if sink.digits and block.complete is not None:
+            filled[absent] = rounded(filled[absent], sink.digits)
         parts = list(block.labels)
         for column, span in spans.items():
-            gaps = absent[:, span.start]
-            if as_text and pa.types.is_string(parts[column].type):
-                if gaps.any():
-                    estimates = written(filled[gaps, span.start], column)
-                    parts[column] = arrays.call("replace_with_mask", parts[column], arrays.from_numpy(gaps), estimates)
-            elif column in table.vector_widths:
-                single = float_type_for({parts[column].type}) == pa.float32()
-                parts[column] = vectors(filled[:, span].astype("f4" if single else "f8"))
-            elif table.is_text or (extent.count[span] < rows).any():
-                if (
-                    pa.types.is_integer(parts[column].type)
-                    and np.abs(filled[:, span]).max(initial=0) > LARGEST_EXACT_INTEGER
-                ):
-                    raise PcaError(
-                        f"{table.name}: filling {table.names[column]} would round its long integers", "use --label"
-                    )
-                single = parts[column].type == pa.float32()
-                parts[column] = arrays.from_numpy(filled[:, span.start].astype("f4" if single else "f8"))
+            if text_to_text and pa.types.is_string(parts[column].type):
+                parts[column] = _patched(table, column, parts[column], filled[:, span.start], absent[:, span.start])
+            elif table.is_text or column in table.vector_widths or gappy[span].any():
+                parts[column] = _as_floats(table, column, parts[column].type, filled[:, span])
         return Frame(table.names, parts), Census.of(block, labelling)
 
     census = sink.run(executor, source, produce, Census.merge)
     return census.account(source, labelling, layout.features, log, filled=True), layout.features
+
+
+def _spans(table: Table, layout: Layout) -> dict[int, slice]:
+    """Where each feature column of the table stands in a block's matrix."""
+    position = positions_of(layout.features)
+    entries = {at: table.entries(at) for at, column in enumerate(layout.columns) if column.role == "feature"}
+    return {at: slice(position[names[0]], position[names[-1]] + 1) for at, names in entries.items()}
+
+
+def _patched(table: Table, column: int, texts: pa.Array, values: Array, gaps: Array) -> pa.Array:
+    """The column's own texts, with estimates in its own notation at the gaps."""
+    if not gaps.any():
+        return texts
+    sign = table.style.signs.get(column, "")
+    estimates = arrays.as_texts(arrays.from_numpy(values[gaps] * 100 if sign == "%" else values[gaps]))
+    estimates = arrays.joined([arrays.replaced(estimates, ".", table.style.decimal), sign], "")
+    return arrays.call("replace_with_mask", texts, arrays.from_numpy(gaps), estimates)
+
+
+def _as_floats(table: Table, column: int, kind: pa.DataType, values: Array) -> pa.Array:
+    if pa.types.is_integer(kind) and np.abs(values).max(initial=0) > LARGEST_EXACT_INTEGER:
+        raise PcaError(f"{table.name}: filling {table.names[column]} would round its long integers", "use --label")
+    values = values.astype(f"f{float_type_for({kind}).byte_width}")
+    return vectors(values) if column in table.vector_widths else arrays.from_numpy(values[:, 0])

@@ -1,17 +1,17 @@
 """Fitting a model to the inputs."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from pcatool.compute.fitting import Means, fit_model
-from pcatool.compute.history import DIGEST_MODULUS, Counted, column_keys, digest_of, history_of
-from pcatool.compute.limits import calibrate, worth_calibrating
+from pcatool.compute.calibration import calibrate, worth_calibrating
+from pcatool.compute.fitting import Resources, fit_model
+from pcatool.compute.history import DIGEST_MODULUS, CountedInput, column_keys, digest_of, history_of
 from pcatool.compute.model import Intake, Model
-from pcatool.compute.moments import Extent, Moments, moments_of
+from pcatool.compute.moments import Moments, moments_of, single_products_pay
 from pcatool.compute.rows import Array, joined
-from pcatool.compute.solvers.auto import one_pass_pays, single_products_pay
+from pcatool.compute.solvers.auto import one_pass_pays
 from pcatool.compute.steps import Steps
 from pcatool.errors import PcaError
 from pcatool.io.blocks import Block
@@ -20,14 +20,20 @@ from pcatool.io.source import Source
 from pcatool.io.text.intruders import footer_hint
 from pcatool.records import Log
 from pcatool.report.account import Account
-from pcatool.settings import Components, Preparation, SolverName
+from pcatool.report.portrait import Portrait
+from pcatool.settings import Components, Preparation, Scoring, SolverName
 from pcatool.wording import counted
+from pcatool.workflow.adjusting import Adjustment, adjustment_for
+from pcatool.workflow.applying import Pass, project
 from pcatool.workflow.census import Census
 from pcatool.workflow.executor import Executor
 from pcatool.workflow.labelling import Labelling
 from pcatool.workflow.opening import Request, open_inputs
-from pcatool.workflow.passes import Adjustment, SourcePasses, imputer_for, require_some_cells, survey
-from pcatool.workflow.portrait import require_label
+from pcatool.workflow.passes import SourcePasses
+from pcatool.workflow.portrait import Painter, require_label
+from pcatool.workflow.sinks import Sink
+
+Paint = Literal["always", "if labelled", "never"]
 
 
 class Plan(NamedTuple):
@@ -36,9 +42,12 @@ class Plan(NamedTuple):
     solver: SolverName = "auto"
     mergeable: bool = False
     thorough: bool = True  # The model will be saved or reported on, so it needs its limits and advice.
-    rows_needed_later: bool = False
-    labels_needed_later: bool = False
+    writes_rows: bool = False
+    paint: Paint = "never"
     color_by: str | None = None
+
+    def paints(self, labelling: Labelling) -> bool:
+        return self.paint == "always" or (self.paint == "if labelled" and bool(labelling.columns))
 
 
 class Fitted(NamedTuple):
@@ -83,14 +92,10 @@ def fit(request: Request, plan: Plan, executor: Executor, log: Log) -> Fitted:
     width = min(len(layout.features), preparation.top_features or len(layout.features))
     full = one_pass_pays(plan.solver, width, source.expected_rows, executor.memory)
     needs_survey = preparation.missing in ("mean", "impute") or width < len(layout.features)
-    # A tall table's blocks are used once more at most; a wide one's are used again and again.
-    if not full and plan.solver != "svd":
-        source.keep_blocks(1 / 2, surely_needed=True)
-    elif plan.rows_needed_later or (plan.labels_needed_later and labelling.columns) or needs_survey or not full:
-        source.keep_blocks(1 / 8, surely_needed=True)
-    else:
-        source.keep_blocks(1 / 32, surely_needed=False)
-    adjustment = _adjustment(executor, source, steps, preparation, width) if needs_survey else Adjustment()
+    _keep_blocks(source, plan.solver, full, replayed=plan.writes_rows or plan.paints(labelling) or needs_survey)
+    adjustment = Adjustment()
+    if needs_survey:
+        adjustment, _ = adjustment_for(executor, source, steps, preparation.missing, width)
     if adjustment.kept is not None:
         steps = steps.keeping(adjustment.kept)
 
@@ -114,10 +119,15 @@ def fit(request: Request, plan: Plan, executor: Executor, log: Log) -> Fitted:
         account = account._replace(notes=[*account.notes, f"the top {width:,} of {len(layout.features):,} features"])
     _check_rows(first, source, steps, preparation, log)
     passes = SourcePasses(executor, source, adjustment)
-    means = Means(
-        plan.solver, executor.memory, first.is_single, single and first.is_single, executor.is_remote, plan.thorough
+    resources = Resources(
+        plan.solver,
+        executor.memory,
+        single_input=first.is_single,
+        single_products=single and first.is_single,
+        rows_are_remote=executor.is_remote,
+        thorough=plan.thorough,
     )
-    model = fit_model(inputs.name, passes, first.moments, steps.minimal(), plan.components, means, log)
+    model = fit_model(inputs.name, passes, first.moments, steps.minimal(), plan.components, resources, log)
 
     intake = Intake(
         () if preparation.transpose else layout.others,
@@ -128,26 +138,31 @@ def fit(request: Request, plan: Plan, executor: Executor, log: Log) -> Fitted:
     )
     model = replace(model, intake=intake, imputer=adjustment.imputer)
     if plan.mergeable:
-        files = [Counted(inputs.table(file).name, *digest) for file, digest in first.digests.items() if digest[0]]
+        files = [CountedInput(inputs.table(file).name, *digest) for file, digest in first.digests.items() if digest[0]]
         model = replace(model, history=history_of(passes, first.moments, files, executor.memory))
     if plan.thorough and worth_calibrating(model.rows, width, model.k, executor.memory):
-        model = replace(model, calibration=calibrate(model, joined(passes.blocks())))
+        model = replace(model, calibration=calibrate(model, joined(passes.blocks()), executor.memory))
     return Fitted(model, source, adjustment, labelling, account._replace(rows_used=model.rows))
 
 
-def _adjustment(executor: Executor, source: Source, steps: Steps, preparation: Preparation, width: int) -> Adjustment:
-    rows, extent = survey(executor, source)
-    features, kept = source.layout.features, None
-    if width < len(features):
-        kept = np.sort(np.argsort(-extent.deviation, kind="stable")[:width])
-        extent = Extent(*(statistic[kept] for statistic in vars(extent).values()))
-        features = tuple(features[column] for column in kept)
-    if preparation.missing not in ("mean", "impute"):
-        return Adjustment(kept)
-    require_some_cells(source.inputs.name, extent, features)
-    so_far = Adjustment(kept, steps=steps)
-    imputer = imputer_for(executor, source, rows, extent, so_far, means_only=preparation.missing == "mean")
-    return replace(so_far, imputer=imputer)
+def score(fitted: Fitted, plan: Plan, scoring: Scoring, executor: Executor, sink: Sink, log: Log) -> Portrait | None:
+    """The pass over the fitted rows, if the plan has a use for it."""
+    model, source, adjustment, labelling, _ = fitted
+    painter = Painter(model, source, labelling.columns, plan.color_by, model.rows) if plan.paints(labelling) else None
+    if not (plan.writes_rows or painter):
+        return None
+    tally = project(Pass(executor, source, labelling, sink, log), model, adjustment, scoring, painter)
+    return painter.portrait(tally.sketch) if painter and tally.sketch else None
+
+
+def _keep_blocks(source: Source, solver: SolverName, one_pass: bool, *, replayed: bool) -> None:
+    """A tall table's blocks are used once more at most; a wide one's are used again and again."""
+    if not one_pass and solver != "svd":
+        source.keep_blocks(1 / 2, surely_needed=True)
+    elif replayed or not one_pass:
+        source.keep_blocks(1 / 8, surely_needed=True)
+    else:  # Only small variances or calibration could still ask for them.
+        source.keep_blocks(1 / 32, surely_needed=False)
 
 
 def _check_rows(first: _FirstPass, source: Source, steps: Steps, preparation: Preparation, log: Log) -> None:

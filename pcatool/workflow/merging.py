@@ -6,14 +6,14 @@ from functools import reduce
 
 import numpy as np
 
-from pcatool.compute.fitting import Means, fit_model
+from pcatool.compute.fitting import Resources, fit_model
 from pcatool.compute.history import DIGEST_MODULUS, History
 from pcatool.compute.model import Model
 from pcatool.errors import PcaError
 from pcatool.io.locations import expand, origin_at
 from pcatool.io.model_file import read_model
-from pcatool.io.origins import require_unchanged
-from pcatool.io.table import match_names
+from pcatool.io.names import match_names, positions_of
+from pcatool.io.origins import Watch
 from pcatool.records import Log
 from pcatool.settings import Components
 from pcatool.wording import listed
@@ -23,14 +23,12 @@ class ModelInputs:
     def __init__(self, given: Sequence[str]) -> None:
         self.paths = [location.path for pattern in given for location in expand([pattern])]
         self._origins = [origin_at(path) for path in self.paths]
-        self._stamps = [origin.stamp() for origin in self._origins]
+        self.watch = Watch()  # Two runs that update one model at once would otherwise lose the data of one.
+        for origin in self._origins:
+            self.watch.add(origin)
 
     def read(self) -> list[tuple[str, Model]]:
         return [(origin.name, read_model(origin)) for origin in self._origins]
-
-    def require_unchanged(self) -> None:
-        """Two runs that update one model at once would otherwise lose the data of one."""
-        require_unchanged(self._origins, self._stamps)
 
 
 def merged(inputs: ModelInputs, request: Components, memory: int, log: Log) -> Model:
@@ -41,7 +39,7 @@ def merged(inputs: ModelInputs, request: Components, memory: int, log: Log) -> M
     history = reduce(History.merge, histories)
     request = _completed(request, [model for _, model in models])
     model = fit_model(
-        "the merged table", history.root, history.moments, first.steps, request, Means("svd", memory), log
+        "the merged table", history.root, history.moments, first.steps, request, Resources("svd", memory), log
     )
     return replace(model, intake=first.intake, history=history)
 
@@ -68,7 +66,7 @@ def _history_like(first_name: str, first: Model, name: str, model: Model) -> His
     """The model's history, with its features in the first model's order."""
     if model.history is None:
         raise PcaError(f"{name} does not hold the moments that merging needs", "fit it with --mergeable")
-    order = match_names(first.features, {feature: at for at, feature in enumerate(model.features)})
+    order = match_names(first.features, positions_of(model.features))
     if None in order or len(model.features) != len(first.features):
         odd = sorted(set(first.features) ^ set(model.features))
         raise PcaError(f"{name} and {first_name} have different features: {listed(odd)}", "fit both with the same -c")

@@ -4,15 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pcatool.compute.limits import limits_for
 from pcatool.compute.model import Model
-from pcatool.compute.outliers import Limits, judge
+from pcatool.compute.outliers import judge
 from pcatool.compute.rows import Array
 from pcatool.errors import PcaError
 from pcatool.io import arrays
 from pcatool.io.blocks import Block
 from pcatool.io.output.frames import Frame
 from pcatool.records import Log
-from pcatool.report.account import Account
+from pcatool.report.account import Alarms
+from pcatool.settings import Monitoring
 from pcatool.wording import counted
 from pcatool.workflow.census import Census, by_name
 from pcatool.workflow.executor import Executor
@@ -39,14 +41,14 @@ class _Counts(NamedTuple):
 def find_outliers(
     request: Request,
     model: Model,
-    limits: Limits,
+    monitoring: Monitoring,
     executor: Executor,
     sink: Sink,
     log: Log,
     *,
     only_flagged: bool = False,
-) -> tuple[Account, int, dict[str, int]]:
-    """What was read, how many rows were flagged, and how often each column was blamed first."""
+) -> Alarms:
+    limits = limits_for(model, monitoring)
     source = source_for_model(request, model, executor, log, refuse_missing=False)
     labelling = Labelling(source.layout, request.metadata)
     names = labelling.names_beside(["t2", "q", "outlier", "blame"], log)
@@ -73,4 +75,6 @@ def find_outliers(
         raise PcaError(f"{account.name}: no row has any value, so none could be judged", "check the step that wrote it")
     if blank := counts.census.rows - counts.judged:
         log.warn(f"{counted(blank, 'row')} had no value at all, and got no statistics")
-    return account._replace(rows_used=counts.judged), counts.flagged, by_name(counts.blamed, model.features)
+    return Alarms(
+        account._replace(rows_used=counts.judged), limits, counts.flagged, by_name(counts.blamed, model.features)
+    )

@@ -14,11 +14,10 @@ from pcatool.errors import PcaError
 from pcatool.io import arrays
 from pcatool.io.blocks import Block
 from pcatool.io.source import Source
-from pcatool.io.text.numbers import NumberStyle, parse_texts
+from pcatool.io.text.numbers import parse_texts
 from pcatool.records import Column
 from pcatool.report.portrait import MOST_COMPONENTS, Portrait, SampledLabel
 from pcatool.wording import listed, quoted, suggestion
-from pcatool.workflow.passes import lots
 
 SAMPLE_ROWS = 4000
 _MOST_LABELS = 30
@@ -59,10 +58,10 @@ class Painter:
         self._model, self._color_by = model, color_by
         self._chosen = {at: label for at, label in enumerate(labels) if at < _MOST_LABELS or label.name == color_by}
         self._highest_lot = 1.5 * SAMPLE_ROWS / rows if rows else 1.0
-        self._style: NumberStyle = getattr(source.inputs.first, "style", NumberStyle())
+        self._style = source.inputs.first.style
 
     def sketch(self, block: Block, labels: Sequence[pa.Array], scores: Array) -> Sketch:
-        model, drawn = self._model, lots(block)
+        model, drawn = self._model, block.lots()
         used = np.arange(len(scores)) if block.counted is None else np.flatnonzero(block.counted)
         sample = used[drawn[used] < self._highest_lot]
         sample = np.sort(sample[np.argsort(drawn[sample])[:SAMPLE_ROWS]])

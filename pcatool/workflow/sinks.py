@@ -1,11 +1,12 @@
 """Where the rows of a result go, and the pass that sends them there."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial, reduce
-from typing import Any, TypeVar
+from functools import partial
+from typing import Generic, TypeVar
 
 from pcatool.io.blocks import Block, Key
-from pcatool.io.output.frames import Encoded, Encoding, Frame, encoding_for
+from pcatool.io.output.encoding import Encoded, Encoding, encoding_for
+from pcatool.io.output.frames import Frame
 from pcatool.io.output.publication import Publication
 from pcatool.io.output.targets import Target
 from pcatool.io.output.writers import write_all
@@ -15,6 +16,7 @@ from pcatool.settings import Writing
 from pcatool.workflow.executor import Executor
 
 S = TypeVar("S")
+T = TypeVar("T")
 Produce = Callable[[Block], tuple[Frame, S]]
 _GUARD_WARNING = "text that a spreadsheet would run as a formula got a leading apostrophe; --raw-text turns this off"
 
@@ -23,10 +25,11 @@ class Sink:
     """Takes a pass's summaries, and drops its rows."""
 
     encoding: Encoding | None = None
+    takes_rows = False
 
     @property
-    def takes_rows(self) -> bool:
-        return type(self) is not Sink
+    def digits(self) -> int | None:
+        return self.encoding.writing.digits if self.encoding else None
 
     @property
     def has_lists(self) -> bool:
@@ -36,15 +39,22 @@ class Sink:
         return executor.fold(source, lambda block: produce(block)[1], merge)
 
 
-def _unzipped(results: Iterable[tuple[Any, S]], merge: Callable[[S, S], S], summary: list[S]) -> Iterator[Any]:
-    """Yield the first halves, and leave the merged second halves in `summary`."""
-    for rows, part in results:
-        summary[:] = [reduce(merge, [*summary, part])]
-        yield rows
+class _Summaries(Generic[S]):
+    """Merges the summaries of the results that pass through it, and hands on their rows."""
+
+    total: S
+
+    def __init__(self, merge: Callable[[S, S], S]) -> None:
+        self._merge = merge
+
+    def taken_from(self, results: Iterable[tuple[T, S]]) -> Iterator[T]:
+        for number, (rows, summary) in enumerate(results):
+            self.total = self._merge(self.total, summary) if number else summary
+            yield rows
 
 
-def _converted(produce: Produce[S], convert: Callable[[Frame], Any]) -> Callable[[Block], tuple[Any, S]]:
-    def work(block: Block) -> tuple[Any, S]:
+def _converted(produce: Produce[S], convert: Callable[[Frame], T]) -> Callable[[Block], tuple[T, S]]:
+    def work(block: Block) -> tuple[T, S]:
         frame, summary = produce(block)
         return convert(frame), summary
 
@@ -53,6 +63,8 @@ def _converted(produce: Produce[S], convert: Callable[[Frame], Any]) -> Callable
 
 class Kept(Sink):
     """Keeps the rows, or the first `limit` of them, in memory."""
+
+    takes_rows = True
 
     def __init__(self, limit: int | None = None) -> None:
         self.frames: list[Frame] = []
@@ -66,25 +78,26 @@ class Kept(Sink):
         return [row for frame in self.frames for row in frame.cells()]
 
     def run(self, executor: Executor, source: Source, produce: Produce[S], merge: Callable[[S, S], S]) -> S:
-        room, summary = self._limit, list[S]()
+        room, summaries = self._limit, _Summaries(merge)
         work = _converted(produce, partial(Frame.head, rows=room))
-        for frame in _unzipped(executor.map(source, work), merge, summary):
+        for frame in summaries.taken_from(executor.map(source, work)):
             if not self.frames or (frame.rows and room != 0):
                 self.frames.append(frame.head(room))
                 room = room and room - self.frames[-1].rows
-        return summary[0]
+        return summaries.total
 
 
 class FileSink(Sink):
     encoding: Encoding
+    takes_rows = True
 
     def __init__(self, target: Target, encoding: Encoding, log: Log) -> None:
         self._target, self.encoding, self._log = target, encoding, log
 
     def run(self, executor: Executor, source: Source, produce: Produce[S], merge: Callable[[S, S], S]) -> S:
-        summary: list[S] = []
-        self._write(_unzipped(executor.map(source, _converted(produce, self.encoding.encode)), merge, summary))
-        return summary[0]
+        summaries = _Summaries(merge)
+        self._write(summaries.taken_from(executor.map(source, _converted(produce, self.encoding.encode))))
+        return summaries.total
 
     def write_frame(self, frame: Frame) -> None:
         self._write([self.encoding.encode(frame)])
@@ -98,6 +111,7 @@ class FolderSink(Sink):
     """Each partition becomes a file, written where it was computed."""
 
     encoding: Encoding
+    takes_rows = True
 
     def __init__(self, publication: Publication, location: str, encoding: Encoding, log: Log) -> None:
         self._folder, self.encoding, self._log = publication.add_folder("-o", location), encoding, log
@@ -108,16 +122,16 @@ class FolderSink(Sink):
         writer = PartWriter(self._folder.staging, self.encoding)
 
         def write_part(key: Key, results: Iterator[tuple[Encoded, S]]) -> tuple[tuple[str, bool], S]:
-            summary: list[S] = []
-            return writer.write(key, _unzipped(results, merge, summary)), summary[0]
+            summaries = _Summaries(merge)
+            return writer.write(key, summaries.taken_from(results)), summaries.total
 
-        summary: list[S] = []
+        summaries = _Summaries(merge)
         parts = executor.each_partition(source, _converted(produce, self.encoding.encode), write_part)
-        for name, guarded in _unzipped(parts, merge, summary):
+        for name, guarded in summaries.taken_from(parts):
             self._folder.parts.append(name)
             if guarded:
                 self._log.warn(_GUARD_WARNING)
-        return summary[0]
+        return summaries.total
 
 
 def file_sink(publication: Publication, option: str, location: str, writing: Writing, log: Log) -> FileSink:

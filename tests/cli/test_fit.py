@@ -192,3 +192,9 @@ def test_digits_are_significant_ones(pca):
 def test_a_bad_command_line_exits_2_before_reading(pca, options):
     pca.error("fit", write("empty.csv", ""), *options, code=2)
     assert list(files()) == ["empty.csv"]
+
+
+def test_values_up_to_the_stated_limit_are_fitted(pca):
+    document = pca.json("fit", save("t.parquet", A_VALUES * 1.6e99 * [1, -1]), "--scale")
+    close(document["explained_variance"], A_SCALED_VARIANCES)
+    assert pca.json("fit", save("t.parquet", np.tile([[9e99, 1], [-9e99, 2], [0, 4]], (9, 1))))["rows_used"] == 27

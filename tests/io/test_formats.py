@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from pyarrow import feather
 
 from tests.support import A_VALUES, A_VARIANCES, A, close, components, full_svd, planted, save, write
 
@@ -209,3 +210,16 @@ def test_a_file_is_read_again_when_blocks_cannot_be_stored(pca, small_blocks, mo
     keep = Source.keep_blocks
     monkeypatch.setattr(Source, "keep_blocks", lambda source, share, **options: keep(source, 4e-8, **options))
     close(pca("fit", write("t.csv", A)).table, full_svd(A_VALUES).scores)
+
+
+@pytest.mark.parametrize("name", ["t.parquet", "t.feather"])
+def test_evenly_spaced_ids_in_a_pandas_index_are_kept(pca, small_blocks, name):
+    small_blocks(6)
+    table = pa.table(pd.DataFrame({"x": X, "y": Y}, pd.RangeIndex(100, 110, 2, name="run")))
+    save_table = pq.write_table if name == "t.parquet" else feather.write_feather
+    save_table(table, name)
+    scores = pca("fit", name).table
+    assert scores.run.tolist() == [100, 102, 104, 106, 108]
+    close(components(scores), full_svd(A_VALUES).scores)
+    save_table(table.slice(1), name)  # The description of the index no longer fits the rows.
+    assert list(pca("fit", name).table) == ["PC1", "PC2"]

@@ -233,3 +233,12 @@ def test_past_the_limits_a_file_is_refused(pca):
     )
     assert "line 60002: more than" in pca.error("fit", write("late.csv", HEADER + BODY * 10_000 + "1," * (20 << 20)))
     assert "1,000,000 columns" in pca.error("fit", write("wide.csv", (b"1," * 1_000_001 + b"\n") * 3))
+
+
+@pytest.mark.parametrize(
+    ("content", "word"),
+    [("x;y\n1,5;2\n-99,9;1\n3,5;7\n4,0;1\n", "-99,9"), ('x,y\n1.5,2\n"9,999",1\n3.5,7\n4,1\n', "9,999")],
+)
+def test_a_placeholder_is_named_as_the_file_writes_it(pca, content, word):
+    column = pca.json("columns", write("t.csv", content), f"--na-value={word}")["columns"][0]
+    assert (column["missing"], column["mean"]) == (1, 3)

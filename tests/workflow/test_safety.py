@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from pcatool.workflow.executor import _quotas
+from pcatool.workflow.cores import _quotas
 from tests.support import (
     BLAS_SETTINGS,
     COMMAND,
@@ -46,6 +46,7 @@ def test_failing_the_nth_call_changes_nothing(pca, a_csv, monkeypatch, call, ear
     outputs = ["--out-dir", "out", "-o", "parts/" if call == "rename" else "s.parquet", "-q"]
     if earlier:
         pca("fit", PENGUINS, *outputs)
+        write("parts/.keep", "mine")
     before, real = files(), getattr(os, call)
     for doomed in count(1):
         calls = count(1)
@@ -189,15 +190,15 @@ def test_overlapping_runs_leave_the_files_of_one():
 
 
 def test_an_input_that_changes_between_passes(pca, monkeypatch):
-    from pcatool.workflow import applying
+    from pcatool.workflow import fitting
 
-    name, project = save("t.parquet", planted(20, 3)), applying.project
+    name, score = save("t.parquet", planted(20, 3)), fitting.score
 
     def after_a_change(*arguments, **options):
         save(name, planted(20, 3, seed=1))
-        return project(*arguments, **options)
+        return score(*arguments, **options)
 
-    monkeypatch.setattr(applying, "project", after_a_change)
+    monkeypatch.setattr(fitting, "score", after_a_change)
     assert "changed while" in pca.error("fit", name, "-o", "s.csv")
     assert list(files()) == [name]
 
@@ -219,3 +220,18 @@ def test_container_quotas_limit_the_default_jobs():
     write("groups/a/cpu.max", "150000 100000\n")
     write("groups/a/b/cpu.max", "max 100000\n")
     assert list(_quotas("groups", write("membership", "0::/a/b\n"))) == [2]
+
+
+def test_replacing_a_folder_of_parts_loses_nothing_of_the_users(pca, a_csv):
+    mine = dict.fromkeys(("parts/.gitignore", "parts/.git/HEAD"), b"mine")
+    for name, content in mine.items():
+        write(name, content)
+    for _ in range(2):
+        pca("fit", a_csv, "-o", "parts/")
+        assert files().keys() == {a_csv, "parts/_SUCCESS", "parts/part-00000.csv", *mine}
+        assert files().items() >= mine.items()
+    write("theirs/part-0.parquet", "another tool's")
+    assert "did not write" in pca.error("fit", a_csv, "-o", "theirs/")
+    os.mkdir("empty")
+    os.chdir("empty")
+    assert "-o ./scores/" in pca.error("fit", f"../{a_csv}", "-o", "./")

@@ -10,7 +10,7 @@ from pcatool.compute.solvers.eigen import solve_eigen
 from pcatool.compute.solvers.iterative import FEWEST_PASSES, SPARE_VECTORS, NoConvergenceError, solve_iterative
 from pcatool.compute.solvers.problem import Problem
 from pcatool.compute.solvers.svd import refined, solve_svd
-from pcatool.compute.spectrum import Spectrum
+from pcatool.compute.spectrum import Spectrum, separations
 from pcatool.errors import PcaError
 from pcatool.records import Log
 from pcatool.settings import SolverName
@@ -18,7 +18,6 @@ from pcatool.wording import size_text
 
 _EPSILON = float(np.finfo(float).eps)
 _WIDEST_ONE_PASS = 1024
-_NARROWEST_SINGLE = 256  # Below this, float32 products save too little to be worth checking.
 _SQUARING_LIMIT = 1e-6  # Variances below this share of the first lose their ninth digit when squared.
 _SQUARE_COPIES = {"eigen": 5, "svd": 10}  # Square matrices alive at the peak, LAPACK's included.
 
@@ -27,10 +26,6 @@ def one_pass_pays(solver: SolverName, width: int, expected_rows: float, memory: 
     """Whether the first pass should keep the whole scatter matrix."""
     fits = 16 * 8 * width**2 <= memory
     return solver in ("auto", "eigen") and fits and width <= min(_WIDEST_ONE_PASS, 2 * expected_rows)
-
-
-def single_products_pay(width: int) -> bool:
-    return width >= _NARROWEST_SINGLE
 
 
 def solve(problem: Problem, solver: SolverName, log: Log, *, rows_are_remote: bool = False) -> Spectrum:
@@ -102,10 +97,8 @@ def _blurred(spectrum: Spectrum) -> bool:
 
 def _single_sufficed(problem: Problem, spectrum: Spectrum) -> bool:
     """Whether float32 products left the kept variances and separated axes within 1e-5."""
-    count = spectrum.count
-    variances = spectrum.variances[:count]
-    gaps = np.abs(np.diff(spectrum.variances, prepend=np.inf, append=0.0))
-    gaps = np.maximum(np.minimum(gaps[:count], gaps[1 : count + 1]), 0.01 * variances)
+    variances = spectrum.variances[: spectrum.count]
+    gaps = np.maximum(separations(spectrum.variances, spectrum.count), 0.01 * variances)
     # A product is off by rounding times its columns' deviations; long sums average that down.
     rounding = 2e-7 * max(min(1.0, (4000 / problem.rows) ** 0.5), 0.1)
     noise = rounding * (problem.standard.variance @ spectrum.axes[:, : spectrum.count] ** 2)

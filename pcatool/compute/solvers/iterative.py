@@ -7,7 +7,7 @@ import numpy as np
 
 from pcatool.compute.rows import Array, Rows
 from pcatool.compute.solvers.problem import Problem
-from pcatool.compute.spectrum import Spectrum, eigenpairs, orthonormal
+from pcatool.compute.spectrum import Spectrum, eigenpairs, orthonormal, separations
 from pcatool.errors import PcaError
 
 MOST_PASSES = 1000
@@ -92,9 +92,7 @@ def _passes_left(excess: float, last_wanted: float, first_outside: float) -> flo
 
 
 def _tolerances(variances: Array, count: int) -> Array:
-    steps = np.abs(np.diff(variances, prepend=np.inf, append=0.0))
-    gaps = np.minimum(steps[:count], steps[1 : count + 1])
-    gaps = np.clip(gaps, _LEAST_GAP * variances[:count], variances[:count])
+    gaps = np.clip(separations(variances, count), _LEAST_GAP * variances[:count], variances[:count])
     return np.asarray(np.maximum(_ANGLE * gaps, _ROUNDING * variances[0]))
 
 

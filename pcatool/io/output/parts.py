@@ -1,21 +1,23 @@
-"""A folder of numbered parts, marked complete by a file called _SUCCESS."""
+"""A folder of numbered parts, marked complete by a file called _SUCCESS. Hidden files in it are kept."""
 
 import os
 import re
 import shutil
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
-from typing import NamedTuple
+from itertools import filterfalse
+from typing import NamedTuple, get_args
 
 from pcatool.errors import PcaError
 from pcatool.io import remote
 from pcatool.io.blocks import Key
-from pcatool.io.output.frames import Encoded, Encoding
+from pcatool.io.output.encoding import Encoded, Encoding
 from pcatool.io.output.targets import Target, hidden_beside, require_bucket, target_at, write_failures
 from pcatool.io.output.writers import write_all
+from pcatool.settings import TableFormat
 
 MARKER = "_SUCCESS"
-_OURS = re.compile(rf"part-\d+(-\d+)?\.\w+|{MARKER}|\..*")
+_OURS = re.compile(rf"part-\d{{5,}}\.({'|'.join(get_args(TableFormat))})|{MARKER}")
 
 
 class PartWriter(NamedTuple):
@@ -46,7 +48,7 @@ class StagedFolder(Target):
     def __init__(self, name: str, cleanup: ExitStack, present: Iterable[str]) -> None:
         super().__init__(name, cleanup)
         self.parts: list[str] = []
-        if foreign := sorted(entry for entry in present if not _OURS.fullmatch(entry)):
+        if foreign := sorted(entry for entry in present if not (_OURS.fullmatch(entry) or entry.startswith("."))):
             raise PcaError(
                 f"{name} holds {foreign[0]}, which pcatool did not write and will not replace",
                 "name a new folder, or one that holds only earlier parts",
@@ -60,10 +62,17 @@ class _LocalFolder(StagedFolder):
     def __init__(self, name: str, cleanup: ExitStack) -> None:
         self._path = os.path.realpath(name)
         super().__init__(name, cleanup, os.listdir(self._path) if os.path.exists(self._path) else ())
+        if os.path.ismount(self._path) or self._path == os.getcwd():
+            raise PcaError(
+                f"{name}: the folder is replaced as a whole, so it cannot be a mount point or the working directory",
+                f"name a folder inside it, as in -o {name}scores/",
+            )
         self.folder = os.path.dirname(self._path)
         self.staging, self._ready, self._backup = (hidden_beside(self._path) for _ in range(3))
-        for scratch in (self.staging, self._ready, self._backup):
-            cleanup.callback(shutil.rmtree, scratch, ignore_errors=True)
+        self._undo = ExitStack()
+        cleanup.callback(shutil.rmtree, self.staging, ignore_errors=True)
+        cleanup.callback(_remove_parts, self._ready)
+        cleanup.callback(_remove_parts, self._backup)
         os.mkdir(self.staging)
 
     def finish(self) -> None:
@@ -77,21 +86,32 @@ class _LocalFolder(StagedFolder):
             os.fsync(marker.fileno())
 
     def publish(self) -> None:
-        with suppress(FileNotFoundError):
-            os.rename(self._path, self._backup)
-        try:
-            os.rename(self._ready, self._path)
-        except OSError:
-            self._restore()
-            raise
+        with ExitStack() as undo:
+
+            def move(origin: str, destination: str) -> None:
+                os.rename(origin, destination)
+                undo.callback(os.rename, destination, origin)
+
+            earlier = []
+            with suppress(FileNotFoundError):
+                move(self._path, self._backup)
+                earlier = os.listdir(self._backup)
+            move(self._ready, self._path)
+            # Hidden files are the user's, such as a repository, and so are any that came during the run.
+            for entry in filterfalse(_OURS.fullmatch, earlier):
+                move(os.path.join(self._backup, entry), os.path.join(self._path, entry))
+            self._undo = undo.pop_all()
 
     def retract(self) -> None:
-        os.rename(self._path, self._ready)
-        self._restore()
+        self._undo.close()
 
-    def _restore(self) -> None:
-        with suppress(FileNotFoundError):
-            os.rename(self._backup, self._path)
+
+def _remove_parts(folder: str) -> None:
+    """And the folder, unless it holds anything else."""
+    with suppress(OSError):
+        for entry in filter(_OURS.fullmatch, os.listdir(folder)):
+            os.unlink(os.path.join(folder, entry))
+        os.rmdir(folder)
 
 
 class _RemoteFolder(StagedFolder):
@@ -112,9 +132,11 @@ class _RemoteFolder(StagedFolder):
 
     def publish(self) -> None:
         # A store cannot swap folders, so the marker goes first and comes back last.
-        for entry in sorted(self._present(), key=lambda entry: entry != MARKER):
-            if not entry.startswith("."):
-                self._system.delete_file(f"{self._path}/{entry}")
-        for part, final in self._final_names().items():
+        earlier, names = set(filter(_OURS.fullmatch, self._present())), self._final_names()
+        if MARKER in earlier:
+            self._system.delete_file(f"{self._path}/{MARKER}")
+        for part, final in names.items():
             self._system.copy_file(f"{self._path}/{self._token}/{part}", f"{self._path}/{final}")
+        for stale in earlier - {MARKER, *names.values()}:
+            self._system.delete_file(f"{self._path}/{stale}")
         self._system.open_output_stream(f"{self._path}/{MARKER}").close()

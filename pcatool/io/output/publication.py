@@ -4,16 +4,16 @@ import errno
 import fcntl
 import os
 import signal
-import stat
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, Self
 
-from pcatool.errors import STOP_SIGNALS, UsageError
+from pcatool.errors import STOP_SIGNALS
 from pcatool.io import remote
-from pcatool.io.output.targets import Target, descriptor_named, target_at, write_failures
+from pcatool.io.output.claims import Claims
+from pcatool.io.output.targets import STANDARD_OUTPUT, Target, target_at, write_failures
 
 if TYPE_CHECKING:
     from pcatool.io.output.parts import StagedFolder
@@ -23,8 +23,7 @@ _LOCK_PATIENCE = 5.0  # Another run holds the lock for an instant; `flock DIR pc
 
 class Publication:
     def __init__(self, inputs: Sequence[str]) -> None:
-        self._inputs = list(inputs)
-        self._claimed: dict[object, str] = {}
+        self._claims = Claims(inputs)
         self._targets: list[Target] = []
         self._cleanup = ExitStack()
 
@@ -37,7 +36,7 @@ class Publication:
 
     @property
     def files(self) -> list[str]:
-        return [target.name for target in self._targets if target.name != "standard output"]
+        return [target.name for target in self._targets if target.name != STANDARD_OUTPUT]
 
     def make_folder(self, path: str) -> None:
         """Folders that are made here go again unless something is published in them."""
@@ -49,33 +48,18 @@ class Publication:
             os.makedirs(path, exist_ok=True)
 
     def add(self, option: str, location: str, updates: Collection[str | None] = ()) -> Target:
-        """Outputs are published in the order in which they were added. `updates` are inputs it may replace."""
-        self._claim(option, location, updates)
+        """Outputs are published in the order in which they were added."""
+        self._claims.add(option, location, updates)
         self._targets.append(target_at(location, self._cleanup))
         return self._targets[-1]
 
     def add_folder(self, option: str, location: str) -> "StagedFolder":
         from pcatool.io.output.parts import folder_at
 
-        self._claim(option, location)
+        self._claims.add(option, location)
         folder = folder_at(location, self._cleanup)
         self._targets.append(folder)
         return folder
-
-    def _claim(self, option: str, location: str, updates: Collection[str | None] = ()) -> None:
-        if not location:
-            raise UsageError(f"{option} needs a name, and got an empty one", "check the variable that gives it")
-        identity = _identity(location, descriptor_named(location))
-        if identity is None:
-            return
-        for path in self._inputs:
-            is_same = identity == _identity(path, 0 if path == "-" else None) and not _is_duplex(location)
-            if (is_same and path not in updates) or _inside(path, location):
-                raise UsageError(f"{option} {location} would overwrite the input {path}", "choose another name")
-        for other, earlier in self._claimed.items():
-            if other == identity or _inside(location, earlier.partition(" ")[2]):
-                raise UsageError(f"{option} {location} and {earlier} are the same place", "give each its own")
-        self._claimed[identity] = f"{option} {location}"
 
     def commit(self, last_check: Callable[[], None] | None = None) -> None:
         """`last_check` runs when no other run can publish into the same folders."""
@@ -94,35 +78,6 @@ class Publication:
                 with write_failures(folder):
                     _sync_folder(descriptor)
             undo.pop_all()
-
-
-def _identity(location: str, descriptor: int | None) -> object:
-    """What two names of one place share; None for /dev/null, which any number may use."""
-    if remote.is_remote(location):
-        return location.rstrip("/")
-    if location == os.devnull:
-        return None
-    try:
-        status = os.stat(location if descriptor is None else descriptor)
-    except OSError:
-        return os.path.realpath(location)
-    return status.st_dev, status.st_ino
-
-
-def _is_duplex(location: str) -> bool:
-    """A terminal or socket can be both input and output."""
-    with suppress(OSError):
-        mode = os.stat(descriptor_named(location) or location).st_mode
-        return stat.S_ISCHR(mode) or stat.S_ISSOCK(mode)
-    return False
-
-
-def _inside(path: str, folder: str) -> bool:
-    if not folder.endswith("/"):
-        return False
-    if remote.is_remote(folder):
-        return path.startswith(folder)
-    return path != "-" and os.path.realpath(path).startswith(os.path.realpath(folder) + "/")
 
 
 def _remove_if_empty(path: str) -> None:

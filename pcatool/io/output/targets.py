@@ -11,6 +11,7 @@ from typing import Any
 from pcatool.errors import PcaError
 from pcatool.io import remote
 
+STANDARD_OUTPUT = "standard output"
 _WRITE_BEHIND = 8 << 20
 
 
@@ -163,7 +164,7 @@ def target_at(location: str, cleanup: ExitStack) -> Target:
             return StagedObject(location, cleanup)
         if (descriptor := descriptor_named(location)) is not None:
             os.fstat(descriptor)
-            return Target("standard output" if descriptor == 1 else location, cleanup, descriptor)
+            return Target(STANDARD_OUTPUT if descriptor == 1 else location, cleanup, descriptor)
         if os.path.isdir(location) or location.endswith("/"):
             raise IsADirectoryError(errno.EISDIR, "")
         if not os.path.exists(location):

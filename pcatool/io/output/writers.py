@@ -1,64 +1,46 @@
 """Joining encoded blocks into one file of each format."""
 
 from collections.abc import Iterable
-from typing import Any, Protocol
+from typing import Any
 
 import pyarrow as pa
 
 from pcatool.errors import PcaError
-from pcatool.io.output.frames import Encoded, Encoding, Frame, concatenated
+from pcatool.io.output.encoding import Encoded, Encoding
+from pcatool.io.output.frames import Frame, concatenated
 from pcatool.io.output.targets import Target
 
 _ROW_GROUP_BYTES, _WIDE_ROW_GROUP_BYTES = 6 << 20, 128 << 20
 
 
-class Writer(Protocol):
-    guarded: bool
-
-    def write(self, encoded: Encoded) -> None: ...
-
-    def close(self) -> None: ...
-
-
 def write_all(target: Target, encoding: Encoding, blocks: Iterable[Encoded]) -> bool:
     """Returns whether any text got an apostrophe."""
-    writer = _writer_for(target, encoding)
-    for encoded in blocks:
-        writer.write(encoded)
-    writer.close()
-    return writer.guarded
-
-
-def _writer_for(target: Target, encoding: Encoding) -> Writer:
     if encoding.is_text:
-        return _TextWriter(target, encoding)
+        return _write_text(target, encoding, blocks)
     if encoding.format == "xlsx":
         from pcatool.io.output.xlsx import SheetWriter
 
-        return SheetWriter(target)
-    return _ColumnarWriter(target, encoding.format)
+        writer: SheetWriter | _ColumnarWriter = SheetWriter(target)
+    else:
+        writer = _ColumnarWriter(target, encoding.format)
+    for encoded in blocks:
+        writer.write(encoded.data)
+    writer.close()
+    return False
 
 
-class _TextWriter:
-    def __init__(self, target: Target, encoding: Encoding) -> None:
-        self._target, self._encoding, self._started = target, encoding, False
-        self.guarded = False
-
-    def write(self, encoded: Encoded) -> None:
-        if not self._started:
-            header, self.guarded = self._encoding.header(encoded.names)
-            self._target.write(header)
-            self._started = True
-        self._target.write(encoded.data)
-        self.guarded |= encoded.guarded
-
-    def close(self) -> None:
-        pass
+def _write_text(target: Target, encoding: Encoding, blocks: Iterable[Encoded]) -> bool:
+    guarded = False
+    for number, encoded in enumerate(blocks):
+        if not number:
+            header, guarded = encoding.header(encoded.names)
+            target.write(header)
+        target.write(encoded.data)
+        guarded |= encoded.guarded
+    return guarded
 
 
 class _ColumnarWriter:
-    guarded = False
-
     def __init__(self, target: Target, kind: str) -> None:
         self._target, self._kind = target, kind
         self._pending: list[Frame] = []
@@ -66,8 +48,7 @@ class _ColumnarWriter:
         self._writer: Any = None
         self._schema: pa.Schema = None
 
-    def write(self, encoded: Encoded) -> None:
-        frame: Frame = encoded.data
+    def write(self, frame: Frame) -> None:
         self._pending.append(frame)
         self._pending_bytes += sum(part.nbytes for part in frame.parts)
         # Every column of every group has a fixed cost, so wide tables get taller groups.

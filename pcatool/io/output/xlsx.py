@@ -6,11 +6,10 @@ import os
 import tempfile
 from decimal import Decimal
 
-import pyarrow as pa
 import xlsxwriter
 
 from pcatool.errors import PcaError
-from pcatool.io.output.frames import Encoded
+from pcatool.io.output.frames import Frame
 from pcatool.io.output.targets import Target
 
 _MOST_ROWS, _MOST_COLUMNS, _LONGEST_TEXT = 1_048_576, 16_384, 32_767
@@ -24,8 +23,6 @@ class _Exact(float):
 
 
 class SheetWriter:
-    guarded = False
-
     def __init__(self, target: Target) -> None:
         self._target = target
         scratch = target.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="pcatool-"))
@@ -37,13 +34,13 @@ class SheetWriter:
         self._day_format = self._book.add_format({"num_format": "yyyy-mm-dd"})
         self._row = 0
 
-    def write(self, encoded: Encoded) -> None:
-        batch: pa.RecordBatch = encoded.data.record_batch()
+    def write(self, frame: Frame) -> None:
+        batch = frame.record_batch()
         if batch.num_columns > _MOST_COLUMNS or max(self._row, 1) + batch.num_rows > _MOST_ROWS:
             raise self._too_large(f"{_MOST_ROWS:,} rows of {_MOST_COLUMNS:,} columns")
         if not self._row:
             bold = self._book.add_format({"bold": True})
-            for column, name in enumerate(encoded.names):
+            for column, name in enumerate(frame.names):
                 self._sheet.write_string(0, column, name, bold)
             self._sheet.set_column(0, batch.num_columns - 1, 18)
             self._sheet.freeze_panes(1, 0)

@@ -4,11 +4,9 @@ Chunk n ends at the first row end past (n + 1) × size, so a reader that starts 
 makes the same chunks as one that starts at the top.
 """
 
-import codecs
-import io
 import re
 from collections.abc import Iterator
-from typing import IO, Any, NamedTuple
+from typing import IO, NamedTuple
 
 import numpy as np
 
@@ -16,10 +14,7 @@ from pcatool.io.table import MOST_COLUMNS
 from pcatool.io.text.scanning import TextFaultError, line_ends, quoted_spans, unclosed_quote
 
 LONGEST_LINE = 64 << 20
-UNDECODABLE = "\udcff"  # Stands for bytes that did not decode, until their line is known.
 _LINE_END = re.compile(rb"\n|\r(?=[^\n])")
-
-codecs.register_error("pcatool.mark", lambda error: (UNDECODABLE, getattr(error, "end", 0)))
 
 
 class Chunk(NamedTuple):
@@ -97,20 +92,3 @@ def _through_row_end(pending: list[bytes | memoryview], ahead: bytes, delimiter:
     ends = np.flatnonzero(line_ends(ahead)[:-1]) + offset
     ends = ends[np.searchsorted(opens, ends) == np.searchsorted(closes, ends)]
     return (data[: ends[0] + 1], int(ends[0]) + 1 - offset, False) if ends.size else (data, 0, False)
-
-
-class Recoded(io.RawIOBase):
-    """A stream in some encoding, as UTF-8. What did not decode comes out as invalid UTF-8."""
-
-    def __init__(self, stream: IO[bytes], encoding: str) -> None:
-        self._text = io.TextIOWrapper(stream, encoding, "pcatool.mark", newline="")
-        self._spare = b""
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        data = self._spare or self._text.read(len(buffer)).encode(errors="surrogateescape")
-        count = min(len(data), len(buffer))
-        buffer[:count], self._spare = data[:count], data[count:]
-        return count

@@ -7,17 +7,14 @@ import numpy as np
 
 from pcatool.compute.rows import Array
 from pcatool.io import arrays
+from pcatool.io.notation import NumberStyle, missing_words
 from pcatool.io.text.grid import Grid
-from pcatool.io.text.numbers import MISSING_WORDS, SIGNS, NumberStyle, looks_numeric
+from pcatool.io.text.numbers import SIGNS, looks_numeric
 from pcatool.io.text.scanning import TextFaultError
 from pcatool.settings import Reading
 from pcatool.wording import quoted
 
 _MOST_CELLS = 20_000
-
-
-def missing_words(reading: Reading) -> tuple[str, ...]:
-    return (*MISSING_WORDS, *(word.strip().lower() for word in reading.na_values))
 
 
 def style_of(rows: bytes, grid_of: Callable[[bytes], Grid], delimiter: str, reading: Reading) -> NumberStyle:

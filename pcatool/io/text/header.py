@@ -5,7 +5,7 @@ from collections.abc import Collection
 from itertools import takewhile
 from typing import NamedTuple
 
-from pcatool.io.table import folded
+from pcatool.io.names import folded
 from pcatool.io.text.dialect import Line, common_count
 from pcatool.io.text.numeric_header import is_numeric_header
 from pcatool.io.text.scanning import TextFaultError

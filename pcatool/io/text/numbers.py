@@ -1,18 +1,17 @@
 """Numbers as people write them."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 
 from pcatool.compute.rows import Array
 from pcatool.io import arrays
+from pcatool.io.notation import NumberStyle
 from pcatool.io.table import BadCellError, Evidence, columns_at
 from pcatool.io.text.grid import Grid
 
-MISSING_WORDS = ("", "na", "n/a", "nan", "-nan", "null", "none", "#n/a", "?", ".", "-")
 SIGNS = "%$€£¥₹₩₽₺₪"
 _PLAIN_GROUPERS = " '’\u00a0\u202f\u2009"  # These can be nothing but thousands separators.
 # One pattern for Python's and Arrow's regular expressions, to be matched in lower case.
@@ -24,15 +23,6 @@ NUMBER_LIKE = (
 ).replace(r"\u00a0\u202f", "\u00a0\u202f")
 
 
-@dataclass
-class NumberStyle:
-    decimal: str = "."
-    thousands: str | None = None
-    missing: tuple[str, ...] = MISSING_WORDS
-    signs: Mapping[int, str] = field(default_factory=dict)  # The % or currency sign of a column.
-    care: int = 0  # Rises once a quicker way has failed, which only saves trying it again.
-
-
 def numbers_in(grid: Grid, columns: Array, style: NumberStyle) -> Array:
     values, bad = _parse_grid(grid, columns, style)
     if bad.size:
@@ -42,7 +32,8 @@ def numbers_in(grid: Grid, columns: Array, style: NumberStyle) -> Array:
 
 
 def evidence_in(grid: Grid, columns: Array, style: NumberStyle) -> Evidence:
-    values, bad = _parse_grid(grid, columns, NumberStyle(**vars(style)))
+    # On a copy of the style: text columns must not teach it that this table needs the slow way.
+    values, bad = _parse_grid(grid, columns, replace(style))
     garbled, textual = np.zeros((2, grid.rows, grid.width), bool)
     garbled.flat[bad] = looks_numeric(grid.texts(bad))
     textual.flat[bad] = ~garbled.flat[bad]

@@ -10,9 +10,11 @@ import numpy as np
 
 from pcatool.errors import PcaError
 from pcatool.io import formulas
-from pcatool.io.table import MOST_COLUMNS, default_name, too_many_columns
+from pcatool.io.names import default_name
+from pcatool.io.notation import missing_words
+from pcatool.io.table import MOST_COLUMNS, too_many_columns
 from pcatool.io.text.chunks import LONGEST_LINE, line_too_long
-from pcatool.io.text.conventions import missing_words
+from pcatool.io.text.decoding import require_decodable
 from pcatool.io.text.dialect import Line, find_delimiter, lines_of
 from pcatool.io.text.grid import Grid
 from pcatool.io.text.header import Top, find_top
@@ -62,16 +64,6 @@ def read_start(stream: IO[bytes], name: str, encoding: str, skipped: int) -> tup
         wanted += min(wanted, _ENOUGH_BYTES)
         data += stream.read(wanted - len(data))
     return data if data.endswith(b"\n") else data + b"\n", True
-
-
-def require_decodable(data: bytes, encoding: str) -> None:
-    try:
-        if not data.isascii():
-            data.decode()
-    except UnicodeDecodeError as error:
-        raise TextFaultError(
-            error.start, f"bytes that are not {encoding} text", "name the file's encoding, as in --encoding cp1252"
-        ) from None
 
 
 def opening_of(start: bytes, name: str, encoding: str, reading: Reading, known: Collection[str]) -> Opening:

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from functools import partial
 from typing import IO
 
-import charset_normalizer
 import numpy as np
 import pyarrow as pa
 
@@ -16,18 +15,17 @@ from pcatool.errors import PcaError
 from pcatool.io import formulas
 from pcatool.io.origins import Origin, failures_of
 from pcatool.io.table import Evidence, Expectation, Piece, Shape, Table
-from pcatool.io.text.chunks import Chunk, Recoded, cut
+from pcatool.io.text.chunks import Chunk, cut
 from pcatool.io.text.conventions import notes_on, style_of
+from pcatool.io.text.decoding import Recoded, encoding_of, require_decodable
 from pcatool.io.text.grid import Grid, grid_of
 from pcatool.io.text.intruders import refuse_repeated_header, refuse_totals
 from pcatool.io.text.numbers import evidence_in, numbers_in
-from pcatool.io.text.opening import Opening, opening_of, read_start, require_decodable
+from pcatool.io.text.opening import Opening, opening_of, read_start
 from pcatool.io.text.scanning import TextFaultError, line_ends, scan
 from pcatool.settings import DELIMITER_NAMES, Reading
 
 CHUNKS_PER_PARTITION = 64
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_ENCODING_SAMPLE = 1 << 18
 _LARGEST_CHUNK = 16 << 20
 
 
@@ -38,7 +36,7 @@ class TextTable(Table):
     def __init__(self, origin: Origin, reading: Reading, expected: Expectation) -> None:
         self.origin, self.reading, self._keep_empty = origin, reading, expected.keep_empty
         self.name = origin.name
-        self.encoding = codecs.lookup(reading.encoding or _encoding_of(origin)).name
+        self.encoding = codecs.lookup(reading.encoding or encoding_of(origin)).name
         with self._decoded() as (stream, _):
             start, is_all = read_start(stream, self.name, self.encoding, reading.skip_rows or 0)
         like = expected.like
@@ -173,17 +171,6 @@ class TextBatch:
 
     def place(self, row: int) -> str:
         return f"line {_line_at(self._grid.text.tobytes(), self._grid.starts[row, 0], self._lines_before)}"
-
-
-def _encoding_of(origin: Origin) -> str:
-    with origin.open() as stream:
-        start = stream.read(_ENCODING_SAMPLE)
-    # Cut at a line end, and at an even length for UTF-16, so that no character is split.
-    whole = (max(start.rfind(b"\n"), start.rfind(b"\r")) + 1) // 2 * 2
-    sample = start[: whole or None] if len(start) == _ENCODING_SAMPLE else start
-    matches = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=np.inf)
-    # The library ranks by how much a text looks like prose, which tables do not, so the order is ours.
-    return min((match.encoding for match in matches), key=_ENCODINGS.index, default="utf_8")
 
 
 def _line_at(data: bytes, offset: int, lines_before: Callable[[], int]) -> int:

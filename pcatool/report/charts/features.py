@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import orjson
 
 from pcatool.compute.choosing import advice_for
 from pcatool.compute.interpret import loadings_of
@@ -204,8 +205,6 @@ def loadings(model: Model) -> Chart:
 
 def _named_positions(names: list[str], positions: list[int]) -> Spec:
     """An axis of positions that shows names, which need not be distinct once shortened."""
-    import orjson
-
     return {"values": positions, "labelExpr": f"{orjson.dumps(names).decode()}[indexof({positions}, datum.value)]"}
 
 

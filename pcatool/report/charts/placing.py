@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from pcatool.report.charts.style import FONT_SIZE, INK, MUTED, Spec, layer
-from pcatool.report.console import cells
+from pcatool.report.console import text_width
 
 Point = tuple[float, float]
 Box = tuple[float, float, float, float]
@@ -59,7 +59,7 @@ def pixels(field: str) -> Spec:
 
 def _box(name: str, x: float, y: float, distance: float, angle: float) -> Box:
     wide = sum(character.isupper() or character in "mw" for character in name)
-    half_width, half_height = FONT_SIZE * (0.27 * cells(name) + 0.09 * wide) + 2, FONT_SIZE / 2 + 1
+    half_width, half_height = FONT_SIZE * (0.27 * text_width(name) + 0.09 * wide) + 2, FONT_SIZE / 2 + 1
     across, down = math.cos(angle), math.sin(angle)
     x += distance * across + half_width * max(min(2.5 * across, 1), -1)
     y += distance * down + half_height * max(min(1.5 * down, 1), -1)

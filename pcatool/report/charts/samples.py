@@ -1,6 +1,7 @@
 """The charts of rows: scores, biplot, T² against Q, and label association."""
 
 import numpy as np
+import orjson
 
 from pcatool.compute.model import Model
 from pcatool.compute.outliers import Limits
@@ -60,8 +61,6 @@ def _points(portrait: Portrait, x: Spec, y: Spec, *, fade: float = 1.0) -> Spec:
 
 
 def _color_encoding(coloring: Coloring | None) -> Spec:
-    import orjson
-
     if coloring is None:
         return {}
     if not coloring.groups:

@@ -1,0 +1,56 @@
+"""T² and Q of reference rows that are held out of the fit."""
+
+from functools import reduce
+
+import numpy as np
+
+from pcatool.compute.model import Calibration, Model, Spread
+from pcatool.compute.moments import Moments, moments_of
+from pcatool.compute.outliers import distances
+from pcatool.compute.rows import Array, HeldRows, Rows
+from pcatool.compute.solvers.eigen import solve_eigen
+from pcatool.compute.solvers.problem import Problem
+from pcatool.compute.standard import standard_for
+
+FOLDS = 5
+
+
+def worth_calibrating(rows: int, width: int, k: int, memory: int) -> bool:
+    """Whether there are rows enough to hold some out, and few enough to refit five times unnoticed."""
+    cells = rows * width
+    quick = cells <= 2_000_000 and min(rows, width) <= 500
+    # Theory is at its worst on a few rows of many columns, so these are worth a longer wait.
+    short = rows <= 200 and 32 * cells <= memory
+    return rows >= 2 * FOLDS and rows - rows // FOLDS > k + 2 and (quick or short)
+
+
+def calibrate(model: Model, reference: Rows, memory: int) -> Calibration | None:
+    """Refit without each fifth of the rows in turn, and measure that fifth.
+
+    The fifths are contiguous because neighbouring rows of a time series resemble each other.
+    """
+    count, width = reference.values.shape
+    folds = [reference.where(slice(fold * count // FOLDS, (fold + 1) * count // FOLDS)) for fold in range(FOLDS)]
+    parts = [moments_of(fold, full=width <= count) for fold in folds]
+    t2, q = [], []
+    for held_out, fold in enumerate(folds):
+        others = [other for other in range(FOLDS) if other != held_out]
+        moments = reduce(Moments.merge, (parts[other] for other in others))
+        if moments.weight <= 1:
+            return None
+        standard = standard_for(moments, center=model.standard.centered, scale=model.standard.scaled)
+        rest = HeldRows([folds[other] for other in others])
+        refit = solve_eigen(Problem(rest, moments, standard, lambda _: model.k, memory))
+        variances = refit.variances[: model.k]
+        if refit.count < model.k or variances[-1] <= 1e-13 * variances[0]:
+            return None
+        _, fold_t2, fold_q = distances(standard.apply(fold.values), refit.axes[:, : model.k], variances)
+        t2.append(fold_t2)
+        q.append(fold_q)
+    return Calibration(*(_spread(np.concatenate(values), reference.weights) for values in (t2, q)))
+
+
+def _spread(values: Array, weights: Array | None) -> Spread:
+    mean = np.average(values, weights=weights)
+    variance = np.average((values - mean) ** 2, weights=weights) * len(values) / (len(values) - 1)
+    return Spread(float(mean), float(variance))

@@ -1,0 +1,100 @@
+"""Label columns that a file implies and does not store: a folder's partition keys, and a pandas range index."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from pcatool.compute.rows import Array
+from pcatool.io import arrays
+from pcatool.io.table import BadCellError, Batch, Evidence, Piece, Shape, Table
+
+
+class _Implied(NamedTuple):
+    name: str
+    reason: str
+    cells: Callable[[int, int], pa.Array]  # Given a piece's number and its count of rows.
+
+
+def with_partition_keys(table: Table, keys: Sequence[tuple[str, str]]) -> Table:
+    return _with(table, [_Implied(key, "partition key", partial(_repeated, text)) for key, text in dict(keys).items()])
+
+
+def with_range_index(table: Table, name: str, index: range) -> Table:
+    return _with(table, [_Implied(name, "stored index", partial(_counting, index))])
+
+
+def _repeated(text: str, first_row: int, rows: int) -> pa.Array:
+    return arrays.take(arrays.texts_of([text]), np.zeros(rows, np.intp))
+
+
+def _counting(index: range, first_row: int, rows: int) -> pa.Array:
+    return arrays.from_numpy(index.start + index.step * np.arange(first_row, first_row + rows))
+
+
+def _with(table: Table, implied: Sequence[_Implied]) -> Table:
+    lacking = [column for column in implied if column.name not in table.names]
+    return _ExtendedTable(table, lacking) if lacking else table
+
+
+class _ExtendedTable(Table):
+    def __init__(self, table: Table, implied: Sequence[_Implied]) -> None:
+        super().__init__(table.name, [*table.names, *(column.name for column in implied)])
+        self._table, self._implied = table, dict(enumerate(implied, len(table.names)))
+        self.label_reasons = table.label_reasons | {at: column.reason for at, column in self._implied.items()}
+        self.origin, self.size, self.expected_rows = table.origin, table.size, table.expected_rows
+        self.is_text, self.worth_storing, self.may_hold_ids = table.is_text, table.worth_storing, table.may_hold_ids
+        self.notes, self.details, self.style = table.notes, table.details, table.style
+        self.vector_widths, self.typed_texts = table.vector_widths, table.typed_texts
+
+    def _stored(self, columns: Sequence[int]) -> list[int]:
+        return [column for column in columns if column not in self._implied]
+
+    def _extended(self, piece: Piece) -> Batch:
+        return _ExtendedBatch(piece.load(), piece.number, self._implied)
+
+    def pieces(self, columns: Sequence[int], shape: Shape, partitions: range | None = None) -> Iterator[Piece]:
+        for piece in self._table.pieces(self._stored(columns), shape, partitions):
+            yield piece._replace(load=partial(self._extended, piece))
+
+    def partitions(self, shape: Shape) -> list[range | None]:
+        return self._table.partitions(shape)
+
+    def sample(self, columns: Sequence[int], rows: int) -> Batch:
+        return _ExtendedBatch(self._table.sample(self._stored(columns), rows), 0, self._implied)
+
+    def plain_numbers(self) -> set[int]:
+        return self._table.plain_numbers()
+
+
+class _ExtendedBatch(NamedTuple):
+    batch: Batch
+    number: int
+    implied: dict[int, _Implied]
+
+    @property
+    def rows(self) -> int:
+        return self.batch.rows
+
+    def numbers(self, columns: Array) -> Array:
+        if refused := self.implied.keys() & set(columns.tolist()):
+            cause = f"a {self.implied[min(refused)].reason} cannot be a feature"
+            raise BadCellError(0, min(refused), "", cause, "leave it out of -c")
+        return self.batch.numbers(columns)
+
+    def label(self, column: int) -> pa.Array:
+        if column in self.implied:
+            return self.implied[column].cells(self.number, self.rows)
+        return self.batch.label(column)
+
+    def evidence(self, columns: Array) -> Evidence:
+        stored = ~np.isin(columns, list(self.implied))
+        evidence = Evidence.of_numbers(np.full((self.rows, len(columns)), np.nan))
+        for whole, part in zip(evidence, self.batch.evidence(columns[stored]), strict=True):
+            whole[:, stored] = part
+        return evidence
+
+    def place(self, row: int) -> str:
+        return self.batch.place(row)

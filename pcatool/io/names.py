@@ -1,0 +1,60 @@
+"""Column names: making them distinct, and matching them between tables."""
+
+import unicodedata
+from collections.abc import Mapping, Sequence
+
+
+def default_name(position: int) -> str:
+    return f"column_{position + 1}"
+
+
+def distinct_names(names: Sequence[str], notes: list[str]) -> list[str]:
+    """Name blank columns by position and number the repeats. A blank first name stays: it marks row names."""
+    result = [name if name.strip() else default_name(at) if at else "" for at, name in enumerate(names)]
+    blanks = next((at for at, name in enumerate(names) if name.strip()), 0)
+    if blanks <= 3:  # As pandas leaves above an index of several levels.
+        result[1:blanks] = [f"level_{at}" for at in range(1, blanks)]
+    taken = set(result)
+    if len(taken) == len(result):
+        return result
+    repeats: dict[str, int] = {}
+    renamed = []
+    for position, name in enumerate(result):
+        repeats[name] = repeats.get(name, 0) + 1
+        if repeats[name] > 1:
+            while (fresh := f"{name}_{repeats[name]}") in taken:
+                repeats[name] += 1
+            result[position] = fresh
+            taken.add(fresh)
+            renamed.append(fresh)
+    notes.append(f"repeated names numbered ({renamed[0]}{', …' if len(renamed) > 1 else ''})")
+    return result
+
+
+def folded(name: str) -> str:
+    """A name without the differences that no one means: case, surrounding space, and how accents are stored."""
+    return unicodedata.normalize("NFC", name).strip().casefold()
+
+
+def match_names(wanted: Sequence[str], known: Mapping[str, int]) -> list[int | None]:
+    """The position of each wanted name: exactly or, where that is unambiguous, by its folded form."""
+    found = [known.get(name) for name in wanted]
+    if None not in found:
+        return found
+    taken = set(found)
+    spare: dict[str, list[int]] = {}
+    for name, position in known.items():
+        if position not in taken:
+            spare.setdefault(folded(name), []).append(position)
+    seekers: dict[str, list[int]] = {}
+    for index, name in enumerate(wanted):
+        if found[index] is None:
+            seekers.setdefault(folded(name), []).append(index)
+    for form, indexes in seekers.items():
+        if len(indexes) == len(spare.get(form, ())) == 1:
+            found[indexes[0]] = spare[form][0]
+    return found
+
+
+def positions_of(names: Sequence[str]) -> dict[str, int]:
+    return {name: position for position, name in enumerate(names)}

@@ -1,0 +1,122 @@
+"""The format of a result, and the share of writing it that the workers do."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import orjson
+import pyarrow as pa
+
+from pcatool.compute.rows import Array
+from pcatool.errors import UsageError
+from pcatool.io import arrays, formulas
+from pcatool.io.output.frames import Frame, rounded
+from pcatool.settings import TableFormat, Writing
+
+_FORMATS: dict[str, TableFormat] = {
+    "csv": "csv",
+    "tsv": "tsv",
+    "tab": "tsv",
+    "parquet": "parquet",
+    "pq": "parquet",
+    "arrow": "arrow",
+    "feather": "arrow",
+    "ipc": "arrow",
+    "xlsx": "xlsx",
+}
+_CODECS = {"gz": "gzip", "bz2": "bz2", "xz": "xz", "zst": "zstd"}
+_UNWRITTEN = {"xls", "xlsm", "ods", "npy", "npz", "json", "jsonl", "zip", "html", "png", "svg", "pdf", "h5"}
+
+
+class Encoded(NamedTuple):
+    data: Any  # Text as bytes; for the other formats, the frame.
+    names: Sequence[str]
+    guarded: bool = False  # Whether any text got an apostrophe.
+
+
+@dataclass(frozen=True)
+class Encoding:
+    format: TableFormat
+    codec: str | None
+    writing: Writing
+    delimiter: str = ","
+
+    @property
+    def is_text(self) -> bool:
+        return self.format in ("csv", "tsv")
+
+    def encode(self, frame: Frame) -> Encoded:
+        if digits := self.writing.digits:
+            parts = [rounded(part, digits) if isinstance(part, np.ndarray) else part for part in frame.parts]
+            frame = Frame(frame.names, parts)
+        if not self.is_text:
+            return Encoded(frame, frame.names)
+        if not frame.rows:
+            return Encoded(b"", frame.names)
+        # Every column's text ends in the delimiter; the last of each row then becomes the line end.
+        columns, guarded = [], False
+        for part in frame.parts:
+            if isinstance(part, np.ndarray):
+                columns.append(self._number_rows(part))
+            else:
+                cells, changed = self._cells(part)
+                columns += [cells, self.delimiter]
+                guarded |= changed
+        text, offsets = arrays.text_parts(columns[0] if len(columns) == 1 else arrays.joined(columns, ""))
+        text[offsets[1:] - 1] = ord("\n")
+        if len(frame.names) == 1:  # An empty line would be no row at all.
+            text = np.insert(text, np.repeat(offsets[:-1][np.diff(offsets) == 1], 2), ord('"'))
+        return Encoded(self._packed(text), frame.names, guarded)
+
+    def header(self, names: Sequence[str]) -> tuple[Array | bytes, bool]:
+        cells, guarded = self._cells(arrays.texts_of(names))
+        return self._packed((self.delimiter.join(cells.to_pylist()) + "\n").encode()), guarded
+
+    def _number_rows(self, matrix: Array) -> pa.Array:
+        """Cut from JSON, since orjson is the quickest to find the shortest digits that round-trip."""
+        listing = orjson.dumps(matrix.reshape(-1) + 0, option=orjson.OPT_SERIALIZE_NUMPY)
+        if b"n" in listing:
+            listing = listing.replace(b"null", b"")
+        text = np.frombuffer(listing, np.uint8)[1:].copy()
+        text[-1] = ord(",")
+        commas = np.flatnonzero(text == ord(","))
+        if self.delimiter != ",":
+            text[commas] = ord(self.delimiter)
+        return arrays.texts_over(text, np.append(0, commas[matrix.shape[1] - 1 :: matrix.shape[1]] + 1))
+
+    def _cells(self, column: pa.Array) -> tuple[pa.Array, bool]:
+        texts, guarded = arrays.as_texts(column), False
+        if not self.writing.raw_text:
+            texts, guarded = formulas.guarded(texts)
+        if arrays.holds_any(texts, b'"\n\r#' + self.delimiter.encode()):
+            needy = arrays.matches(texts, f'^#|["\r\n{re.escape(self.delimiter)}]')
+            texts = arrays.choose(needy, arrays.joined(['"', arrays.replaced(texts, '"', '""'), '"'], ""), texts)
+        return texts, guarded
+
+    def _packed(self, text: Array | bytes) -> Array | bytes:
+        # Every one of these formats allows compressed blocks to follow each other, so workers can make them.
+        if self.codec == "xz":
+            import lzma
+
+            return lzma.compress(bytes(text), preset=1)
+        if self.codec == "bz2":
+            import bz2
+
+            return bz2.compress(bytes(text))
+        return pa.Codec(self.codec, 1).compress(text, asbytes=True) if self.codec else text
+
+
+def encoding_for(location: str, writing: Writing) -> Encoding:
+    """By the extension; `--output-format` serves where that says nothing."""
+    _, *extensions = location.rpartition("/")[2].lower().split(".")
+    codec = _CODECS[extensions.pop()] if extensions and extensions[-1] in _CODECS else None
+    extension = extensions[-1] if extensions else ""
+    kind = _FORMATS.get(extension) or writing.output_format or "csv"
+    if extension in _UNWRITTEN or (codec and kind not in ("csv", "tsv")):
+        raise UsageError(
+            f"{location}: pcatool does not write tables in this format",
+            "use .parquet, .arrow, .xlsx, or .csv or .tsv, which may end in .gz, .zst, .bz2 or .xz",
+        )
+    return Encoding(kind, codec, writing, "\t" if kind == "tsv" else ",")

@@ -1,0 +1,52 @@
+"""A report or chart as one of a run's outputs."""
+
+import os
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack
+
+from pcatool.compute.model import Model
+from pcatool.errors import PcaError
+from pcatool.io.output.publication import Publication
+from pcatool.records import Log
+from pcatool.report.account import Account
+from pcatool.report.portrait import Portrait
+from pcatool.settings import require
+
+_KINDS = {".html": "html", ".htm": "html", ".png": "png", ".svg": "svg", ".pdf": "pdf"}
+_BUNDLE = """
+import sys, vl_convert
+sys.stdout.buffer.write(vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;").encode())
+"""
+
+
+class PictureFile:
+    def __init__(self, publication: Publication, option: str, location: str) -> None:
+        extension = ".html" if location == "-" else os.path.splitext(location)[1].lower()
+        require(extension in _KINDS, f"{option} {location}: the name must end in .html, .png, .svg or .pdf")
+        self._kind, self._target = _KINDS[extension], publication.add(option, location)
+        self._library = _bundling(self._target.cleanup) if self._kind == "html" else str
+
+    def write(
+        self, account: Account, model: Model, portrait: Portrait | None, log: Log, only: str | None = None
+    ) -> None:
+        from pcatool.report.pictures import picture
+
+        self._target.write(picture(self._kind, account, model, portrait, log.warnings, self._library, only))
+
+
+def _bundling(cleanup: ExitStack) -> Callable[[], str]:
+    """Bundling the chart library takes a second and holds the interpreter, so it runs beside the fit."""
+    import subprocess
+
+    command = [sys.executable, "-P", "-c", _BUNDLE]
+    bundler = cleanup.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL))
+    cleanup.callback(bundler.kill)
+
+    def library() -> str:
+        script = bundler.communicate()[0]
+        if bundler.returncode:
+            raise PcaError("the chart library could not be prepared", "check that vl-convert-python is installed")
+        return script.decode()
+
+    return library
