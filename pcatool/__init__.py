@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from pcatool.api import PCA, fit, load
 
 __all__ = ["PCA", "PcaError", "PcaWarning", "fit", "load"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def __getattr__(name: str) -> object:

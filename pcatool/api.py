@@ -13,9 +13,8 @@ import pandas as pd
 from pcatool.compute.interpret import aligned
 from pcatool.compute.model import Model
 from pcatool.errors import PcaWarning
-from pcatool.io.dataframes import Data, data_frame, sources_of
+from pcatool.io.dataframes import Data, data_frame, sources_of, with_index_as_label
 from pcatool.io.model_file import load_model, model_bytes
-from pcatool.io.output.frames import Frame
 from pcatool.io.output.publication import Publication
 from pcatool.records import Log
 from pcatool.report.account import preparation_of
@@ -33,6 +32,7 @@ from pcatool.settings import (
     Scoring,
     Selection,
     SolverName,
+    require,
     require_choice,
     require_mergeable,
 )
@@ -107,25 +107,31 @@ class PCA:
         sink = Kept()
         with _job(data, options, self._model.steps.inputs, self._model.intake.transpose) as (request, executor, log):
             applying.transform(request, self._model, executor, sink, log, missing, Scoring(diagnostics=diagnostics))
-        return self._like(data, sink.frames, self._model.intake.transpose)
+        return _result(data, options, sink, self._model.intake.transpose)
 
     def reconstruct(self, scores: Data, **options: Unpack[Options]) -> pd.DataFrame:
         """Scores in the original columns and units."""
         sink = Kept()
         with _job(scores, options, self._model.names) as (request, executor, log):
             applying.reconstruct(request, self._model, executor, sink, log)
-        return self._like(scores, sink.frames, False)
+        return _result(scores, options, sink, False)
 
     def outliers(
-        self, data: Data, *, confidence: float = 0.99, limits: LimitsKind = "calibrated", **options: Unpack[Options]
+        self,
+        data: Data,
+        *,
+        confidence: float = 0.99,
+        limits: LimitsKind = "calibrated",
+        missing: MissingPolicy = "impute",
+        **options: Unpack[Options],
     ) -> pd.DataFrame:
         """The label columns, then `t2`, `q`, `outlier` and `blame`. `.attrs["limits"]` has the limits."""
         from pcatool.workflow.monitoring import find_outliers  # It loads scipy.
 
-        monitoring, sink = Monitoring(confidence, limits), Kept()
+        monitoring, sink = Monitoring(confidence, limits, missing), Kept()
         with _job(data, options, self._model.steps.inputs, self._model.intake.transpose) as (request, executor, log):
             alarms = find_outliers(request, self._model, monitoring, executor, sink, log)
-        result = self._like(data, sink.frames, self._model.intake.transpose)
+        result = _result(data, options, sink, self._model.intake.transpose)
         result.attrs["limits"] = alarms.limits._asdict()
         return result
 
@@ -135,9 +141,14 @@ class PCA:
             publication.add("path", os.fspath(path)).write(model_bytes(self._model))
             publication.commit()
 
-    @staticmethod
-    def _like(data: Data, frames: Sequence[Frame], transposed: bool) -> pd.DataFrame:
-        return data_frame(frames, data if isinstance(data, pd.DataFrame) and not transposed else None)
+
+def _result(data: Data, options: Options, sink: Kept, transposed: bool) -> pd.DataFrame:
+    """On the index of `data`, if its rows are the result's."""
+    if transposed or not isinstance(data, pd.DataFrame):
+        return data_frame(sink.frames)
+    result = data_frame(sink.frames, data)
+    index_label = None if options.get("metadata") is None else with_index_as_label(data)[1]
+    return result.drop(columns=index_label, errors="ignore") if index_label else result
 
 
 def fit(
@@ -151,7 +162,7 @@ def fit(
     rotate: Rotation | None = None,
     solver: SolverName = "auto",
     align_to: PCA | None = None,
-    columns: Names = (),
+    columns: Names | None = None,
     missing: MissingPolicy = "drop",
     weights: str | None = None,
     transpose: bool = False,
@@ -165,6 +176,7 @@ def fit(
     require_choice("solver", solver, SolverName)
     if not isinstance(weights, str | None) or not isinstance(align_to, PCA | None):
         raise TypeError("weights must be the name of a column, and align_to a model from fit or load")
+    require(columns is None or len(columns), "columns is empty", "name the features, or leave it out")
     preparation = Preparation(missing, weights, transpose, normalize, log, top_features)
     if mergeable:
         require_mergeable(preparation)
@@ -181,7 +193,7 @@ def load(path: str | os.PathLike[str]) -> PCA:
 
 @contextmanager
 def _job(
-    data: Data, options: Options, names: Sequence[str] = (), transpose: bool = False, columns: Names = ()
+    data: Data, options: Options, names: Sequence[str] = (), transpose: bool = False, columns: Names | None = None
 ) -> Iterator[tuple[Request, Executor, Log]]:
     """`names` are those that the columns of a bare array are taken to have."""
     if unknown := options.keys() - Options.__annotations__.keys():
@@ -191,6 +203,8 @@ def _job(
     metadata = (
         None if (table := options.get("metadata")) is None else sources_of(table, Reading(), index_is_label=True)[0]
     )
+    if metadata and not transpose:
+        data, _ = with_index_as_label(data)
     sources = sources_of(data, reading, () if transpose else names, index_is_label=transpose)
     with closing(Executor(_settings(Running, given))) as executor:
         yield Request(sources, reading, _settings(Selection, given), metadata), executor, log

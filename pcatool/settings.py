@@ -150,8 +150,10 @@ class Components:
 class Monitoring:
     confidence: float = 0.99
     limits: LimitsKind = "calibrated"
+    missing: MissingPolicy = "impute"
 
     def __post_init__(self) -> None:
+        require_choice("--missing", self.missing, MissingPolicy)
         require(0 < self.confidence < 1, "--confidence must lie between 0 and 1, as in 0.99")
         require_choice("--limits", self.limits, LimitsKind)
 

@@ -4,7 +4,7 @@ import pyarrow as pa
 import pytest
 
 import pcatool
-from tests.support import PENGUINS, WINE, close, components, full_svd, planted
+from tests.support import A_VALUES, A_VARIANCES, PENGUINS, WINE, close, components, full_svd, planted
 
 VALUES = planted(40, 4)
 NAMES = list("abcd")
@@ -77,3 +77,20 @@ def test_errors():
         pcatool.fit(VALUES, missing="zero")
     with pytest.raises(TypeError, match="sclae"):
         pcatool.fit(VALUES, sclae=True)
+
+
+def test_sparse_columns_are_features():
+    frame = pd.DataFrame({"x": A_VALUES[:, 0], "y": pd.arrays.SparseArray(A_VALUES[:, 1], fill_value=1.0)})
+    close(pcatool.fit(frame).variance.variance, A_VARIANCES)
+
+
+def test_metadata_joins_on_the_index():
+    frame = pd.DataFrame(A_VALUES, pd.Index(list("abcde"), name="sample"), ["x", "y"])
+    metadata = pd.DataFrame({"sample": list("edcba"), "site": list("vwxyz")})
+    scores = pcatool.fit(frame, metadata=metadata).transform(frame, metadata=metadata)
+    assert list(scores) == ["site", "PC1", "PC2"] and scores.site["a"] == "z"
+
+
+def test_an_empty_choice_of_columns_is_refused():
+    with pytest.raises(pcatool.PcaError, match="empty"):
+        pcatool.fit(A_VALUES, columns=[])

@@ -24,7 +24,10 @@ def _print_version(wanted: bool) -> None:
 
 def _top(
     version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, metavar=" ", help="Show the version and exit."
+        ),
     ] = False,
 ) -> None:
     """Exact, fast principal component analysis of tables.

@@ -72,7 +72,7 @@ def fit(
         if out_dir:
             run.publication.make_folder(out_dir)
         sink = run.sink(output, writing, has_other_outputs=outputs.any or report is not None)
-        applying.require_vector_format(sink, scoring)
+        applying.check_scoring(sink, scoring, run.log)
         page = None if report is None else PictureFile(run.publication, "--report", report)
         files = ModelFiles(run.publication, outputs, writing, run.log, updates=[align_to])
         earlier = None if align_to is None else load_model(align_to)

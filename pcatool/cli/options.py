@@ -39,7 +39,9 @@ OPTIONS: dict[str, Any] = {
     "model_file": _argument(str, "MODEL", "A saved model."),
     "model_files": _argument(list[str], "MODEL", "Models fitted with --mergeable."),
     "model": _model(str, "-m --model MODEL", "The model that `fit --save-model` wrote."),
-    "k": _components(_text, "-k --components N", "How many to keep: a number, all or auto. Default: 2."),
+    "k": _components(
+        _text, "-k --components N", "How many to keep: a number, all or auto. Default: 2; in merge, the models'."
+    ),
     "keep_variance": _components(
         float | None, "--keep-variance SHARE", "Keep the fewest that hold this share, such as 0.95."
     ),
@@ -56,7 +58,9 @@ OPTIONS: dict[str, Any] = {
     "label": _columns(_texts, "--label LIST", "Columns to carry with their rows and not analyse."),
     "metadata": _columns(_text, "--metadata FILE", "A table of further labels, joined by sample name."),
     "missing": _preparing(
-        MissingPolicy | None, "--missing POLICY", "drop, error, mean or impute. Default: drop, or the model's."
+        MissingPolicy | None,
+        "--missing POLICY",
+        "drop, error, mean or impute. Default: drop or the model's; in outliers, impute.",
     ),
     "weights": _preparing(_text, "--weights COLUMN", "How often each row counts."),
     "transpose": _preparing(bool, "--transpose", "The samples are in columns, the features in rows."),
@@ -97,7 +101,7 @@ OPTIONS: dict[str, Any] = {
     "delimiter": _reading(_text, "-d --delimiter MARK", "A character, or tab or space."),
     "header": _reading(_flag, "--header/--no-header", "Whether the first row holds names."),
     "header_rows": _reading(_whole, "--header-rows N", "The header takes N rows; the first has the names."),
-    "skip_rows": _reading(_whole, "--skip-rows N", "Lines to skip above the table."),
+    "skip_rows": _reading(_whole, "--skip-rows N", "Lines of text or a sheet to skip above the table."),
     "skip_footer": _reading(_whole, "--skip-footer N", "Rows to skip at the end, such as totals."),
     "decimal": _reading(_text, "--decimal MARK", "The decimal mark: . or ,"),
     "thousands": _reading(_text, "--thousands MARK", "The thousands separator."),

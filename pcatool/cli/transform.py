@@ -32,7 +32,7 @@ def transform(
     request = request_for(inputs, reading, extras.selection, metadata)
     with Run(telling, running, request, [model], cluster) as run:
         sink = run.sink(output, writing)
-        applying.require_vector_format(sink, scoring)
+        applying.check_scoring(sink, scoring, run.log)
         saved = load_model(model)
         account, _ = applying.transform(request, saved, run.executor, sink, run.log, missing, scoring)
         run.finish(lambda width: applied_summary(account, saved, "onto", width), lambda: model_document(account, saved))

@@ -32,18 +32,22 @@ class LabelSums:
 
     groups: dict[str, Array] | None  # Weight, then the sums of the scores and of their squares.
     numbers: Moments | None  # Of the label followed by the scores.
+    grouped: int  # The rows that are in a group.
 
     def merge(self, other: "LabelSums") -> "LabelSums":
         groups = None
         if self.groups is not None and other.groups is not None:
             groups = self.groups | {name: sums + self.groups.get(name, 0) for name, sums in other.groups.items()}
         numbers = self.numbers and other.numbers and self.numbers.merge(other.numbers)
-        return LabelSums(groups if groups is not None and len(groups) <= MOST_GROUPS else None, numbers)
+        return LabelSums(
+            groups if groups is not None and len(groups) <= MOST_GROUPS else None, numbers, self.grouped + other.grouped
+        )
 
     @np.errstate(all="ignore")
-    def association(self, label: str, rows: int) -> Association | None:
+    def association(self, label: str) -> Association | None:
         groups = eta_squared = correlation = None
-        if self.groups and 2 <= len(self.groups) <= rows / 2:
+        # Groups of one row account for everything, and mean nothing.
+        if self.groups and 2 <= len(self.groups) <= self.grouped / 2:
             table = np.array(list(self.groups.values()))
             weight, (sums, squares) = table[:, :1], np.split(table[:, 1:], 2, axis=1)
             overall = sums.sum(axis=0) ** 2 / weight.sum()
@@ -68,4 +72,4 @@ def label_sums(scores: Rows, codes: Array, names: list[str] | None, numbers: Arr
     if numbers is not None:
         both = Rows(np.column_stack([numbers, scores.values]), scores.weights)
         moments = moments_of(both.where(np.isfinite(numbers)), full=True)
-    return LabelSums(groups, moments)
+    return LabelSums(groups, moments, 0 if names is None else int(np.count_nonzero(codes >= 0)))

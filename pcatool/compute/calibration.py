@@ -13,6 +13,8 @@ from pcatool.compute.solvers.problem import Problem
 from pcatool.compute.standard import standard_for
 
 FOLDS = 5
+_GROSS = 5  # Robust deviations above the median.
+_MOST_GROSS = 0.1  # A larger share is no slip, but the way the reference behaves.
 
 
 def worth_calibrating(rows: int, width: int, k: int, memory: int) -> bool:
@@ -51,6 +53,16 @@ def calibrate(model: Model, reference: Rows, memory: int) -> Calibration | None:
 
 
 def _spread(values: Array, weights: Array | None) -> Spread:
+    """Without the few gross values, one of which would widen the limit until nothing is beyond it."""
+    roots = np.cbrt(values)  # Of a chi-square, these are close to normal (Wilson and Hilferty, 1931).
+    middle = _median(roots)
+    gross = roots - middle > _GROSS * 1.48 * _median(np.abs(roots - middle))
+    if gross.mean() <= _MOST_GROSS:
+        values, weights = Rows(values, weights).where(~gross)
     mean = np.average(values, weights=weights)
     variance = np.average((values - mean) ** 2, weights=weights) * len(values) / (len(values) - 1)
     return Spread(float(mean), float(variance))
+
+
+def _median(values: Array) -> float:
+    return float(np.sort(values)[len(values) // 2])  # np.median takes longer to import than a small fit to run.

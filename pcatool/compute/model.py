@@ -152,18 +152,16 @@ class Model:
         return self.steps.undo_log(values)
 
     @cached_property
-    def estimator(self) -> Imputer:
-        """The imputer that the fit learned or, failing that, the one that the components imply."""
-        if self.imputer is not None and self.imputer.factors.size:
-            return self.imputer
+    def _implied_imputer(self) -> Imputer:
+        """For a model that learned none: the components, with equal noise in every other direction."""
         free = int(self.standard.active.sum()) - self.k
         noise = self.discarded[0] / free if free > 0 else self.variances[-1]
         factors = factors_of(self.variances, self.axes, max(noise, 1e-12 * self.variances[0]))
         return Imputer(self.standard.center, self.standard.scale, factors)
 
     def imputer_for(self, missing: MissingPolicy) -> Imputer | None:
-        if missing == self.intake.missing:
-            return self.imputer
+        if missing == "impute":
+            return self.imputer if self.intake.missing == "impute" else self._implied_imputer
         if missing == "mean":
-            return mean_imputer(self.standard.mean)
-        return self.estimator if missing == "impute" else None
+            return self.imputer if self.intake.missing == "mean" else mean_imputer(self.standard.mean)
+        return None

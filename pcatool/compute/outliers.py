@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pcatool.compute.impute import Imputer
 from pcatool.compute.model import Model
 from pcatool.compute.rows import Array, spans
 
@@ -36,30 +37,32 @@ def distances(standard: Array, axes: Array, variances: Array) -> tuple[Array, Ar
     return scores, np.square(scores) @ (1 / variances), np.einsum("ij,ij->i", standard, standard)
 
 
-def judge(model: Model, limits: Limits, values: Array) -> Verdicts:
-    """Verdicts on prepared rows. Missing cells are estimated, and never blamed."""
+def judge(model: Model, limits: Limits, values: Array, imputer: Imputer | None) -> Verdicts:
+    """Verdicts on prepared rows. Missing cells are never blamed; without an imputer, their rows get no verdict."""
     # Reconstruction-based contributions to T²/limit + Q/limit (Alcala and Qin, 2009): how far
     # correcting one column alone could lower it.
     squares = model.axes**2
     balance = limits.q / (limits.t2 * model.variances) if model.k < len(model.axes) else 1 / model.variances
     leverage = np.maximum(1 - squares.sum(axis=1), 0) + squares @ balance
     bands = list(spans(len(values), max(_CELLS_IN_CACHE // values.shape[1], 16))) or [slice(0)]
-    parts = [_judge(model, limits, values[band], balance, leverage) for band in bands]
+    parts = [_judge(model, limits, values[band], imputer, balance, leverage) for band in bands]
     return Verdicts(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _judge(model: Model, limits: Limits, values: Array, balance: Array, leverage: Array) -> Verdicts:
+def _judge(
+    model: Model, limits: Limits, values: Array, imputer: Imputer | None, balance: Array, leverage: Array
+) -> Verdicts:
     absent = np.isnan(values)
     gappy = bool(absent.any())
-    residuals = model.standard.apply(model.estimator.fill(values, model.steps) if gappy else values)
+    residuals = model.standard.apply(imputer.fill(values, model.steps) if gappy and imputer else values)
     scores, t2, q = distances(residuals, model.axes, model.variances)
     residuals += (scores * balance) @ model.axes.T
     blame = np.square(residuals, out=residuals)
     blame /= leverage
     if gappy:
-        blame[absent] = 0
-        empty = absent.all(axis=1)
-        t2[empty] = q[empty] = np.nan
+        unjudged = absent.all(axis=1) if imputer else absent.any(axis=1)
+        blame[absent] = blame[unjudged] = 0
+        t2[unjudged] = q[unjudged] = np.nan
     return Verdicts(t2, q, (t2 > limits.t2) | (q > limits.q), _largest(blame))
 
 

@@ -115,7 +115,8 @@ def scalar(value: str) -> pa.Scalar:
 
 def as_texts(array: pa.Array) -> pa.Array:
     """Any column as strings."""
-    if not pa.types.is_duration(array.type):  # Arrow would write a bare count of ticks.
+    # For these, Arrow would write a bare count of ticks, or raw bytes.
+    if not (pa.types.is_duration(array.type) or pa.types.is_fixed_size_binary(array.type) or array.type == pa.uuid()):
         with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
             return cast(array, pa.string())
     values = [value.hex() if isinstance(value, bytes) else value for value in array.to_pylist()]

@@ -82,7 +82,7 @@ class _Positions(NamedTuple):
 
     features: Array
     order: list[int] | None  # Where each feature is among those columns' entries, if not in order.
-    labels: list[int]
+    labels: list[int | None]  # None for one that this table lacks, and may.
     weights: list[int]
     doubtful: list[int]
     needed: list[int]
@@ -90,9 +90,13 @@ class _Positions(NamedTuple):
 
 def _positions_in(table: Table, layout: Layout) -> _Positions:
     features, order = feature_columns(table, layout.features)
-    labels = named_columns(table, layout.labels)
+    labels = table.find(layout.labels)
+    for name, column in zip(layout.labels, labels, strict=True):
+        if column is None and not layout.tolerates(name):
+            raise PcaError(f"{table.name} lacks the column {quoted(name)}", f"leave it out with -x {argument(name)}")
     weights = named_columns(table, [layout.weights] if layout.weights else [])
-    doubtful, needed = named_columns(table, layout.doubtful), sorted({*features, *labels, *weights})
+    doubtful = named_columns(table, layout.doubtful)
+    needed = sorted({*features, *weights, *(column for column in labels if column is not None)})
     return _Positions(np.array(features, np.intp), order, labels, weights, doubtful, needed)
 
 
@@ -106,15 +110,20 @@ class BlockReader:
             return
         self._at = _positions_in(table, rules.layout)
         if first:
-            self._refuse_further_columns(first.table)
+            self._refuse_further_columns(first)
 
-    def _refuse_further_columns(self, first: Table) -> None:
-        table, layout, shared = self.table, self.rules.layout, set(self.table.find(first.names))
-        further = [name for at, name in enumerate(table.names) if at not in shared and not layout.tolerates(name)]
-        entries = sum(len(table.entries(column)) for column in self._at.features)
-        if further or (entries > len(layout.features) and not layout.tolerates("")):
-            what = f"columns that {first.name} lacks: {listed(further)}" if further else "longer lists"
-            raise PcaError(f"{table.name} has {what}", "choose the columns that all files share with -c")
+    def _refuse_further_columns(self, first: "BlockReader") -> None:
+        table, layout, shared = self.table, self.rules.layout, set(self.table.find(first.table.names))
+        if further := [name for at, name in enumerate(table.names) if at not in shared and not layout.tolerates(name)]:
+            raise PcaError(
+                f"{table.name} has columns that {first.table.name} lacks: {listed(further)}",
+                f"leave them out with -x {argument(further[0])}, or choose the columns that all files share with -c",
+            )
+        if self._entry_count() > first._entry_count():
+            raise PcaError(f"{table.name} has longer lists than {first.table.name}", "check what wrote the two files")
+
+    def _entry_count(self) -> int:
+        return sum(self.table.vector_widths.get(column, 1) for column in self._at.features.tolist())
 
     def tasks(self, partitions: range | None = None) -> Iterator[Task]:
         for piece in self.table.pieces(self._at.needed, self.rules.shape, partitions):
@@ -140,7 +149,8 @@ class BlockReader:
             column = "" if unfit.column is None else f", column {quoted(features[unfit.column])}"
             place = f"{self.table.name}, {batch.place(unfit.row)}{column}"
             raise PcaError(f"{place}: {unfit.cause}", unfit.hint) from None
-        block = Block(key, values, tuple(map(batch.label, self._at.labels)), weights, complete)
+        labels = (pa.nulls(batch.rows) if column is None else batch.label(column) for column in self._at.labels)
+        block = Block(key, values, tuple(labels), weights, complete)
         return block if prepared is values else block.with_values(prepared)
 
     def _without_placeholders(self, values: Array) -> Array:

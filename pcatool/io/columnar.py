@@ -34,6 +34,19 @@ def float_type_for(kinds: set[pa.DataType]) -> pa.DataType:
     return pa.float32() if leaves <= {pa.float16(), pa.float32()} else pa.float64()
 
 
+def _workable(kind: pa.DataType) -> pa.DataType:
+    """Without the views in which Polars keeps text: Arrow can neither pick rows from them nor decode them."""
+    if pa.types.is_dictionary(kind):
+        return pa.dictionary(kind.index_type, _workable(kind.value_type), kind.ordered)
+    if pa.types.is_large_list(kind):
+        return pa.large_list(kind.value_field.with_type(_workable(kind.value_type)))
+    if pa.types.is_fixed_size_list(kind):
+        return pa.list_(kind.value_field.with_type(_workable(kind.value_type)), kind.list_size)
+    if pa.types.is_struct(kind):
+        return pa.struct([field.with_type(_workable(field.type)) for field in kind])
+    return pa.string() if pa.types.is_string_view(kind) else pa.binary() if pa.types.is_binary_view(kind) else kind
+
+
 def _label_reason(kind: pa.DataType) -> str:
     if pa.types.is_temporal(kind):
         return "date or time"
@@ -68,6 +81,9 @@ class ColumnarTable(Table):
 
     @abstractmethod
     def count_rows(self) -> int: ...
+
+    def label_type(self, column: int) -> pa.DataType:
+        return _workable(self.types[column])
 
     def with_index(self) -> Table:
         """pandas stores evenly spaced ids only as a start and a step."""
@@ -105,7 +121,8 @@ class ColumnarBatch:
         self.rows: int = data.num_rows
 
     def label(self, column: int) -> pa.Array:
-        return self._data.column(int(np.searchsorted(self._columns, column)))
+        array = self._data.column(int(np.searchsorted(self._columns, column)))
+        return arrays.cast(array, _workable(array.type))
 
     def place(self, row: int) -> str:
         return f"row {self._first_row + row + 1}"

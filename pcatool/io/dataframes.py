@@ -1,7 +1,6 @@
 """Tables to and from the objects that Python programs hold."""
 
 import os
-import re
 from collections.abc import Sequence
 from typing import Any, Protocol, TypeAlias
 
@@ -15,7 +14,7 @@ from pcatool.io import arrays
 from pcatool.io.ipc import ArrowTable
 from pcatool.io.locations import Location, expand
 from pcatool.io.matrix import MatrixTable
-from pcatool.io.names import distinct_names, positions_of
+from pcatool.io.names import distinct_names, is_default_name, positions_of
 from pcatool.io.output.frames import Frame, concatenated
 from pcatool.io.table import Table
 from pcatool.settings import Reading
@@ -40,7 +39,7 @@ def sources_of(
         return [_frame_table(data.reset_index(allow_duplicates=True) if has_names else data, reading)]
     if isinstance(data, np.ndarray):
         array = np.ma.filled(data.astype(float), np.nan) if isinstance(data, np.ma.MaskedArray) else np.asarray(data)
-        if all(re.fullmatch(r"column_\d+", name) for name in names):
+        if all(map(is_default_name, names)):
             names = ()  # The model came from an array too, so positions are names.
         elif (array.shape[1:] or (1,)) != (len(names),):
             raise PcaError(
@@ -59,6 +58,16 @@ def sources_of(
     return expand([str(path) for path in paths])
 
 
+def with_index_as_label(data: Data) -> tuple[Data, str | None]:
+    """A frame with its index as a last column of text, to join metadata on, and that column's name."""
+    if not isinstance(data, pd.DataFrame) or data.index.nlevels > 1:
+        return data, None
+    name = "index" if data.index.name is None else str(data.index.name)
+    if name in data.columns or (data.index.name is None and data.index.dtype.kind == "i"):
+        return data, None  # Unnamed whole numbers are only row numbers.
+    return data.assign(**{name: pd.Categorical(data.index.astype(str))}), name
+
+
 def _frame_table(frame: pd.DataFrame, reading: Reading) -> Table:
     names = [str(name) for name in frame.columns]
     kinds = set(frame.dtypes)
@@ -69,6 +78,8 @@ def _frame_table(frame: pd.DataFrame, reading: Reading) -> Table:
 
 
 def _arrow_column(column: "pd.Series[Any]") -> pa.Array:
+    if isinstance(column.dtype, pd.SparseDtype):
+        column = pd.Series(np.asarray(column))
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiu":
         return arrays.from_numpy(column.to_numpy(np.float64 if column.dtype.itemsize > 8 else None))
     try:

@@ -65,6 +65,12 @@ class _ExtendedTable(Table):
     def sample(self, columns: Sequence[int], rows: int) -> Batch:
         return _ExtendedBatch(self._table.sample(self._stored(columns), rows), 0, self._implied)
 
+    def label_type(self, column: int) -> pa.DataType:
+        return self._implied[column].cells(0, 0).type if column in self._implied else self._table.label_type(column)
+
+    def let_go(self) -> None:
+        self._table.let_go()
+
     def plain_numbers(self) -> set[int]:
         return self._table.plain_numbers()
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
+from pcatool.errors import UsageError
 from pcatool.io.formats import open_table
 from pcatool.io.implied import with_partition_keys
 from pcatool.io.locations import Location, origin_at
@@ -31,6 +32,11 @@ class Inputs:
         self.first = self.table(0)
         if len(sources) > 1 and self.first.details.get("header", True):
             self._expected = Expectation({folded(name) for name in self.first.names}, keep_empty, self.first)
+        if (reading.skip_rows or reading.skip_footer) and not any(table.is_text for table in self):
+            raise UsageError(
+                f"--skip-rows and --skip-footer are for text and workbooks, and {self.first.name} is neither",
+                "leave them out",
+            )
 
     def __len__(self) -> int:
         return len(self._sources)

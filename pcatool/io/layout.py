@@ -8,16 +8,17 @@ from pcatool.errors import PcaError
 from pcatool.io.inputs import Inputs
 from pcatool.io.names import match_names, positions_of
 from pcatool.io.roles import Guess, guess_roles
-from pcatool.io.selection import chosen_roles, select
+from pcatool.io.selection import chosen_roles, items_of, select
 from pcatool.io.table import MOST_COLUMNS, Table, too_many_columns
 from pcatool.records import Column, Log, Role
 from pcatool.settings import Selection
-from pcatool.wording import listed, quoted, suggestion
+from pcatool.wording import argument, listed, quoted, suggestion
 
+EXCLUDED = "excluded with -x"
 _BY_OPTION: dict[Role, Guess] = {
     "feature": Guess("feature", "chosen with -c"),
     "label": Guess("label", "--label"),
-    "ignored": Guess("ignored", "excluded with -x"),
+    "ignored": Guess("ignored", EXCLUDED),
 }
 
 
@@ -28,11 +29,15 @@ class Layout:
     labels: tuple[str, ...]
     weights: str | None = None
     doubtful: tuple[str, ...] = ()
-    tolerated: tuple[str, ...] = ()  # Patterns of the further columns that later files may have.
+    tolerated: tuple[str, ...] = ()  # Patterns of the other columns that later files may add or lack.
 
     @property
     def others(self) -> tuple[Column, ...]:
         return tuple(column for column in self.columns if column.role != "feature")
+
+    @property
+    def empty(self) -> list[str]:
+        return [column.name for column in self.columns if column.reason == "empty"]
 
     def tolerates(self, name: str) -> bool:
         return any(name == pattern or fnmatchcase(name, pattern) for pattern in self.tolerated)
@@ -40,7 +45,7 @@ class Layout:
 
 def guessed_layout(inputs: Inputs, selection: Selection, log: Log, weights: str | None = None) -> Layout:
     table = inputs.first
-    roles = {column: _BY_OPTION[role] for column, role in chosen_roles(table, selection).items()}
+    roles = {column: _BY_OPTION[role] for column, role in chosen_roles(inputs, selection).items()}
     weight_columns = select(table, [weights] if weights else [], "--weights")
     if len(weight_columns) > 1:
         raise PcaError(f"--weights {weights} names {len(weight_columns)} columns", "name one")
@@ -52,22 +57,43 @@ def guessed_layout(inputs: Inputs, selection: Selection, log: Log, weights: str 
     if len(features) > MOST_COLUMNS:
         raise too_many_columns(table.name)
     weights = table.names[weight_columns[0]] if weights else None
-    excluded = [item.strip() for text in selection.exclude for item in [text, *text.split(",")]]
+    excluded = [*selection.exclude, *items_of(table, selection.exclude)]
     return _layout(table, roles, features, weights, ["*"] if selection.columns else excluded)
 
 
 def known_layout(inputs: Inputs, features: Sequence[str], others: Sequence[Column], selection: Selection) -> Layout:
     """The layout for a saved model: its features by name, and the roles it recorded."""
     table = inputs.first
-    roles = {column: _BY_OPTION[role] for column, role in chosen_roles(table, selection).items()}
+    roles = {column: _BY_OPTION[role] for column, role in chosen_roles(inputs, selection).items()}
+    excluded_by_name = set(items_of(table, selection.exclude))
     for column in feature_columns(table, features)[0]:
-        roles.setdefault(column, Guess("feature", "in the model"))
+        if table.names[column] in excluded_by_name:
+            raise PcaError(
+                f"-x {argument(table.names[column])}: the model needs this column",
+                "fit a model without it, or empty its cells and use --missing impute",
+            )
+        if roles.get(column) != _BY_OPTION["label"]:  # A feature may be carried along as well.
+            roles[column] = Guess("feature", "in the model")
+    _refuse_longer_lists(table, {*features, *(other.name for other in others)})
     spare = {name: column for column, name in enumerate(table.names) if column not in roles}
     for other, position in zip(others, match_names([other.name for other in others], spare), strict=True):
         if position is not None:
             roles[position] = Guess(other.role, other.reason)
     _guess_the_rest(inputs, roles, "not in the model", Log())
     return _layout(table, {at: guess._replace(doubtful=False) for at, guess in roles.items()}, features, None, ["*"])
+
+
+def _refuse_longer_lists(table: Table, known: set[str]) -> None:
+    """Vectors of another length come from another source, and their first entries mean something else."""
+    for column in table.vector_widths:
+        entries = table.entries(column)
+        count = sum(entry in known for entry in entries)
+        if 0 < count < len(entries) and known.issuperset(entries[:count]):
+            raise PcaError(
+                f"{table.name}: the lists in {quoted(table.names[column])} have {len(entries):,} numbers, "
+                f"and the model's had {count:,}",
+                "fit a model to vectors from the same source",
+            )
 
 
 def _guess_the_rest(inputs: Inputs, roles: dict[int, Guess], why_no_feature: str | None, log: Log) -> None:
@@ -107,7 +133,7 @@ def feature_columns(table: Table, features: Sequence[str]) -> tuple[list[int], l
 
 
 def named_columns(table: Table, names: Sequence[str]) -> list[int]:
-    return _positions(table, names, positions_of(table.names)) if names else []
+    return _positions(table, names, table.positions) if names else []
 
 
 def _positions(table: Table, names: Sequence[str], known: dict[str, int]) -> list[int]:

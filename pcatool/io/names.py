@@ -1,11 +1,16 @@
 """Column names: making them distinct, and matching them between tables."""
 
+import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 
 
 def default_name(position: int) -> str:
     return f"column_{position + 1}"
+
+
+def is_default_name(name: str) -> bool:
+    return re.fullmatch(r"column_\d+", name) is not None
 
 
 def distinct_names(names: Sequence[str], notes: list[str]) -> list[str]:

@@ -55,6 +55,7 @@ class ParquetTable(ColumnarTable):
                 buffer_size=buffer_size if in_batches else 0,
                 pre_buffer=False,
                 page_checksum_verification=True,
+                arrow_extensions_enabled=True,
             )
             yield reader
 
@@ -110,8 +111,11 @@ class ParquetTable(ColumnarTable):
             for columns in bands:
                 data = reader.read_row_groups(list(run), column_indices=self._leaves(columns), use_threads=False)
                 yield ColumnarBatch(self, batch_of(data), columns, first_row)
+        self.let_go()
+
+    def let_go(self) -> None:
         if (self.size or 0) < _SMALL_FILE and not isinstance(self.origin, RemoteObject):
-            self._metadata = None  # Quick to parse again, and thousands of them would fill the memory.
+            self._metadata = None
 
     def pieces(self, columns: Sequence[int], shape: Shape, partitions: range | None = None) -> Iterator[Piece]:
         row_size = (self.size or 0) / max(self.expected_rows, 1)

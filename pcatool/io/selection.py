@@ -2,20 +2,21 @@
 
 import re
 from collections.abc import Sequence
-from fnmatch import translate
+from fnmatch import fnmatchcase, translate
 
 from pcatool.errors import PcaError, UsageError
-from pcatool.io.names import positions_of
+from pcatool.io.inputs import Inputs
 from pcatool.io.table import Table
 from pcatool.records import Role
 from pcatool.settings import Selection
 from pcatool.wording import listed, quoted, suggestion
 
 
-def chosen_roles(table: Table, selection: Selection) -> dict[int, Role]:
+def chosen_roles(inputs: Inputs, selection: Selection) -> dict[int, Role]:
     """Roles by position, features in the order given. -x and --label take precedence over -c."""
-    features = select(table, selection.columns, "-c")
-    labels, ignored = select(table, selection.label, "--label"), select(table, selection.exclude, "-x")
+    table = inputs.first
+    features, labels = select(table, selection.columns, "-c"), select(table, selection.label, "--label")
+    ignored = [column for item in items_of(table, selection.exclude) for column in _excluded(inputs, item)]
     if both := set(labels) & set(ignored):
         name = quoted(table.names[min(both)])
         raise UsageError(f"column {name} is given to both -x and --label", "-x drops it; --label carries it")
@@ -25,15 +26,29 @@ def chosen_roles(table: Table, selection: Selection) -> dict[int, Role]:
     return roles
 
 
+def _excluded(inputs: Inputs, item: str) -> list[int]:
+    try:
+        return select(inputs.first, [item], "-x")
+    except PcaError:
+        if any(name == item or fnmatchcase(name, item) for table in inputs for name in table.names):
+            return []  # Only a later file has it.
+        raise
+
+
+def items_of(table: Table, lists: Sequence[str]) -> list[str]:
+    """A name of the table's is one item, whatever commas it holds."""
+    known = table.positions if lists else {}
+    items = (item for text in lists for item in ([text] if text in known else filter(None, text.split(","))))
+    return [item if item in known else item.strip() for item in items]
+
+
 def select(table: Table, lists: Sequence[str], option: str) -> list[int]:
-    position = positions_of(table.names) if lists else {}
-    items = [item for text in lists for item in ([text] if text in position else filter(None, text.split(",")))]
-    return [column for item in items for column in _matching(table, position, item, option)]
+    return [column for item in items_of(table, lists) for column in _matching(table, item, option)]
 
 
-def _matching(table: Table, position: dict[str, int], item: str, option: str) -> Sequence[int]:
-    if item in position or (item := item.strip()) in position:
-        return [position[item]]
+def _matching(table: Table, item: str, option: str) -> Sequence[int]:
+    if item in table.positions:
+        return [table.positions[item]]
     count = len(table.names)
     if span := re.fullmatch(r"([0-9]+)(?:(-)([0-9]*))?", item):
         first, last = int(span[1]), int(span[3] or count) if span[2] else int(span[1])

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -118,8 +119,18 @@ class Table(ABC):
         """Columns that are known, without reading them, to hold ordinary numbers."""
         return set()
 
+    def label_type(self, column: int) -> pa.DataType:
+        return self.sample([column], 1).label(column).type
+
+    def let_go(self) -> None:  # noqa: B027
+        """Drop what is quick to read again, since thousands of tables may be open at once."""
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return positions_of(self.names)
+
     def find(self, names: Sequence[str]) -> list[int | None]:
-        return match_names(names, positions_of(self.names))
+        return match_names(names, self.positions)
 
     def entries(self, column: int) -> list[str]:
         """The feature names that a column gives."""

@@ -32,7 +32,7 @@ _ANNOTATION = re.compile(
 def layout_of_stored(inputs: Inputs, selection: Selection, log: Log) -> Layout:
     """The roles of the file's own columns, of which the features are the samples."""
     names = inputs.first.names
-    chosen = chosen_roles(inputs.first, selection)
+    chosen = chosen_roles(inputs, selection)
     annotations = [name for at, name in enumerate(names) if at not in chosen and _ANNOTATION.fullmatch(name)]
     layout = guessed_layout(inputs, replace(selection, label=[*selection.label, *annotations]), log)
     stems = {re.sub(r"[\d_.]+", "", name) for name in names[:2]}

@@ -3,22 +3,30 @@
 import csv
 import datetime
 import io
+import zipfile
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
+from xml.etree.ElementTree import ParseError
 
 import python_calamine
 
 from pcatool.errors import PcaError
 from pcatool.io.origins import HeldBytes, Origin, failures_of
 from pcatool.io.table import Expectation
+from pcatool.io.text.numbers import UNCALCULATED
 from pcatool.io.text.reader import TextTable
+from pcatool.io.uncalculated import uncalculated_cells
 from pcatool.settings import Reading
 from pcatool.wording import listed, quoted, suggestion
 
+_DAMAGE = (python_calamine.CalamineError, zipfile.BadZipFile, ParseError)
+
 
 def workbook_table(origin: Origin, reading: Reading, expected: Expectation) -> TextTable:
-    with failures_of(origin.name, python_calamine.CalamineError), origin.open() as stream:
-        book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(stream.read()))
+    with failures_of(origin.name, *_DAMAGE), origin.open() as stream:
+        content = stream.read()
+        book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
         sheets = [meta for meta in book.sheets_metadata if meta.typ == python_calamine.SheetTypeEnum.WorkSheet]
         names = [meta.name for meta in sheets]
         if reading.sheet is None:
@@ -27,6 +35,11 @@ def workbook_table(origin: Origin, reading: Reading, expected: Expectation) -> T
         else:
             name = _named_sheet(origin.name, names, reading.sheet)
             rows = _rows(book, name)
+        if any("" in row for row in rows):  # Only then is a second look at the sheet worth its time.
+            _fill_merged(rows, book.get_sheet_by_name(name).merged_cell_ranges or ())
+            for row, column in uncalculated_cells(content, name):
+                if row < len(rows) and column < len(rows[row]):
+                    rows[row][column] = UNCALCULATED
 
     # A table need not start in column A.
     margin = min(
@@ -50,6 +63,18 @@ def _rows(book: Any, name: str) -> list[list[Any]]:
     return list(sheet.to_python(skip_empty_area=False, preserve_errors=True))
 
 
+def _fill_merged(rows: list[list[Any]], merged: Iterable[tuple[tuple[int, int], tuple[int, int]]]) -> None:
+    """A cell merged down a column holds for each of its rows of data, and is stored only in the first."""
+    for (top, left), (bottom, right) in merged:
+        if left == right and top < len(rows) and left < len(rows[top]) and any(map(_is_number, rows[top])):
+            for row in rows[top + 1 : bottom + 1]:
+                row[left] = rows[top][left]
+
+
+def _is_number(cell: object) -> bool:
+    return type(cell) in (float, int)
+
+
 def _is_filled(cell: object) -> bool:
     return cell != ""
 
@@ -65,7 +90,7 @@ def _plain(cell: Any) -> object:
 
 
 def _sheet_with_table(path: str, sheets: dict[str, list[list[Any]]]) -> tuple[str, list[list[Any]]]:
-    numbers = {name: sum(type(cell) in (float, int) for row in rows for cell in row) for name, rows in sheets.items()}
+    numbers = {name: sum(sum(map(_is_number, row)) for row in rows) for name, rows in sheets.items()}
     most = max(numbers.values(), default=0)
     tables = [name for name, count in numbers.items() if 2 * count > most] or list(sheets)[:1]
     if len(tables) != 1:

@@ -20,10 +20,10 @@ from pcatool.wording import counted, listed, printable
 _PIXELS_PER_POINT = 2.5
 
 
-def _charts(model: Model, portrait: Portrait | None, only: str | None) -> dict[str, Chart]:
+def _charts(model: Model, portrait: Portrait | None, only: str | None, *, still: bool) -> dict[str, Chart]:
     makers: dict[str, Callable[[], Chart]] = {"scree": lambda: features.scree(model)}
     if portrait:
-        makers["scores"] = lambda: samples.scores(model, portrait)
+        makers["scores"] = lambda: samples.scores(model, portrait, still=still)
     if portrait and model.k > 1:
         makers["biplot"] = lambda: samples.biplot(model, portrait)
     if model.k > 1:
@@ -50,7 +50,7 @@ def picture(
     only: str | None = None,
 ) -> bytes:
     """`kind` is html, png, svg or pdf; `library` gives a page its JavaScript; `only` names a single chart."""
-    charts = _charts(model, portrait, only)
+    charts = _charts(model, portrait, only, still=kind != "html")
     data = {samples.POINTS: samples.point_rows(portrait) if portrait else []}
     note = samples.sample_note(portrait) if portrait else ""
     if kind == "html":

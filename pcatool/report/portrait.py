@@ -53,12 +53,12 @@ class Portrait(NamedTuple):
         values = [MISSING if text is None else text if text in groups else OTHER for text in label.texts]
         return Coloring(label.name, values, groups + [rest for rest in (OTHER, MISSING) if rest in values])
 
-    def row_names(self) -> list[str]:
-        """From the first label that tells the rows apart."""
+    def distinct_label(self) -> list[str] | None:
+        """The first that tells the rows apart."""
         for label in self.labels:
             if len(set(label.texts)) == len(label.texts):
                 return [text or "" for text in label.texts]
-        return [f"row {number}" for number in self.row_numbers]
+        return None
 
     def plane(self) -> tuple[Array, Array]:
         """The first two components; with only one, the row number and that one."""

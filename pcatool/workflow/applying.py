@@ -42,12 +42,15 @@ class Tally:
         return Tally(self.census.merge(other.census), self.sketch and other.sketch and self.sketch.merge(other.sketch))
 
 
-def require_vector_format(sink: Sink, scoring: Scoring) -> None:
+def check_scoring(sink: Sink, scoring: Scoring, log: Log) -> None:
     require(
-        not scoring.vector_output or sink.encoding is None or sink.has_lists,
+        not scoring.vector_output or sink.encoding is None or sink.is_columnar,
         "--vector-output needs a format that has lists",
         "write .parquet or .arrow, or give --output-format parquet",
     )
+    if not sink.takes_rows and scoring != Scoring():
+        option = "--diagnostics" if scoring.diagnostics else "--vector-output"
+        log.warn(f"{option} has no effect, since no scores are written; add -o FILE")
 
 
 def _numbers(results: Array, block: Block, digits: int | None, as_vector: bool) -> object:
@@ -108,7 +111,7 @@ def transform(
 
 def reconstruct(request: Request, model: Model, executor: Executor, sink: Sink, log: Log) -> Account:
     source = source_of_scores(request, model, executor)
-    vector = _list_column(model.features) if sink.has_lists else None
+    vector = _list_column(model.features) if sink.is_columnar else None
     labelling, digits = Labelling(source.layout, None), sink.digits
     names = labelling.names_beside([vector] if vector else model.features, log)
 

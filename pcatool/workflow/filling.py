@@ -12,7 +12,7 @@ from pcatool.io import arrays
 from pcatool.io.blocks import Block
 from pcatool.io.columnar import float_type_for
 from pcatool.io.inputs import Inputs
-from pcatool.io.layout import Layout, guessed_layout
+from pcatool.io.layout import EXCLUDED, Layout, guessed_layout
 from pcatool.io.names import positions_of
 from pcatool.io.output.frames import Frame, rounded, vectors
 from pcatool.io.source import Source
@@ -34,29 +34,32 @@ def fill_table(request: Request, executor: Executor, sink: Sink, log: Log) -> tu
     inputs = Inputs(request.sources, request.reading)
     table, layout = inputs.first, guessed_layout(inputs, request.selection, log)
     # Every column is also read as a label, which is how it comes out untouched.
-    source = Source(inputs, replace(layout, labels=tuple(table.names)), executor.memory)
+    written = [at for at, column in enumerate(layout.columns) if column.reason != EXCLUDED]
+    names = tuple(table.names[column] for column in written)
+    source = Source(inputs, replace(layout, labels=names), executor.memory)
     source.keep_blocks(1 / 4, surely_needed=True)
     adjustment, survey = adjustment_for(executor, source, Steps(layout.features), "impute", len(layout.features))
-    if empty := [column.name for column in layout.columns if column.reason == "empty"]:
-        log.warn(f"nothing to estimate from, so left empty: {listed(empty)}")
+    if layout.empty:
+        log.warn(f"nothing to estimate from, so left empty: {listed(layout.empty)}")
 
     delimiter = table.opening.delimiter if isinstance(table, TextTable) else ","
     if sink.encoding and sink.encoding.format == "csv" and delimiter in ";|":
         sink.encoding = replace(sink.encoding, delimiter=delimiter)
     text_to_text = isinstance(table, TextTable) and sink.encoding is not None and sink.encoding.is_text
+    from_text = any(one.is_text for one in inputs)
     labelling, spans, gappy = Labelling(layout, None), _spans(table, layout), survey.extent.count < survey.rows
 
     def produce(block: Block) -> tuple[Frame, Census]:
         absent, filled = np.isnan(block.values), adjustment.filled(block).values
         if sink.digits and block.complete is not None:
             filled[absent] = rounded(filled[absent], sink.digits)
-        parts = list(block.labels)
+        parts = dict(zip(written, block.labels, strict=True))
         for column, span in spans.items():
             if text_to_text and pa.types.is_string(parts[column].type):
                 parts[column] = _patched(table, column, parts[column], filled[:, span.start], absent[:, span.start])
-            elif table.is_text or column in table.vector_widths or gappy[span].any():
+            elif from_text or column in table.vector_widths or gappy[span].any():
                 parts[column] = _as_floats(table, column, parts[column].type, filled[:, span])
-        return Frame(table.names, parts), Census.of(block, labelling)
+        return Frame(names, list(parts.values())), Census.of(block, labelling)
 
     census = sink.run(executor, source, produce, Census.merge)
     return census.account(source, labelling, layout.features, log, filled=True), layout.features
@@ -75,7 +78,9 @@ def _patched(table: Table, column: int, texts: pa.Array, values: Array, gaps: Ar
         return texts
     sign = table.style.signs.get(column, "")
     estimates = arrays.as_texts(arrays.from_numpy(values[gaps] * 100 if sign == "%" else values[gaps]))
-    estimates = arrays.joined([arrays.replaced(estimates, ".", table.style.decimal), sign], "")
+    estimates = arrays.replaced(estimates, ".", table.style.decimal)
+    leads = sign and arrays.matches(texts, rf"^\W*[{sign}]").any()
+    estimates = arrays.joined([sign, estimates] if leads else [estimates, sign], "")
     return arrays.call("replace_with_mask", texts, arrays.from_numpy(gaps), estimates)
 
 

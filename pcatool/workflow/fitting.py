@@ -15,14 +15,16 @@ from pcatool.compute.solvers.auto import one_pass_pays
 from pcatool.compute.steps import Steps
 from pcatool.errors import PcaError
 from pcatool.io.blocks import Block
-from pcatool.io.layout import guessed_layout
+from pcatool.io.layout import Layout, guessed_layout
+from pcatool.io.names import is_default_name
 from pcatool.io.source import Source
+from pcatool.io.table import Table
 from pcatool.io.text.intruders import footer_hint
-from pcatool.records import Log
+from pcatool.records import Column, Log
 from pcatool.report.account import Account
 from pcatool.report.portrait import Portrait
 from pcatool.settings import Components, Preparation, Scoring, SolverName
-from pcatool.wording import counted
+from pcatool.wording import counted, listed
 from pcatool.workflow.adjusting import Adjustment, adjustment_for
 from pcatool.workflow.applying import Pass, project
 from pcatool.workflow.census import Census
@@ -88,6 +90,8 @@ def fit(request: Request, plan: Plan, executor: Executor, log: Log) -> Fitted:
     source = Source(inputs, layout, executor.memory, steps, refuse_missing=preparation.missing == "error")
     labelling = Labelling(layout, request.metadata)
     require_label(plan.color_by, labelling.columns)
+    if plan.mergeable and (empty := [name for name in layout.empty if not is_default_name(name)]):
+        log.warn(f"no value at all in {listed(empty)}, so this model will merge only with others that lack the same")
 
     width = min(len(layout.features), preparation.top_features or len(layout.features))
     full = one_pass_pays(plan.solver, width, source.expected_rows, executor.memory)
@@ -130,7 +134,7 @@ def fit(request: Request, plan: Plan, executor: Executor, log: Log) -> Fitted:
     model = fit_model(inputs.name, passes, first.moments, steps.minimal(), plan.components, resources, log)
 
     intake = Intake(
-        () if preparation.transpose else layout.others,
+        () if preparation.transpose else (*layout.others, *_unused_entries(inputs.first, layout, steps)),
         tuple(request.reading.na_values),
         preparation.missing,
         layout.weights,
@@ -153,6 +157,13 @@ def score(fitted: Fitted, plan: Plan, scoring: Scoring, executor: Executor, sink
         return None
     tally = project(Pass(executor, source, labelling, sink, log), model, adjustment, scoring, painter)
     return painter.portrait(tally.sketch) if painter and tally.sketch else None
+
+
+def _unused_entries(table: Table, layout: Layout, steps: Steps) -> list[Column]:
+    """Those of list columns, so that the model knows how long the lists were."""
+    unused = set(layout.features) - set(steps.minimal().inputs) if table.vector_widths else set()
+    entries = (entry for column in table.vector_widths for entry in table.entries(column))
+    return [Column(entry, "ignored", "not among the top features") for entry in entries if entry in unused]
 
 
 def _keep_blocks(source: Source, solver: SolverName, one_pass: bool, *, replayed: bool) -> None:

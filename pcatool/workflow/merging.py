@@ -69,7 +69,11 @@ def _history_like(first_name: str, first: Model, name: str, model: Model) -> His
     order = match_names(first.features, positions_of(model.features))
     if None in order or len(model.features) != len(first.features):
         odd = sorted(set(first.features) ^ set(model.features))
-        raise PcaError(f"{name} and {first_name} have different features: {listed(odd)}", "fit both with the same -c")
+        hint = "fit both with the same -c"
+        for its_name, its in ((first_name, first), (name, model)):
+            if any(other.reason == "empty" and other.name in odd for other in its.intake.others):
+                hint = f"the rows of {its_name} have no value there: leave that model out, or fit all with -x"
+        raise PcaError(f"{name} and {first_name} have different features: {listed(odd)}", hint)
     for option, setting in _preparation(first).items():
         if _preparation(model)[option] != setting:
             raise PcaError(f"{name} and {first_name} were prepared differently: {option}", "fit both alike")

@@ -49,13 +49,14 @@ def find_outliers(
     only_flagged: bool = False,
 ) -> Alarms:
     limits = limits_for(model, monitoring)
-    source = source_for_model(request, model, executor, log, refuse_missing=False)
+    source = source_for_model(request, model, executor, log, refuse_missing=monitoring.missing == "error")
+    imputer = model.imputer_for(monitoring.missing)
     labelling = Labelling(source.layout, request.metadata)
     names = labelling.names_beside(["t2", "q", "outlier", "blame"], log)
     first_names, later_names = (arrays.texts_of([mark + name for name in model.features]) for mark in ("", ";"))
 
     def produce(block: Block) -> tuple[Frame, _Counts]:
-        t2, q, outlier, blamed = judge(model, limits, block.values)
+        t2, q, outlier, blamed = judge(model, limits, block.values, imputer)
         counts = _Counts(
             Census.of(block, labelling),
             int(np.count_nonzero(~np.isnan(t2))),
@@ -70,11 +71,13 @@ def find_outliers(
         return Frame(names, [*labels, statistics, arrays.from_numpy(outlier), arrays.joined(blame, "")]), counts
 
     counts = sink.run(executor, source, produce, _Counts.merge)
-    account = counts.census.account(source, labelling, model.features, log, filled=True)
+    account = counts.census.account(source, labelling, model.features, log, filled=imputer is not None)
     if not counts.judged:
-        raise PcaError(f"{account.name}: no row has any value, so none could be judged", "check the step that wrote it")
-    if blank := counts.census.rows - counts.judged:
-        log.warn(f"{counted(blank, 'row')} had no value at all, and got no statistics")
+        lack = "any value" if imputer else "all its cells"
+        raise PcaError(f"{account.name}: no row has {lack}, so none could be judged", "check the step that wrote it")
+    if unjudged := counts.census.rows - counts.judged:
+        lack = "no value at all" if imputer else "missing cells"
+        log.warn(f"{counted(unjudged, 'row')} had {lack}, and got no statistics")
     return Alarms(
         account._replace(rows_used=counts.judged), limits, counts.flagged, by_name(counts.blamed, model.features)
     )

@@ -38,7 +38,8 @@ def open_inputs(
 
     stored = Inputs(request.sources, request.reading)
     source = Source(stored, layout_of_stored(stored, request.selection, log), executor.memory)
-    return Inputs([TransposedTable(source, executor.map, executor.memory)], request.reading), Selection()
+    reading = replace(request.reading, skip_rows=None, skip_footer=None)  # Done by now.
+    return Inputs([TransposedTable(source, executor.map, executor.memory)], reading), Selection()
 
 
 def source_for_model(

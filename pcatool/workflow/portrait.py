@@ -93,7 +93,7 @@ class Painter:
 
     def associations(self, sketch: Sketch) -> list[Association]:
         pairs = zip(sketch.sums, self._chosen.values(), strict=True)
-        return [found for sums, label in pairs if (found := sums.association(label.name, sketch.used))]
+        return [found for sums, label in pairs if (found := sums.association(label.name))]
 
     def portrait(self, sketch: Sketch) -> Portrait:
         sketch = sketch.thinned()
@@ -119,7 +119,8 @@ class Painter:
 def require_label(name: str | None, labels: Sequence[Column]) -> None:
     names = [label.name for label in labels]
     if name is not None and name not in names:
+        shown = listed([other or "the first column" for other in names]) or "none"
         raise PcaError(
             f"--color-by: there is no label column {quoted(name)}",
-            suggestion(name, names) or f"make it one with --label; the labels are {listed(names) or 'none'}",
+            suggestion(name, names) or f"make it one with --label; the labels are {shown}",
         )

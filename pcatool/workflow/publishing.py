@@ -37,6 +37,8 @@ class ModelFiles:
     ) -> None:
         """`updates` are the input models that the saved one may replace."""
         self._kind = outputs.loadings_kind
+        if self._kind and outputs.loadings is None:
+            log.warn("--loadings-kind has no effect, since no loadings are written; add --loadings FILE")
         self._loadings, self._variance = (
             None if location is None else file_sink(publication, option, location, writing, log)
             for option, location in (("--loadings", outputs.loadings), ("--variance", outputs.variance))

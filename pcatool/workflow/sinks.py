@@ -1,10 +1,12 @@
 """Where the rows of a result go, and the pass that sends them there."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Generic, TypeVar
 
 from pcatool.io.blocks import Block, Key
+from pcatool.io.label_types import as_type, common_types
 from pcatool.io.output.encoding import Encoded, Encoding, encoding_for
 from pcatool.io.output.frames import Frame
 from pcatool.io.output.publication import Publication
@@ -32,7 +34,7 @@ class Sink:
         return self.encoding.writing.digits if self.encoding else None
 
     @property
-    def has_lists(self) -> bool:
+    def is_columnar(self) -> bool:
         return self.encoding is not None and self.encoding.format in ("parquet", "arrow")
 
     def run(self, executor: Executor, source: Source, produce: Produce[S], merge: Callable[[S, S], S]) -> S:
@@ -53,8 +55,16 @@ class _Summaries(Generic[S]):
             yield rows
 
 
-def _converted(produce: Produce[S], convert: Callable[[Frame], T]) -> Callable[[Block], tuple[T, S]]:
+def _work(
+    source: Source, produce: Produce[S], convert: Callable[[Frame], T], *, typed: bool
+) -> Callable[[Block], tuple[T, S]]:
+    """`typed` is for a result in which each column has one type, whichever file its rows came from."""
+    names = source.layout.labels
+    kinds = common_types(source.inputs, names) if typed and len(source.inputs) > 1 else None
+
     def work(block: Block) -> tuple[T, S]:
+        if kinds:
+            block = replace(block, labels=tuple(map(as_type, block.labels, kinds, names)))
         frame, summary = produce(block)
         return convert(frame), summary
 
@@ -79,7 +89,7 @@ class Kept(Sink):
 
     def run(self, executor: Executor, source: Source, produce: Produce[S], merge: Callable[[S, S], S]) -> S:
         room, summaries = self._limit, _Summaries(merge)
-        work = _converted(produce, partial(Frame.head, rows=room))
+        work = _work(source, produce, partial(Frame.head, rows=room), typed=room is None)
         for frame in summaries.taken_from(executor.map(source, work)):
             if not self.frames or (frame.rows and room != 0):
                 self.frames.append(frame.head(room))
@@ -96,7 +106,8 @@ class FileSink(Sink):
 
     def run(self, executor: Executor, source: Source, produce: Produce[S], merge: Callable[[S, S], S]) -> S:
         summaries = _Summaries(merge)
-        self._write(summaries.taken_from(executor.map(source, _converted(produce, self.encoding.encode))))
+        work = _work(source, produce, self.encoding.encode, typed=self.is_columnar)
+        self._write(summaries.taken_from(executor.map(source, work)))
         return summaries.total
 
     def write_frame(self, frame: Frame) -> None:
@@ -126,7 +137,8 @@ class FolderSink(Sink):
             return writer.write(key, summaries.taken_from(results)), summaries.total
 
         summaries = _Summaries(merge)
-        parts = executor.each_partition(source, _converted(produce, self.encoding.encode), write_part)
+        work = _work(source, produce, self.encoding.encode, typed=self.is_columnar)
+        parts = executor.each_partition(source, work, write_part)
         for name, guarded in summaries.taken_from(parts):
             self._folder.parts.append(name)
             if guarded:

@@ -89,3 +89,10 @@ def test_align_to_keeps_signs_and_reports_the_turn(pca, command):
     assert (cosines > 0).all()
     close(document["turned_degrees"], np.degrees(np.arccos(cosines)))
     assert "turned by  PC1 0.0°" in pca(command, source, "--align-to", "old.json").err
+
+
+def test_a_day_with_a_dead_sensor_is_named(pca):
+    pca("fit", write("1.csv", "x,y,z\n1,2,3\n2,1,5\n4,4,1\n"), "--mergeable", "--save-model", "1.json")
+    dead = pca("fit", write("2.csv", "x,y,z\n1,3,\n2,1,\n5,4,\n"), "--mergeable", "--save-model", "2.json")
+    assert "no value at all in z" in dead.err
+    assert "the rows of 2.json have no value there" in pca.error("merge", "1.json", "2.json")

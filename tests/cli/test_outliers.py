@@ -110,3 +110,19 @@ def test_normal_rows_are_flagged_as_often_as_promised(rows, columns, confidence)
             pcatool.fit(values[:rows], 3, scale=True).outliers(values[rows:], confidence=confidence).outlier.mean()
         )
     assert 0.5 < np.mean(shares) / (1 - confidence) < 1.7
+
+
+def test_one_gross_row_in_the_reference_does_not_blind_the_limits(pca):
+    values = planted(50, 5, rank=2)
+    values[7, 3] += 12
+    pca("fit", save("t.csv", values), "--save-model", "m.json")
+    later = values[np.arange(50) != 7] + np.eye(5)[3] * 12
+    assert pca("outliers", "t.csv", "-m", "m.json").table.outlier[7]
+    assert pca.json("outliers", save("later.csv", later), "-m", "m.json")["flagged_share"] > 0.9
+
+
+def test_missing_means_what_it_does_elsewhere(pca, a_model):
+    arguments = "outliers", write("t.csv", "x,y\n1,2\nNA,2.4\n"), "-m", a_model, "--missing"
+    assert 'line 3, column "x"' in pca.error(*arguments, "error")
+    assert pca(*arguments, "drop").table.t2.isna().tolist() == [False, True]
+    close(pca(*arguments, "mean").table.t2[1], 0)

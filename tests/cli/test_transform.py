@@ -99,3 +99,14 @@ def test_models_of_format_1_still_open(pca, name):
     assert pca.json("outliers", rows, "-m", model)["limits"]["kind"] == "calibrated"
     if name == "plain":
         close(pca.json("merge", model)["explained_variance"], pca.json("show", model)["explained_variance"])
+
+
+def test_a_feature_of_the_model_cannot_be_excluded(pca, a_csv, a_model):
+    assert "the model needs this column" in pca.error("transform", a_csv, "-m", a_model, "-x", "x")
+    result = pca("transform", write("t.csv", "n,x,y\na,3.2,2.4\n"), "-m", a_model, "-x", "*")
+    assert list(result.table) == ["PC1", "PC2"] and "set aside  n (" in result.err
+
+
+@pytest.mark.parametrize("option", [["--diagnostics"], ["--vector-output", "z"], ["--loadings-kind", "cos2"]])
+def test_an_option_without_its_output_is_a_warning(pca, a_csv, option):
+    assert f"{option[0]} has no effect" in pca("fit", a_csv, "--save-model", "m.json", *option).err

@@ -5,7 +5,7 @@ from scipy.optimize import minimize_scalar
 from sklearn.decomposition import PCA
 
 import pcatool
-from tests.support import PENGUINS, WINE, close, components, full_svd, planted, save
+from tests.support import PENGUINS, WINE, close, components, full_svd, planted, save, write
 
 
 @pytest.mark.parametrize(
@@ -81,3 +81,8 @@ def test_auto_shows_the_other_rules_and_admits_to_noise(pca):
     noise = save("noise.csv", np.random.default_rng(0).normal(size=(200, 20)))
     assert "no component rises above noise" in pca("fit", noise, "-k", "auto").err
     assert pca.json("fit", save("exact.csv", planted(50, 12, noise=0)), "-k", "auto")["k"] == 3
+
+
+def test_groups_of_one_row_explain_nothing(pca):
+    name = write("t.csv", "s,x,y\nA,1,5\n,2,3\n,4,4\nB,3,1\n,5,9\n,2,2\n")
+    assert pca.json("fit", name)["label_association"] == []

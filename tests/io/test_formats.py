@@ -1,4 +1,5 @@
 import datetime
+import uuid
 from decimal import Decimal
 from pathlib import Path
 
@@ -8,7 +9,6 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from pyarrow import feather
 
 from tests.support import A_VALUES, A_VARIANCES, A, close, components, full_svd, planted, save, write
 
@@ -17,6 +17,12 @@ X, Y = A_VALUES.T
 
 def parquet(name="t.parquet", options=None, **columns):
     pq.write_table(pa.table(columns), name, **(options or {}))
+    return name
+
+
+def arrow_file(table, name):
+    with pa.ipc.new_file(name, table.schema) as writer:
+        writer.write_table(table)
     return name
 
 
@@ -152,6 +158,9 @@ def test_workbook_doubts_are_errors(pca):
     table = [["x", "y"], *A_VALUES.tolist()]
     assert "--sheet" in pca.error("fit", workbook(One=table, Two=table))
     close(variances(pca, "t.xlsx", "--sheet", "two"), A_VARIANCES)
+    formulas = workbook(About=[["Notes"]], One=[["x", "y", "z"], *([*row, "=A2*B2"] for row in table[1:])])
+    assert 'line 2, column "z": a formula whose result was never saved' in pca.error("fit", formulas)
+    close(variances(pca, formulas, "-x", "z"), A_VARIANCES)
     assert 'line 7, column "y": "#DIV/0!"' in pca.error("fit", workbook(One=[*table, [1, "#DIV/0!"]]))
 
 
@@ -216,10 +225,79 @@ def test_a_file_is_read_again_when_blocks_cannot_be_stored(pca, small_blocks, mo
 def test_evenly_spaced_ids_in_a_pandas_index_are_kept(pca, small_blocks, name):
     small_blocks(6)
     table = pa.table(pd.DataFrame({"x": X, "y": Y}, pd.RangeIndex(100, 110, 2, name="run")))
-    save_table = pq.write_table if name == "t.parquet" else feather.write_feather
+    save_table = pq.write_table if name == "t.parquet" else arrow_file
     save_table(table, name)
     scores = pca("fit", name).table
     assert scores.run.tolist() == [100, 102, 104, 106, 108]
     close(components(scores), full_svd(A_VALUES).scores)
     save_table(table.slice(1), name)  # The description of the index no longer fits the rows.
     assert list(pca("fit", name).table) == ["PC1", "PC2"]
+
+
+def test_what_pandas_merges_in_a_workbook_is_read_whole(pca):
+    index = pd.MultiIndex.from_arrays([list("aaabb"), list("pqrpq")], names=["site", "plot"])
+    values = planted(5, 6)
+    pd.DataFrame(values, index, pd.MultiIndex.from_product([["N", "P"], [2018, 2019, 2020]])).to_excel("t.xlsx")
+    table = pca("fit", "t.xlsx", "--loadings", "l.csv", "-o", "-").table
+    assert list(zip(table.site, table["plot"], strict=True)) == list(index)
+    assert pd.read_csv("l.csv").feature[4] == "P 2019"
+    close(components(table), full_svd(values).scores[:, :2])
+
+
+DAY = datetime.datetime(2026, 1, 2, 19, 30)
+
+
+@pytest.mark.parametrize("output", ["s.parquet", "parts/"])
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [
+        (pa.array([7], pa.int32()), pa.array([2**40]), [7, 2**40]),
+        (pa.array([1.5], pa.float32()), pa.array([16777217.25]), [1.5, 16777217.25]),
+        (pa.array([7]), pa.array(["007"]), ["7", "007"]),
+        (pa.array([True]), pa.array([7]), ["true", "7"]),
+        (pa.array([None]), pa.array(["hi"]), [None, "hi"]),
+        (pa.array([None], pa.float64()), pa.array(["hi"]), [None, "hi"]),
+        (pa.array([DAY], pa.timestamp("ms")), pa.array([DAY], pa.timestamp("ns")), [DAY, DAY]),
+        (pa.array([DAY.date()]), pa.array([DAY], pa.timestamp("ms")), ["2026-01-02", "2026-01-02 19:30:00.000"]),
+    ],
+)
+def test_labels_that_differ_in_type_between_files_lose_nothing(pca, a_model, first, second, expected, output):
+    names = [parquet(f"{at}.parquet", t=label, x=[1.0], y=[2.0]) for at, label in enumerate([first, second])]
+    pca("transform", *names, "-m", a_model, "--label", "t", "-o", output, "--output-format", "parquet")
+    assert pq.read_table(output)["t"].to_pylist() == expected
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_column_that_only_some_files_have_can_be_left_out(pca, order):
+    names = [parquet("1.parquet", x=X[:2], y=Y[:2]), parquet("2.parquet", x=X[2:], y=Y[2:], note=list("abc"))][::order]
+    assert "-x note" in pca.error("fit", *names)
+    for cure in (["-x", "note"], ["-c", "x,y"]):
+        close(variances(pca, *names, *cure), A_VARIANCES)
+        pca("fit", *names, *cure, "-o", "s.parquet")
+    assert "has no column" in pca.error("fit", *names, "-x", "nowhere")
+
+
+@pytest.mark.parametrize("output", ["s.parquet", "s.arrow", "s.csv"])
+def test_string_views_and_uuids_are_labels(pca, a_model, output):
+    views, ids = pa.array(list("aabba"), pa.string_view()), [uuid.UUID(int=number) for number in range(5)]
+    kinds = pa.DictionaryArray.from_arrays(pa.array([0, 0, 2, 2, 0], pa.uint32()), views)
+    keys = pa.array([one.bytes for one in ids], pa.uuid())
+    name = arrow_file(pa.table({"text": views, "kind": kinds, "key": keys, "x": X * 100, "y": Y}), "t.arrow")
+    pca("outliers", name, "-m", a_model, "--only-flagged", "-o", output)
+    rows = pca("transform", name, "-m", a_model).rows
+    assert rows[3][:3] == ["b", "b", str(ids[2])]
+    assert pca.json("columns", output)["rows_read"] == 5
+
+
+@pytest.mark.parametrize("options", [[], ["--top-features", 2]])
+def test_longer_vectors_than_the_models_are_refused(pca, options):
+    values = planted(20, 5) * [100, 50, 1, 1, 1]
+    pca("fit", parquet(e=values[:, :4].tolist()), *options, "--save-model", "m.json")
+    pca("transform", "t.parquet", "-m", "m.json")
+    longer = parquet("longer.parquet", e=values.tolist())
+    assert "have 5 numbers, and the model's had 4" in pca.error("transform", longer, "-m", "m.json")
+    assert "longer lists" in pca.error("transform", "t.parquet", longer, "-m", "m.json")
+
+
+def test_rows_cannot_be_skipped_in_a_typed_table(pca):
+    assert "for text and workbooks" in pca.error("fit", parquet(x=X, y=Y), "--skip-footer", 1, code=2)

@@ -86,6 +86,8 @@ TWINS = PACKED | {
     "exponents": body("{},{:E},{:e},{}"),
     "per cent": body("{},{:.0%},{},{}"),
     "currency": body("{},${},{} €,£{}"),
+    "debits in brackets": re.sub(r"\$-([\d.]+)", r"($\1)", body("{},{},{},${}")),
+    "minus signs last": re.sub(r"-([\d.]+)", r"\1-", body("{},{},{},{:.2f}")),
 }
 
 
@@ -136,6 +138,10 @@ def test_the_summary_states_each_guess(pca, form, note):
         ("name,x,x,\n" + BODY, ["x", "x_2", "column_4"], ["name"]),
         (",Left,,Right\nname,x,y,x\n" + BODY, ["Left x", "Left y", "Right x"], ["name"]),
         (body("{1} {2} {3}", "# x y z\n"), ["x", "y", "z"], []),
+        (body('"{}" {} {} {}', '"2019" "2020" "2021"\n'), ["2019", "2020", "2021"], [""]),
+        ("name,A,A,A\nnm,45000,52000,60000\n" + BODY, ["A 45000", "A 52000", "A 60000"], ["name nm"]),
+        (",N,N,P\nyear,2018,2019,2018\nsite,,,\n" + BODY, ["N 2018", "N 2019", "P 2018"], ["site"]),
+        (",N,N,P\n,mean,sd,mean\nsite,,,\n" + BODY, ["N mean", "N sd", "P mean"], ["site"]),
         ("Sample,0.5,900,2\n" + BODY, ["0.5", "900", "2"], ["Sample"]),
         ("Key,3\nOther,15\n" + CLEAN.replace(",z", ",w"), ["x", "y", "w"], ["name"]),
         (body("a,{0},{1},{2},{3}", ",,x,y,z\n"), ["x", "y", "z"], ["", "level_1"]),
@@ -156,6 +162,9 @@ def test_headers_and_odd_labels(pca, content, features, labels):
         (CLEAN + "Total,18.25,16016,7.5\n", "line 8: the last row", ["--skip-footer", 1]),
         (body("{1},{2},{3}", "x,y,z\n") + "18.25,16016,7.5\n", "totals", ["--skip-footer", 1]),
         (CLEAN + "Mean,3,2669,1\nSD,2,1600,4\n", "last 2 rows", ["--skip-footer", 2]),
+        (CLEAN + "Mean,3,2669,1\nSD,2,1600,4\n%RSD,6,6,4\nSpike,1,1,1\n", "last 4 rows", ["--skip-footer", 4]),
+        (CLEAN + "All,3,2669,1\n", '"All", looks like a summary', ["--skip-footer", 1]),
+        (HEADER + "who,long,wide,deep\nq1,q2,q3,q4\n" + BODY, "--header-rows 3", ["--header-rows", 3]),
         (CLEAN + "Source: us\n", "line 8: 1 field", ["--skip-footer", 1]),
         (HEADER + "who,long,wide,deep\n" + BODY, "line 2: this line and the one above", ["--header-rows", 2]),
         ("what,p,q,r\n" + CLEAN, "--skip-rows 1", ["--skip-rows", 1]),
@@ -188,6 +197,15 @@ def test_three_digits_after_a_comma_need_a_decision(pca):
         (CLEAN.replace("1.5,", "", 1), "line 2: 3 fields"),
         (CLEAN.replace("3.25,", "3,25,"), "line 4: 5 fields"),
         (CLEAN[:-8], "cut off"),
+        (HEADER + "blank,ND,ND,ND\nlow,ND,ND,ND\n" + BODY, 'line 2, column "x": "ND"'),
+        (HEADER + "blank,,,\nlow,ND,<LOD,n.d.\n" + BODY, 'line 3, column "x": "ND"'),
+        (HEADER + "Total,18.25,16016,7.5\n" + BODY, "line 2: this row holds the totals"),
+        (CLEAN.replace("\nd,", "\nA Total,4,3003.75,1.5\nd,"), "line 4: this row holds the totals"),
+        ('"","a","b"\n"1","x","y"\n"2","y","y"\n"3","x","z"\n', "no numeric column"),
+        ("age,n\n40-,1\n50-,5\n60-,2\n", '"40-" is not a number'),
+        ("Title\n1,5\n2,25\n3,7\n", "line 2: this could be one column with decimal commas, or two"),
+        (body("{} {} {} {}", "x y z\n"), "put quotes around names"),
+        ('[{"x": 1, "y": 2},\n{"x": 2, "y": 1}]', "is JSON"),
         (("name,400,410,420\n" + BODY) * 2, "line 8: this row is the same as the header"),
         (CLEAN.replace("2.5,", '"1,085",', 1), "could be read in two ways"),
         (CLEAN + CLEAN, "header is repeated"),
@@ -242,3 +260,7 @@ def test_past_the_limits_a_file_is_refused(pca):
 def test_a_placeholder_is_named_as_the_file_writes_it(pca, content, word):
     column = pca.json("columns", write("t.csv", content), f"--na-value={word}")["columns"][0]
     assert (column["missing"], column["mean"]) == (1, 3)
+
+
+def test_a_row_called_total_that_is_no_sum_is_a_sample(pca):
+    assert pca.json("fit", write("t.csv", CLEAN.replace("\nd,", "\nTotal fat,")))["rows_used"] == 6

@@ -88,3 +88,10 @@ def test_large_tables_give_small_pages(pca, shape):
     pca("fit", save("t.parquet", planted(*shape), **labels), "-k", 10, "--report", "r.html")
     assert os.path.getsize("r.html") < 5_000_000
     assert ("seeded random sample of 4,000 of 300,000 rows" in Path("r.html").read_text()) == (shape[0] > 4000)
+
+
+def test_a_still_chart_names_a_few_points(pca):
+    name = save("t.csv", planted(8, 3), sample=[f"vial-{row}" for row in range(8)])
+    pca("fit", name, "--save-model", "m.json")
+    pca("plot", name, "-m", "m.json", "--chart", "scores", "-o", "s.svg")
+    assert all(f">vial-{row}<" in Path("s.svg").read_text() for row in range(8))

@@ -84,3 +84,9 @@ def test_impute_keeps_parquet_types(pca):
     pca("impute", "t.parquet", "-o", "filled.parquet")
     filled = pd.read_parquet("filled.parquet")
     assert filled["count"].dtype == np.int64 and filled.notna().all().all() and filled.e[0].dtype == np.float32
+
+
+def test_impute_drops_what_is_excluded_and_keeps_a_columns_notation(pca):
+    content = "note,x,y\n" + "".join(f"n{row},${row}.50,{2 * row + row % 2}\n" for row in range(9)) + "last,,9\n"
+    rows = pca("impute", write("t.csv", content), "-x", "note", "--digits", 1).rows
+    assert (rows[0], rows[1], rows[-1]) == (["x", "y"], ["$0.50", "0"], ["$5", "9"])

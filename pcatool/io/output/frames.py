@@ -46,11 +46,8 @@ class Frame(NamedTuple):
 
 
 def concatenated(frames: Sequence[Frame]) -> Frame:
-    """Labels take the types that they have in the first frame."""
     parts = [
-        np.concatenate(same)
-        if isinstance(same[0], np.ndarray)
-        else pa.concat_arrays([arrays.cast(part, same[0].type) for part in same])
+        np.concatenate(same) if isinstance(same[0], np.ndarray) else pa.concat_arrays(same)
         for same in zip(*(frame.parts for frame in frames), strict=True)
     ]
     return Frame(frames[0].names, parts)

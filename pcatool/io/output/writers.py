@@ -5,7 +5,6 @@ from typing import Any
 
 import pyarrow as pa
 
-from pcatool.errors import PcaError
 from pcatool.io.output.encoding import Encoded, Encoding
 from pcatool.io.output.frames import Frame, concatenated
 from pcatool.io.output.targets import Target
@@ -75,17 +74,10 @@ class _ColumnarWriter:
         frames, self._pending, self._pending_bytes = self._pending, [], 0
         if not frames:
             return
-        try:
-            batch = concatenated(frames).record_batch()
-            if self._writer is None:
-                self._open(batch.schema)
-            batch = batch if batch.schema == self._schema else batch.cast(self._schema)
-        except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
-            raise PcaError(
-                f"{self._target.name}: the labels do not fit one type per column: {error}",
-                "write CSV instead, or leave the column out with -x",
-            ) from None
-        self._writer.write_batch(batch)
+        batch = concatenated(frames).record_batch()
+        if self._writer is None:
+            self._open(batch.schema)
+        self._writer.write_batch(batch if batch.schema == self._schema else batch.cast(self._schema))
 
     def close(self) -> None:
         self._flush()

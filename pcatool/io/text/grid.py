@@ -7,11 +7,12 @@ import pyarrow as pa
 
 from pcatool.compute.rows import Array
 from pcatool.io import arrays
-from pcatool.io.text.scanning import HASH, QUOTE, Cells, TextFaultError, bounds_of
+from pcatool.io.text.scanning import HASH, NUMBER, QUOTE, Cells, TextFaultError, bounds_of
 from pcatool.wording import counted, quoted
 
-_DATUM = re.compile(rb"\s*([-+]?[\d.,]*\d(e[-+]?\d+)?|n/?a|nan|null|#n/a|#[a-z/0]+[!?])\s*", re.IGNORECASE)
-_LONGEST_PREAMBLE = 100
+_DATUM = re.compile(NUMBER.pattern + rb"|\s*(n/?a|nan|null|#n/a|#[a-z/0]+[!?])\s*", re.IGNORECASE)
+_LONGEST_PREAMBLE, _LONGEST_FOOTER = 100, 12
+_SPACES_HINT = "spaces separate the cells here, so put quotes around names that hold one, or save the table as CSV"
 
 
 class Grid:
@@ -41,11 +42,11 @@ def is_comment(row: list[bytes], width: int) -> bool:
     """Whether a row that starts with # is a remark, and not data with a label such as #12."""
     if row[0].startswith((b"# ", b"##")) and len(row) != width:
         return True
-    return not any(map(_DATUM.fullmatch, [row[0], *row[1:]]))
+    return not any(map(_DATUM.fullmatch, row))
 
 
-def grid_of(cells: Cells, width: int, footer_rows: int = 0, *, keep_empty: bool = False) -> Grid:
-    """`keep_empty` takes a row of bare separators as a row of missing cells."""
+def grid_of(cells: Cells, width: int, footer_rows: int = 0, *, keep_empty: bool, spaced: bool) -> Grid:
+    """`keep_empty` takes a row of bare separators as a row of missing cells; `spaced` says spaces separate."""
     firsts = cells.row_starts
     counts = cells.row_ends - firsts
     first_starts = cells.starts[firsts]
@@ -74,13 +75,18 @@ def grid_of(cells: Cells, width: int, footer_rows: int = 0, *, keep_empty: bool 
         cause = (
             f"{counted(counts[row], 'field')} where the table has {width:,}: {quoted(start.decode(errors='replace'))}"
         )
-        hint = "mend the row, and put quotes around any text that holds the delimiter"
-        rest = keep[row:]
-        if not (rest & ~misfit[row:]).any() and (rest.sum() == 1 or counts[row:][rest].max() < width):
-            hint = f"the file may be cut off; if this is a footer, use --skip-footer {footer_rows + rest.sum()}"
-        elif misfit[row:].sum() > 1 and counts[row] > width:
-            hint += "; if the table starts here, use --skip-rows {lines_above}"
-        elif row < _LONGEST_PREAMBLE:
-            hint += "; if the table starts further down, use --skip-rows"
-        raise TextFaultError(first_starts[row], cause, hint)
+        hint = _cure_for_misfit(row, counts[row:][keep[row:]], misfit[row:][keep[row:]], width, footer_rows)
+        raise TextFaultError(first_starts[row], cause, _SPACES_HINT if spaced and counts[row] > width else hint)
     return Grid(cells.text, bounds_of(cells, np.add.outer(firsts[keep], np.arange(width)).ravel()), width)
+
+
+def _cure_for_misfit(row: int, counts: Array, misfit: Array, width: int, footer_rows: int) -> str:
+    """`counts` and `misfit` are of this row and those after it."""
+    if misfit.all() and (len(counts) == 1 or counts.max() < width):
+        if len(counts) > _LONGEST_FOOTER and (counts > 2).all():
+            return "a second table seems to start here, or the rest of this one's columns; save one table per file"
+        return f"the file may be cut off; if this is a footer, use --skip-footer {footer_rows + len(counts)}"
+    hint = "mend the row, and put quotes around any text that holds the delimiter"
+    if misfit.sum() > 1 and counts[0] > width:
+        return hint + "; if the table starts here, use --skip-rows {lines_above}"
+    return hint + ("; if the table starts further down, use --skip-rows" if row < _LONGEST_PREAMBLE else "")

@@ -1,12 +1,12 @@
 """Telling titles, names, units and data apart at the top of a table."""
 
 import re
-from collections.abc import Collection
-from itertools import takewhile
+from collections.abc import Collection, Iterator
+from itertools import accumulate
 from typing import NamedTuple
 
 from pcatool.io.names import folded
-from pcatool.io.text.dialect import Line, common_count
+from pcatool.io.text.dialect import Kind, Line, common_count
 from pcatool.io.text.numeric_header import is_numeric_header
 from pcatool.io.text.scanning import TextFaultError
 from pcatool.settings import Reading
@@ -15,6 +15,8 @@ _UNIT = re.compile(
     r"[(\[].*[)\]]|[^\w\s]+|units?|°\s*\w+|deg\s*\w*|(?:(?:[kMGcdmµμunp]?(?:m|g|s|l|L|V|A|W|Hz|Pa|J|N|K|mol|bar|Wh)"
     r"|h|hr|min|sec|in|ft|lbs?|psi|rpm|pp[mb]|dB|kcal|years?|days?|[CF]|EUR|USD|GBP|%|1)\^?-?[23²³]?[/·*]?){1,3}"
 )
+# What laboratories write for a result that they do not have.
+_PLACEHOLDER = re.compile(r"(?i)[<>]?\s*(n[./]?[dq]\.?|b[dq]l|l?lo[dq]|[mr]?dl|trace|pending|not detected)")
 
 
 class Top(NamedTuple):
@@ -22,51 +24,172 @@ class Top(NamedTuple):
     body: int  # The offset of the first data row.
     names: list[Line]  # No line, one, or group names above names.
     has_units: bool = False
+    index_names: Line | None = None  # The line on which pandas names the label columns under two rows of names.
 
 
 def find_top(lines: list[Line], reading: Reading, known: Collection[str]) -> Top:
     """`known` holds folded names that the header is expected to have."""
-    count = common_count(lines)
-    remarks = [line for line in lines if line.is_comment(count)]
-    rows = [line for line in lines if not line.is_comment(count)] or lines
-    typical = [line for line in rows if line.fields == count] or rows
-    width = max((line.used for line in rows if line.used <= count), default=count)
-    numeric = _numeric_columns(typical)
+    start = _Start(lines, reading)
     if reading.header is False:
-        return Top(count, rows[0].start, [])
+        return Top(start.fields, start.rows[0].start, [])
     if reading.header_rows:
-        header = rows[0] if reading.skip_rows is not None else _first_full(rows, width)
-        below = rows[min(rows.index(header) + reading.header_rows, len(rows)) - 1]
-        return _under(header, rows, numeric, width)._replace(body=below.end, has_units=False)
+        header = start.rows[0] if reading.skip_rows is not None else start.first_full
+        last = [header, *start.below(header)][: reading.header_rows][-1]
+        return Top(start.width, last.end, [header])
     if reading.header and reading.skip_rows is not None:
-        return _under(rows[0], rows, numeric, width)
+        return start.under(start.rows[0])
+    if headers := start.text_headers():
+        return start.under_text(headers)
+    return start.without_text_header(known)
 
-    data = next((line for line in rows if line.fits(width) and _is_data(line, numeric)), None)
-    above = rows[: rows.index(data)] if data else rows[:1]
-    headers = [line for line in above if _spans(line, width) and _is_names(line, numeric)]
-    # Below a header, a row with any number in it is data, however much stray text it has.
-    headers[1:] = takewhile(lambda line: "number" not in _kinds_at(line, numeric), headers[1:])
-    if headers:
-        return _from_text_rows(headers, rows, numeric, width, reading)
-    first = _first_full(rows, width)
-    if not numeric or reading.header or _has_known_names(first, known):
-        return _under(first, rows, numeric, width)
-    for line in remarks[::-1]:
-        if line.end <= first.start and line.fits(width + (line.cells[0] == "#" and line.fields > count)):
-            return Top(width, first.start, [line])
-    if is_numeric_header(first, [line for line in typical if line.start > first.start], numeric):
-        return _under(first, rows, numeric, width)
-    for line in rows[: rows.index(first)]:
-        # What is above a table without names is a title only if it could be neither names nor data.
-        if "number" in line.kinds or line.used > 1:
-            if line.kinds.count("text") == len(line.kinds[: line.used]):
+
+class _Start:
+    """The first lines of a table. The columns that hold numbers further down show what each line is."""
+
+    def __init__(self, lines: list[Line], reading: Reading) -> None:
+        self.fields, self._told_of_header = common_count(lines), bool(reading.header)
+        self._remarks = [line for line in lines if line.is_comment(self.fields)]
+        self.rows = [line for line in lines if not line.is_comment(self.fields)] or lines
+        self._typical = [line for line in self.rows if line.fields == self.fields] or self.rows
+        self.width = max((line.used for line in self.rows if line.used <= self.fields), default=self.fields)
+        self._numeric = _numeric_columns(self._typical)
+        full = (line for line in self.rows if self._spans(line) and (line.used > 1 or "text" not in line.kinds))
+        self.first_full = next(full, self.rows[0])
+
+    def above(self, line: Line) -> list[Line]:
+        return self.rows[: self.rows.index(line)]
+
+    def below(self, line: Line) -> list[Line]:
+        return self.rows[self.rows.index(line) + 1 :]
+
+    def under(self, header: Line) -> Top:
+        """The table that these names head."""
+        below = self.below(header)
+        if below and below[0].fits(self.width) and self._is_units(below[0]):
+            return Top(self.width, below[0].end, [header], has_units=True)
+        return Top(self.width, header.end, [header])
+
+    def text_headers(self) -> list[Line]:
+        """The lines of words above the data, any of which could be the names."""
+        data = next((line for line in self.rows if line.fits(self.width) and self._is_data(line)), None)
+        headers: list[Line] = []
+        for line in self.above(data) if data else self.rows[:1]:
+            if self._spans(line) and self._is_names(line):
+                if headers and self._may_be_data(line, headers[-1]):
+                    break
+                headers.append(line)
+        return headers
+
+    def under_text(self, headers: list[Line]) -> Top:
+        lower = headers[-1]
+        upper = next((line for line in self.above(lower)[-1:] if self._spans(line)), None)
+        if upper and upper in headers and self._is_distinct(upper) and upper.used >= min(lower.used, 2):
+            if self._is_units(lower) or self._told_of_header or not self._is_distinct(lower) or len(self._numeric) == 1:
+                return self.under(upper)
+            if upper.used >= lower.used:
+                count = self.rows.index(lower) - self.rows.index(self.first_full) + 1
                 raise TextFaultError(
-                    line.start,
-                    f"the header has {line.used:,} names, and the rows have {width:,} fields",
-                    "quote names that hold the delimiter, or give -d; if this is a title, use --skip-rows {line}",
+                    lower.start,
+                    "this line and the one above both look like a header",
+                    f"for the topmost names give --header-rows {count}; for these, --skip-rows {{lines_above}}",
                 )
-            return Top(count, line.start, [])
-    return Top(count, first.start, [])
+        if self._is_distinct(lower):
+            return self.under(lower)
+        if upper and upper.used > 1 and upper.fields == lower.fields:
+            return self._under_groups(upper, lower)
+        return self._under_numbered_groups(lower) or self.under(lower)
+
+    def _under_groups(self, groups: Line, names: Line) -> Top:
+        top = self.under(names)._replace(names=[groups, names])
+        for line in self.below(names)[:1]:
+            if groups.kinds[0] == "missing" and line.fits(self.width) and line.used <= self._numeric[0]:
+                return top._replace(body=line.end, index_names=line)
+        return top
+
+    def _under_numbered_groups(self, groups: Line) -> Top | None:
+        """Where a row of years or wavelengths tells apart names that repeat."""
+        line = next(iter(self.below(groups)), None)
+        if not line or groups.fields != line.fields or set(self._kinds(line)) != {"number"}:
+            return None
+        names = spread(self._cells(groups))
+        first_group = [at for at, name in zip(self._numeric, names, strict=True) if name == names[0]]
+        pairs = set(zip(names, self._cells(line), strict=True))
+        if not names[0] or len(first_group) < 2 or len(pairs) < len(names) or "number" in self._kinds(groups):
+            return None
+        cure = "for data give --header-rows 1; to leave it out, --header-rows 2"
+        is_names = is_numeric_header(line, self._data_below(line), first_group, cure)
+        return self._under_groups(groups, line) if is_names else None
+
+    def without_text_header(self, known: Collection[str]) -> Top:
+        first = self.first_full
+        for line in self.above(first)[-1:]:  # R's short header, where the names are numbers.
+            is_short = line.fields == self.width - 1 and set(line.kinds) == {"number"}
+            if is_short and (self._told_of_header or 0 not in self._numeric):
+                return self.under(line)
+        if top := self._under_numbered_groups(first):
+            return top
+        if not self._numeric or self._told_of_header or _has_known_names(first, known):
+            return self.under(first)
+        for line in self._remarks[::-1]:
+            if line.end <= first.start and line.fits(self.width + (line.cells[0] == "#" and line.fields > self.fields)):
+                return Top(self.width, first.start, [line])
+        if is_numeric_header(first, self._data_below(first), self._numeric, "say which with --header or --no-header"):
+            return self.under(first)
+        # What is above a table without names is a title only if it could be neither names nor data.
+        line = next((line for line in self.above(first) if "number" in line.kinds or line.used > 1), first)
+        if line is not first and line.kinds.count("text") == len(line.kinds[: line.used]):
+            raise TextFaultError(
+                line.start,
+                f"the header has {line.used:,} names, and the rows have {self.width:,} fields",
+                "quote names that hold the delimiter, or give -d; if this is a title, use --skip-rows {line}",
+            )
+        return Top(self.fields, line.start, [])
+
+    def _data_below(self, header: Line) -> list[Line]:
+        return [line for line in self._typical if line.start > header.start]
+
+    def _spans(self, line: Line) -> bool:
+        """Whether a line has the table's width, or is one short, as R writes a header."""
+        return line.fits(self.width) or (line.fields == self.width - 1 and "text" in line.kinds)
+
+    def _kinds(self, line: Line) -> list[Kind]:
+        return [line.kinds[at] for at in self._numeric if at < len(line.kinds)]
+
+    def _cells(self, line: Line) -> list[str]:
+        return [line.cells[at].strip() for at in self._numeric if at < len(line.cells)]
+
+    def _words(self, line: Line) -> list[str]:
+        return [cell for cell, kind in zip(self._cells(line), self._kinds(line), strict=True) if kind == "text"]
+
+    def _is_data(self, line: Line) -> bool:
+        numbers = self._kinds(line).count("number")
+        return 2 * numbers >= len(self._numeric) and numbers > len(self._words(line))
+
+    def _may_be_data(self, line: Line, header: Line) -> bool:
+        """Below a header: a row with any number in it, or with a placeholder such as ND for every result."""
+        words = self._words(line)
+        is_uniform = len(words) > 1 and len(set(words)) == 1
+        is_placeholders = is_uniform or all(map(_PLACEHOLDER.fullmatch, words))
+        return "number" in self._kinds(line) or (is_placeholders and self._is_distinct(header))
+
+    def _is_names(self, line: Line) -> bool:
+        words, columns = self._words(line), len(self._numeric)
+        is_title = line.used == 1 < line.fields and columns > 1
+        return bool(words) and not is_title and 2 * len(words) >= columns - (line.fields <= self._numeric[-1])
+
+    def _is_units(self, line: Line) -> bool:
+        words = self._words(line)
+        return "number" not in self._kinds(line) and 2 * sum(bool(_UNIT.fullmatch(word)) for word in words) > len(words)
+
+    def _is_distinct(self, line: Line) -> bool:
+        names = self._cells(line)
+        return all(names) and len(set(names)) == len(names)
+
+
+def spread(groups: list[str]) -> list[str]:
+    """A group's name is written once, and holds for the blank cells to its right."""
+    named: Iterator[str] = accumulate(groups, lambda left, group: group or left)
+    return list(named)
 
 
 def _numeric_columns(rows: list[Line]) -> list[int]:
@@ -75,67 +198,5 @@ def _numeric_columns(rows: list[Line]) -> list[int]:
     return [at for at, kinds in enumerate(columns) if 0 < kinds.count("number") >= kinds.count("text")]
 
 
-def _spans(line: Line, width: int) -> bool:
-    """Whether a line has the table's width, or is one short, as R writes a header."""
-    return line.fits(width) or (line.fields == width - 1 and "text" in line.kinds)
-
-
-def _kinds_at(line: Line, numeric: list[int]) -> list[str]:
-    return [line.kinds[at] for at in numeric if at < len(line.kinds)]
-
-
-def _is_data(line: Line, numeric: list[int]) -> bool:
-    kinds = _kinds_at(line, numeric)
-    return 2 * kinds.count("number") >= len(numeric) and kinds.count("number") > kinds.count("text")
-
-
-def _is_names(line: Line, numeric: list[int]) -> bool:
-    texts = _kinds_at(line, numeric).count("text")
-    is_title = line.used == 1 < line.fields and len(numeric) > 1
-    return not is_title and texts > 0 and 2 * texts >= len(numeric) - (line.fields <= numeric[-1])
-
-
-def _is_units(line: Line, numeric: list[int]) -> bool:
-    words = [line.cells[at].strip() for at in numeric if at < len(line.kinds) and line.kinds[at] == "text"]
-    known = sum(_UNIT.fullmatch(word) is not None for word in words)
-    return "number" not in _kinds_at(line, numeric) and 2 * known > len(words)
-
-
 def _has_known_names(line: Line, known: Collection[str]) -> bool:
     return 2 * sum(folded(cell) in known for cell in line.cells) > min(len(line.cells), len(known)) > 0
-
-
-def _first_full(rows: list[Line], width: int) -> Line:
-    full = (line for line in rows if _spans(line, width) and (line.used > 1 or "text" not in line.kinds))
-    return next(full, rows[0])
-
-
-def _under(header: Line, rows: list[Line], numeric: list[int], width: int) -> Top:
-    """The table that these names head."""
-    below = rows[rows.index(header) + 1 :]
-    if below and below[0].fits(width) and _is_units(below[0], numeric):
-        return Top(width, below[0].end, [header], has_units=True)
-    return Top(width, header.end, [header])
-
-
-def _from_text_rows(headers: list[Line], rows: list[Line], numeric: list[int], width: int, reading: Reading) -> Top:
-    def distinct(line: Line) -> bool:
-        names = [line.cells[at].strip() for at in numeric if at < len(line.cells)]
-        return all(names) and len(set(names)) == len(names)
-
-    lower = headers[-1]
-    position = rows.index(lower)
-    upper = rows[position - 1] if position and _spans(rows[position - 1], width) else None
-    if upper in headers and upper is not None and distinct(upper) and upper.used >= min(lower.used, 2):
-        if _is_units(lower, numeric) or reading.header or not distinct(lower) or len(numeric) == 1:
-            return _under(upper, rows, numeric, width)
-        if upper.used >= lower.used:
-            raise TextFaultError(
-                lower.start,
-                "this line and the one above both look like a header",
-                "for the upper names give --header-rows 2; for these, --skip-rows {lines_above}",
-            )
-    top = _under(lower, rows, numeric, width)
-    if upper and upper.used > 1 and upper.fields == lower.fields and not distinct(lower):
-        return top._replace(names=[upper, lower])
-    return top

@@ -1,16 +1,22 @@
-"""Rows that parse like samples and are none: totals at the end, and a header of numbers that comes again."""
+"""Rows that parse like samples and are none: totals, and a header of numbers that comes again."""
 
 import re
 
 import numpy as np
 
+from pcatool.io import arrays
+from pcatool.io.notation import NumberStyle
 from pcatool.io.text.grid import Grid
+from pcatool.io.text.numbers import evidence_in
 from pcatool.io.text.scanning import TextFaultError
 from pcatool.wording import quoted
 
-_TOTAL = re.compile(r"(?i)(grand |sub)?totals?|sum|summe|gesamt|mean|average|avg")
+_TOTAL = re.compile(r"(?i:(grand |sub)?totals?|sum|summe|gesamt|mean|average|avg)|All")
 # Max may be a person and SD a state, so these count only in company.
-_STATISTIC = re.compile(rf"{_TOTAL.pattern}|median|sd|std|std?\.? ?dev\.?|sem?|min(imum)?|max(imum)?|count|n|cv")
+_STATISTIC = re.compile(
+    rf"{_TOTAL.pattern}|(?i:median|sd|std|std?\.? ?dev\.?|sem?|min(imum)?|max(imum)?|count|n|range|var(iance)?"
+    r"|%? ?(cv|rsd) ?(%|\(%\))?|lo[dq])"
+)
 _MOST_LABEL_COLUMNS = 20
 _LAST_ROWS = 12
 REPEATED_HEADER_HINT = "the header is repeated here; give the files separately and not joined"
@@ -27,14 +33,48 @@ def refuse_totals(grid: Grid) -> None:
     cells = grid.texts(np.add.outer(columns, rows[::-1] * grid.width).ravel()).to_pylist()
     for column in columns:
         words = [cell.strip(" :") for cell in cells[column * len(rows) : (column + 1) * len(rows)]]
-        count = next((at for at, word in enumerate(words) if not _STATISTIC.fullmatch(word)), 0)
-        if not any(map(_TOTAL.fullmatch, words[:count])):
+        count = _summary_rows(words)
+        if not count:
             continue
         labels = grid.texts(grid.flat(np.array([column]))).to_pylist()
-        if labels.count(labels[-1]) == 1:  # Otherwise it is a group, such as a rating of "average".
+        if labels.count(labels[-count]) == 1:  # Otherwise it is a group, such as a rating of "average".
             what = "the last row" if count == 1 else f"the first of the last {count} rows"
             cause = f"{what}, {quoted(words[count - 1])}, looks like a summary and not a sample"
             raise TextFaultError(grid.starts[-count, 0], cause, footer_hint(count))
+
+
+def _summary_rows(words: list[str]) -> int:
+    """How many rows make up a summary, given the last rows' labels from the bottom up."""
+    known = [bool(_STATISTIC.fullmatch(word)) for word in words]
+    for start in range(len(words)):
+        end = next((at for at in range(start, len(words)) if not known[at]), start)
+        # Rows with unknown labels may follow, once two known ones have shown that the samples are over.
+        if end - start >= (2 if start else 1) and any(map(_TOTAL.fullmatch, words[start:end])):
+            return end
+    return 0
+
+
+def mentions_totals(rows: bytes) -> bool:
+    # Looking for one byte is far quicker than for several, and settles it for a table of numbers.
+    return any(word[-1] in rows and word in rows for word in (b"otal", b"OTAL"))
+
+
+def refuse_subtotals(grid: Grid, style: NumberStyle) -> None:
+    """A row called "… total" that is the sum of the rows before it or, at the top, of those after it."""
+    columns = np.arange(min(grid.width, _MOST_LABEL_COLUMNS))
+    named = arrays.matches(grid.texts(grid.flat(columns)), r"(?i)\b(sub)?totals?\b").reshape(grid.rows, len(columns))
+    marked = np.flatnonzero(named.any(axis=1)).tolist()
+    values = evidence_in(grid, columns, style).values
+    for before, row, after in zip([-1, *marked], marked, [*marked[1:], grid.rows], strict=False):
+        group = values[before + 1 : row] if row else values[1:after]
+        figures = np.nan_to_num(values[row]) != 0
+        is_sum = figures & np.isclose(np.nansum(group, axis=0), values[row], rtol=1e-3, atol=0)
+        if len(group) > 1 and 2 * is_sum.sum() > max(figures.sum(), 2) and row < grid.rows - 1:
+            raise TextFaultError(
+                grid.starts[row, 0],
+                "this row holds the totals of other rows, and is no sample",
+                "remove the totals from the table, or go on with --skip-footer 0",
+            )
 
 
 def refuse_repeated_header(data: bytes, header: bytes) -> None:

@@ -12,14 +12,15 @@ from pcatool.io.notation import NumberStyle
 from pcatool.io.table import BadCellError, Evidence, columns_at
 from pcatool.io.text.grid import Grid
 
+UNCALCULATED = "#UNCALCULATED!"  # Stands in for a formula that a workbook holds no result of.
 SIGNS = "%$€£¥₹₩₽₺₪"
 _PLAIN_GROUPERS = " '’\u00a0\u202f\u2009"  # These can be nothing but thousands separators.
 # One pattern for Python's and Arrow's regular expressions, to be matched in lower case.
 NUMBER_LIKE = (
-    rf"^[<>≤≥~(]? ?[-+−]? ?[{SIGNS}]? ?[-+−]?"
+    rf"^[<>≤≥~(]? ?[-+−]? ?[{SIGNS}]? *[-+−(]?"
     rf"(([0-9０-９]+|[0-9]{{1,3}}([.,{_PLAIN_GROUPERS}][0-9]{{2}})*([.,{_PLAIN_GROUPERS}][0-9]{{3}})+)"
     rf"([.,．][0-9０-９]*)?|[.,][0-9]+)(e[-+−]?[0-9]+)?[ \u00a0\u202f]?[{SIGNS}]?[)-]?$"
-    r"|^[-+−]?(inf|infinity|∞)$|^#(div/0!|value!|ref!|num!|name\?|null!)$"
+    r"|^[-+−]?(inf|infinity|∞)$|^#(div/0!|value!|ref!|num!|name\?|null!|uncalculated!)$"
 ).replace(r"\u00a0\u202f", "\u00a0\u202f")
 
 
@@ -110,6 +111,10 @@ def parse_texts(texts: pa.Array, style: NumberStyle, sign: str = "") -> tuple[Ar
     if not filled.size:
         return values, bad
     texts = arrays.replaced(arrays.take(texts, filled), "−", "-")
+    if arrays.holds_any(texts, b"(-"):
+        # Ledgers write 12.50- and ($12.50). But 65- may be an age group, and (0.12) a standard error.
+        texts = arrays.replaced(texts, r"^([^-+]*[.,]\d\d[^-+\d]*)-$", r"-\1", regex=True)
+        texts = arrays.replaced(texts, r"^([^(]?) *\(([^-+]+)\)$", r"-\1\2", regex=True) if sign.strip("%") else texts
     good = np.ones(len(texts), bool)
     if sign:
         good = arrays.matches(texts, rf"^[-+]?[{sign}][^{sign}]+$|^[^{sign}]+[{sign}]$")
@@ -137,6 +142,11 @@ def bad_cell(row: int, column: int, text: str, style: NumberStyle) -> BadCellErr
     if re.fullmatch(rf"[-+]?\d*[{other}]\d+", bare):
         cause = f'is not a number where the decimal mark is "{style.decimal}"'
         return BadCellError(row, column, text, cause, f"fix the cell, or give --decimal {other}")
+    if bare == UNCALCULATED:
+        cure = "open the workbook in a spreadsheet and save it, or leave the column out with -x"
+        return BadCellError(row, column, "", "a formula whose result was never saved", cure)
+    if re.fullmatch(r"\([\d.,]+\)", bare):
+        return BadCellError(row, column, text, cure="if the brackets mean a negative number, write it with a minus")
     if column in style.signs and style.signs[column] not in bare and re.search(NUMBER_LIKE, bare):
         return BadCellError(row, column, text, f"lacks the {style.signs[column]} of the column's other cells")
     return BadCellError(row, column, text)

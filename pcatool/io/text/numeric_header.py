@@ -1,6 +1,7 @@
 """Whether a first row of numbers names the columns, as years, doses and wavelengths do."""
 
 import re
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,44 +14,72 @@ _COLUMN_WORD = re.compile(
 )
 
 
-def is_numeric_header(first: Line, below: list[Line], numeric: list[int]) -> bool:
+class _Signs(NamedTuple):
+    """What sets a row of distinct numbers off from the rows below it."""
+
+    length: int
+    apart: bool  # Most lie far outside their columns' ranges.
+    ordered: bool
+    alone_ordered: bool  # ...and the rows below are not.
+    even: bool  # ...and in equal steps.
+    whole: bool
+    alone_whole: bool
+    years: bool
+    counts_from: float | None  # 0 or 1, if it counts up from there.
+
+    def prove_names(self, has_words: bool) -> bool:
+        counting = self.counts_from is not None
+        return (
+            (self.apart and (self.alone_ordered or self.years or (self.ordered and self.whole)))
+            or (self.alone_whole and (self.years or counting or (self.even and self.length > 2)))
+            or (self.alone_ordered and self.length >= 8)
+            or (has_words and (self.alone_whole or self.ordered or self.apart))
+        )
+
+    def suggest_names(self) -> bool:
+        return (
+            (self.even and (self.length >= 4 or self.years or self.counts_from == 0))
+            or (self.alone_ordered and self.length >= 5)
+            or (self.alone_whole and self.length >= 3)
+        )
+
+
+def _signs_of(top: Array, rest: Array) -> _Signs:
+    low, high = np.fmin.reduce(rest), np.fmax.reduce(rest)
+    reach = 2 * (high - low) + (0 if len(rest) > 4 else np.abs(high))  # A few rows say little of a range.
+    ordered = len(top) > 1 and bool(_monotonic(top[None])[0])
+    alone_ordered = ordered and bool(_monotonic(rest).mean() < 0.5)
+    even = alone_ordered and bool(np.ptp(np.diff(top)) < 1e-9 * np.ptp(top))
+    whole = bool((top % 1 == 0).all())
+    return _Signs(
+        length=len(top),
+        apart=bool(((top < low - reach) | (top > high + reach)).mean() > 0.5),
+        ordered=ordered,
+        alone_ordered=alone_ordered,
+        even=even,
+        whole=whole,
+        alone_whole=whole and bool(np.mean(rest % 1 > 0) > 0.5),
+        years=whole and bool(((top >= 1800) & (top <= 2200)).all()),
+        counts_from=top[0] if even and top[0] in (0, 1) and top[1] == top[0] + 1 else None,
+    )
+
+
+def is_numeric_header(first: Line, below: list[Line], numeric: list[int], cure: str) -> bool:
     """Raises where the evidence is mixed, since either mistake would go unnoticed."""
     table = np.array([[_value(line, at) for at in numeric] for line in [first, *below]])
     has_number = ~np.isnan(table[0])
     top, rest = table[0, has_number], table[1:, has_number]
-    has_words = any(first.kinds[at] == "text" for at in numeric if at < len(first.kinds))
-    is_doubtful = has_words
-    if below and top.size and len(np.unique(top)) == len(top):
-        if _heads_a_label(first, below, table[1:, 0] if numeric[0] == 0 else None):
+    is_doubtful = has_words = any(first.kinds[at] == "text" for at in numeric if at < len(first.kinds))
+    if below and len(np.unique(top)) == len(top):
+        if (top.size or numeric == [0]) and _heads_a_label(first, below, table[1:, 0] if numeric[0] == 0 else None):
             return True
-        low, high = np.fmin.reduce(rest), np.fmax.reduce(rest)
-        reach = 2 * (high - low) + (0 if len(rest) > 4 else np.abs(high))
-        apart = ((top < low - reach) | (top > high + reach)).mean() > 0.5
-        ordered = len(top) > 1 and _monotonic(top[None])[0]
-        alone_ordered = ordered and _monotonic(rest).mean() < 0.5
-        even = alone_ordered and np.ptp(np.diff(top)) < 1e-9 * np.ptp(top)
-        whole = (top % 1 == 0).all()
-        alone_whole = whole and np.mean(rest % 1 > 0) > 0.5
-        years = whole and ((top >= 1800) & (top <= 2200)).all()
-        counting = even and whole and top[0] in (0, 1) and top[1] == top[0] + 1
-        if (
-            (apart and (alone_ordered or years or (ordered and whole)))
-            or (alone_whole and (years or counting or (even and len(top) > 2)))
-            or (alone_ordered and len(top) >= 8)
-            or (has_words and (alone_whole or ordered or apart))
-        ):
-            return True
-        is_doubtful |= bool(
-            (even and (len(top) >= 4 or years or (counting and top[0] == 0)))
-            or (alone_ordered and len(top) >= 5)
-            or (alone_whole and len(top) >= 3)
-        )
+        if top.size:
+            signs = _signs_of(top, rest)
+            if signs.prove_names(has_words):
+                return True
+            is_doubtful |= signs.suggest_names()
     if is_doubtful:
-        raise TextFaultError(
-            first.start,
-            "this line could be the column names or a row of data",
-            "say which with --header or --no-header",
-        )
+        raise TextFaultError(first.start, "this line could be the column names or a row of data", cure)
     return False
 
 

@@ -17,7 +17,7 @@ from pcatool.io.text.chunks import LONGEST_LINE, line_too_long
 from pcatool.io.text.decoding import require_decodable
 from pcatool.io.text.dialect import Line, find_delimiter, lines_of
 from pcatool.io.text.grid import Grid
-from pcatool.io.text.header import Top, find_top
+from pcatool.io.text.header import Top, find_top, spread
 from pcatool.io.text.scanning import TextFaultError, line_ends, scan
 from pcatool.settings import DELIMITER_NAMES, Reading
 from pcatool.wording import counted
@@ -80,8 +80,9 @@ def opening_of(start: bytes, name: str, encoding: str, reading: Reading, known: 
     if first_line and max(map(first_line[0].count, b",;\t|")) >= 2 * MOST_COLUMNS:
         raise too_many_columns(name)
 
-    if not delimiter and (lone := _LONE_COLUMN.fullmatch(data)) and (lone[1] or reading.decimal == ","):
-        delimiter = ";"  # Its commas are decimal ones.
+    with _faults_shifted(offset):
+        if not delimiter and _is_lone_column(data, reading.decimal):
+            delimiter = ";"
     if delimiter:
         lines = lines_of(data or b"\n", delimiter, missing_words(reading))
     else:
@@ -98,6 +99,21 @@ def opening_of(start: bytes, name: str, encoding: str, reading: Reading, known: 
     is_numeric = top.names and "number" in top.names[-1].kinds and reading.header is None
     numeric_header = data[top.names[-1].start : top.names[-1].end].rstrip(b"\r\n") if is_numeric else b""
     return Opening(delimiter, padded, names, bool(top.names), numeric_header, start[: offset + top.body], notes)
+
+
+def _is_lone_column(data: bytes, decimal: str | None) -> bool:
+    """Whether the only commas are the decimal ones of a single column."""
+    lone = _LONE_COLUMN.fullmatch(data) if decimal != "." else None
+    if not lone or not (lone[1] or decimal):
+        return False
+    rows = data[len(lone[1] or b"") :].split()
+    if not decimal and all(re.fullmatch(rb"-?\d+,(0|[1-9]\d*)", row) for row in rows):
+        raise TextFaultError(
+            len(lone[1]),
+            "this could be one column with decimal commas, or two under a title",
+            "for one give --decimal , and for two -d ,",
+        )
+    return True
 
 
 @contextmanager
@@ -122,8 +138,8 @@ def _is_padded(rows: list[Line]) -> bool:
 def _names(data: bytes, top: Top, delimiter: str, padded: bool, raw_text: bool) -> list[str]:
     if not top.names:
         return [default_name(position) for position in range(top.width)]
-    rows = []
-    for line in top.names:
+
+    def names_in(line: Line) -> list[str]:
         text = data[line.start : line.end]
         is_remark = line.hashed and re.match(rb"#+\s|#+[A-Za-z_]\w*[,;\t|]", text)
         with _faults_shifted(line.start):
@@ -131,14 +147,15 @@ def _names(data: bytes, top: Top, delimiter: str, padded: bool, raw_text: bool) 
         count = len(cells.starts)
         texts = Grid(cells.text, cells.bounds, count).texts(np.arange(min(count, top.width)))
         names = [name.strip() for name in (texts if raw_text else formulas.unguarded(texts)).to_pylist()]
-        rows.append([""] * (top.width - len(names)) + names)
-    if len(rows) == 1:
-        return rows[0]
-    group, joined = "", []
-    for upper, lower in zip(*rows, strict=True):
-        group = upper or group
-        joined.append(f"{group} {lower}".strip())
-    return joined
+        return [""] * (top.width - len(names)) + names
+
+    names = names_in(top.names[-1])
+    if len(top.names) == 2:
+        groups = spread(names_in(top.names[0]))
+        names = [f"{group} {name}".strip() for group, name in zip(groups, names, strict=True)]
+    if top.index_names:
+        names[: top.index_names.used] = names_in(top.index_names)[: top.index_names.used]
+    return names
 
 
 def _notes(top: Top, lines: list[Line], reading: Reading, names: list[str]) -> list[str]:

@@ -19,7 +19,7 @@ from pcatool.io.text.chunks import Chunk, cut
 from pcatool.io.text.conventions import notes_on, style_of
 from pcatool.io.text.decoding import Recoded, encoding_of, require_decodable
 from pcatool.io.text.grid import Grid, grid_of
-from pcatool.io.text.intruders import refuse_repeated_header, refuse_totals
+from pcatool.io.text.intruders import mentions_totals, refuse_repeated_header, refuse_subtotals, refuse_totals
 from pcatool.io.text.numbers import evidence_in, numbers_in
 from pcatool.io.text.opening import Opening, opening_of, read_start
 from pcatool.io.text.scanning import TextFaultError, line_ends, scan
@@ -52,6 +52,8 @@ class TextTable(Table):
         self._start_length, self._start_is_all = len(start), is_all
         with self._located(rows, lambda: self._first_line):
             self.style = style_of(rows, self._start_grid, self.opening.delimiter, reading)
+            if reading.skip_footer != 0 and mentions_totals(rows):
+                refuse_subtotals(self._start_grid(rows), self.style)
         self.size = origin.size
         if is_all or origin.seekable:
             self.expected_rows = (len(rows) if is_all else origin.size or 0) / self._row_bytes
@@ -101,7 +103,8 @@ class TextTable(Table):
             refuse_repeated_header(chunk.data, self.opening.numeric_header)
         cells = scan(chunk.data or b"\n", self.opening.delimiter, self.opening.padded, len(self.names))
         footer = self.reading.skip_footer if chunk.is_last else 0
-        grid = grid_of(cells, len(self.names), footer or 0, keep_empty=self._keep_empty)
+        spaced = self.opening.delimiter == " "
+        grid = grid_of(cells, len(self.names), footer or 0, keep_empty=self._keep_empty, spaced=spaced)
         if footer is None and grid.rows > 2:
             refuse_totals(grid)
         return grid
@@ -118,6 +121,9 @@ class TextTable(Table):
             start = stream.read(self._start_length).ljust(self._start_length, b"\n")[self.opening.body :]
         with self._located(start, lambda: self._first_line):
             return TextBatch(self, self._start_grid(start).head(rows), lambda: self._first_line)
+
+    def label_type(self, column: int) -> pa.DataType:
+        return pa.string()
 
     def _chunk_bytes(self, shape: Shape) -> int:
         return int(min(max(shape.rows(len(self.names)), 2) * self._row_bytes, _LARGEST_CHUNK))

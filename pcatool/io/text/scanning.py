@@ -13,7 +13,7 @@ from pcatool.compute.rows import Array
 
 LF, CR, QUOTE, SPACE, TAB, HASH = b'\n\r" \t#'
 _NO_POSITIONS = np.empty(0, np.intp)
-_NUMBER = re.compile(rb"\s*[-+]?[\d.,]*\d(e[-+]?\d+)?\s*", re.IGNORECASE)
+NUMBER = re.compile(rb"\s*[-+]?[\d.,]*\d(e[-+]?\d+)?\s*", re.IGNORECASE)
 
 
 class TextFaultError(Exception):
@@ -176,7 +176,7 @@ def _refuse_swallowed_rows(data: bytes, delimiter: str, opens: Array, closes: Ar
     for index in np.flatnonzero(counts).tolist():
         parts = data[opens[index] + 1 : closes[index]].split(delimiter.encode())
         full_lines = len(parts) - 1 >= max(counts[index] // 2, 1) * (width - 1)
-        if full_lines and any(_NUMBER.fullmatch(line) for part in parts for line in part.splitlines()):
+        if full_lines and any(NUMBER.fullmatch(line) for part in parts for line in part.splitlines()):
             raise TextFaultError(
                 opens[index],
                 "a quote opens here and closes on a later line, with what look like rows between",

@@ -67,7 +67,8 @@ def scree(model: Model) -> Chart:
             color={"datum": "cumulative"},
         ),
     ]
-    if signal and signal < len(rows):
+    # Rotation shares the variance out anew, so among rotated bars the edge would mean nothing.
+    if signal and signal < len(rows) and (model.rotation is None or signal >= model.k):
         edge = {"value": WIDTH * signal / len(rows)}
         side = 1 if signal < 0.7 * len(rows) else -1
         note = {
@@ -228,6 +229,7 @@ def _bars(model: Model, weights: Array, titles: list[str]) -> Spec:
     strongest = strongest[np.argsort(-weights[strongest, 0], kind="stable")]
     axis = _named_positions([plain(model.features[at], 24) for at in strongest], list(range(len(strongest))))
     reach = short(1.05 * np.abs(weights).max())
+    tick = float(f"{0.65 * reach:.1g}")
     color = {"condition": {"test": "datum.weight < 0", "value": ORANGE}, "value": BLUE}
     panels = []
     for component, title in enumerate(titles):
@@ -235,7 +237,9 @@ def _bars(model: Model, weights: Array, titles: list[str]) -> Spec:
         names = axis | {"ticks": False, "domain": False, "labelPadding": 6, "labelOverlap": False}
         y: Spec = {"field": "n", "type": "ordinal", "title": None, "axis": None if component else names}
         y["scale"] = {"paddingInner": 0.3, "paddingOuter": 0.2}
-        x = number("weight", title, domain=[-reach, reach], nice=False) | {"axis": {"tickCount": 3}}
+        x = number("weight", title, domain=[-reach, reach], nice=False) | {
+            "axis": {"values": [-tick, 0, tick], "format": "~g"}
+        }
         bars = layer(rows, {"type": "bar", "tooltip": {"content": "encoding"}}, x=x, y=y, color=color)
         height = min(34 * len(strongest), HEIGHT + 20)
         panels.append(layered(bars, zero_lines()[0], width=min(400 // len(titles), 260), height=height))

@@ -39,11 +39,14 @@ def name_layers(
             distance, box = (clear or free)[0]
             marks.append(box)
             edge = min(max(x, box[0]), box[2]), min(max(y, box[1]), box[3])
-            middle = (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
+            # The box's width is a guess, so the text starts at the side that faces its point.
+            align, across = "center", (box[0] + box[2]) / 2
+            if abs(across - x) > (box[2] - box[0]) / 3:
+                align, across = ("left", box[0] + 2) if across > x else ("right", box[2] - 2)
             start = (x, y) if distance > _DISTANCES[0] else edge
-            keys = ("name", "x", "y", "x1", "y1", "x2", "y2")
-            rows.append(dict(zip(keys, (name, *middle, *start, *edge), strict=True)))
-    text = {"type": "text", "baseline": "middle"}
+            keys = ("name", "align", "x", "y", "x1", "y1", "x2", "y2")
+            rows.append(dict(zip(keys, (name, align, across, (box[1] + box[3]) / 2, *start, *edge), strict=True)))
+    text = {"type": "text", "baseline": "middle", "align": {"expr": "datum.align"}}
     at = {"x": pixels("x"), "y": pixels("y"), "text": {"field": "name"}}
     leaders = {"x": pixels("x1"), "y": pixels("y1"), "x2": {"field": "x2"}, "y2": {"field": "y2"}}
     return [

@@ -34,6 +34,7 @@ from pcatool.wording import counted
 
 POINTS = "points"  # The name under which the charts find their shared rows.
 _NAMED_OUTLIERS = 6
+_MOST_NAMED_POINTS = 32
 
 
 def point_rows(portrait: Portrait) -> list[Spec]:
@@ -88,11 +89,21 @@ def sample_note(portrait: Portrait) -> str:
     return f"A seeded random sample of {shown:,} of {portrait.rows:,} rows." if shown < portrait.rows else ""
 
 
-def scores(model: Model, portrait: Portrait) -> Chart:
+def scores(model: Model, portrait: Portrait, *, still: bool) -> Chart:
+    """A `still` picture has no tooltips, so a few points get their names."""
     axes = [
         number(f"s{at}", axis_title(model, at), zero=False, padding=12, nice=False) for at in range(min(model.k, 2))
     ]
     x, y = axes if model.k > 1 else (number("n", "Row", zero=False), axes[0])
+    names: list[Spec] = []
+    if still and model.k > 1 and len(portrait.scores) <= _MOST_NAMED_POINTS and (texts := portrait.distinct_label()):
+        plane = portrait.scores[:, :2]
+        margin = 0.12 * np.where(np.ptp(plane, axis=0) > 0, np.ptp(plane, axis=0), 1.0)
+        low, high = plane.min(axis=0) - margin, plane.max(axis=0) + margin
+        for at, axis in enumerate(axes):
+            axis["scale"] = {"domain": [float(low[at]), float(high[at])], "nice": False}
+        places = [(WIDTH * across, HEIGHT * (1 - up)) for across, up in ((plane - low) / (high - low)).tolist()]
+        names = name_layers([plain(text, 20) for text in texts], places, (WIDTH, HEIGHT))
     reading = f"Each point is a row. This view shows {model.ratios[:2].sum():.1%} of the variance."
     coloring = portrait.coloring()
     for found in portrait.associations:
@@ -101,7 +112,7 @@ def scores(model: Model, portrait: Portrait) -> Chart:
                 [f"{share:.0%} of {name}" for share, name in zip(found.strength[:2], model.names, strict=False)]
             )
             reading += f" The colour, {plain(found.label)}, accounts for {shares}."
-    return Chart("Scores", reading, layered(_points(portrait, x, y), *zero_lines()[model.k == 1 :]))
+    return Chart("Scores", reading, layered(_points(portrait, x, y), *zero_lines()[model.k == 1 :], *names))
 
 
 def biplot(model: Model, portrait: Portrait) -> Chart:
@@ -127,7 +138,7 @@ def biplot(model: Model, portrait: Portrait) -> Chart:
 def outliers(portrait: Portrait, limits: Limits) -> Chart:
     excess: Array = np.maximum(portrait.t2 / limits.t2, portrait.q / limits.q)
     worst = np.argsort(-excess)[: min(np.count_nonzero(excess > 1), _NAMED_OUTLIERS)]
-    all_names = portrait.row_names()
+    all_names = portrait.distinct_label() or [f"row {number}" for number in portrait.row_numbers]
     names = [plain(all_names[at], 20) for at in worst]
     # Square-root axes keep the bulk of the rows readable beside a far outlier.
     right, top = (
