@@ -43,5 +43,5 @@ def merge(
         account = account_from_model(counted(len(models.paths), "model"), model)
         findings = Findings(account, model, components.k == "auto", turns)
         run.finish(
-            partial(model_summary, findings), partial(fit_document, findings), last_check=models.watch.require_unchanged
+            partial(model_summary, findings), partial(fit_document, findings), last_check=models.files.require_unchanged
         )

@@ -5,11 +5,12 @@ from collections.abc import Collection, Iterator, Sequence
 from pcatool.errors import UsageError
 from pcatool.io.formats import open_table
 from pcatool.io.implied import with_partition_keys
-from pcatool.io.locations import Location, origin_at
+from pcatool.io.locations import Location
 from pcatool.io.names import folded
 from pcatool.io.notation import missing_numbers
-from pcatool.io.origins import Origin, Watch, is_pipe
+from pcatool.io.origins import Origin, is_pipe
 from pcatool.io.table import Expectation, Table
+from pcatool.io.watch import WatchedInputs
 from pcatool.settings import Reading
 
 
@@ -25,7 +26,7 @@ class Inputs:
         keep_empty: bool = False,
     ) -> None:
         self.reading, self._sources = reading, list(sources)
-        self.watch = Watch()
+        self.files = WatchedInputs([source.path if isinstance(source, Location) else "" for source in sources])
         self._pipes: list[Origin] = []
         self.repeatable = not any(isinstance(source, Location) and is_pipe(source.path) for source in sources)
         self._expected = Expectation({folded(name) for name in known}, keep_empty)
@@ -61,8 +62,7 @@ class Inputs:
         source = self._sources[number]
         if isinstance(source, Table):
             return source
-        origin = origin_at(source.path)
-        self.watch.add(origin)
+        origin = self.files.open(number)
         if not origin.repeatable:
             self._pipes.append(origin)
         table = with_partition_keys(open_table(origin, self.reading, self._expected), source.partition)

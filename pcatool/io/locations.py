@@ -23,7 +23,11 @@ class Location(NamedTuple):
 
 def origin_at(path: str) -> Origin:
     with failures_of(path):
-        return remote.RemoteObject(path) if remote.is_remote(path) else local_origin(path)
+        if not remote.is_remote(path):
+            return local_origin(path)
+        from pcatool.io.remote_object import RemoteObject
+
+        return RemoteObject(path)
 
 
 def expand(inputs: Sequence[str]) -> list[Location]:

@@ -37,6 +37,8 @@ class Origin(ABC):
     size: int | None = None  # As stored, so compressed bytes for a compressed file.
     seekable = False
     repeatable = True
+    is_remote = False
+    first_stamp: object = None
     path = ""  # Where another machine could open it, if anywhere.
 
     @abstractmethod
@@ -77,6 +79,7 @@ class LocalFile(Origin):
         self._path = os.path.abspath(path)
         self.name = name or path
         self.size = os.stat(path).st_size
+        self.first_stamp = self.stamp()
         self._temporary = temporary
         self.path = "" if temporary or self._path.startswith("/dev/") else self._path
 
@@ -152,24 +155,6 @@ class _Replay(io.RawIOBase):
         count = self._pipe.read_at(self._position, buffer)
         self._position += count
         return count
-
-
-class Watch:
-    """Notices inputs that change while a run depends on them."""
-
-    def __init__(self) -> None:
-        self._stamps: list[tuple[Origin, object]] = []
-
-    def add(self, origin: Origin) -> None:
-        self._stamps.append((origin, origin.stamp()))
-
-    def require_unchanged(self) -> None:
-        for origin, stamp in self._stamps:
-            with failures_of(origin.name):
-                if origin.stamp() != stamp:
-                    raise PcaError(
-                        f"{origin.name} changed while it was being read", "run again when it is complete, or on a copy"
-                    )
 
 
 def is_pipe(path: str) -> bool:

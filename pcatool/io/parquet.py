@@ -12,7 +12,6 @@ import pyarrow.parquet as pq
 from pcatool.compute.rows import spans
 from pcatool.io.columnar import ColumnarBatch, ColumnarTable, batch_of, is_number
 from pcatool.io.origins import Origin, failures_of
-from pcatool.io.remote import RemoteObject
 from pcatool.io.table import LARGEST_EXACT_INTEGER, Batch, Piece, Shape
 from pcatool.io.wide_group import GroupRows, WideGroup
 from pcatool.settings import Reading
@@ -39,14 +38,14 @@ class ParquetTable(ColumnarTable):
             range(len(self.types) + 1) if self._is_flat else [0, *accumulate(map(_leaf_count, self.types))]
         )
         self.size, self.expected_rows = origin.size, self._group_starts[-1]
-        self.worth_storing = isinstance(origin, RemoteObject) or self._is_slow_to_decode()
+        self.worth_storing = origin.is_remote or self._is_slow_to_decode()
         self.details = {"format": "parquet", "row_groups": len(groups)}
         self.measure_vectors()
 
     @contextmanager
     def _reader(self, *, in_batches: bool = False) -> Iterator[Any]:
         # Without a buffer, a row group's columns are read whole. Each refill of it is a request to a store.
-        buffer_size = 1 << (22 if isinstance(self.origin, RemoteObject) else 16)
+        buffer_size = 1 << (22 if self.origin.is_remote else 16)
         with failures_of(self.name), self.origin.open_for_arrow() as file:
             reader = pq.ParquetReader()
             reader.open(
@@ -114,7 +113,7 @@ class ParquetTable(ColumnarTable):
         self.let_go()
 
     def let_go(self) -> None:
-        if (self.size or 0) < _SMALL_FILE and not isinstance(self.origin, RemoteObject):
+        if (self.size or 0) < _SMALL_FILE and not self.origin.is_remote:
             self._metadata = None
 
     def pieces(self, columns: Sequence[int], shape: Shape, partitions: range | None = None) -> Iterator[Piece]:

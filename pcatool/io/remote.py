@@ -1,14 +1,16 @@
-"""Objects at s3:// and gs:// locations."""
+"""The stores behind s3:// and gs:// locations."""
 
 import os
 import re
-from functools import cache
-from typing import IO, Any
-
-import pyarrow as pa
+from functools import cache, partial
+from typing import IO, TYPE_CHECKING, Any
 
 from pcatool.errors import UsageError
-from pcatool.io.origins import Origin
+
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
+
+_UPLOAD_BYTES, _UPLOADS_AT_ONCE = 10 << 20, 4
 
 
 def is_remote(location: str) -> bool:
@@ -55,6 +57,14 @@ def _gcs() -> Any:
     return fs.GcsFileSystem(retry_time_limit=patience)
 
 
+@cache
+def requests() -> "ThreadPoolExecutor":
+    """Threads that only wait for a store, and so are not counted by --jobs."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    return ThreadPoolExecutor(12)
+
+
 def kind_of(location: str) -> str:
     """One of "File", "Directory" and "NotFound"."""
     system, path = resolve(location)
@@ -69,36 +79,11 @@ def objects_under(location: str) -> list[str]:
     return [f"{location.partition('://')[0]}://{info.path}" for info in found if info.is_file]
 
 
-def upload(local_path: str, location: str) -> None:
+def upload(source: IO[bytes], location: str) -> None:
     """The object appears whole or not at all: the store joins the parts only when the last has arrived."""
-    from pyarrow import fs
-
     system, path = resolve(location)
-    fs.copy_files(local_path, path, source_filesystem=fs.LocalFileSystem(), destination_filesystem=system)
-
-
-class RemoteObject(Origin):
-    seekable = True
-
-    def __init__(self, location: str) -> None:
-        self.name = self.path = location
-        self.size = self._info().size
-
-    def _info(self) -> Any:
-        system, path = resolve(self.name)
-        info = system.get_file_info(path)
-        if not info.is_file:
-            raise FileNotFoundError(2, "")
-        return info
-
-    def open(self) -> IO[bytes]:
-        stream: IO[bytes] = self.open_for_arrow()
-        return stream
-
-    def open_for_arrow(self) -> pa.NativeFile:
-        system, path = resolve(self.name)
-        return system.open_input_file(path)
-
-    def stamp(self) -> object:
-        info = self._info()
-        return info.size, info.mtime_ns
+    with system.open_output_stream(path, compression=None) as stream:
+        for number, data in enumerate(iter(partial(source.read, _UPLOAD_BYTES), b""), 1):
+            stream.write(data)
+            if not number % _UPLOADS_AT_ONCE:
+                stream.flush()  # Arrow would otherwise queue the whole file in memory.

@@ -81,7 +81,7 @@ class Source:
     def end_pass(self) -> None:
         """To be called when every task of a pass has run."""
         if not self._stored:
-            self.inputs.watch.require_unchanged()
+            self.inputs.files.require_unchanged()
         if self._store and not self._store.usable:
             self._store = None
         self._stored = self._store is not None

@@ -10,10 +10,10 @@ from pcatool.compute.fitting import Resources, fit_model
 from pcatool.compute.history import DIGEST_MODULUS, History
 from pcatool.compute.model import Model
 from pcatool.errors import PcaError
-from pcatool.io.locations import expand, origin_at
+from pcatool.io.locations import expand
 from pcatool.io.model_file import read_model
 from pcatool.io.names import match_names, positions_of
-from pcatool.io.origins import Watch
+from pcatool.io.watch import WatchedInputs
 from pcatool.records import Log
 from pcatool.settings import Components
 from pcatool.wording import listed
@@ -22,13 +22,11 @@ from pcatool.wording import listed
 class ModelInputs:
     def __init__(self, given: Sequence[str]) -> None:
         self.paths = [location.path for pattern in given for location in expand([pattern])]
-        self._origins = [origin_at(path) for path in self.paths]
-        self.watch = Watch()  # Two runs that update one model at once would otherwise lose the data of one.
-        for origin in self._origins:
-            self.watch.add(origin)
+        # Two runs that update one model at once would otherwise lose the data of one.
+        self.files = WatchedInputs(self.paths)
 
     def read(self) -> list[tuple[str, Model]]:
-        return [(origin.name, read_model(origin)) for origin in self._origins]
+        return [(origin.name, read_model(origin)) for origin in map(self.files.open, range(len(self.paths)))]
 
 
 def merged(inputs: ModelInputs, request: Components, memory: int, log: Log) -> Model:

@@ -16,7 +16,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pcatool.io import remote
 from tests.support import (
     A_VALUES,
     A_VARIANCES,
@@ -29,6 +28,7 @@ from tests.support import (
     planted,
     save,
     wait_until,
+    write,
 )
 
 
@@ -97,9 +97,46 @@ def test_only_the_needed_parquet_columns_are_fetched(pca, bucket, monkeypatch):
             fetched.append(len(part := super().read(size)))
             return part
 
-    monkeypatch.setattr(remote.RemoteObject, "open_for_arrow", lambda origin: pa.PythonFile(Metered(data), "r"))
+    monkeypatch.setattr("pcatool.io.remote_object._opened", lambda location: pa.PythonFile(Metered(data), "r"))
     assert pca.json("fit", bucket.put("t.parquet", data), "-c", "v0,v7")["rows_used"] == 20_000
     assert sum(fetched) < len(data) / 4
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.csv.gz", "t.csv.zip", "t.npy", "t.parquet"])
+def test_objects_of_many_ranges_give_what_files_give(pca, bucket, name):
+    values = planted(60_000, 5)
+    np.save(name, values) if name == "t.npy" else save(name, values)
+    assert pca("fit", bucket.put(name, Path(name).read_bytes())).data == pca("fit", name).data
+
+
+def test_many_objects_keep_their_order(pca, bucket):
+    values = planted(60, 3)
+    for number, part in enumerate(np.split(values, 20)):
+        bucket.put(f"in/{number}.csv", Path(save("part.csv", part)).read_bytes())
+    close(pca("fit", f"{bucket.url}/in/").table, full_svd(values).scores[:, :2])
+
+
+def test_an_object_that_changes_is_an_error(pca, bucket, monkeypatch):
+    from pcatool.workflow import fitting
+
+    np.save("t.npy", A_VALUES)
+    source, score = bucket.put("t.npy", Path("t.npy").read_bytes()), fitting.score
+    monkeypatch.setattr(fitting, "score", lambda *given: bucket.put("t.npy", b"other") and score(*given))
+    assert "changed while" in pca.error("fit", source, "-o", "s.csv")
+
+
+def test_a_large_result_is_uploaded_whole(pca, bucket, monkeypatch):
+    monkeypatch.setattr("pcatool.io.remote._UPLOAD_BYTES", 1 << 20)
+    name = save("t.parquet", planted(300_000, 3))
+    pca("fit", name, "-o", f"{bucket.url}/s.csv")
+    assert bucket.contents()["s.csv"] == pca("fit", name).data
+
+
+def test_fewer_parts_replace_more(pca, bucket, a_csv):
+    bucket.put("parts/.mine", b"kept")
+    pca("fit", a_csv, write("b.csv", A), "-o", f"{bucket.url}/parts/")
+    pca("fit", a_csv, "-o", f"{bucket.url}/parts/")
+    assert bucket.contents().keys() == {"parts/.mine", "parts/_SUCCESS", "parts/part-00000.csv"}
 
 
 def test_errors_show_no_secret(pca, bucket, a_csv):

@@ -142,7 +142,7 @@ class StagedObject(Target):
 
     def publish(self) -> None:
         self._file.seek(0)
-        remote.upload(f"/dev/fd/{self._file.fileno()}", self.name)
+        remote.upload(self._file, self.name)
 
 
 def require_bucket(location: str) -> None:
