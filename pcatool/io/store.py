@@ -3,7 +3,7 @@
 import os
 import pickle
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import IO
@@ -11,6 +11,7 @@ from typing import IO
 import numpy as np
 
 from pcatool.io.blocks import Block, Key, Task
+from pcatool.io.decimals import as_wholes
 
 _DISK_RESERVE = 0.05  # The share of the temporary disk that is left to others.
 
@@ -45,21 +46,21 @@ class BlockStore:
         return block
 
     def _keep(self, block: Block, size: float) -> None:
-        held = block.values.nbytes + sum(label.nbytes for label in block.labels)
         with self._lock:
-            self._memory -= held
-            if self._memory >= 0:
-                self._tasks[block.key] = Task(block.key, size, lambda: block)
-                return
-        by_columns = block.values.flags.f_contiguous
-        matrix = np.ascontiguousarray(block.values.T if by_columns else block.values)
-        rest = pickle.dumps(replace(block, values=np.empty(0, matrix.dtype)))
-        total = len(rest) + matrix.nbytes
+            self._memory -= block.values.nbytes + sum(label.nbytes for label in block.labels)
+            fits = self._memory >= 0
+        self._tasks[block.key] = Task(block.key, size, (lambda: block) if fits else self._written(block))
+
+    def _written(self, block: Block) -> Callable[[], Block]:
+        matrix, decimals = as_wholes(block.values, block.complete) or (block.values, None)
+        by_columns = matrix.flags.f_contiguous
+        matrix = np.ascontiguousarray(matrix.T if by_columns else matrix)
+        head = pickle.dumps((replace(block, values=np.empty(0)), decimals, matrix.shape, matrix.dtype, by_columns))
+        total = len(head) + matrix.nbytes
         file, offset = self._reserve(total)
-        if os.pwritev(file.fileno(), [rest, matrix.reshape(-1).data], offset) < total:
+        if os.pwritev(file.fileno(), [head, matrix.reshape(-1).data], offset) < total:
             raise OSError("the temporary disk is full")
-        load = partial(_read_block, file, offset, len(rest), matrix.shape, by_columns)
-        self._tasks[block.key] = Task(block.key, size, load)
+        return partial(_read_block, file, offset, len(head))
 
     def _reserve(self, size: int) -> tuple[IO[bytes], int]:
         with self._lock:
@@ -77,8 +78,10 @@ class BlockStore:
             return file, self._file_size - size
 
 
-def _read_block(file: IO[bytes], offset: int, length: int, shape: tuple[int, ...], by_columns: bool) -> Block:
-    block: Block = pickle.loads(os.pread(file.fileno(), length, offset))
-    matrix = np.empty(shape, block.values.dtype)
+def _read_block(file: IO[bytes], offset: int, length: int) -> Block:
+    rest, decimals, shape, dtype, by_columns = pickle.loads(os.pread(file.fileno(), length, offset))
+    matrix = np.empty(shape, dtype)
     os.preadv(file.fileno(), [matrix.reshape(-1).data], offset + length)
-    return replace(block, values=matrix.T if by_columns else matrix)
+    matrix = matrix.T if by_columns else matrix
+    block: Block = replace(rest, values=decimals.values(matrix) if decimals else matrix)
+    return block

@@ -4,7 +4,6 @@ import csv
 import datetime
 import io
 import zipfile
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 from xml.etree.ElementTree import ParseError
@@ -13,10 +12,10 @@ import python_calamine
 
 from pcatool.errors import PcaError
 from pcatool.io.origins import HeldBytes, Origin, failures_of
+from pcatool.io.sheet_markup import sheet_markup, uncalculated_cells
 from pcatool.io.table import Expectation
 from pcatool.io.text.numbers import UNCALCULATED
 from pcatool.io.text.reader import TextTable
-from pcatool.io.uncalculated import uncalculated_cells
 from pcatool.settings import Reading
 from pcatool.wording import listed, quoted, suggestion
 
@@ -36,10 +35,7 @@ def workbook_table(origin: Origin, reading: Reading, expected: Expectation) -> T
             name = _named_sheet(origin.name, names, reading.sheet)
             rows = _rows(book, name)
         if any("" in row for row in rows):  # Only then is a second look at the sheet worth its time.
-            _fill_merged(rows, book.get_sheet_by_name(name).merged_cell_ranges or ())
-            for row, column in uncalculated_cells(content, name):
-                if row < len(rows) and column < len(rows[row]):
-                    rows[row][column] = UNCALCULATED
+            _fill_false_blanks(rows, book, name, sheet_markup(content, name))
 
     # A table need not start in column A.
     margin = min(
@@ -63,12 +59,16 @@ def _rows(book: Any, name: str) -> list[list[Any]]:
     return list(sheet.to_python(skip_empty_area=False, preserve_errors=True))
 
 
-def _fill_merged(rows: list[list[Any]], merged: Iterable[tuple[tuple[int, int], tuple[int, int]]]) -> None:
-    """A cell merged down a column holds for each of its rows of data, and is stored only in the first."""
-    for (top, left), (bottom, right) in merged:
+def _fill_false_blanks(rows: list[list[Any]], book: Any, name: str, markup: bytes | None) -> None:
+    # A cell merged down a column holds for each of its rows of data, and is stored only in the first.
+    merged = book.get_sheet_by_name(name).merged_cell_ranges if markup is None or b"mergeCell" in markup else None
+    for (top, left), (bottom, right) in merged or ():
         if left == right and top < len(rows) and left < len(rows[top]) and any(map(_is_number, rows[top])):
             for row in rows[top + 1 : bottom + 1]:
                 row[left] = rows[top][left]
+    for line, column in uncalculated_cells(markup or b""):
+        if line < len(rows) and column < len(rows[line]):
+            rows[line][column] = UNCALCULATED
 
 
 def _is_number(cell: object) -> bool:

@@ -301,3 +301,16 @@ def test_longer_vectors_than_the_models_are_refused(pca, options):
 
 def test_rows_cannot_be_skipped_in_a_typed_table(pca):
     assert "for text and workbooks" in pca.error("fit", parquet(x=X, y=Y), "--skip-footer", 1, code=2)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_blocks_come_back_from_the_disk_exactly(pca, small_blocks, monkeypatch, seed):
+    from pcatool.io.source import Source
+
+    random = np.random.default_rng(seed)
+    values = (planted(300, 3, seed=seed) * 10.0 ** random.integers(-3, 8)).round(random.integers(3, 9))
+    values[random.integers(300, size=4), 0] = [np.nan, 1 / 3, 2**31, 2147.483647]
+    small_blocks(30)
+    from_memory, keep = pca("fit", save("t.csv", values), "-k", 3).data, Source.keep_blocks
+    monkeypatch.setattr(Source, "keep_blocks", lambda source, share, **options: keep(source, 0, **options))
+    assert pca("fit", "t.csv", "-k", 3).data == from_memory

@@ -8,7 +8,7 @@ from pcatool.io import arrays
 from pcatool.io.notation import NumberStyle
 from pcatool.io.text.grid import Grid
 from pcatool.io.text.numbers import evidence_in
-from pcatool.io.text.scanning import TextFaultError
+from pcatool.io.text.scanning import SPACE, TextFaultError
 from pcatool.wording import quoted
 
 _TOTAL = re.compile(r"(?i:(grand |sub)?totals?|sum|summe|gesamt|mean|average|avg)|All")
@@ -29,10 +29,9 @@ def footer_hint(rows: int) -> str:
 def refuse_totals(grid: Grid) -> None:
     """A last row called "Total" would be the table's greatest outlier."""
     rows = np.arange(max(grid.rows - _LAST_ROWS, 0), grid.rows)
-    columns = np.arange(min(grid.width, _MOST_LABEL_COLUMNS))
-    cells = grid.texts(np.add.outer(columns, rows[::-1] * grid.width).ravel()).to_pylist()
-    for column in columns:
-        words = [cell.strip(" :") for cell in cells[column * len(rows) : (column + 1) * len(rows)]]
+    initials = grid.text[grid.starts[rows, :_MOST_LABEL_COLUMNS]]
+    for column in np.flatnonzero(((initials > ord("9")) | (initials == SPACE)).any(axis=0)):
+        words = [cell.strip(" :") for cell in grid.texts(rows[::-1] * grid.width + column).to_pylist()]
         count = _summary_rows(words)
         if not count:
             continue
@@ -46,7 +45,7 @@ def refuse_totals(grid: Grid) -> None:
 def _summary_rows(words: list[str]) -> int:
     """How many rows make up a summary, given the last rows' labels from the bottom up."""
     known = [bool(_STATISTIC.fullmatch(word)) for word in words]
-    for start in range(len(words)):
+    for start in range(len(words)) if any(known) else ():
         end = next((at for at in range(start, len(words)) if not known[at]), start)
         # Rows with unknown labels may follow, once two known ones have shown that the samples are over.
         if end - start >= (2 if start else 1) and any(map(_TOTAL.fullmatch, words[start:end])):

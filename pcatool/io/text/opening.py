@@ -57,7 +57,7 @@ def read_start(stream: IO[bytes], name: str, encoding: str, skipped: int) -> tup
         if len(data) - (ends[-1] if ends.size else 0) > LONGEST_LINE:
             fault = line_too_long(0)
             raise PcaError(f"{name}, line {len(ends) + 1}: {fault.cause}", fault.hint)
-        remarks = data.startswith(b"#") + data.count(b"\n#")
+        remarks = data.startswith(b"#") + data.count(b"\n#") if b"#" in data else 0
         lines = len(ends) - skipped - (remarks if len(data) < _ENOUGH_BYTES else 0)
         if lines >= (_START_LINES if len(data) < _ENOUGH_BYTES else 3):
             return data[: ends[-1] + 1], False

@@ -1,26 +1,19 @@
-"""Formulas that a program wrote into an .xlsx file without their results, which calamine shows as empty."""
+"""The XML of an .xlsx sheet, for what calamine does not tell."""
 
 import io
 import re
 import zipfile
-from collections.abc import Iterator
 from xml.etree import ElementTree
-
-from xlsxwriter.utility import xl_cell_to_rowcol
 
 # A formula whose result is an empty text has t="str", and is rightly empty.
 _WITHOUT_RESULT = re.compile(rb'<c r="([A-Z]+\d+)"(?![^>]*t="str")[^>]*><f[^>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 
 
-def uncalculated_cells(workbook: bytes, sheet: str) -> Iterator[tuple[int, int]]:
-    if not zipfile.is_zipfile(io.BytesIO(workbook)):
-        return
+def sheet_markup(workbook: bytes, sheet: str) -> bytes | None:
+    """None for the other kinds of workbook."""
+    if not workbook.startswith(b"PK"):
+        return None
     archive = zipfile.ZipFile(io.BytesIO(workbook))
-    if (member := _member_of(archive, sheet)) and b"</f>" in (content := archive.read(member)):
-        yield from (xl_cell_to_rowcol(cell.decode()) for cell in _WITHOUT_RESULT.findall(content))
-
-
-def _member_of(archive: zipfile.ZipFile, sheet: str) -> str | None:
     members = archive.namelist()
     if not {"xl/workbook.xml", "xl/_rels/workbook.xml.rels"} <= set(members):
         return None
@@ -28,4 +21,13 @@ def _member_of(archive: zipfile.ZipFile, sheet: str) -> str | None:
     ids = {text for one in sheets if one.get("name") == sheet for key, text in one.items() if key.endswith("}id")}
     links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
     targets = tuple(link.get("Target", "").lstrip("/") for link in links if link.get("Id") in ids)
-    return next((member for member in members if member.endswith(targets)), None)
+    return next((archive.read(member) for member in members if member.endswith(targets)), None)
+
+
+def uncalculated_cells(markup: bytes) -> list[tuple[int, int]]:
+    """Formulas that a program wrote without their results. calamine shows them as empty."""
+    if b"</f>" not in markup:
+        return []
+    from xlsxwriter.utility import xl_cell_to_rowcol
+
+    return [xl_cell_to_rowcol(cell.decode()) for cell in _WITHOUT_RESULT.findall(markup)]
