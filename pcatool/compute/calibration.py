@@ -13,8 +13,7 @@ from pcatool.compute.solvers.problem import Problem
 from pcatool.compute.standard import standard_for
 
 FOLDS = 5
-_GROSS = 5  # Robust deviations above the median.
-_MOST_GROSS = 0.1  # A larger share is no slip, but the way the reference behaves.
+_GROSS_DEVIATIONS, _GROSS_STEP = 5, 5
 
 
 def worth_calibrating(rows: int, width: int, k: int, memory: int) -> bool:
@@ -53,16 +52,22 @@ def calibrate(model: Model, reference: Rows, memory: int) -> Calibration | None:
 
 
 def _spread(values: Array, weights: Array | None) -> Spread:
-    """Without the few gross values, one of which would widen the limit until nothing is beyond it."""
-    roots = np.cbrt(values)  # Of a chi-square, these are close to normal (Wilson and Hilferty, 1931).
-    middle = _median(roots)
-    gross = roots - middle > _GROSS * 1.48 * _median(np.abs(roots - middle))
-    if gross.mean() <= _MOST_GROSS:
-        values, weights = Rows(values, weights).where(~gross)
+    values, weights = Rows(values, weights).where(values <= _largest_ordinary(values))
     mean = np.average(values, weights=weights)
     variance = np.average((values - mean) ** 2, weights=weights) * len(values) / (len(values) - 1)
     return Spread(float(mean), float(variance))
 
 
-def _median(values: Array) -> float:
-    return float(np.sort(values)[len(values) // 2])  # np.median takes longer to import than a small fit to run.
+def _largest_ordinary(values: Array) -> float:
+    """One gross slip would widen the limit until nothing is beyond it, but a long tail must.
+
+    Slips are few, far from the bulk, and cut off from it by a step.
+    """
+    falling = np.sort(values)[::-1]
+    roots = np.cbrt(falling)  # Of a chi-square, these are close to normal (Wilson and Hilferty, 1931).
+    above = roots - roots[len(roots) // 2]
+    deviation = 1.48 * np.sort(np.abs(above))[len(roots) // 2]
+    most = max(2, len(values) // 100)
+    is_cut_off = falling[:most] > _GROSS_STEP * falling[1 : most + 1]
+    slips = np.flatnonzero(is_cut_off & (above[:most] > _GROSS_DEVIATIONS * deviation))
+    return float(falling[slips[-1] + 1 if slips.size else 0])

@@ -88,11 +88,11 @@ class _Positions(NamedTuple):
     needed: list[int]
 
 
-def _positions_in(table: Table, layout: Layout) -> _Positions:
+def _positions_in(table: Table, layout: Layout, first: Table) -> _Positions:
     features, order = feature_columns(table, layout.features)
     labels = table.find(layout.labels)
     for name, column in zip(layout.labels, labels, strict=True):
-        if column is None and not layout.tolerates(name):
+        if column is None and not (layout.tolerates(name) or first.is_loose_index(first.positions[name])):
             raise PcaError(f"{table.name} lacks the column {quoted(name)}", f"leave it out with -x {argument(name)}")
     weights = named_columns(table, [layout.weights] if layout.weights else [])
     doubtful = named_columns(table, layout.doubtful)
@@ -108,13 +108,14 @@ class BlockReader:
         if first and (table.names, table.vector_widths) == (first.table.names, first.table.vector_widths):
             self._at: _Positions = first._at
             return
-        self._at = _positions_in(table, rules.layout)
+        self._at = _positions_in(table, rules.layout, first.table if first else table)
         if first:
             self._refuse_further_columns(first)
 
     def _refuse_further_columns(self, first: "BlockReader") -> None:
         table, layout, shared = self.table, self.rules.layout, set(self.table.find(first.table.names))
-        if further := [name for at, name in enumerate(table.names) if at not in shared and not layout.tolerates(name)]:
+        further = [name for at, name in enumerate(table.names) if at not in shared and not table.is_loose_index(at)]
+        if further := [name for name in further if not layout.tolerates(name)]:
             raise PcaError(
                 f"{table.name} has columns that {first.table.name} lacks: {listed(further)}",
                 f"leave them out with -x {argument(further[0])}, or choose the columns that all files share with -c",

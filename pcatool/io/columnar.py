@@ -11,7 +11,7 @@ from pcatool.compute.rows import Array
 from pcatool.io import arrays
 from pcatool.io.implied import with_range_index
 from pcatool.io.notation import NumberStyle, missing_words
-from pcatool.io.table import BadCellError, Evidence, Shape, Table
+from pcatool.io.table import STORED_INDEX, BadCellError, Evidence, Shape, Table
 from pcatool.io.text.numbers import bad_cell, looks_numeric, parse_texts
 from pcatool.settings import Reading
 
@@ -77,7 +77,7 @@ class ColumnarTable(Table):
         self._indexes = _pandas_indexes(schema)
         for index in self._indexes:
             if isinstance(index, str) and index in self.names:
-                self.label_reasons[self.names.index(index)] = "stored index"
+                self.label_reasons[self.names.index(index)] = STORED_INDEX
 
     @abstractmethod
     def count_rows(self) -> int: ...

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from pcatool.compute.rows import Array
 from pcatool.io import arrays
-from pcatool.io.table import BadCellError, Batch, Evidence, Piece, Shape, Table
+from pcatool.io.table import STORED_INDEX, BadCellError, Batch, Evidence, Piece, Shape, Table
 
 
 class _Implied(NamedTuple):
@@ -23,7 +23,7 @@ def with_partition_keys(table: Table, keys: Sequence[tuple[str, str]]) -> Table:
 
 
 def with_range_index(table: Table, name: str, index: range) -> Table:
-    return _with(table, [_Implied(name, "stored index", partial(_counting, index))])
+    return _with(table, [_Implied(name, STORED_INDEX, partial(_counting, index))])
 
 
 def _repeated(text: str, first_row: int, rows: int) -> pa.Array:
@@ -44,6 +44,7 @@ class _ExtendedTable(Table):
         super().__init__(table.name, [*table.names, *(column.name for column in implied)])
         self._table, self._implied = table, dict(enumerate(implied, len(table.names)))
         self.label_reasons = table.label_reasons | {at: column.reason for at, column in self._implied.items()}
+        self.implied = table.implied | self._implied.keys()
         self.origin, self.size, self.expected_rows = table.origin, table.size, table.expected_rows
         self.is_text, self.worth_storing, self.may_hold_ids = table.is_text, table.worth_storing, table.may_hold_ids
         self.notes, self.details, self.style = table.notes, table.details, table.style

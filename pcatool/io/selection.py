@@ -16,6 +16,8 @@ def chosen_roles(inputs: Inputs, selection: Selection) -> dict[int, Role]:
     """Roles by position, features in the order given. -x and --label take precedence over -c."""
     table = inputs.first
     features, labels = select(table, selection.columns, "-c"), select(table, selection.label, "--label")
+    named = items_of(table, selection.columns)  # An open range means the columns that the file has.
+    features = [column for column in features if column not in table.implied or table.names[column] in named]
     ignored = [column for item in items_of(table, selection.exclude) for column in _excluded(inputs, item)]
     if both := set(labels) & set(ignored):
         name = quoted(table.names[min(both)])

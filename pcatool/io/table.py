@@ -16,6 +16,7 @@ from pcatool.io.origins import Origin
 
 MOST_COLUMNS = 1_000_000
 LARGEST_EXACT_INTEGER = 2**53
+STORED_INDEX = "stored index"
 
 
 class BadCellError(Exception):
@@ -102,6 +103,7 @@ class Table(ABC):
         self.label_reasons: dict[int, str] = {}  # Columns whose type makes them labels.
         self.vector_widths: dict[int, int] = {}
         self.typed_texts: set[int] = set()
+        self.implied: set[int] = set()  # Labels that the file does not store.
 
     @abstractmethod
     def pieces(self, columns: Sequence[int], shape: Shape, partitions: range | None = None) -> Iterator[Piece]:
@@ -131,6 +133,11 @@ class Table(ABC):
 
     def find(self, names: Sequence[str]) -> list[int | None]:
         return match_names(names, self.positions)
+
+    def is_loose_index(self, column: int) -> bool:
+        """pandas writes these or not as the rows happen to fall, so files may differ in them."""
+        is_loose = column in self.implied or self.names[column].startswith("__index_level_")
+        return is_loose and self.label_reasons.get(column) == STORED_INDEX
 
     def entries(self, column: int) -> list[str]:
         """The feature names that a column gives."""

@@ -65,7 +65,8 @@ def _fill_false_blanks(rows: list[list[Any]], book: Any, name: str, markup: byte
     for (top, left), (bottom, right) in merged or ():
         if left == right and top < len(rows) and left < len(rows[top]) and any(map(_is_number, rows[top])):
             for row in rows[top + 1 : bottom + 1]:
-                row[left] = rows[top][left]
+                if any(map(_is_number, row)):
+                    row[left] = rows[top][left]
     for line, column in uncalculated_cells(markup or b""):
         if line < len(rows) and column < len(rows[line]):
             rows[line][column] = UNCALCULATED

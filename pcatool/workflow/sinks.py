@@ -59,12 +59,11 @@ def _work(
     source: Source, produce: Produce[S], convert: Callable[[Frame], T], *, typed: bool
 ) -> Callable[[Block], tuple[T, S]]:
     """`typed` is for a result in which each column has one type, whichever file its rows came from."""
-    names = source.layout.labels
-    kinds = common_types(source.inputs, names) if typed and len(source.inputs) > 1 else None
+    kinds = common_types(source.inputs, source.layout.labels) if typed and len(source.inputs) > 1 else None
 
     def work(block: Block) -> tuple[T, S]:
         if kinds:
-            block = replace(block, labels=tuple(map(as_type, block.labels, kinds, names)))
+            block = replace(block, labels=tuple(map(as_type, block.labels, kinds)))
         frame, summary = produce(block)
         return convert(frame), summary
 

@@ -126,3 +126,14 @@ def test_missing_means_what_it_does_elsewhere(pca, a_model):
     assert 'line 3, column "x"' in pca.error(*arguments, "error")
     assert pca(*arguments, "drop").table.t2.isna().tolist() == [False, True]
     close(pca(*arguments, "mean").table.t2[1], 0)
+
+
+@pytest.mark.parametrize("kind", ["lognormal", "mixed"])
+def test_a_long_tail_in_the_reference_is_not_taken_for_slips(kind):
+    shares = []
+    for seed in range(8):
+        random = np.random.default_rng(seed)
+        values = random.normal(size=(3500, 8))
+        values = np.exp(values) if kind == "lognormal" else values * np.where(random.random((3500, 1)) < 0.07, 4, 1)
+        shares.append(pcatool.fit(values[:500]).outliers(values[500:]).outlier.mean())
+    assert np.mean(shares) < 0.025

@@ -253,6 +253,9 @@ DAY = datetime.datetime(2026, 1, 2, 19, 30)
     [
         (pa.array([7], pa.int32()), pa.array([2**40]), [7, 2**40]),
         (pa.array([1.5], pa.float32()), pa.array([16777217.25]), [1.5, 16777217.25]),
+        (pa.array([2**60 + 1]), pa.array([None], pa.float64()), [2**60 + 1, None]),
+        (pa.array([7]), pa.array([0.5]), [7.0, 0.5]),
+        (pa.array([-1]), pa.array([2**63], pa.uint64()), ["-1", str(2**63)]),
         (pa.array([7]), pa.array(["007"]), ["7", "007"]),
         (pa.array([True]), pa.array([7]), ["true", "7"]),
         (pa.array([None]), pa.array(["hi"]), [None, "hi"]),
@@ -314,3 +317,22 @@ def test_blocks_come_back_from_the_disk_exactly(pca, small_blocks, monkeypatch, 
     from_memory, keep = pca("fit", save("t.csv", values), "-k", 3).data, Source.keep_blocks
     monkeypatch.setattr(Source, "keep_blocks", lambda source, share, **options: keep(source, 0, **options))
     assert pca("fit", "t.csv", "-k", 3).data == from_memory
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("index", [pd.RangeIndex(3, name="row"), pd.Index([1, 5, 6])])
+def test_files_may_differ_in_pandas_row_numbering(pca, index, order):
+    pd.DataFrame({"x": X[2:], "y": Y[2:]}, index).to_parquet("2.parquet")
+    close(variances(pca, *[parquet(x=X[:2], y=Y[:2]), "2.parquet"][::order]), A_VARIANCES)
+
+
+def test_an_open_range_leaves_out_what_a_file_only_implies(pca):
+    close(variances(pca, str(Path(save("d/year=2025/0.parquet", A_VALUES)).parents[1]), "-c", "1-"), A_VARIANCES)
+
+
+def test_a_sample_merged_over_two_lines_counts_once(pca):
+    book = openpyxl.load_workbook(workbook(One=[["x", "y"], [1, 2], [], *A_VALUES[1:].tolist()]))
+    for cells in ("A2:A3", "B2:B3"):
+        book.active.merge_cells(cells)
+    book.save("t.xlsx")
+    close(variances(pca, "t.xlsx"), A_VARIANCES)

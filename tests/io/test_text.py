@@ -142,6 +142,7 @@ def test_the_summary_states_each_guess(pca, form, note):
         ("name,A,A,A\nnm,45000,52000,60000\n" + BODY, ["A 45000", "A 52000", "A 60000"], ["name nm"]),
         (",N,N,P\nyear,2018,2019,2018\nsite,,,\n" + BODY, ["N 2018", "N 2019", "P 2018"], ["site"]),
         (",N,N,P\n,mean,sd,mean\nsite,,,\n" + BODY, ["N mean", "N sd", "P mean"], ["site"]),
+        ("what,Cu,Zn,Pb\ntype,Result,Result,Result\n" + CLEAN, ["x", "y", "z"], ["name"]),
         ("Sample,0.5,900,2\n" + BODY, ["0.5", "900", "2"], ["Sample"]),
         ("Key,3\nOther,15\n" + CLEAN.replace(",z", ",w"), ["x", "y", "w"], ["name"]),
         (body("a,{0},{1},{2},{3}", ",,x,y,z\n"), ["x", "y", "z"], ["", "level_1"]),
@@ -167,6 +168,7 @@ def test_headers_and_odd_labels(pca, content, features, labels):
         (HEADER + "who,long,wide,deep\nq1,q2,q3,q4\n" + BODY, "--header-rows 3", ["--header-rows", 3]),
         (CLEAN + "Source: us\n", "line 8: 1 field", ["--skip-footer", 1]),
         (HEADER + "who,long,wide,deep\n" + BODY, "line 2: this line and the one above", ["--header-rows", 2]),
+        ("name,A,A,A\npeak,45000,52000,60000\n" + BODY, "line 2: this line could be", ["--header-rows", 2]),
         ("what,p,q,r\n" + CLEAN, "--skip-rows 1", ["--skip-rows", 1]),
         ("who,7,3,4\n" + BODY, "--header", ["--header"]),
         ("name,x\n" + BODY, "the header has 2 names", ["--skip-rows", 1]),
@@ -264,3 +266,15 @@ def test_a_placeholder_is_named_as_the_file_writes_it(pca, content, word):
 
 def test_a_row_called_total_that_is_no_sum_is_a_sample(pca):
     assert pca.json("fit", write("t.csv", CLEAN.replace("\nd,", "\nTotal fat,")))["rows_used"] == 6
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "gene,ctl,ctl,trt,trt\nACTB,900,950,1000,1020\ng1,3,8,5,1\ng2,7,2,9,4\ng3,1,6,2,8\n",
+        ",x,,y,\nid,a,b,a,b\ns0,,,,\ns1,1,2,3,4\ns2,4,1,7,2\ns3,2,9,1,1\n",
+        "pooling,x,y\ncls,1,2\nmax,2,1\navg,3,5\nattention,4,3\n",
+    ],
+)
+def test_samples_that_resemble_a_header_or_summary_are_kept(pca, content):
+    assert pca.json("fit", write("t.csv", content))["rows_read"] == 4

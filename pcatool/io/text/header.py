@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pcatool.io.names import folded
 from pcatool.io.text.dialect import Kind, Line, common_count
-from pcatool.io.text.numeric_header import is_numeric_header
+from pcatool.io.text.numeric_header import is_numeric_header, names_or_data
 from pcatool.io.text.scanning import TextFaultError
 from pcatool.settings import Reading
 
@@ -15,6 +15,7 @@ _UNIT = re.compile(
     r"[(\[].*[)\]]|[^\w\s]+|units?|°\s*\w+|deg\s*\w*|(?:(?:[kMGcdmµμunp]?(?:m|g|s|l|L|V|A|W|Hz|Pa|J|N|K|mol|bar|Wh)"
     r"|h|hr|min|sec|in|ft|lbs?|psi|rpm|pp[mb]|dB|kcal|years?|days?|[CF]|EUR|USD|GBP|%|1)\^?-?[23²³]?[/·*]?){1,3}"
 )
+_AXIS = re.compile(r"(?i)(year|quarter|month|week|day|hour|time|dose|depth|wave ?(length|number)|frequency)s?\b.*")
 # What laboratories write for a result that they do not have.
 _PLACEHOLDER = re.compile(r"(?i)[<>]?\s*(n[./]?[dq]\.?|b[dq]l|l?lo[dq]|[mr]?dl|trace|pending|not detected)")
 
@@ -75,9 +76,11 @@ class _Start:
         headers: list[Line] = []
         for line in self.above(data) if data else self.rows[:1]:
             if self._spans(line) and self._is_names(line):
-                if headers and self._may_be_data(line, headers[-1]):
-                    break
+                if headers and "number" in self._kinds(line):
+                    break  # Below a header this is data, however much stray text it has.
                 headers.append(line)
+        while any(map(self._is_distinct, headers[:-1])) and self._is_placeholders(headers[-1]):
+            headers.pop()
         return headers
 
     def under_text(self, headers: list[Line]) -> Top:
@@ -102,7 +105,8 @@ class _Start:
     def _under_groups(self, groups: Line, names: Line) -> Top:
         top = self.under(names)._replace(names=[groups, names])
         for line in self.below(names)[:1]:
-            if groups.kinds[0] == "missing" and line.fits(self.width) and line.used <= self._numeric[0]:
+            is_from_pandas = groups.kinds[0] == "missing" and (names.kinds[0] == "missing" or "number" in names.kinds)
+            if is_from_pandas and line.fits(self.width) and line.used <= self._numeric[0]:
                 return top._replace(body=line.end, index_names=line)
         return top
 
@@ -116,9 +120,17 @@ class _Start:
         pairs = set(zip(names, self._cells(line), strict=True))
         if not names[0] or len(first_group) < 2 or len(pairs) < len(names) or "number" in self._kinds(groups):
             return None
+        numbers, corner, below = self._cells(line), line.cells[0].strip(), self._data_below(line)
+        is_named = not corner or _UNIT.fullmatch(corner) or _AXIS.fullmatch(corner)
+        is_marked = is_named or set(numbers[: len(first_group)]) == set(numbers[len(first_group) :])
+        if not is_marked and all(cell.isdigit() for row in below for cell in self._cells(row)):
+            return None  # Among counts, one row may well be far larger than the rest.
         cure = "for data give --header-rows 1; to leave it out, --header-rows 2"
-        is_names = is_numeric_header(line, self._data_below(line), first_group, cure)
-        return self._under_groups(groups, line) if is_names else None
+        if not is_numeric_header(line, below, first_group, cure):
+            return None
+        if not is_marked:
+            raise names_or_data(line, cure)
+        return self._under_groups(groups, line)
 
     def without_text_header(self, known: Collection[str]) -> Top:
         first = self.first_full
@@ -165,12 +177,10 @@ class _Start:
         numbers = self._kinds(line).count("number")
         return 2 * numbers >= len(self._numeric) and numbers > len(self._words(line))
 
-    def _may_be_data(self, line: Line, header: Line) -> bool:
-        """Below a header: a row with any number in it, or with a placeholder such as ND for every result."""
+    def _is_placeholders(self, line: Line) -> bool:
+        """Whether it has a word such as ND in place of every result."""
         words = self._words(line)
-        is_uniform = len(words) > 1 and len(set(words)) == 1
-        is_placeholders = is_uniform or all(map(_PLACEHOLDER.fullmatch, words))
-        return "number" in self._kinds(line) or (is_placeholders and self._is_distinct(header))
+        return (len(words) > 1 and len(set(words)) == 1) or all(map(_PLACEHOLDER.fullmatch, words))
 
     def _is_names(self, line: Line) -> bool:
         words, columns = self._words(line), len(self._numeric)

@@ -13,9 +13,9 @@ from pcatool.wording import quoted
 
 _TOTAL = re.compile(r"(?i:(grand |sub)?totals?|sum|summe|gesamt|mean|average|avg)|All")
 # Max may be a person and SD a state, so these count only in company.
+_SPREAD = re.compile(r"(?i:sd|std|std?\.? ?dev\.?|sem?|%? ?(cv|rsd) ?(%|\(%\))?)")
 _STATISTIC = re.compile(
-    rf"{_TOTAL.pattern}|(?i:median|sd|std|std?\.? ?dev\.?|sem?|min(imum)?|max(imum)?|count|n|range|var(iance)?"
-    r"|%? ?(cv|rsd) ?(%|\(%\))?|lo[dq])"
+    rf"{_TOTAL.pattern}|{_SPREAD.pattern}|(?i:median|min(imum)?|max(imum)?|count|n|range|var(iance)?|lo[dq])"
 )
 _MOST_LABEL_COLUMNS = 20
 _LAST_ROWS = 12
@@ -47,8 +47,9 @@ def _summary_rows(words: list[str]) -> int:
     known = [bool(_STATISTIC.fullmatch(word)) for word in words]
     for start in range(len(words)) if any(known) else ():
         end = next((at for at in range(start, len(words)) if not known[at]), start)
-        # Rows with unknown labels may follow, once two known ones have shown that the samples are over.
-        if end - start >= (2 if start else 1) and any(map(_TOTAL.fullmatch, words[start:end])):
+        run = words[start:end]
+        # Rows with unknown labels may follow, once a mean and a deviation have shown that the samples are over.
+        if any(map(_TOTAL.fullmatch, run)) and (not start or any(map(_SPREAD.fullmatch, run))):
             return end
     return 0
 

@@ -79,8 +79,12 @@ def is_numeric_header(first: Line, below: list[Line], numeric: list[int], cure: 
                 return True
             is_doubtful |= signs.suggest_names()
     if is_doubtful:
-        raise TextFaultError(first.start, "this line could be the column names or a row of data", cure)
+        raise names_or_data(first, cure)
     return False
+
+
+def names_or_data(line: Line, cure: str) -> TextFaultError:
+    return TextFaultError(line.start, "this line could be the column names or a row of data", cure)
 
 
 def _heads_a_label(first: Line, below: list[Line], first_column: Array | None) -> bool:
