@@ -4,6 +4,7 @@ import csv
 import datetime
 import io
 import zipfile
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 from xml.etree.ElementTree import ParseError
@@ -61,8 +62,11 @@ def _rows(book: Any, name: str) -> list[list[Any]]:
 
 def _fill_false_blanks(rows: list[list[Any]], book: Any, name: str, markup: bytes | None) -> None:
     # A cell merged down a column holds for each of its rows of data, and is stored only in the first.
-    merged = book.get_sheet_by_name(name).merged_cell_ranges if markup is None or b"mergeCell" in markup else None
-    for (top, left), (bottom, right) in merged or ():
+    merged = []
+    if markup is None or b"mergeCell" in markup:
+        with suppress(python_calamine.MergedCellsNotSupported):  # As in .ods.
+            merged = book.get_sheet_by_name(name, load_merged_cells=True).merged_cell_ranges
+    for (top, left), (bottom, right) in merged:
         if left == right and top < len(rows) and left < len(rows[top]) and any(map(_is_number, rows[top])):
             for row in rows[top + 1 : bottom + 1]:
                 if any(map(_is_number, row)):

@@ -1,5 +1,6 @@
 import datetime
 import uuid
+import zipfile
 from decimal import Decimal
 from pathlib import Path
 
@@ -336,3 +337,20 @@ def test_a_sample_merged_over_two_lines_counts_once(pca):
         book.active.merge_cells(cells)
     book.save("t.xlsx")
     close(variances(pca, "t.xlsx"), A_VARIANCES)
+
+
+def test_an_open_document_sheet_with_a_gap(pca):
+    def cell(value):
+        kind = '"string"' if isinstance(value, str) else f'"float" office:value="{value}"'
+        return f"<table:table-cell office:value-type={kind}><text:p>{value}</text:p></table:table-cell>"
+
+    rows = "".join(
+        f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in ["xy", *A_VALUES.tolist(), [9]]
+    )
+    with zipfile.ZipFile("t.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f'<office:body><table:table table:name="s">{rows}</table:table></office:body>')
+    document = pca.json("fit", "t.ods")
+    assert document["rows_read"] == 6
+    close(document["explained_variance"], A_VARIANCES)
