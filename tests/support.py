@@ -20,6 +20,7 @@ COMMAND = str(Path(sys.executable).with_name("pcatool"))
 BLAS_SETTINGS = {name: value for name, value in os.environ.items() if name.startswith("OPENBLAS_")}
 A = "x,y\n1,2\n2,1\n3,5\n4,3\n6,1\n"
 A_VALUES = np.array([[1, 2], [2, 1], [3, 5], [4, 3], [6, 1]], float)
+X, Y = A_VALUES.T
 A_VARIANCES, A_SCALED_VARIANCES = [3.82008771, 2.67991229], [1.10873971, 0.89126029]
 
 
@@ -118,3 +119,18 @@ def free_port():
 def is_listening(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def parquet(name="t.parquet", options=None, **columns):
+    pq.write_table(pa.table(columns), name, **(options or {}))
+    return name
+
+
+def arrow_file(table, name):
+    with pa.ipc.new_file(name, table.schema) as writer:
+        writer.write_table(table)
+    return name
+
+
+def variances(pca, *arguments, **options):
+    return pca.json("fit", *arguments, **options)["explained_variance"]

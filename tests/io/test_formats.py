@@ -1,45 +1,29 @@
 import datetime
 import uuid
-import zipfile
 from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
-import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tests.support import A_VALUES, A_VARIANCES, A, close, components, full_svd, planted, save, write
-
-X, Y = A_VALUES.T
-
-
-def parquet(name="t.parquet", options=None, **columns):
-    pq.write_table(pa.table(columns), name, **(options or {}))
-    return name
-
-
-def arrow_file(table, name):
-    with pa.ipc.new_file(name, table.schema) as writer:
-        writer.write_table(table)
-    return name
-
-
-def workbook(**sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    book.save("t.xlsx")
-    return "t.xlsx"
-
-
-def variances(pca, *arguments, **options):
-    return pca.json("fit", *arguments, **options)["explained_variance"]
+from tests.support import (
+    A_VALUES,
+    A_VARIANCES,
+    X,
+    Y,
+    arrow_file,
+    close,
+    components,
+    full_svd,
+    parquet,
+    planted,
+    save,
+    variances,
+    write,
+)
 
 
 @pytest.mark.parametrize(
@@ -140,53 +124,6 @@ def test_ragged_vectors_name_the_row(pca):
     assert pca.json("fit", name, "-x", "e")["features"] == ["x"]
 
 
-def test_a_workbook_is_searched_for_its_table(pca):
-    rows = [
-        [None, number, datetime.date(2026, 1, number), *row]
-        for number, row in zip([7, 3, 9, 1, 2], A_VALUES.tolist(), strict=True)
-    ]
-    name = workbook(
-        About=[["Notes"], ["version", 3]], Data=[[None, "Survey"], [], [None, "id", "day", "x", "y"], *rows]
-    )
-    result = pca("fit", name)
-    assert result.rows[1][:2] == ["7", "2026-01-07"] and 'sheet "Data"' in result.err
-    close(components(result.table), full_svd(A_VALUES).scores)
-    close(variances(pca, "--sheet", 2, stdin=Path(name).read_bytes()), A_VARIANCES)
-    assert 'did you mean "Data"' in pca.error("fit", name, "--sheet", "Dta")
-
-
-def test_workbook_doubts_are_errors(pca):
-    table = [["x", "y"], *A_VALUES.tolist()]
-    assert "--sheet" in pca.error("fit", workbook(One=table, Two=table))
-    close(variances(pca, "t.xlsx", "--sheet", "two"), A_VARIANCES)
-    formulas = workbook(About=[["Notes"]], One=[["x", "y", "z"], *([*row, "=A2*B2"] for row in table[1:])])
-    assert 'line 2, column "z": a formula whose result was never saved' in pca.error("fit", formulas)
-    close(variances(pca, formulas, "-x", "z"), A_VARIANCES)
-    assert 'line 7, column "y": "#DIV/0!"' in pca.error("fit", workbook(One=[*table, [1, "#DIV/0!"]]))
-
-
-def test_files_are_matched_by_name(pca):
-    write("d/part-2.csv", "x,y\n1,2\n2,1\n")
-    write("d/part-10.csv", "Y;x\n5;3\n3;4\n1;6\n")
-    for given in ("d", "d/*.csv", "**/part*"):
-        close(pca("fit", given).table, full_svd(A_VALUES).scores)
-    assert 'less.csv lacks the column "y"' in pca.error("fit", "d", write("less.csv", "x\n1\n"))
-    assert "more.csv has columns that" in pca.error("fit", "d", write("more.csv", "x,y,z\n1,2,3\n"))
-    assert pca.json("fit", "d", "more.csv", "-c", "x,y")["rows_used"] == 6
-    assert "twice" in pca.error("fit", "d", "d/part-2.csv", code=2)
-    assert "no file matches" in pca.error("fit", "d/*.tsv")
-
-
-def test_partition_keys_are_labels(pca):
-    save("d/year=2025/site=a%20b/0.parquet", A_VALUES[:2])
-    save("d/year=2026/site=c/0.parquet", A_VALUES[2:])
-    write("d/_SUCCESS", "")
-    write("d/year=2026/site=c/.0.parquet.crc", "x")
-    table = pca("fit", "d").table
-    assert table.year.tolist() == [2025] * 2 + [2026] * 3 and table.site[0] == "a b"
-    close(components(table), full_svd(A_VALUES).scores)
-
-
 @pytest.mark.parametrize(
     "name", ["s.csv", "S.TSV", "s.parquet", "s.feather", "s.xlsx", "s.csv.gz", "s.csv.zst", "s.tsv.bz2", "s.csv.xz"]
 )
@@ -205,23 +142,6 @@ def test_every_output_format_round_trips_exactly(pca, small_blocks, name):
         close(components(read(name)), components("plain.csv"), 1e-15)
 
 
-def test_a_table_larger_than_memory_is_read_from_a_pipe(pca):
-    values = planted(150_000, 20).round(2)
-    np.savetxt("t.csv", values, fmt="%.2f", delimiter=",", header=",".join("abcdefghijklmnopqrst"), comments="")
-    result = pca("fit", "--memory", "16MiB", stdin=Path("t.csv").read_bytes())
-    close(result.table, full_svd(values).scores[:, :2])
-
-
-def test_a_file_is_read_again_when_blocks_cannot_be_stored(pca, small_blocks, monkeypatch):
-    small_blocks(4)
-    monkeypatch.setattr("os.pwritev", lambda *arguments: 0)  # As on a full disk.
-    from pcatool.io.source import Source
-
-    keep = Source.keep_blocks
-    monkeypatch.setattr(Source, "keep_blocks", lambda source, share, **options: keep(source, 4e-8, **options))
-    close(pca("fit", write("t.csv", A)).table, full_svd(A_VALUES).scores)
-
-
 @pytest.mark.parametrize("name", ["t.parquet", "t.feather"])
 def test_evenly_spaced_ids_in_a_pandas_index_are_kept(pca, small_blocks, name):
     small_blocks(6)
@@ -233,52 +153,6 @@ def test_evenly_spaced_ids_in_a_pandas_index_are_kept(pca, small_blocks, name):
     close(components(scores), full_svd(A_VALUES).scores)
     save_table(table.slice(1), name)  # The description of the index no longer fits the rows.
     assert list(pca("fit", name).table) == ["PC1", "PC2"]
-
-
-def test_what_pandas_merges_in_a_workbook_is_read_whole(pca):
-    index = pd.MultiIndex.from_arrays([list("aaabb"), list("pqrpq")], names=["site", "plot"])
-    values = planted(5, 6)
-    pd.DataFrame(values, index, pd.MultiIndex.from_product([["N", "P"], [2018, 2019, 2020]])).to_excel("t.xlsx")
-    table = pca("fit", "t.xlsx", "--loadings", "l.csv", "-o", "-").table
-    assert list(zip(table.site, table["plot"], strict=True)) == list(index)
-    assert pd.read_csv("l.csv").feature[4] == "P 2019"
-    close(components(table), full_svd(values).scores[:, :2])
-
-
-DAY = datetime.datetime(2026, 1, 2, 19, 30)
-
-
-@pytest.mark.parametrize("output", ["s.parquet", "parts/"])
-@pytest.mark.parametrize(
-    ("first", "second", "expected"),
-    [
-        (pa.array([7], pa.int32()), pa.array([2**40]), [7, 2**40]),
-        (pa.array([1.5], pa.float32()), pa.array([16777217.25]), [1.5, 16777217.25]),
-        (pa.array([2**60 + 1]), pa.array([None], pa.float64()), [2**60 + 1, None]),
-        (pa.array([7]), pa.array([0.5]), [7.0, 0.5]),
-        (pa.array([-1]), pa.array([2**63], pa.uint64()), ["-1", str(2**63)]),
-        (pa.array([7]), pa.array(["007"]), ["7", "007"]),
-        (pa.array([True]), pa.array([7]), ["true", "7"]),
-        (pa.array([None]), pa.array(["hi"]), [None, "hi"]),
-        (pa.array([None], pa.float64()), pa.array(["hi"]), [None, "hi"]),
-        (pa.array([DAY], pa.timestamp("ms")), pa.array([DAY], pa.timestamp("ns")), [DAY, DAY]),
-        (pa.array([DAY.date()]), pa.array([DAY], pa.timestamp("ms")), ["2026-01-02", "2026-01-02 19:30:00.000"]),
-    ],
-)
-def test_labels_that_differ_in_type_between_files_lose_nothing(pca, a_model, first, second, expected, output):
-    names = [parquet(f"{at}.parquet", t=label, x=[1.0], y=[2.0]) for at, label in enumerate([first, second])]
-    pca("transform", *names, "-m", a_model, "--label", "t", "-o", output, "--output-format", "parquet")
-    assert pq.read_table(output)["t"].to_pylist() == expected
-
-
-@pytest.mark.parametrize("order", [1, -1])
-def test_a_column_that_only_some_files_have_can_be_left_out(pca, order):
-    names = [parquet("1.parquet", x=X[:2], y=Y[:2]), parquet("2.parquet", x=X[2:], y=Y[2:], note=list("abc"))][::order]
-    assert "-x note" in pca.error("fit", *names)
-    for cure in (["-x", "note"], ["-c", "x,y"]):
-        close(variances(pca, *names, *cure), A_VARIANCES)
-        pca("fit", *names, *cure, "-o", "s.parquet")
-    assert "has no column" in pca.error("fit", *names, "-x", "nowhere")
 
 
 @pytest.mark.parametrize("output", ["s.parquet", "s.arrow", "s.csv"])
@@ -305,52 +179,3 @@ def test_longer_vectors_than_the_models_are_refused(pca, options):
 
 def test_rows_cannot_be_skipped_in_a_typed_table(pca):
     assert "for text and workbooks" in pca.error("fit", parquet(x=X, y=Y), "--skip-footer", 1, code=2)
-
-
-@pytest.mark.parametrize("seed", range(12))
-def test_blocks_come_back_from_the_disk_exactly(pca, small_blocks, monkeypatch, seed):
-    from pcatool.io.source import Source
-
-    random = np.random.default_rng(seed)
-    values = (planted(300, 3, seed=seed) * 10.0 ** random.integers(-3, 8)).round(random.integers(3, 9))
-    values[random.integers(300, size=4), 0] = [np.nan, 1 / 3, 2**31, 2147.483647]
-    small_blocks(30)
-    from_memory, keep = pca("fit", save("t.csv", values), "-k", 3).data, Source.keep_blocks
-    monkeypatch.setattr(Source, "keep_blocks", lambda source, share, **options: keep(source, 0, **options))
-    assert pca("fit", "t.csv", "-k", 3).data == from_memory
-
-
-@pytest.mark.parametrize("order", [1, -1])
-@pytest.mark.parametrize("index", [pd.RangeIndex(3, name="row"), pd.Index([1, 5, 6])])
-def test_files_may_differ_in_pandas_row_numbering(pca, index, order):
-    pd.DataFrame({"x": X[2:], "y": Y[2:]}, index).to_parquet("2.parquet")
-    close(variances(pca, *[parquet(x=X[:2], y=Y[:2]), "2.parquet"][::order]), A_VARIANCES)
-
-
-def test_an_open_range_leaves_out_what_a_file_only_implies(pca):
-    close(variances(pca, str(Path(save("d/year=2025/0.parquet", A_VALUES)).parents[1]), "-c", "1-"), A_VARIANCES)
-
-
-def test_a_sample_merged_over_two_lines_counts_once(pca):
-    book = openpyxl.load_workbook(workbook(One=[["x", "y"], [1, 2], [], *A_VALUES[1:].tolist()]))
-    for cells in ("A2:A3", "B2:B3"):
-        book.active.merge_cells(cells)
-    book.save("t.xlsx")
-    close(variances(pca, "t.xlsx"), A_VARIANCES)
-
-
-def test_an_open_document_sheet_with_a_gap(pca):
-    def cell(value):
-        kind = '"string"' if isinstance(value, str) else f'"float" office:value="{value}"'
-        return f"<table:table-cell office:value-type={kind}><text:p>{value}</text:p></table:table-cell>"
-
-    rows = "".join(
-        f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in ["xy", *A_VALUES.tolist(), [9]]
-    )
-    with zipfile.ZipFile("t.ods", "w") as archive:
-        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
-        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
-        archive.writestr("content.xml", f'<office:body><table:table table:name="s">{rows}</table:table></office:body>')
-    document = pca.json("fit", "t.ods")
-    assert document["rows_read"] == 6
-    close(document["explained_variance"], A_VARIANCES)
