@@ -13,7 +13,7 @@ import pandas as pd
 from pcatool.compute.interpret import aligned
 from pcatool.compute.model import Model
 from pcatool.errors import PcaWarning
-from pcatool.io.dataframes import Data, data_frame, sources_of, with_index_as_label
+from pcatool.io.dataframes import Data, data_frame, index_label, sources_of, with_index_as_label
 from pcatool.io.model_file import load_model, model_bytes
 from pcatool.io.output.publication import Publication
 from pcatool.records import Log
@@ -147,8 +147,8 @@ def _result(data: Data, options: Options, sink: Kept, transposed: bool) -> pd.Da
     if transposed or not isinstance(data, pd.DataFrame):
         return data_frame(sink.frames)
     result = data_frame(sink.frames, data)
-    index_label = None if options.get("metadata") is None else with_index_as_label(data)[1]
-    return result.drop(columns=index_label, errors="ignore") if index_label else result
+    added = None if options.get("metadata") is None else index_label(data)
+    return result.drop(columns=added, errors="ignore") if added else result
 
 
 def fit(
@@ -204,7 +204,7 @@ def _job(
         None if (table := options.get("metadata")) is None else sources_of(table, Reading(), index_is_label=True)[0]
     )
     if metadata and not transpose:
-        data, _ = with_index_as_label(data)
+        data = with_index_as_label(data)
     sources = sources_of(data, reading, () if transpose else names, index_is_label=transpose)
     with closing(Executor(_settings(Running, given))) as executor:
         yield Request(sources, reading, _settings(Selection, given), metadata), executor, log

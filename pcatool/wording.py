@@ -24,6 +24,11 @@ def quoted(text: str) -> str:
     return f'"{shortened(text)}"'
 
 
+def column_name(name: str) -> str:
+    """Only the first column can be without a name."""
+    return name or "the first column"
+
+
 def argument(text: str) -> str:
     """`text` as one would type it after an option."""
     if re.fullmatch(r"[\w./-]+", text):

@@ -92,7 +92,7 @@ def _positions_in(table: Table, layout: Layout, first: Table) -> _Positions:
     features, order = feature_columns(table, layout.features)
     labels = table.find(layout.labels)
     for name, column in zip(layout.labels, labels, strict=True):
-        if column is None and not (layout.tolerates(name) or first.is_loose_index(first.positions[name])):
+        if column is None and not (layout.tolerates(name) or first.is_loose_index(first.names.index(name))):
             raise PcaError(f"{table.name} lacks the column {quoted(name)}", f"leave it out with -x {argument(name)}")
     weights = named_columns(table, [layout.weights] if layout.weights else [])
     doubtful = named_columns(table, layout.doubtful)

@@ -58,14 +58,18 @@ def sources_of(
     return expand([str(path) for path in paths])
 
 
-def with_index_as_label(data: Data) -> tuple[Data, str | None]:
-    """A frame with its index as a last column of text, to join metadata on, and that column's name."""
-    if not isinstance(data, pd.DataFrame) or data.index.nlevels > 1:
-        return data, None
-    name = "index" if data.index.name is None else str(data.index.name)
-    if name in data.columns or (data.index.name is None and data.index.dtype.kind == "i"):
-        return data, None  # Unnamed whole numbers are only row numbers.
-    return data.assign(**{name: pd.Categorical(data.index.astype(str))}), name
+def index_label(frame: pd.DataFrame) -> str | None:
+    """The name under which the index can serve as a label, if it can."""
+    name = "index" if frame.index.name is None else str(frame.index.name)
+    counts_rows = frame.index.name is None and frame.index.dtype.kind == "i"
+    return None if frame.index.nlevels > 1 or counts_rows or name in frame.columns else name
+
+
+def with_index_as_label(data: Data) -> Data:
+    """A frame with its index as a last column of text, to join metadata on."""
+    if isinstance(data, pd.DataFrame) and (name := index_label(data)) is not None:
+        return data.assign(**{name: pd.Categorical(data.index.astype(str))})
+    return data
 
 
 def _frame_table(frame: pd.DataFrame, reading: Reading) -> Table:

@@ -133,7 +133,7 @@ def feature_columns(table: Table, features: Sequence[str]) -> tuple[list[int], l
 
 
 def named_columns(table: Table, names: Sequence[str]) -> list[int]:
-    return _positions(table, names, table.positions) if names else []
+    return _positions(table, names, positions_of(table.names)) if names else []
 
 
 def _positions(table: Table, names: Sequence[str], known: dict[str, int]) -> list[int]:

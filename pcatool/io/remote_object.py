@@ -32,15 +32,11 @@ class RemoteObject(Origin):
             raise FileNotFoundError(errno.ENOENT, "")
         return info.size, info.mtime_ns
 
-    def head(self) -> bytes:
-        """The first bytes, which are looked at several times before the real reading."""
-        return _head(self, self.size if self.size <= _SMALL_OBJECT else _SMALLEST_RANGE)
-
     def open(self) -> IO[bytes]:
         return io.BufferedReader(_ReadAhead(self))
 
     def open_for_arrow(self) -> pa.NativeFile:
-        return pa.BufferReader(self.head()) if self.size <= _SMALL_OBJECT else _opened(self.path)
+        return pa.BufferReader(_head(self)) if self.size <= _SMALL_OBJECT else _opened(self.path)
 
 
 def _opened(location: str) -> pa.NativeFile:
@@ -49,9 +45,10 @@ def _opened(location: str) -> pa.NativeFile:
 
 
 @lru_cache(maxsize=24)
-def _head(origin: RemoteObject, length: int) -> bytes:
+def _head(origin: RemoteObject) -> bytes:
+    """The first bytes, which are looked at several times before the real reading."""
     with _opened(origin.path) as file:
-        return bytes(file.read_at(length, 0))
+        return bytes(file.read_at(origin.size if origin.size <= _SMALL_OBJECT else _SMALLEST_RANGE, 0))
 
 
 class _ReadAhead(io.RawIOBase):
@@ -61,7 +58,7 @@ class _ReadAhead(io.RawIOBase):
         self._origin = origin
         self._file: pa.NativeFile = None
         self._coming: deque[Future[bytes]] = deque()
-        self._at_hand = memoryview(origin.head())
+        self._at_hand = memoryview(_head(origin))
         self._position = self._run_start = 0
         self._asked_to = len(self._at_hand)
 

@@ -1,11 +1,12 @@
 """The columns that -c, -x and --label name."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase, translate
 
 from pcatool.errors import PcaError, UsageError
 from pcatool.io.inputs import Inputs
+from pcatool.io.names import positions_of
 from pcatool.io.table import Table
 from pcatool.records import Role
 from pcatool.settings import Selection
@@ -18,7 +19,7 @@ def chosen_roles(inputs: Inputs, selection: Selection) -> dict[int, Role]:
     features, labels = select(table, selection.columns, "-c"), select(table, selection.label, "--label")
     named = items_of(table, selection.columns)  # An open range means the columns that the file has.
     features = [column for column in features if column not in table.implied or table.names[column] in named]
-    ignored = [column for item in items_of(table, selection.exclude) for column in _excluded(inputs, item)]
+    ignored = select(table, selection.exclude, "-x", others=inputs)
     if both := set(labels) & set(ignored):
         name = quoted(table.names[min(both)])
         raise UsageError(f"column {name} is given to both -x and --label", "-x drops it; --label carries it")
@@ -28,29 +29,26 @@ def chosen_roles(inputs: Inputs, selection: Selection) -> dict[int, Role]:
     return roles
 
 
-def _excluded(inputs: Inputs, item: str) -> list[int]:
-    try:
-        return select(inputs.first, [item], "-x")
-    except PcaError:
-        if any(name == item or fnmatchcase(name, item) for table in inputs for name in table.names):
-            return []  # Only a later file has it.
-        raise
-
-
 def items_of(table: Table, lists: Sequence[str]) -> list[str]:
     """A name of the table's is one item, whatever commas it holds."""
-    known = table.positions if lists else {}
+    known = set(table.names) if lists else ()
     items = (item for text in lists for item in ([text] if text in known else filter(None, text.split(","))))
     return [item if item in known else item.strip() for item in items]
 
 
-def select(table: Table, lists: Sequence[str], option: str) -> list[int]:
-    return [column for item in items_of(table, lists) for column in _matching(table, item, option)]
+def select(table: Table, lists: Sequence[str], option: str, others: Iterable[Table] = ()) -> list[int]:
+    """An item that only one of the `others` has selects nothing, and is no mistake."""
+    position, columns = positions_of(table.names) if lists else {}, list[int]()
+    for item in items_of(table, lists):
+        try:
+            columns += [position[item]] if item in position else _matching(table, item, option)
+        except PcaError:
+            if not any(name == item or fnmatchcase(name, item) for other in others for name in other.names):
+                raise
+    return columns
 
 
 def _matching(table: Table, item: str, option: str) -> Sequence[int]:
-    if item in table.positions:
-        return [table.positions[item]]
     count = len(table.names)
     if span := re.fullmatch(r"([0-9]+)(?:(-)([0-9]*))?", item):
         first, last = int(span[1]), int(span[3] or count) if span[2] else int(span[1])

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
-from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -127,12 +126,8 @@ class Table(ABC):
     def let_go(self) -> None:  # noqa: B027
         """Drop what is quick to read again, since thousands of tables may be open at once."""
 
-    @cached_property
-    def positions(self) -> dict[str, int]:
-        return positions_of(self.names)
-
     def find(self, names: Sequence[str]) -> list[int | None]:
-        return match_names(names, self.positions)
+        return match_names(names, positions_of(self.names)) if names else []
 
     def is_loose_index(self, column: int) -> bool:
         """pandas writes these or not as the rows happen to fall, so files may differ in them."""

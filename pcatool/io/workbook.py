@@ -4,7 +4,6 @@ import csv
 import datetime
 import io
 import zipfile
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 from xml.etree.ElementTree import ParseError
@@ -36,7 +35,10 @@ def workbook_table(origin: Origin, reading: Reading, expected: Expectation) -> T
             name = _named_sheet(origin.name, names, reading.sheet)
             rows = _rows(book, name)
         if any("" in row for row in rows):  # Only then is a second look at the sheet worth its time.
-            _fill_false_blanks(rows, book, name, sheet_markup(content, name))
+            markup = sheet_markup(content, name)
+            if markup is None or b"mergeCell" in markup:
+                _fill_merged(rows, book, name)
+            _mark_uncalculated(rows, markup or b"")
 
     # A table need not start in column A.
     margin = min(
@@ -60,20 +62,26 @@ def _rows(book: Any, name: str) -> list[list[Any]]:
     return list(sheet.to_python(skip_empty_area=False, preserve_errors=True))
 
 
-def _fill_false_blanks(rows: list[list[Any]], book: Any, name: str, markup: bytes | None) -> None:
-    # A cell merged down a column holds for each of its rows of data, and is stored only in the first.
-    merged = []
-    if markup is None or b"mergeCell" in markup:
-        with suppress(python_calamine.MergedCellsNotSupported):  # As in .ods.
-            merged = book.get_sheet_by_name(name, load_merged_cells=True).merged_cell_ranges
+def _fill_merged(rows: list[list[Any]], book: Any, name: str) -> None:
+    """A cell merged down a column holds for each of its rows of data, and is stored only in the first."""
+    try:
+        merged = book.get_sheet_by_name(name, load_merged_cells=True).merged_cell_ranges
+    except python_calamine.MergedCellsNotSupported:  # As in .ods.
+        return
     for (top, left), (bottom, right) in merged:
-        if left == right and top < len(rows) and left < len(rows[top]) and any(map(_is_number, rows[top])):
-            for row in rows[top + 1 : bottom + 1]:
-                if any(map(_is_number, row)):
-                    row[left] = rows[top][left]
-    for line, column in uncalculated_cells(markup or b""):
-        if line < len(rows) and column < len(rows[line]):
-            rows[line][column] = UNCALCULATED
+        if left == right and top < len(rows) and left < len(rows[top]) and _has_number(rows[top]):
+            for row in filter(_has_number, rows[top + 1 : bottom + 1]):
+                row[left] = rows[top][left]
+
+
+def _mark_uncalculated(rows: list[list[Any]], markup: bytes) -> None:
+    for row, column in uncalculated_cells(markup):
+        if row < len(rows) and column < len(rows[row]):
+            rows[row][column] = UNCALCULATED
+
+
+def _has_number(row: list[Any]) -> bool:
+    return any(map(_is_number, row))
 
 
 def _is_number(cell: object) -> bool:

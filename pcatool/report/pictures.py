@@ -7,7 +7,6 @@ from importlib.resources import files
 import orjson
 import vl_convert
 
-from pcatool.compute.limits import limits_for
 from pcatool.compute.model import Model
 from pcatool.errors import PcaError
 from pcatool.report.account import Account, constant_features, preparation_of
@@ -15,7 +14,7 @@ from pcatool.report.charts import features, samples
 from pcatool.report.charts.style import CONFIG, Chart, Spec, axis_title, plain
 from pcatool.report.portrait import MOST_COMPONENTS, Portrait
 from pcatool.settings import Monitoring
-from pcatool.wording import counted, listed, printable
+from pcatool.wording import column_name, counted, listed, printable
 
 _PIXELS_PER_POINT = 2.5
 
@@ -30,14 +29,20 @@ def _charts(model: Model, portrait: Portrait | None, only: str | None, *, still:
         makers["circle"] = lambda: features.circle(model)
     makers["loadings"] = lambda: features.loadings(model)
     if portrait:
-        # Calibrated limits allow for what the reference did, so they would hide the reference's own outliers.
-        monitoring = Monitoring(limits="theory" if portrait.rows == model.rows else "calibrated")
-        makers["outliers"] = lambda: samples.outliers(portrait, limits_for(model, monitoring))
+        makers["outliers"] = lambda: _outliers(model, portrait)
     if portrait and portrait.associations:
         makers["labels"] = lambda: samples.association(model, portrait)
     if only and only not in makers:
         raise PcaError(f"--chart {only} needs two components, and the model has one", "fit it with -k 2")
     return {name: make() for name, make in makers.items() if only in (None, name)}
+
+
+def _outliers(model: Model, portrait: Portrait) -> Chart:
+    from pcatool.compute.limits import limits_for  # It loads scipy, which no other chart needs.
+
+    # Calibrated limits allow for what the reference did, so they would hide the reference's own outliers.
+    monitoring = Monitoring(limits="theory" if portrait.rows == model.rows else "calibrated")
+    return samples.outliers(portrait, limits_for(model, monitoring))
 
 
 def picture(
@@ -112,7 +117,7 @@ def _page(
     facts = {
         "Rows": f"{account.rows_used:,} used of {account.rows_read:,}",
         "Features": listed(model.features, 30),
-        "Labels": listed([f"{column.name or 'the first column'} ({column.reason})" for column in account.labels], 20),
+        "Labels": listed([f"{column_name(column.name)} ({column.reason})" for column in account.labels], 20),
         "Set aside": listed([f"{column.name} ({column.reason})" for column in account.ignored], 20),
         "Constant": listed(constant_features(model), 20),
         "Read as": "; ".join(account.notes),

@@ -37,7 +37,7 @@ class Portrait(NamedTuple):
     associations: list[Association]
     color_by: str | None
 
-    def coloring(self, most_groups: int = MOST_COLORS) -> Coloring | None:
+    def coloring(self) -> Coloring | None:
         """By the label asked for, or else the one that goes most with the first two components."""
         usable = [found for found in self.associations if found.correlation is not None or (found.groups or 0) <= 20]
         best = max(usable, key=lambda found: found.strength[:2].sum(), default=None)
@@ -48,7 +48,7 @@ class Portrait(NamedTuple):
         counts = Counter(text for text in label.texts if text is not None)
         if label.numbers is not None and len(counts) > MOST_COLORS:
             return Coloring(label.name, label.numbers.tolist(), [])
-        common = [text for text, _ in counts.most_common(most_groups)]
+        common = [text for text, _ in counts.most_common(MOST_COLORS)]
         groups = sorted(common, key=lambda text: (len(text), text) if label.numbers is not None else (0, text))
         values = [MISSING if text is None else text if text in groups else OTHER for text in label.texts]
         return Coloring(label.name, values, groups + [rest for rest in (OTHER, MISSING) if rest in values])

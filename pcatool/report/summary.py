@@ -11,7 +11,7 @@ from pcatool.records import Column
 from pcatool.report.account import Account, Alarms, constant_features, preparation_of
 from pcatool.report.console import Line, clipped, number_text, text_width, wrapped
 from pcatool.report.findings import Findings
-from pcatool.wording import counted, listed
+from pcatool.wording import column_name, counted, listed
 
 _MOST_KEPT_SHOWN = 10
 _DROPPED_SHOWN = 3
@@ -47,7 +47,7 @@ def _with_reasons(columns: Sequence[Column]) -> list[str]:
     groups = [list(group) for _, group in groupby(sorted(columns, key=lambda c: c.reason), lambda c: c.reason)]
     items = []
     for group in sorted(groups, key=len):
-        names = [clipped(column.name or "the first column", 30) for column in group[:4]]
+        names = [clipped(column_name(column.name), 30) for column in group[:4]]
         more = f" and {len(group) - 4:,} more" if len(group) > 4 else ""
         items += [*names[:-1], f"{names[-1]}{more} ({group[0].reason})"]
     return items

@@ -24,9 +24,9 @@ _IMPUTER_ROWS = 200
 
 @dataclass(frozen=True)
 class Adjustment:
+    steps: Steps  # Those that the rows have been through, once narrowed.
     kept: Array | None = None
     imputer: Imputer | None = None
-    steps: Steps | None = None
 
     def narrowed(self, block: Block) -> Block:
         return block if self.kept is None else block.with_values(block.values[:, self.kept])
@@ -63,7 +63,7 @@ def adjustment_for(
     if width < len(steps.features):
         kept = np.sort(np.argsort(-survey.extent.deviation, kind="stable")[:width])
         survey, steps = survey._replace(extent=survey.extent.of_columns(kept)), steps.keeping(kept)
-    adjustment = Adjustment(kept, steps=steps)
+    adjustment = Adjustment(steps, kept)
     if missing not in ("mean", "impute"):
         return adjustment, survey
     _require_some_cells(source.inputs.name, survey.extent, steps.features)

@@ -95,7 +95,7 @@ def transform(
         request, model, executor, log, refuse_missing=missing == "error", weighted=scoring.diagnostics
     )
     labelling = Labelling(source.layout, request.metadata)
-    adjustment = Adjustment(imputer=model.imputer_for(missing), steps=model.steps)
+    adjustment = Adjustment(model.steps, imputer=model.imputer_for(missing))
     painter = Painter(model, source, labelling.columns, color_by) if paint else None
     work = Pass(executor, source, labelling, sink, log)
     tally = project(work, model, adjustment, scoring, painter)

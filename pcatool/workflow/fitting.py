@@ -97,11 +97,10 @@ def fit(request: Request, plan: Plan, executor: Executor, log: Log) -> Fitted:
     full = one_pass_pays(plan.solver, width, source.expected_rows, executor.memory)
     needs_survey = preparation.missing in ("mean", "impute") or width < len(layout.features)
     _keep_blocks(source, plan.solver, full, replayed=plan.writes_rows or plan.paints(labelling) or needs_survey)
-    adjustment = Adjustment()
+    adjustment = Adjustment(steps)
     if needs_survey:
         adjustment, _ = adjustment_for(executor, source, steps, preparation.missing, width)
-    if adjustment.kept is not None:
-        steps = steps.keeping(adjustment.kept)
+        steps = adjustment.steps
 
     single = full and single_products_pay(width) and not plan.mergeable
     keys = column_keys(steps.features) if plan.mergeable else None

@@ -17,7 +17,7 @@ from pcatool.io.source import Source
 from pcatool.io.text.numbers import parse_texts
 from pcatool.records import Column
 from pcatool.report.portrait import MOST_COMPONENTS, Portrait, SampledLabel
-from pcatool.wording import listed, quoted, suggestion
+from pcatool.wording import column_name, listed, quoted, suggestion
 
 SAMPLE_ROWS = 4000
 _MOST_LABELS = 30
@@ -119,7 +119,7 @@ class Painter:
 def require_label(name: str | None, labels: Sequence[Column]) -> None:
     names = [label.name for label in labels]
     if name is not None and name not in names:
-        shown = listed([other or "the first column" for other in names]) or "none"
+        shown = listed([column_name(other) for other in names]) or "none"
         raise PcaError(
             f"--color-by: there is no label column {quoted(name)}",
             suggestion(name, names) or f"make it one with --label; the labels are {shown}",

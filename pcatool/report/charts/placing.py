@@ -12,9 +12,7 @@ _DISTANCES = (6, 16, 28, 42, 58)
 _TURNS = (0, 30, -30, 60, -60, 90, -90, 135, -135, 180)
 
 
-def name_layers(
-    names: Sequence[str], points: Sequence[Point], size: Point, hub: Point | None = None, color: str = INK
-) -> list[Spec]:
+def name_layers(names: Sequence[str], points: Sequence[Point], size: Point, hub: Point | None = None) -> list[Spec]:
     """Layers that name `points`, given in pixels. Names lean away from `hub`, and keep off the lines from it.
 
     Earlier names choose first, and one that finds no room is left out.
@@ -52,7 +50,7 @@ def name_layers(
     return [
         layer(rows, {"type": "rule", "color": MUTED, "strokeWidth": 0.6}, **leaders),
         layer(rows, text | {"stroke": "white", "strokeWidth": 3, "strokeJoin": "round", "opacity": 0.85}, **at),
-        layer(rows, text | {"color": color}, **at),
+        layer(rows, text | {"color": INK}, **at),
     ]
 
 
