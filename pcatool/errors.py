@@ -1,19 +1,63 @@
 """The failures that users are meant to see."""
 
 import signal
+from typing import Any
+
+from pcatool.wording import argument
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)  # Each ends a run cleanly.
+_SPELLINGS = {"columns": "-c", "exclude": "-x", "delimiter": "-d", "k": "-k", "na_values": "--na-value"}
+
+
+class Cure:
+    """Options that settle an error when they are added to the command, under the names of their settings."""
+
+    def __init__(self, purpose: str, **settings: Any) -> None:
+        self.purpose, self.settings = purpose, settings
+
+    @property
+    def arguments(self) -> list[str]:
+        words = []
+        for name, setting in self.settings.items():
+            option = _SPELLINGS.get(name, f"--{name.replace('_', '-')}")
+            if isinstance(setting, bool):
+                words.append(option if setting else f"--no-{name}")
+                continue
+            for value in setting if isinstance(setting, list) else [setting]:
+                words += [option, str(value)]
+        return words
+
+    def __str__(self) -> str:
+        return f"{self.purpose}, add {' '.join(map(argument, self.arguments))}"
+
+    def followed_by(self, other: "Cure") -> "Cure":
+        """Both at once. Lists add up, as they do on a command line."""
+        settings = dict(self.settings)
+        for name, setting in other.settings.items():
+            settings[name] = settings.get(name, []) + setting if isinstance(setting, list) else setting
+        return Cure(self.purpose, **settings)
+
+
+Remedy = Cure | str  # Plain text is for what no option can do.
 
 
 class PcaError(Exception):
-    """Bad data, a bad model or failed I/O: place and cause in `message`, the cure in `hint`."""
+    """Bad data, a bad model or failed I/O: place and cause in `message`, then the remedies, likeliest first."""
 
     exit_code = 1
 
-    def __init__(self, message: str, hint: str = "") -> None:
-        super().__init__(message, hint)
-        self.message = message
-        self.hint = hint
+    def __init__(self, message: str, *remedies: Remedy) -> None:
+        super().__init__(message, *remedies)
+        self.message, self.remedies = message, remedies
+
+    @property
+    def hint(self) -> str:
+        return "; ".join(filter(None, map(str, self.remedies)))
+
+    @property
+    def cure(self) -> list[str]:
+        """Arguments to add to the command; empty where no option helps."""
+        return next((remedy.arguments for remedy in self.remedies if isinstance(remedy, Cure)), [])
 
     def __str__(self) -> str:
         return f"{self.message}\nhint: {self.hint}" if self.hint else self.message

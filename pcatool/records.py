@@ -1,7 +1,10 @@
 """Plain records that pass between the layers."""
 
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Literal, NamedTuple
+
+from pcatool.errors import Cure
 
 Role = Literal["feature", "label", "ignored"]
 
@@ -14,10 +17,20 @@ class Column(NamedTuple):
 
 @dataclass
 class Log:
-    """A run's warnings, each once."""
+    """A run's warnings, each once, and the options that would settle them."""
 
     warnings: list[str] = field(default_factory=list)
+    cures: list[Cure] = field(default_factory=list)
 
-    def warn(self, text: str) -> None:
+    def warn(self, text: str, cure: Cure | None = None) -> None:
+        text = f"{text}; {cure}" if cure else text
         if text not in self.warnings:
             self.warnings.append(text)
+            self.cures += [cure] if cure else []
+
+    @property
+    def cure(self) -> Cure | None:
+        """For all the warnings, if each has one."""
+        if not self.cures or len(self.cures) < len(self.warnings):
+            return None
+        return reduce(Cure.followed_by, self.cures)

@@ -30,12 +30,10 @@ def column_name(name: str) -> str:
 
 
 def argument(text: str) -> str:
-    """`text` as one would type it after an option."""
-    if re.fullmatch(r"[\w./-]+", text):
-        return text
-    if re.search(r'[$`"\\!]', text):
-        return "'" + shortened(text).replace("'", "'\\''") + "'"
-    return quoted(text)
+    """`text` as one would type it in a shell."""
+    from shlex import quote
+
+    return quote(text)
 
 
 def counted(number: float, noun: str) -> str:

@@ -9,10 +9,13 @@ from contextlib import suppress
 from typing import NoReturn
 
 from pcatool.cli.starting import Job, parse_here, parse_while_loading
-from pcatool.errors import STOP_SIGNALS, PcaError
+from pcatool.errors import STOP_SIGNALS, PcaError, UsageError
 from pcatool.report.console import Line, show
+from pcatool.wording import without_secrets
 
-BUG = 70
+
+class Bug(PcaError):
+    exit_code = 70
 
 
 class Stopped(BaseException):
@@ -52,7 +55,6 @@ def _stop(number: int, frame: object) -> None:
 
 
 def execute(arguments: Sequence[str], parse: Callable[[Sequence[str]], Job | int] = parse_here) -> int:
-    debug = "--debug" in arguments
     try:
         job = parse(arguments)
         code = job() if callable(job) else job
@@ -61,24 +63,36 @@ def execute(arguments: Sequence[str], parse: Callable[[Sequence[str]], Job | int
         return 128 + stopped.signal_number
     except BrokenPipeError:
         return 128 + signal.SIGPIPE
-    except PcaError as error:
-        return _complain(error.message, error.hint, error.exit_code, debug and error.exit_code == 1)
-    except MemoryError:
-        return _complain("out of memory", "lower --memory or --jobs, or use a larger machine", 1)
-    except OSError as error:
-        return _complain(f"input or output failed: {error}", "check the disks, TMPDIR's too", 1, debug)
-    except Exception as error:
-        hint = "run it again with --debug, and report the traceback"
-        return _complain(f"a bug in pcatool: {error!r}", hint, BUG, debug)
+    except Exception as failure:
+        error = _explained(failure)
+        with suppress(OSError):
+            _complain(error, arguments)
+        return error.exit_code
     return code or 0
 
 
-def _complain(message: str, hint: str, code: int, with_traceback: bool = False) -> int:
-    lines: list[Line] = [[("error: ", "bold red"), message]]
-    with suppress(OSError):
-        if with_traceback:
-            import traceback
+def _explained(failure: Exception) -> PcaError:
+    if isinstance(failure, PcaError):
+        return failure
+    if isinstance(failure, MemoryError):
+        return PcaError("out of memory", "lower --memory or --jobs, or use a larger machine")
+    if isinstance(failure, OSError):
+        return PcaError(f"input or output failed: {failure}", "check the disks, TMPDIR's too")
+    return Bug(f"a bug in pcatool: {failure!r}", "run it again with --debug, and report the traceback")
 
-            show([line] for line in traceback.format_exc().splitlines())
-        show([*lines, [("hint: ", "bold"), hint]] if hint else lines)
-    return code
+
+def _complain(error: PcaError, arguments: Sequence[str]) -> None:
+    lines: list[Line] = [[("error: ", "bold red"), error.message]]
+    if "--debug" in arguments and not isinstance(error, UsageError):
+        import traceback
+
+        lines[:0] = [[line] for line in traceback.format_exc().splitlines()]
+    if error.hint:
+        lines.append([("hint: ", "bold"), error.hint])
+    with suppress(OSError):
+        show(lines)
+    if "--json" in arguments:
+        import json
+
+        document = {"error": without_secrets(error.message), "hint": without_secrets(error.hint), "cure": error.cure}
+        print(json.dumps(document, indent=2), flush=True)

@@ -85,7 +85,7 @@ class Run:
         if self.telling.strict and self.log.warnings:
             self.executor.progress.stop()
             self._show_warnings()
-            raise PcaError("stopped by a warning, because of --strict", "no file was replaced")
+            raise PcaError("stopped by a warning, because of --strict", "no file was replaced", self.log.cure or "")
 
     def finish(
         self,
