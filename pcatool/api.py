@@ -17,7 +17,7 @@ from pcatool.io.dataframes import Data, data_frame, index_label, sources_of, wit
 from pcatool.io.model_file import load_model, model_bytes
 from pcatool.io.output.publication import Publication
 from pcatool.records import Log
-from pcatool.report.account import preparation_of
+from pcatool.report.account import Account, preparation_of
 from pcatool.settings import (
     Components,
     LimitsKind,
@@ -26,6 +26,7 @@ from pcatool.settings import (
     Monitoring,
     Normalization,
     Preparation,
+    Quotes,
     Reading,
     Rotation,
     Running,
@@ -39,8 +40,8 @@ from pcatool.settings import (
 from pcatool.wording import counted
 from pcatool.workflow import applying, fitting
 from pcatool.workflow.executor import Executor
-from pcatool.workflow.opening import Request
 from pcatool.workflow.publishing import loadings_frame, variance_frame
+from pcatool.workflow.request import Request
 from pcatool.workflow.sinks import Kept
 
 Settings = TypeVar("Settings", Reading, Running, Selection)
@@ -52,6 +53,7 @@ class Options(TypedDict, total=False):
 
     exclude: Names
     label: Names
+    drop_rows: Names
     metadata: Data
     delimiter: str
     header: bool
@@ -60,6 +62,8 @@ class Options(TypedDict, total=False):
     skip_footer: int
     decimal: str
     thousands: str
+    quotes: Quotes
+    ignore_suffix: bool
     encoding: str
     na_values: str | float | Sequence[str | float]
     sheet: str
@@ -106,15 +110,16 @@ class PCA:
         require_choice("missing", missing, MissingPolicy)
         sink = Kept()
         with _job(data, options, self._model.steps.inputs, self._model.intake.transpose) as (request, executor, log):
-            applying.transform(request, self._model, executor, sink, log, missing, Scoring(diagnostics=diagnostics))
-        return _result(data, options, sink, self._model.intake.transpose)
+            scoring = Scoring(diagnostics=diagnostics)
+            account, _ = applying.transform(request, self._model, executor, sink, log, missing, scoring)
+        return _result(data, options, sink, account, self._model.intake.transpose)
 
     def reconstruct(self, scores: Data, **options: Unpack[Options]) -> pd.DataFrame:
         """Scores in the original columns and units."""
         sink = Kept()
         with _job(scores, options, self._model.names) as (request, executor, log):
-            applying.reconstruct(request, self._model, executor, sink, log)
-        return _result(scores, options, sink, False)
+            account = applying.reconstruct(request, self._model, executor, sink, log)
+        return _result(scores, options, sink, account, False)
 
     def outliers(
         self,
@@ -131,7 +136,7 @@ class PCA:
         monitoring, sink = Monitoring(confidence, limits, missing), Kept()
         with _job(data, options, self._model.steps.inputs, self._model.intake.transpose) as (request, executor, log):
             alarms = find_outliers(request, self._model, monitoring, executor, sink, log)
-        result = _result(data, options, sink, self._model.intake.transpose)
+        result = _result(data, options, sink, alarms.account, self._model.intake.transpose)
         result.attrs["limits"] = alarms.limits._asdict()
         return result
 
@@ -142,13 +147,18 @@ class PCA:
             publication.commit()
 
 
-def _result(data: Data, options: Options, sink: Kept, transposed: bool) -> pd.DataFrame:
+def _result(data: Data, options: Options, sink: Kept, account: Account, transposed: bool) -> pd.DataFrame:
     """On the index of `data`, if its rows are the result's."""
     if transposed or not isinstance(data, pd.DataFrame):
         return data_frame(sink.frames)
-    result = data_frame(sink.frames, data)
-    added = None if options.get("metadata") is None else index_label(data)
+    kept = np.delete(np.arange(len(data)), account.dropped_at)
+    result = data_frame(sink.frames, data if len(kept) == len(data) else data.iloc[kept])
+    added = index_label(data) if _needs_index(options) else None
     return result.drop(columns=added, errors="ignore") if added else result
+
+
+def _needs_index(options: Options) -> bool:
+    return options.get("metadata") is not None or "drop_rows" in options
 
 
 def fit(
@@ -203,7 +213,7 @@ def _job(
     metadata = (
         None if (table := options.get("metadata")) is None else sources_of(table, Reading(), index_is_label=True)[0]
     )
-    if metadata and not transpose:
+    if _needs_index(options) and not transpose:
         data = with_index_as_label(data)
     sources = sources_of(data, reading, () if transpose else names, index_is_label=transpose)
     with closing(Executor(_settings(Running, given))) as executor:

@@ -55,9 +55,13 @@ class PcaError(Exception):
         return "; ".join(filter(None, map(str, self.remedies)))
 
     @property
+    def cures(self) -> list[Cure]:
+        return [remedy for remedy in self.remedies if isinstance(remedy, Cure)]
+
+    @property
     def cure(self) -> list[str]:
         """Arguments to add to the command; empty where no option helps."""
-        return next((remedy.arguments for remedy in self.remedies if isinstance(remedy, Cure)), [])
+        return self.cures[0].arguments if self.cures else []
 
     def __str__(self) -> str:
         return f"{self.message}\nhint: {self.hint}" if self.hint else self.message

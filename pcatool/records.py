@@ -15,6 +15,14 @@ class Column(NamedTuple):
     reason: str
 
 
+class Notation(NamedTuple):
+    """How a text wrote its numbers."""
+
+    delimiter: str
+    decimal: str
+    thousands: str | None
+
+
 @dataclass
 class Log:
     """A run's warnings, each once, and the options that would settle them."""

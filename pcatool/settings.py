@@ -13,11 +13,12 @@ MissingPolicy = Literal["drop", "error", "mean", "impute"]
 Normalization = Literal["sum", "l2"]
 Rotation = Literal["varimax"]
 LoadingsKind = Literal["weights", "scaled", "correlation", "contribution", "cos2"]
+Quotes = Literal["off", "trust"]
 LimitsKind = Literal["calibrated", "theory"]
 TableFormat = Literal["csv", "tsv", "parquet", "arrow", "xlsx"]
 ChartName = Literal["scree", "scores", "biplot", "circle", "loadings", "outliers"]
 
-DELIMITER_NAMES = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space"}
+DELIMITER_NAMES = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space", "\t\t": "tabs"}
 _DELIMITER_BY_NAME = {name: mark for mark, name in DELIMITER_NAMES.items()} | {"\\t": "\t"}
 _SMALLEST_MEMORY = 16 << 20
 
@@ -43,6 +44,8 @@ class Reading:
     skip_footer: int | None = None
     decimal: str | None = None
     thousands: str | None = None
+    quotes: Quotes | None = None
+    ignore_suffix: bool = False
     encoding: str | None = None
     na_values: Sequence[str] = ()
     sheet: str | None = None
@@ -51,9 +54,10 @@ class Reading:
     def __post_init__(self) -> None:
         mark = self.delimiter_mark
         require(
-            mark is None or (len(mark) == 1 and mark.isascii() and not mark.isalnum() and mark not in '"\r\n'),
-            "--delimiter must be one punctuation mark, or tab, space, comma, semicolon or bar",
+            mark is None or re.fullmatch(r'\t\t|(?![\w"\r\n])[\0-\x7f]|_', mark),
+            "--delimiter must be one punctuation mark, or tab, tabs, space, comma, semicolon or bar",
         )
+        require_choice("--quotes", self.quotes, Quotes)
         require(self.decimal in (None, ".", ","), "--decimal must be . or ,")
         require(self.thousands in (None, ".", ",", " ", "'"), "--thousands must be . or , or ' or a space")
         require(not self.decimal or self.decimal != self.thousands, "--decimal and --thousands must differ")
@@ -78,6 +82,7 @@ class Selection:
     columns: Sequence[str] = ()
     exclude: Sequence[str] = ()
     label: Sequence[str] = ()
+    drop_rows: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -86,10 +91,11 @@ class Extras:
 
     exclude: Sequence[str] = ()
     label: Sequence[str] = ()
+    drop_rows: Sequence[str] = ()
 
     @property
     def selection(self) -> Selection:
-        return Selection((), self.exclude, self.label)
+        return Selection((), self.exclude, self.label, self.drop_rows)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,11 @@
 import json
 import os
+import shlex
+import shutil
 import subprocess
+from contextlib import chdir
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
@@ -16,6 +20,11 @@ os.environ |= {
     "AWS_EC2_METADATA_DISABLED": "true",
     "STORAGE_EMULATOR_HOST": "http://127.0.0.1:9",
 }
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Archives hold the time, and every test process must come to the same names."""
+    return argname if isinstance(val, bytes) else None
 
 
 @pytest.fixture(autouse=True)
@@ -44,9 +53,24 @@ class Command:
         return json.loads(self(*arguments, "--json", **options).out)
 
     def error(self, *arguments, code=1, **options):
+        """Every cure that any test meets is run, on a copy of the folder."""
         result = self(*arguments, code=code, **options)
         assert "error: " in result.err and "Traceback" not in result.err
+        if ", add -" in result.err:
+            with TemporaryDirectory() as copy, chdir(shutil.copytree(".", copy, symlinks=True, dirs_exist_ok=True)):
+                self(*arguments, *self.cure(*arguments, code=code, **options), **options)
         return result.err
+
+    def cure(self, *arguments, code=1, **options):
+        failure = self.json(*arguments, code=code, **options)
+        assert failure.keys() == {"error", "hint", "cure"} and shlex.join(failure["cure"]) in failure["hint"]
+        return failure["cure"]
+
+    def cured(self, *arguments, **options):
+        """The JSON summary of a command that must ask, once its cure is added."""
+        cure = self.cure(*arguments, **options)
+        assert cure
+        return self.json(*arguments, *cure, **options)
 
 
 @pytest.fixture

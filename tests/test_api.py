@@ -94,3 +94,13 @@ def test_metadata_joins_on_the_index():
 def test_an_empty_choice_of_columns_is_refused():
     with pytest.raises(pcatool.PcaError, match="empty"):
         pcatool.fit(A_VALUES, columns=[])
+
+
+def test_dropped_rows_leave_the_index_too():
+    frame = pd.DataFrame(np.insert(A_VALUES, 2, 50, axis=0), list("abQcde"), ["x", "y"])
+    scores = pcatool.fit(frame, drop_rows="Q").transform(frame, drop_rows=["Q"])
+    assert list(scores) == ["PC1", "PC2"] and scores.index.tolist() == list("abcde")
+    close(scores, full_svd(A_VALUES).scores)
+    with pytest.raises(pcatool.PcaError, match="oops") as failure:
+        pcatool.fit(frame.assign(z=["oops", 1.5, 2, 3, 4, 5]))
+    assert failure.value.cure == ["--na-value", "oops"]

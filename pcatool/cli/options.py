@@ -11,6 +11,7 @@ from pcatool.settings import (
     LoadingsKind,
     MissingPolicy,
     Normalization,
+    Quotes,
     Rotation,
     SolverName,
     TableFormat,
@@ -52,17 +53,20 @@ OPTIONS: dict[str, Any] = {
     "solver": _components(SolverName, "--solver NAME", "auto (the fastest exact one), eigen, svd or iterative."),
     "align_to": _components(_text, "--align-to MODEL", "Point each component the way it does in an earlier model."),
     "columns": _columns(
-        _texts, "-c --columns LIST", "The features: names, globs, positions and ranges, as in x,t_*,3-7."
+        _texts, "-c --columns LIST", "The features: names, globs, positions and ranges, as in x,t_*,3-7,A1:O5."
     ),
     "exclude": _columns(_texts, "-x --exclude LIST", "Columns to leave out altogether."),
     "label": _columns(_texts, "--label LIST", "Columns to carry with their rows and not analyse."),
+    "drop_rows": _columns(
+        _texts, "--drop-rows LIST", "The file's rows to leave out, by their labels: names and globs."
+    ),
     "metadata": _columns(_text, "--metadata FILE", "A table of further labels, joined by sample name."),
     "missing": _preparing(
         MissingPolicy | None,
         "--missing POLICY",
         "drop, error, mean or impute. Default: drop or the model's; in outliers, impute.",
     ),
-    "weights": _preparing(_text, "--weights COLUMN", "How often each row counts."),
+    "weights": _preparing(_text, "--weights COLUMN", "How much each row counts; whole numbers are frequencies."),
     "transpose": _preparing(bool, "--transpose", "The samples are in columns, the features in rows."),
     "normalize": _preparing(
         Normalization | None, "--normalize KIND", "sum or l2: bring every sample to one total or length."
@@ -98,13 +102,15 @@ OPTIONS: dict[str, Any] = {
     "digits": _writing(_whole, "--digits N", "Round results to N significant digits."),
     "raw_text": _writing(bool, "--raw-text", "No apostrophe before CSV text that looks like a formula."),
     "json": _writing(bool, "--json", "Print the summary as JSON on standard output."),
-    "delimiter": _reading(_text, "-d --delimiter MARK", "A character, or tab or space."),
+    "delimiter": _reading(_text, "-d --delimiter MARK", "A character, tab, or space or tabs for runs of them."),
     "header": _reading(_flag, "--header/--no-header", "Whether the first row holds names."),
     "header_rows": _reading(_whole, "--header-rows N", "The header takes N rows; the first has the names."),
     "skip_rows": _reading(_whole, "--skip-rows N", "Lines of text or a sheet to skip above the table."),
     "skip_footer": _reading(_whole, "--skip-footer N", "Rows to skip at the end, such as totals."),
     "decimal": _reading(_text, "--decimal MARK", "The decimal mark: . or ,"),
     "thousands": _reading(_text, "--thousands MARK", "The thousands separator."),
+    "ignore_suffix": _reading(bool, "--ignore-suffix", "Read a number without the flag or unit after it: 2.5 mg."),
+    "quotes": _reading(Quotes | None, "--quotes HOW", "off: quotes are plain text. trust: a cell may span any lines."),
     "encoding": _reading(_text, "--encoding NAME", "Such as utf-8, utf-16 or cp1252."),
     "na_values": _reading(_texts, "--na-value TEXT", "A further word or number that means missing. Repeatable."),
     "sheet": _reading(_text, "--sheet NAME", "A workbook's sheet, by name or number."),

@@ -37,7 +37,7 @@ def calibrate(model: Model, reference: Rows, memory: int) -> Calibration | None:
     for held_out, fold in enumerate(folds):
         others = [other for other in range(FOLDS) if other != held_out]
         moments = reduce(Moments.merge, (parts[other] for other in others))
-        if moments.weight <= 1:
+        if moments.count <= 1:
             return None
         standard = standard_for(moments, center=model.standard.centered, scale=model.standard.scaled)
         rest = HeldRows([folds[other] for other in others])

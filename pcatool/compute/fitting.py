@@ -17,7 +17,7 @@ from pcatool.compute.solvers.problem import Problem
 from pcatool.compute.spectrum import Spectrum
 from pcatool.compute.standard import check_magnitudes, standard_for
 from pcatool.compute.steps import Steps
-from pcatool.errors import PcaError
+from pcatool.errors import Cure, PcaError
 from pcatool.records import Log
 from pcatool.settings import Components, SolverName
 from pcatool.wording import quoted
@@ -45,16 +45,13 @@ def fit_model(
         raise PcaError(
             f"{name} has {'only one' if moments.rows else 'no'} usable row", "variance takes at least 2 rows"
         )
-    if moments.weight <= 1 + 1e-9:
-        raise PcaError(
-            f"{name}: the weights add up to {moments.weight:.3g}, and must add up to more than 1",
-            "weights count how often a row occurred; multiply shares by the number of rows",
-        )
+    if not moments.count > 1 + 1e-9:
+        raise PcaError(f"{name}: one row has almost all the weight", "variance takes at least 2 rows")
     check_magnitudes(moments, steps.features)
     standard = standard_for(moments, center=request.center is not False, scale=bool(request.scale))
     if not standard.active.any():
         raise PcaError(f"{name}: every column is constant", "there is no variance to analyse; check the columns")
-    wanted = partial(wanted_count, request, standard, moments.weight)
+    wanted = partial(wanted_count, request, standard, moments.count)
     problem = Problem(
         data, moments, standard, wanted, resources.memory, resources.single_input, resources.single_products
     )
@@ -63,7 +60,7 @@ def fit_model(
     is_whole = len(spectrum.variances) == problem.most
     signal = None
     if is_whole and (resources.thorough or request.k == "auto"):
-        signal = signal_count(spectrum, moments.weight, standard)
+        signal = signal_count(spectrum, moments.count, standard)
     if request.k == "auto":
         spectrum = replace(spectrum, count=min(spectrum.count, signal or 1))
         if not signal:
@@ -71,7 +68,7 @@ def fit_model(
     if request.count and request.count > spectrum.count:
         raise PcaError(
             f"{name}: -k {request.count} is above the table's rank; the maximum is {spectrum.count}",
-            f"use -k {spectrum.count} or -k all",
+            Cure("to keep them all", k=spectrum.count),
         )
     axes = spectrum.kept_axes(standard.active)
     kept = spectrum.variances[: spectrum.count]
@@ -80,7 +77,8 @@ def fit_model(
         steps=steps,
         standard=standard,
         rows=moments.rows,
-        weight=moments.weight,
+        weight=moments.count,
+        weight_unit=moments.weighing.unit,
         solver=spectrum.solver,
         axes=axes,
         spectrum=spectrum.variances,
@@ -117,5 +115,6 @@ def _warn_of_doubts(model: Model, log: Log) -> None:
     if largest > _DOMINANT_SHARE * model.total_variance and largest > 5 * runner_up:
         log.warn(
             f"column {quoted(model.features[int(variance.argmax())])} holds {largest / model.total_variance:.1%} "
-            "of the variance; if the columns have different units, use --scale"
+            "of the variance",
+            Cure("if the columns have different units", scale=True),
         )

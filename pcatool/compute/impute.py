@@ -29,11 +29,15 @@ class Imputer:
     center: Array
     scale: Array
     factors: Array
+    bounds: Array | None = None  # Each column's lowest and highest value, which no estimate passes.
 
     def fill(self, values: Array, steps: Steps | None = None) -> Array:
         """`steps` are those that the rows have been through."""
         if steps and steps.normalize:
             values = self.resized(values, steps)
+        return self._expected(values, self.bounds)
+
+    def _expected(self, values: Array, bounds: Array | None = None) -> Array:
         absent = np.isnan(values)
         gappy = np.flatnonzero(absent.any(axis=1))
         if not gappy.size:
@@ -42,7 +46,8 @@ class Imputer:
         if self.factors.size:
             _expect(standard, absent[gappy], self.factors)
         filled = values.copy()
-        filled[absent] = (standard * self.scale + self.center)[absent[gappy]]
+        estimates = standard * self.scale + self.center
+        filled[absent] = (estimates if bounds is None else np.clip(estimates, bounds[0], bounds[1]))[absent[gappy]]
         return filled
 
     def resized(self, values: Array, steps: Steps) -> Array:
@@ -51,7 +56,7 @@ class Imputer:
         shares = steps.undo_log(values[gappy])
 
         def standard(sizes: Array) -> Array:
-            return np.asarray((self.fill(steps.take_log(shares * sizes)) - self.center) / self.scale)
+            return np.asarray((self._expected(steps.take_log(shares * sizes)) - self.center) / self.scale)
 
         sizes = np.ones((len(shares), 1))
         for _ in range(4 if steps.log else 1):  # Gauss–Newton steps; without a logarithm the first is exact.
@@ -120,7 +125,8 @@ def _maximise_likelihood(sample: Rows, extent: Extent) -> Imputer:
         _expect(standard, absent, factors, doubt, shares * noise)
         if np.square(standard[absent] - before).sum() <= _SETTLED**2 * before.size:
             break
-    return Imputer(extent.mean + center * scale, scale, factors * (extent.deviation > 0)[:, None])
+    bounds = np.array([extent.low, extent.high])
+    return Imputer(extent.mean + center * scale, scale, factors * (extent.deviation > 0)[:, None], bounds)
 
 
 def _ridge(count: int, width: int) -> float:

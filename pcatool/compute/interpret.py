@@ -37,7 +37,7 @@ def diagnostics_of(model: Model, rows: Rows, scores: Array) -> Array:
     unit_squares = np.square(scores / model.score_deviations)
     # Rotated axes are not perpendicular, so a row's share of each is that of its own length.
     cos2 = unit_squares * model.explained / np.where(lengths == 0, 1.0, lengths)
-    weights = 1.0 if rows.weights is None else rows.weights[:, None]
+    weights = 1.0 if rows.weights is None else rows.weights[:, None] / model.weight_unit
     contribution = 100 * weights * unit_squares / (model.weight - 1)
     return np.column_stack([cos2, contribution, error])
 

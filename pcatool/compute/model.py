@@ -13,7 +13,7 @@ from pcatool.compute.rows import Array
 from pcatool.compute.standard import Standard
 from pcatool.compute.steps import Steps
 from pcatool.errors import PcaError
-from pcatool.records import Column
+from pcatool.records import Column, Notation
 from pcatool.settings import MissingPolicy
 
 
@@ -25,6 +25,8 @@ class Intake(NamedTuple):
     missing: MissingPolicy = "drop"
     weights: str | None = None
     transpose: bool = False
+    notation: Notation | None = None
+    ignore_suffix: bool = False
 
 
 class Spread(NamedTuple):
@@ -55,7 +57,8 @@ class Model:
     steps: Steps
     standard: Standard
     rows: int
-    weight: float  # The n of the statistics: the sum of the weights, or the row count.
+    weight: float  # The n of the statistics: the row count, or the sum of the weights over their unit.
+    weight_unit: float
     solver: str
     axes: Array  # features × k, orthonormal
     spectrum: Array  # The k kept variances, then as many more as the solver found.

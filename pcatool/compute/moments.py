@@ -1,6 +1,7 @@
 """Means and centred sums of squares that merge exactly (Chan, Golub and LeVeque, 1979)."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,29 @@ from pcatool.compute.rows import Array, Rows
 LARGEST_VALUE = 1e100  # Its square, summed over any table, is still a float.
 _SAFE_SINGLE_SQUARES = (1e-20, 1e30)
 _NARROWEST_SINGLE = 256  # Below this, float32 products save too little to be worth checking.
+
+
+class Weighing(NamedTuple):
+    """Whole weights count how often a row occurred. Any others are relative, so their scale means nothing."""
+
+    total: float
+    squares: float
+    is_relative: bool = False
+
+    @staticmethod
+    def of(rows: Rows) -> "Weighing":
+        weights = rows.weights
+        if weights is None:
+            return Weighing(float(len(rows.values)), float(len(rows.values)))
+        return Weighing(float(weights.sum()), float(weights @ weights), bool((weights % 1).any()))
+
+    def merge(self, other: "Weighing") -> "Weighing":
+        return Weighing(self.total + other.total, self.squares + other.squares, self.is_relative or other.is_relative)
+
+    @property
+    def unit(self) -> float:
+        """The weight that counts as one row. With it, the total is Kish's effective number of rows."""
+        return self.squares / self.total if self.is_relative else 1.0
 
 
 @dataclass(frozen=True)
@@ -20,10 +44,24 @@ class Moments:
     """
 
     rows: int
-    weight: float
+    weighing: Weighing
     origin: Array
     shift: Array
     scatter: Array
+
+    @property
+    def weight(self) -> float:
+        return self.weighing.total
+
+    @property
+    def count(self) -> float:
+        """The n of the statistics."""
+        return self.weight / self.weighing.unit
+
+    @property
+    def divisor(self) -> float:
+        """What turns sums of squares into variances."""
+        return self.weight - self.weighing.unit
 
     @property
     def mean(self) -> Array:
@@ -50,9 +88,9 @@ class Moments:
         scatter = gap * gap if self.scatter.ndim == 1 else np.outer(gap, gap)
         scatter += self.scatter
         scatter += other.scatter
-        weight = self.weight + other.weight
-        shift = self.shift + self._mean_difference(other) * (other.weight / weight)
-        return Moments(self.rows + other.rows, weight, self.origin, shift, scatter)
+        weighing = self.weighing.merge(other.weighing)
+        shift = self.shift + self._mean_difference(other) * (other.weight / weighing.total)
+        return Moments(self.rows + other.rows, weighing, self.origin, shift, scatter)
 
 
 def single_products_pay(width: int) -> bool:
@@ -65,13 +103,14 @@ def moments_of(rows: Rows, *, full: bool = False, single: bool = False) -> Momen
     values, weights = rows
     count, width = values.shape
     if not count:
-        return Moments(0, 0.0, np.zeros(width), np.zeros(width), np.zeros(width))
+        return Moments(0, Weighing(0.0, 0.0), np.zeros(width), np.zeros(width), np.zeros(width))
     dtype = np.float32 if single and values.dtype == np.float32 and weights is None else np.float64
     first = values[0].astype(dtype)
     probe = values[:: count // 16 + 1] if weights is None else values
     origin = first + np.average(probe - first, axis=0, weights=weights)
     centred = values - origin
-    weight = float(count if weights is None else weights.sum())
+    weighing = Weighing.of(rows)
+    weight = weighing.total
     shift = (np.ones(count, dtype) if weights is None else weights) @ centred / weight
     if weights is not None:
         centred *= np.sqrt(weights)[:, None]
@@ -80,7 +119,7 @@ def moments_of(rows: Rows, *, full: bool = False, single: bool = False) -> Momen
         scatter -= np.outer(shift * weight, shift)
     else:
         scatter = np.einsum("ij,ij->j", centred, centred) - weight * shift * shift
-    moments = Moments(count, weight, origin.astype(np.float64), shift.astype(np.float64), scatter)
+    moments = Moments(count, weighing, origin.astype(np.float64), shift.astype(np.float64), scatter)
 
     squares = moments.squares
     low, high = _SAFE_SINGLE_SQUARES if dtype == np.float32 else (np.finfo(float).tiny, np.inf)
@@ -103,13 +142,17 @@ class Extent:
     squares: Array
     low: Array
     high: Array
+    weighing: Weighing
 
     @property
     def deviation(self) -> Array:
-        return np.where(self.low < self.high, np.sqrt(self.squares / np.maximum(self.count - 1, 1)), 0.0)
+        unit = self.weighing.unit
+        return np.where(self.low < self.high, np.sqrt(self.squares / np.maximum(self.count - unit, unit)), 0.0)
 
     def of_columns(self, columns: Array) -> "Extent":
-        return Extent(*(getattr(self, statistic.name)[columns] for statistic in fields(self)))
+        figures = (self.count, self.mean, self.squares, self.low, self.high)
+        count, mean, squares, low, high = (figure[columns] for figure in figures)
+        return Extent(count, mean, squares, low, high, self.weighing)
 
     @np.errstate(all="ignore")
     def merge(self, other: "Extent") -> "Extent":
@@ -122,6 +165,7 @@ class Extent:
             self.squares + other.squares + step * share * self.count * step,
             np.minimum(self.low, other.low),
             np.maximum(self.high, other.high),
+            self.weighing.merge(other.weighing),
         )
 
 
@@ -134,7 +178,7 @@ def extent_of(rows: Rows) -> Extent:
     absent = np.isnan(values)
     if values.size and not absent.any():
         moments = moments_of(Rows(values, rows.weights))
-        return Extent(np.full_like(low, moments.weight), moments.mean, moments.squares, low, high)
+        return Extent(np.full_like(low, moments.weight), moments.mean, moments.squares, low, high, moments.weighing)
     origin = np.where(low <= high, low, 0.0)
     count = weights @ ~absent
     centred = values - origin
@@ -142,4 +186,4 @@ def extent_of(rows: Rows) -> Extent:
     shift = np.where(count > 0, weights @ centred / count, 0.0)
     centred -= shift
     centred[absent] = 0
-    return Extent(count, origin + shift, weights @ np.square(centred, out=centred), low, high)
+    return Extent(count, origin + shift, weights @ np.square(centred, out=centred), low, high, Weighing.of(rows))

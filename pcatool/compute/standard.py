@@ -64,7 +64,7 @@ class Standard:
 @np.errstate(all="ignore")
 def standard_for(moments: Moments, *, center: bool, scale: bool) -> Standard:
     squares = moments.squares if center else moments.squares + moments.weight * moments.mean**2
-    variance = squares / (moments.weight - 1)
+    variance = squares / moments.divisor
     active = variance != 0
     remainder = moments.origin - moments.mean + moments.shift
     return Standard(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcatool.compute.rows import Array
+from pcatool.errors import Remedy
 from pcatool.settings import Normalization
 
 # Shares of one are so small that log2(x + 1) would leave them as they are.
@@ -14,8 +15,8 @@ _TOTAL_BEFORE_LOG = 1e6
 class UnfitRowError(Exception):
     """A row that a step cannot take; the caller knows where it is in the file."""
 
-    def __init__(self, row: int, column: int | None, cause: str, hint: str) -> None:
-        self.row, self.column, self.cause, self.hint = row, column, cause, hint
+    def __init__(self, row: int, column: int | None, cause: str, *remedies: Remedy) -> None:
+        self.row, self.column, self.cause, self.remedies = row, column, cause, remedies
 
 
 @dataclass(frozen=True)

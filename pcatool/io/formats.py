@@ -1,7 +1,5 @@
 """Choosing a reader by an input's first bytes, whatever its name."""
 
-import re
-
 from pcatool.errors import PcaError
 from pcatool.io.origins import Origin, failures_of
 from pcatool.io.table import Expectation, Table
@@ -49,8 +47,6 @@ def _reader_for(start: bytes, origin: Origin, reading: Reading, expected: Expect
         from pcatool.io.workbook import workbook_table
 
         return workbook_table(origin, reading, expected)
-    if re.match(rb'\s*(\[\s*)?\{\s*"|\s*\[\s*\{?\s*$', start):
-        raise PcaError(f"{origin.name} is JSON, not a table", "save it as CSV or Parquet; a model is given with -m")
     from pcatool.io.text.reader import TextTable
 
     return TextTable(origin, reading, expected)

@@ -10,6 +10,7 @@ import pyarrow as pa
 from pcatool.compute.rows import Array
 from pcatool.io import arrays
 from pcatool.io.table import STORED_INDEX, BadCellError, Batch, Evidence, Piece, Shape, Table
+from pcatool.records import Notation
 
 
 class _Implied(NamedTuple):
@@ -47,7 +48,7 @@ class _ExtendedTable(Table):
         self.implied = table.implied | self._implied.keys()
         self.origin, self.size, self.expected_rows = table.origin, table.size, table.expected_rows
         self.is_text, self.worth_storing, self.may_hold_ids = table.is_text, table.worth_storing, table.may_hold_ids
-        self.notes, self.details, self.style = table.notes, table.details, table.style
+        self.notes, self.warnings, self.details, self.style = table.notes, table.warnings, table.details, table.style
         self.vector_widths, self.typed_texts = table.vector_widths, table.typed_texts
 
     def _stored(self, columns: Sequence[int]) -> list[int]:
@@ -68,6 +69,14 @@ class _ExtendedTable(Table):
 
     def label_type(self, column: int) -> pa.DataType:
         return self._implied[column].cells(0, 0).type if column in self._implied else self._table.label_type(column)
+
+    def shown_notation(self, columns: Array) -> Notation | None:
+        return self._table.shown_notation(columns[columns < len(self._table.names)])
+
+    def settle_notation(self, columns: Array, usual: Notation | None) -> Notation | None:
+        notation = self._table.settle_notation(columns[columns < len(self._table.names)], usual)
+        self.style = self._table.style
+        return notation
 
     def let_go(self) -> None:
         self._table.let_go()
@@ -103,5 +112,5 @@ class _ExtendedBatch(NamedTuple):
             whole[:, stored] = part
         return evidence
 
-    def place(self, row: int) -> str:
+    def place(self, row: int) -> object:
         return self.batch.place(row)

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 
 from pcatool.errors import UsageError
+from pcatool.io.dropping import patterns_in
 from pcatool.io.formats import open_table
 from pcatool.io.implied import with_partition_keys
 from pcatool.io.locations import Location
@@ -22,16 +23,20 @@ class Inputs:
         sources: Sequence[Location | Table],
         reading: Reading,
         known: Collection[str] = (),
+        drop_lists: Sequence[str] = (),
+        pipes: dict[str, Origin] | None = None,
         *,
         keep_empty: bool = False,
     ) -> None:
         self.reading, self._sources = reading, list(sources)
         self.files = WatchedInputs([source.path if isinstance(source, Location) else "" for source in sources])
-        self._pipes: list[Origin] = []
+        self._pipes = {} if pipes is None else pipes
+        self.drop_lists, self.dropped_rows = drop_lists, patterns_in(drop_lists)
+        self.naming: list[int] = []  # The first table's columns in which rows to drop are named, once they are known.
         self.repeatable = not any(isinstance(source, Location) and is_pipe(source.path) for source in sources)
         self._expected = Expectation({folded(name) for name in known}, keep_empty)
         self.first = self.table(0)
-        if len(sources) > 1 and self.first.details.get("header", True):
+        if len(sources) > 1:
             self._expected = Expectation({folded(name) for name in self.first.names}, keep_empty, self.first)
         if (reading.skip_rows or reading.skip_footer) and not any(table.is_text for table in self):
             raise UsageError(
@@ -55,6 +60,10 @@ class Inputs:
         return list(dict.fromkeys(note for table in tables for note in table.notes))
 
     @property
+    def warnings(self) -> list[str]:
+        return [warning for table in self._sources if isinstance(table, Table) for warning in table.warnings]
+
+    @property
     def missing_numbers(self) -> list[float]:
         return missing_numbers(self.reading, self.first.style)
 
@@ -62,14 +71,14 @@ class Inputs:
         source = self._sources[number]
         if isinstance(source, Table):
             return source
-        origin = self.files.open(number)
+        origin = self._pipes.get(source.path) or self.files.open(number)
         if not origin.repeatable:
-            self._pipes.append(origin)
+            self._pipes[source.path] = origin
         table = with_partition_keys(open_table(origin, self.reading, self._expected), source.partition)
         self._sources[number] = table
         return table
 
     def stop_recording(self) -> None:
         """Say that the open tables are now being read for the last time, should they be pipes."""
-        for pipe in self._pipes:
+        for pipe in self._pipes.values():
             pipe.stop_recording()

@@ -1,18 +1,23 @@
 """Each column's role: decided once, then forced on every file and every row."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
-from pcatool.errors import PcaError
+import numpy as np
+
+from pcatool.compute.model import Intake
+from pcatool.errors import Cure, PcaError
+from pcatool.io import doubts
 from pcatool.io.inputs import Inputs
-from pcatool.io.names import match_names, positions_of
+from pcatool.io.mixture import Mixture
+from pcatool.io.names import match_names, positions_of, spelled
 from pcatool.io.roles import Guess, guess_roles
 from pcatool.io.selection import chosen_roles, items_of, select
 from pcatool.io.table import MOST_COLUMNS, Table, too_many_columns
-from pcatool.records import Column, Log, Role
+from pcatool.records import Column, Log, Notation, Role
 from pcatool.settings import Selection
-from pcatool.wording import argument, listed, quoted, suggestion
+from pcatool.wording import argument, counted, listed, quoted, suggestion
 
 EXCLUDED = "excluded with -x"
 _BY_OPTION: dict[Role, Guess] = {
@@ -28,8 +33,12 @@ class Layout:
     features: tuple[str, ...]  # In the order of the matrix; a list column gives one for each entry.
     labels: tuple[str, ...]
     weights: str | None = None
-    doubtful: tuple[str, ...] = ()
     tolerated: tuple[str, ...] = ()  # Patterns of the other columns that later files may add or lack.
+    naming: tuple[str, ...] = ()  # The columns whose cells name the rows.
+    watched: Mapping[str, Mixture] = field(default_factory=dict)  # Labels that could yet turn out to be numbers.
+    notation: Notation | None = None
+    dropped_rows: tuple[str, ...] = ()
+    seeks_totals: bool = True
 
     @property
     def others(self) -> tuple[Column, ...]:
@@ -43,7 +52,15 @@ class Layout:
         return any(name == pattern or fnmatchcase(name, pattern) for pattern in self.tolerated)
 
 
-def guessed_layout(inputs: Inputs, selection: Selection, log: Log, weights: str | None = None) -> Layout:
+def guessed_layout(
+    inputs: Inputs,
+    selection: Selection,
+    log: Log,
+    weights: str | None = None,
+    transposed: bool = False,
+    intake: Intake | None = None,
+) -> Layout:
+    """`transposed` says that the columns are samples; `intake` is that of a model for such a table."""
     table = inputs.first
     roles = {column: _BY_OPTION[role] for column, role in chosen_roles(inputs, selection).items()}
     weight_columns = select(table, [weights] if weights else [], "--weights")
@@ -52,16 +69,52 @@ def guessed_layout(inputs: Inputs, selection: Selection, log: Log, weights: str 
     for column in weight_columns:
         if roles.get(column) != _BY_OPTION["ignored"]:
             roles[column] = Guess("label", "weights")
-    _guess_the_rest(inputs, roles, "not chosen with -c" if selection.columns else None, log)
+    if intake:
+        _recall(table, roles, [other for other in intake.others if other.role == "label"])
+    _guess_the_rest(inputs, roles, "not chosen with -c" if selection.columns else None, by_name=not transposed)
+    if not selection.columns:
+        doubts.doubt_known_layout(table, roles)
+        if transposed:
+            doubts.doubt_annotations(inputs, roles)
+        if intake:  # Beside a model, a sample too many only adds a row of scores.
+            roles |= {
+                at: Guess("feature", "numeric")
+                for at, guess in roles.items()
+                if guess.doubt and guess.role == "feature"
+            }
+            roles = {at: guess._replace(doubt="") for at, guess in roles.items()}
+        else:
+            doubts.doubt_totals(inputs, roles)
+            doubts.doubt_feature_names(table, roles) if transposed else _warn_of_few_features(table, roles, log)
+            doubts.ask(table, roles)
     features = [name for column, guess in roles.items() if guess.role == "feature" for name in table.entries(column)]
     if len(features) > MOST_COLUMNS:
         raise too_many_columns(table.name)
     weights = table.names[weight_columns[0]] if weights else None
-    excluded = [*selection.exclude, *items_of(table, selection.exclude)]
-    return _layout(table, roles, features, weights, ["*"] if selection.columns else excluded)
+    tolerated = ["*"] if selection.columns else [*selection.exclude, *items_of(table, selection.exclude)]
+    return _layout(inputs, roles, features, weights, tolerated, intake.notation if intake else None)
 
 
-def known_layout(inputs: Inputs, features: Sequence[str], others: Sequence[Column], selection: Selection) -> Layout:
+def _warn_of_few_features(table: Table, roles: dict[int, Guess], log: Log) -> None:
+    features = [column for column, guess in roles.items() if guess.role == "feature"]
+    guessed = [column for column, guess in roles.items() if guess.role == "label" and guess != _BY_OPTION["label"]]
+    count = sum(len(table.entries(column)) for column in features)
+    if count and len(guessed) >= max(10 * (count - 1), 3):
+        names = [table.names[column] for column in features]
+        log.warn(
+            f"only {listed(names)} of {counted(len(table.names), 'column')} {'is' if count == 1 else 'are'} numeric; "
+            "`pcatool columns` shows how the others were read",
+            Cure("if that is right", columns=spelled(table.names, features)),
+        )
+
+
+def known_layout(
+    inputs: Inputs,
+    features: Sequence[str],
+    others: Sequence[Column],
+    selection: Selection,
+    notation: Notation | None = None,
+) -> Layout:
     """The layout for a saved model: its features by name, and the roles it recorded."""
     table = inputs.first
     roles = {column: _BY_OPTION[role] for column, role in chosen_roles(inputs, selection).items()}
@@ -75,12 +128,16 @@ def known_layout(inputs: Inputs, features: Sequence[str], others: Sequence[Colum
         if roles.get(column) != _BY_OPTION["label"]:  # A feature may be carried along as well.
             roles[column] = Guess("feature", "in the model")
     _refuse_longer_lists(table, {*features, *(other.name for other in others)})
+    _recall(table, roles, others)
+    _guess_the_rest(inputs, roles, "not in the model")
+    return _layout(inputs, roles, features, None, ["*"], notation)
+
+
+def _recall(table: Table, roles: dict[int, Guess], others: Sequence[Column]) -> None:
     spare = {name: column for column, name in enumerate(table.names) if column not in roles}
     for other, position in zip(others, match_names([other.name for other in others], spare), strict=True):
         if position is not None:
             roles[position] = Guess(other.role, other.reason)
-    _guess_the_rest(inputs, roles, "not in the model", Log())
-    return _layout(table, {at: guess._replace(doubtful=False) for at, guess in roles.items()}, features, None, ["*"])
 
 
 def _refuse_longer_lists(table: Table, known: set[str]) -> None:
@@ -96,27 +153,59 @@ def _refuse_longer_lists(table: Table, known: set[str]) -> None:
             )
 
 
-def _guess_the_rest(inputs: Inputs, roles: dict[int, Guess], why_no_feature: str | None, log: Log) -> None:
+def _guess_the_rest(inputs: Inputs, roles: dict[int, Guess], why_no_feature: str | None, by_name: bool = True) -> None:
     rest = [column for column in range(len(inputs.first.names)) if column not in roles]
-    guesses = guess_roles(inputs, rest, Log() if why_no_feature else log, thorough=not why_no_feature)
+    guesses = guess_roles(inputs, rest, thorough=not why_no_feature, by_name=by_name)
+    if inputs.dropped_rows:  # Only now is it known where rows are named, and those that go must have no say.
+        inputs.naming = _naming_columns(inputs, roles | guesses)
+        guesses = guess_roles(inputs, rest, thorough=not why_no_feature, by_name=by_name)
     for column, guess in guesses.items():
         if why_no_feature:
-            guess = Guess("ignored", why_no_feature) if guess.role == "feature" else guess._replace(doubtful=False)
+            guess = Guess("ignored", why_no_feature) if guess.role == "feature" else Guess(*guess[:2])
         roles[column] = guess
 
 
+def _naming_columns(inputs: Inputs, roles: dict[int, Guess]) -> list[int]:
+    """The labels, and the excluded columns unless those would have to be read for nothing else."""
+    reads_excluded = inputs.first.is_text or inputs.dropped_rows
+    naming = [
+        column
+        for column, guess in sorted(roles.items())
+        if (guess.role == "label" and guess.reason != "weights") or (guess.reason == EXCLUDED and reads_excluded)
+    ]
+    return inputs.naming or naming or ([0] if inputs.dropped_rows else [])
+
+
 def _layout(
-    table: Table, roles: dict[int, Guess], features: Sequence[str], weights: str | None, tolerated: Sequence[str]
+    inputs: Inputs,
+    roles: dict[int, Guess],
+    features: Sequence[str],
+    weights: str | None,
+    tolerated: Sequence[str],
+    usual: Notation | None,
 ) -> Layout:
+    table = inputs.first
     columns = tuple(Column(name, *roles[column][:2]) for column, name in enumerate(table.names))
     return Layout(
         columns,
         tuple(features),
         tuple(column.name for column in columns if column.role == "label"),
         weights,
-        tuple(table.names[column] for column, guess in roles.items() if guess.doubtful),
         tuple(tolerated),
+        tuple(table.names[column] for column in _naming_columns(inputs, roles)),
+        {table.names[column]: guess.mixture for column, guess in roles.items() if guess.mixture},
+        _notation(inputs, [*features, *filter(None, [weights])], usual) if features and table.is_text else usual,
+        inputs.dropped_rows,
+        inputs.reading.skip_footer != 0,
     )
+
+
+def _notation(inputs: Inputs, numeric: Sequence[str], usual: Notation | None) -> Notation | None:
+    """What the first file leaves open, the others settle, so that their order makes no difference."""
+    if len(inputs) > 1 and inputs.first.details.get("delimiter") != "comma":
+        shown = (table.shown_notation(np.array(named_columns(table, numeric))) for table in inputs if table.is_text)
+        usual = next(filter(None, shown), usual)
+    return inputs.first.settle_notation(np.array(named_columns(inputs.first, numeric)), usual) or usual
 
 
 def feature_columns(table: Table, features: Sequence[str]) -> tuple[list[int], list[int] | None]:

@@ -8,7 +8,7 @@ import orjson
 from pcatool.compute.history import CountedInput, History
 from pcatool.compute.impute import Imputer
 from pcatool.compute.model import Calibration, Intake, Model, Spread
-from pcatool.compute.moments import Moments
+from pcatool.compute.moments import Moments, Weighing
 from pcatool.compute.rows import Array
 from pcatool.compute.standard import Standard
 from pcatool.compute.steps import Steps
@@ -16,11 +16,11 @@ from pcatool.errors import PcaError
 from pcatool.io.locations import origin_at
 from pcatool.io.names import positions_of
 from pcatool.io.origins import Origin, failures_of
-from pcatool.records import Column
+from pcatool.records import Column, Notation
 from pcatool.settings import MissingPolicy, Normalization
 
 FORMAT = "pcatool-model"
-VERSION = 1
+VERSION = 2
 
 
 def model_bytes(model: Model) -> bytes:
@@ -33,11 +33,13 @@ def model_bytes(model: Model) -> bytes:
         "other_columns": [column._asdict() for column in intake.others],
         "transpose": intake.transpose,
         "na_values": intake.na_values,
+        "notation": intake.notation and intake.notation._asdict(),
+        "ignore_suffix": intake.ignore_suffix,
         "weights": intake.weights,
         "normalize": steps.normalize and {"kind": steps.normalize, "total": steps.total, "over": steps.inputs},
         "log": steps.log,
         "missing": intake.missing,
-        "imputer": imputer and {"center": imputer.center, "scale": imputer.scale, "factors": imputer.factors},
+        "imputer": imputer and vars(imputer),
         "centered": standard.centered,
         "scaled": standard.scaled,
         "mean": standard.mean,
@@ -45,6 +47,7 @@ def model_bytes(model: Model) -> bytes:
         "feature_variance": standard.variance,
         "rows": model.rows,
         "weight": model.weight,
+        "weight_unit": model.weight_unit,
         "solver": model.solver,
         "components": model.axes.T,
         "explained_variance": model.variances,
@@ -57,6 +60,7 @@ def model_bytes(model: Model) -> bytes:
         "moments": history
         and {
             "inputs": [counted._asdict() | {"digest": f"{counted.digest:016x}"} for counted in history.counted],
+            "weighing": history.moments.weighing._asdict(),
             "origin": history.moments.origin,
             "shift": history.moments.shift,
             "squares": history.moments.squares,
@@ -91,9 +95,20 @@ def read_model(origin: Origin) -> Model:
             f"{origin.name} has model format {version}, and this pcatool reads up to {VERSION}", "upgrade pcatool"
         )
     try:
-        return _model(_Fields(document))
+        return _model(_Fields(_from_format_1(document) if version == 1 else document))
     except _DamageError as damage:
         raise PcaError(f'{origin.name}: the model is damaged: "{damage}" is missing or wrong', refit) from None
+
+
+def _from_format_1(old: dict[str, Any]) -> dict[str, Any]:
+    """Its weights were all taken for frequencies."""
+    new = old | {"version": 2, "notation": None, "ignore_suffix": False, "weight_unit": 1.0}
+    if isinstance(old.get("imputer"), dict):
+        new["imputer"] = old["imputer"] | {"bounds": None}
+    if isinstance(old.get("moments"), dict):
+        weighing = {"total": old.get("weight"), "squares": old.get("weight"), "is_relative": False}
+        new["moments"] = old["moments"] | {"weighing": weighing}
+    return new
 
 
 class _DamageError(Exception):
@@ -168,6 +183,7 @@ def _model(fields: _Fields) -> Model:
         standard=standard,
         rows=rows,
         weight=weight,
+        weight_unit=float(fields.array("weight_unit", least=tiny)),
         solver=fields.value("solver", str),
         axes=np.ascontiguousarray(fields.orthonormal("components", k, width).T),
         spectrum=np.append(variances, fields.array("further_variance", None, least=0)),
@@ -177,7 +193,7 @@ def _model(fields: _Fields) -> Model:
         rotation=None if fields.value("rotation", list, type(None)) is None else fields.orthonormal("rotation", k, k),
         imputer=_imputer(imputer, width) if imputer else None,
         calibration=Calibration(_spread(calibration, "t2"), _spread(calibration, "q")) if calibration else None,
-        history=_history(moments, rows, weight, width) if moments else None,
+        history=_history(moments, rows, width) if moments else None,
     )
 
 
@@ -186,13 +202,21 @@ def _intake(fields: _Fields) -> Intake:
         Column(other.value("name", str), other.choice("role", ("label", "ignored")), other.value("reason", str))
         for other in map(_Fields, fields.items("other_columns", dict))
     )
+    notation = fields.part("notation")
     return Intake(
         others,
         tuple(fields.items("na_values", str)),
         fields.choice("missing", get_args(MissingPolicy)),
         fields.value("weights", str, type(None)),
         fields.value("transpose", bool),
+        _notation(notation) if notation else None,
+        fields.value("ignore_suffix", bool),
     )
+
+
+def _notation(fields: _Fields) -> Notation:
+    thousands = fields.value("thousands", str, type(None))
+    return Notation(fields.value("delimiter", str), fields.choice("decimal", (".", ",")), thousands)
 
 
 def _steps(fields: _Fields, features: tuple[str, ...]) -> Steps:
@@ -210,7 +234,8 @@ def _steps(fields: _Fields, features: tuple[str, ...]) -> Steps:
 
 def _imputer(fields: _Fields, width: int) -> Imputer:
     scale = fields.array("scale", width, least=1e-300)
-    return Imputer(fields.array("center", width), scale, fields.array("factors", width, None))
+    bounds = None if fields.value("bounds", list, type(None)) is None else fields.array("bounds", 2, width)
+    return Imputer(fields.array("center", width), scale, fields.array("factors", width, None), bounds)
 
 
 def _spread(calibration: _Fields, name: str) -> Spread:
@@ -218,11 +243,14 @@ def _spread(calibration: _Fields, name: str) -> Spread:
     return Spread(*(float(fields.array(key, least=0)) for key in Spread._fields))
 
 
-def _history(fields: _Fields, rows: int, weight: float, width: int) -> History:
+def _history(fields: _Fields, rows: int, width: int) -> History:
     counted = []
     for entry in map(_Fields, fields.items("inputs", dict)):
         digest = entry.value("digest", str)
         _check(digest and not digest.strip("0123456789abcdef"), "digest")
         counted.append(CountedInput(entry.value("name", str), entry.value("rows", int), int(digest, 16)))
     origin, shift, squares = (fields.array(key, width) for key in ("origin", "shift", "squares"))
-    return History(Moments(rows, weight, origin, shift, squares), fields.array("root", None, width), tuple(counted))
+    weights = _Fields(fields.value("weighing", dict))
+    total, weight_squares = (float(weights.array(key, least=1e-300)) for key in ("total", "squares"))
+    weighing = Weighing(total, weight_squares, weights.value("is_relative", bool))
+    return History(Moments(rows, weighing, origin, shift, squares), fields.array("root", None, width), tuple(counted))

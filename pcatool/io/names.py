@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 
 
 def default_name(position: int) -> str:
@@ -13,12 +14,16 @@ def is_default_name(name: str) -> bool:
     return re.fullmatch(r"column_\d+", name) is not None
 
 
+def index_levels(names: Sequence[str]) -> int:
+    """pandas and R leave the names above the rows' own names blank."""
+    return next((at for at, name in enumerate(names[:4]) if name.strip()), 0)
+
+
 def distinct_names(names: Sequence[str], notes: list[str]) -> list[str]:
     """Name blank columns by position and number the repeats. A blank first name stays: it marks row names."""
     result = [name if name.strip() else default_name(at) if at else "" for at, name in enumerate(names)]
-    blanks = next((at for at, name in enumerate(names) if name.strip()), 0)
-    if blanks <= 3:  # As pandas leaves above an index of several levels.
-        result[1:blanks] = [f"level_{at}" for at in range(1, blanks)]
+    levels = index_levels(names)
+    result[1:levels] = [f"level_{at}" for at in range(1, levels)]
     taken = set(result)
     if len(taken) == len(result):
         return result
@@ -63,3 +68,12 @@ def match_names(wanted: Sequence[str], known: Mapping[str, int]) -> list[int | N
 
 def positions_of(names: Sequence[str]) -> dict[str, int]:
     return {name: position for position, name in enumerate(names)}
+
+
+def spelled(names: Sequence[str], columns: Sequence[int]) -> list[str]:
+    """These columns as values for -c, -x or --label, with ranges for runs."""
+    items = []
+    for _, pairs in groupby(enumerate(columns), lambda pair: pair[1] - pair[0]):
+        run = [names[column] or str(column + 1) for _, column in pairs]
+        items += [f"{run[0]}:{run[-1]}"] if len(run) > 3 else run
+    return items if any("," in item for item in items) else [",".join(items)] if items else []

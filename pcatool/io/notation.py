@@ -1,14 +1,44 @@
-"""How a table writes its numbers and its missing cells."""
+"""How a table writes its numbers and its missing cells, and what else people put in a column of numbers."""
 
 import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Literal
 
 from pcatool.settings import Reading
 
+Kind = Literal["number", "missing", "text"]
+SIGNS = "%$€£¥₹₩₽₺₪"
+PLAIN_GROUPERS = " '’\u00a0\u202f\u2009"  # These can be nothing but thousands separators.
 _MISSING_WORDS = ("", "na", "n/a", "nan", "-nan", "null", "none", "#n/a", "?", ".", "-")
 _GROUPED_BY_COMMAS = re.compile(r"\s*[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?\s*")
+
+# These patterns serve Python's regular expressions and Arrow's alike. The first is for lower case.
+NUMBER_LIKE = (
+    rf"^[<>≤≥~(]? ?[-+−]? ?[{SIGNS}]? *[-+−(]?"
+    rf"(([0-9０-９]+|[0-9]{{1,3}}([.,{PLAIN_GROUPERS}][0-9]{{2}})*([.,{PLAIN_GROUPERS}][0-9]{{3}})+)"
+    rf"([.,．][0-9０-９]*)?|[.,][0-9]+)(e[-+−]?[0-9]+)?[ {PLAIN_GROUPERS[3:]}]?[{SIGNS}]?[)-]?$"
+    r"|^[\[{]+-?[0-9.e+-]+$|^-?[0-9.e+-]+[\]}]+$"  # The ends of a list that was cut at its commas.
+    r"|^[-+−]?(inf|infinity|∞)$|^#(div/0!|value!|ref!|num!|name\?|null!|uncalculated!)$"
+)
+IP_ADDRESS = r"^(([01]?\d?\d|2[0-4]\d|25[0-5])\.){3}([01]?\d?\d|2[0-4]\d|25[0-5])$"
+# A number or the colon that statistics offices write for none, and then a flag, unit or remark.
+SUFFIXED = r"^([-+−]?[\d.,' ]*\d(?:[eE][-+]?\d+)?%?|:)(?: +([^\d\s].*)|([^-+\d\s.,'/:;%eE_|].*|[eE]))$"
+MULTIPLIER = r"[kKMB]|bn|mn|mio\.?|(?:thousand|million|billion)s?"
+UNIT = (
+    r"[%‰°$€£]|units?|°\s*\w+|[Dd]eg\s*\w*|TS|RN|[kMGT]B|(?:(?:[kMGcdmµμunp]?(?:m|g|s|l|L|V|A|W|Hz|Pa|J|N|K|mol|bar|Wh)"
+    r"|h|hr|min|sec|in|ft|oz|lbs?|psi|rpm|pp[mb]|dB|kcal|years?|yr|months?|mo|wk|days?|[ap]m|[CF]|EUR|USD|GBP|%|1)"
+    r"\^?-?[23²³]?[/·*]?){1,3}"
+)
+# What laboratories and offices write for a result that they do not have.
+PLACEHOLDER = re.compile(
+    r"(?i)[(\[]?[<>]?\s*(n[./]?[adq]\.?|b[dq]l|l?lo[dq]|[mr]?dl|trace|pending|not detected|[-–—.:*_?/…]+)[)\]]?"
+)
+DATE = re.compile(
+    r"\s*(\d{1,4}[-/.]\d\d?[-/.]\d|\d{4}([-/]\d\d|[- ]?[QM]\d\d?)\s*$|\d\d?:\d\d|\d\d?[- ][A-Z]\w\w[- ]\d)"
+)
 
 
 @dataclass
@@ -16,8 +46,16 @@ class NumberStyle:
     decimal: str = "."
     thousands: str | None = None
     missing: tuple[str, ...] = _MISSING_WORDS
+    ignores_suffixes: bool = False
     signs: Mapping[int, str] = field(default_factory=dict)  # The % or currency sign of a column.
-    care: int = 0  # Rises once a quicker way has failed, which only saves trying it again.
+    units: Mapping[int, str] = field(default_factory=dict)  # The suffix of a column that is a unit.
+    care: int = 0  # Rises once a quicker way has failed. Every way reads a cell alike, so this only saves time.
+
+
+def style_for(reading: Reading) -> NumberStyle:
+    """The style in which roles are guessed. Suffixes count as text until then, so that 10 mg can name a group."""
+    decimal = reading.decimal or ("," if reading.thousands == "." else ".")
+    return NumberStyle(decimal, reading.thousands, missing_words(reading))
 
 
 def missing_words(reading: Reading) -> tuple[str, ...]:
@@ -32,3 +70,33 @@ def missing_numbers(reading: Reading, style: NumberStyle) -> list[float]:
         with suppress(ValueError):
             numbers.append(float(word.replace(",", "" if is_grouped else ".").replace("−", "-")))
     return numbers
+
+
+@lru_cache(maxsize=4096)
+def kind_of(cell: str, missing: tuple[str, ...] = _MISSING_WORDS) -> Kind:
+    """Whatever the decimal mark. A flagged number counts as one."""
+    bare = cell.strip()
+    if bare.lower() in missing:
+        return "missing"
+    if re.fullmatch(r"-?\d+\.?\d*", bare):  # Spares most runs the compiling of the long patterns.
+        return "number"
+    if not re.search(r"[\d∞#]|inf", bare.lower()) or (re.match(r"[^\W\d]\w*$", bare) and "inf" not in bare.lower()):
+        return "text"
+    is_number = re.search(NUMBER_LIKE, bare.lower()) and not (bare.endswith(",") or re.match(IP_ADDRESS, bare))
+    return "number" if is_number or is_flag(suffix_of(bare)) else "text"
+
+
+def suffix_of(cell: str) -> str:
+    """What follows a number. Letters that touch a whole number, as in 12b, are part of a name unless a unit."""
+    found = re.match(SUFFIXED, cell.strip())
+    if not found or (found[3] and found[3].isalnum() and found[1].isdigit() and not is_unit(found[3])):
+        return ""
+    return found[2] or found[3]
+
+
+def is_unit(word: str) -> bool:
+    return re.fullmatch(f"{UNIT}|{MULTIPLIER}", word) is not None
+
+
+def is_flag(suffix: str) -> bool:
+    return re.fullmatch(r"\(?[a-z]{1,2}\)?|\*+|†", suffix) is not None and not is_unit(suffix)

@@ -32,7 +32,8 @@ def chosen_roles(inputs: Inputs, selection: Selection) -> dict[int, Role]:
 def items_of(table: Table, lists: Sequence[str]) -> list[str]:
     """A name of the table's is one item, whatever commas it holds."""
     known = set(table.names) if lists else ()
-    items = (item for text in lists for item in ([text] if text in known else filter(None, text.split(","))))
+    whole = {text for text in lists if text in known or _range_of_names(table, text)}
+    items = (item for text in lists for item in ([text] if text in whole else filter(None, text.split(","))))
     return [item if item in known else item.strip() for item in items]
 
 
@@ -48,8 +49,20 @@ def select(table: Table, lists: Sequence[str], option: str, others: Iterable[Tab
     return columns
 
 
+def _range_of_names(table: Table, item: str) -> range | None:
+    """From one name to another, as in A1:O5. A name may hold a colon itself."""
+    position = positions_of(table.names) if ":" in item else {}
+    for colon in re.finditer(":", item):
+        ends = [position.get(name) for name in (item[: colon.start()], item[colon.end() :])]
+        if ends[0] is not None and ends[1] is not None:
+            return range(min(ends[0], ends[1]), max(ends[0], ends[1]) + 1)
+    return None
+
+
 def _matching(table: Table, item: str, option: str) -> Sequence[int]:
     count = len(table.names)
+    if named := _range_of_names(table, item):
+        return named
     if span := re.fullmatch(r"([0-9]+)(?:(-)([0-9]*))?", item):
         first, last = int(span[1]), int(span[3] or count) if span[2] else int(span[1])
         if not 1 <= first <= last <= count:
@@ -58,5 +71,7 @@ def _matching(table: Table, item: str, option: str) -> Sequence[int]:
     pattern = re.compile(translate(item))
     if found := [index for index, name in enumerate(table.names) if pattern.match(name)]:
         return found
+    if ":" in item:
+        item = next((end for end in item.split(":") if end not in table.names), item)
     hint = suggestion(item, table.names) or f"its columns are {listed(table.names, 12)}"
     raise PcaError(f"{option}: {table.name} has no column {quoted(item)}", hint)

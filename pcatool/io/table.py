@@ -8,21 +8,23 @@ import numpy as np
 import pyarrow as pa
 
 from pcatool.compute.rows import Array
-from pcatool.errors import PcaError
-from pcatool.io.names import distinct_names, match_names, positions_of
+from pcatool.errors import PcaError, Remedy
+from pcatool.io.names import distinct_names, index_levels, match_names, positions_of
 from pcatool.io.notation import NumberStyle
 from pcatool.io.origins import Origin
+from pcatool.records import Notation
 
 MOST_COLUMNS = 1_000_000
 LARGEST_EXACT_INTEGER = 2**53
 STORED_INDEX = "stored index"
+REPEATED_HEADER = "the header is repeated here; give the files separately and not joined"
 
 
 class BadCellError(Exception):
-    """A cell that should be a number. `cure` is set where the reader knows a better one than the usual."""
+    """A cell that should be a number. It has remedies where the reader knows better ones than the usual."""
 
-    def __init__(self, row: int, column: int, text: str, cause: str = "is not a number", cure: str = ""):
-        self.row, self.column, self.text, self.cause, self.cure = row, column, text, cause, cure
+    def __init__(self, row: int, column: int, text: str, cause: str = "is not a number", *remedies: Remedy):
+        self.row, self.column, self.text, self.cause, self.remedies = row, column, text, cause, remedies
 
 
 class Evidence(NamedTuple):
@@ -51,7 +53,8 @@ class Batch(Protocol):
 
     def evidence(self, columns: Array) -> Evidence: ...
 
-    def place(self, row: int) -> str: ...
+    def place(self, row: int) -> object:
+        """Its `str` tells the user where the row is."""
 
 
 class Piece(NamedTuple):
@@ -90,16 +93,19 @@ class Table(ABC):
     is_text = False
     worth_storing = True  # Whether reading it again costs more than keeping its blocks.
     may_hold_ids = True
+    is_transposed = False
 
     def __init__(self, name: str, names: Sequence[str]) -> None:
         if len(names) > MOST_COLUMNS:
             raise too_many_columns(name)
         self.name = name
         self.notes: list[str] = []
+        self.warnings: list[str] = []
         self.details: dict[str, object] = {}
         self.names = distinct_names(names, self.notes)
         self.style = NumberStyle()
-        self.label_reasons: dict[int, str] = {}  # Columns whose type makes them labels.
+        # Columns whose type or lack of a name makes them labels.
+        self.label_reasons = dict.fromkeys(range(index_levels(names) if self.may_hold_ids else 0), "row names")
         self.vector_widths: dict[int, int] = {}
         self.typed_texts: set[int] = set()
         self.implied: set[int] = set()  # Labels that the file does not store.
@@ -119,6 +125,14 @@ class Table(ABC):
     def plain_numbers(self) -> set[int]:
         """Columns that are known, without reading them, to hold ordinary numbers."""
         return set()
+
+    def shown_notation(self, columns: Array) -> Notation | None:
+        """What the first rows of these columns prove of how numbers are written, if anything."""
+        return None
+
+    def settle_notation(self, columns: Array, usual: Notation | None) -> Notation | None:
+        """Set `style` by these features. `usual` decides what they leave open."""
+        return None
 
     def label_type(self, column: int) -> pa.DataType:
         return self.sample([column], 1).label(column).type

@@ -1,74 +1,65 @@
 """A table with its samples in columns, seen the other way round."""
 
-import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
-from functools import partial
-from typing import TypeAlias
+from functools import partial, reduce
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from pcatool.compute.rows import Array, spans
 from pcatool.errors import PcaError
 from pcatool.io import arrays
 from pcatool.io.blocks import Block
-from pcatool.io.inputs import Inputs
-from pcatool.io.layout import Layout, guessed_layout
+from pcatool.io.inspection import Inspection
 from pcatool.io.matrix import MatrixBatch
-from pcatool.io.selection import chosen_roles
 from pcatool.io.source import Source, no_rows_error
 from pcatool.io.table import Piece, Shape, Table
 from pcatool.records import Log
-from pcatool.settings import Selection
 from pcatool.wording import listed, quoted
 
-Summary: TypeAlias = tuple[list[str], Array]
-_ANNOTATION = re.compile(
-    r"(?i)\W*(gene|entrez|probe|feature|wave ?(length|number)|raman ?shift|ppm|nm|m/?z|rt"
-    r"|chr(om(osome)?)?|start|end|strand|pos(ition)?|(gene|effective)?[ _]?length)\s*(\(.*\)|\[.*\])?\W*"
-)
 
-
-def layout_of_stored(inputs: Inputs, selection: Selection, log: Log) -> Layout:
-    """The roles of the file's own columns, of which the features are the samples."""
-    names = inputs.first.names
-    chosen = chosen_roles(inputs, selection)
-    annotations = [name for at, name in enumerate(names) if at not in chosen and _ANNOTATION.fullmatch(name)]
-    layout = guessed_layout(inputs, replace(selection, label=[*selection.label, *annotations]), log)
-    stems = {re.sub(r"[\d_.]+", "", name) for name in names[:2]}
-    if not layout.labels and 0 not in chosen and len(stems) > 1:
-        raise PcaError(
-            f"{inputs.name}: the first column, {quoted(names[0])}, could hold feature names or a sample",
-            "for names, give --label 1; if every column is a sample, give -c 1-",
-        )
-    return layout
+class _Rows(NamedTuple):
+    labels: tuple[pa.Array, ...]
+    filled: Array
+    inspection: Inspection
 
 
 class TransposedTable(Table):
-    """The first label column of `source` names the features; its numeric columns become the rows."""
+    """A label column of `source` names the features; its numeric columns become the rows."""
 
     may_hold_ids = False
     worth_storing = False
+    is_transposed = True
 
     def __init__(
-        self, source: Source, scan: Callable[[Source, Callable[[Block], Summary]], Iterator[Summary]], memory: int
+        self,
+        source: Source,
+        scan: Callable[[Source, Callable[[Block], _Rows]], Iterator[_Rows]],
+        memory: int,
+        log: Log,
+        wanted: Sequence[str] = (),
     ) -> None:
-        """`scan` runs a function over the blocks of a source, in parallel and in order."""
+        """`scan` runs a function over a source's blocks, in parallel and in order. `wanted` are a model's names."""
         source.keep_blocks(1 / 4, surely_needed=True)
-        parts = list(scan(source, _summary))
-        filled = np.concatenate([flags for _, flags in parts])
+        inputs, layout, parts = source.inputs, source.layout, list(scan(source, _rows_of))
+        filled = np.concatenate([part.filled for part in parts])
         if not filled.size:
-            raise no_rows_error(source.inputs.name)
-        names = [name for block_names, _ in parts for name in block_names]
+            raise no_rows_error(inputs.name)
+        notes = reduce(Inspection.merge, (part.inspection for part in parts)).conclude(inputs, layout, log)
+        label, names = _feature_names(layout.labels, parts, set(wanted))
+        if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
+            _refuse_repeats(inputs.name, label, set(repeated), wanted)
         names = [name or f"row_{row + 1}" for row, name in enumerate(names or [""] * len(filled))]
-        super().__init__(source.inputs.name, [*names, "sample"])
+        super().__init__(inputs.name, [*names, "sample"])
         self.label_reasons[len(names)] = "sample names"
-        self._source, self._filled, self._memory = source, filled, memory
-        self._samples = arrays.texts_of(source.layout.features)
+        self.stored, self._source, self._filled, self._memory = layout, source, filled, memory
+        self._samples = arrays.texts_of(layout.features)
         self.size = self.expected_rows = len(self._samples)
-        self.details = source.inputs.first.details
-        self.notes[:0] = [*source.inputs.notes, f"samples in columns ({listed(source.layout.features, 3)})"]
-        if unused := [column.name for column in source.layout.others if (column.name,) != source.layout.labels[:1]]:
+        self.details, self.style = inputs.first.details, inputs.first.style
+        self.notes[:0] = [*inputs.notes, *notes, f"samples in columns ({listed(layout.features, 3)})"]
+        if unused := [column.name for column in layout.others if column.name != label]:
             self.notes.append(f"not samples: {listed(unused)}")
 
     def plain_numbers(self) -> set[int]:
@@ -89,6 +80,28 @@ class TransposedTable(Table):
                 yield Piece(0, first, len(names), partial(MatrixBatch, values[rows], first, names))
 
 
-def _summary(block: Block) -> Summary:
-    names = [name or "" for name in arrays.as_texts(block.labels[0]).to_pylist()] if block.labels else []
-    return names, np.asarray(~np.isnan(block.values).all(axis=1))
+def _rows_of(block: Block) -> _Rows:
+    return _Rows(block.labels, np.asarray(~np.isnan(block.values).all(axis=1)), block.inspection)
+
+
+def _feature_names(labels: Sequence[str], parts: list[_Rows], wanted: set[str]) -> tuple[str | None, list[str]]:
+    """The label that has a model's names or, without one, the first that tells the most rows apart."""
+    best: tuple[int, str | None, list[str]] = -1, None, []
+    for at, label in enumerate(labels):
+        names = [name or "" for part in parts for name in arrays.as_texts(part.labels[at]).to_pylist()]
+        count = len(wanted.intersection(names) if wanted else set(names) - {""})
+        if count > best[0]:
+            best = count, label, names
+        if count == (len(wanted) or len(names)):
+            break
+    return best[1:]
+
+
+def _refuse_repeats(name: str, label: str | None, repeated: set[str], wanted: Sequence[str]) -> None:
+    """Rows of one name are numbered in order, and another file may have them in another."""
+    for feature in wanted:
+        if (stem := feature if feature in repeated else feature.rpartition("_")[0]) in repeated:
+            raise PcaError(
+                f"{name}: several rows are called {quoted(stem)}, so they cannot be matched with the model's features",
+                f"fit the model to a table in which {quoted(label or '')} or another label names each row once",
+            )

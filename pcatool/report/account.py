@@ -17,6 +17,7 @@ class Account(NamedTuple):
     notes: Sequence[str] = ()
     missing: Mapping[str, int] = {}  # Cells by column, the worst first.
     filled: bool = False  # Whether those cells were estimated, and their rows used.
+    dropped_at: Sequence[int] = ()  # The positions of the rows that were left out of a table in memory.
 
 
 class Alarms(NamedTuple):

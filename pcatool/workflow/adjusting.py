@@ -11,11 +11,11 @@ from pcatool.compute.impute import Imputer, learn_imputer
 from pcatool.compute.moments import Extent, extent_of
 from pcatool.compute.rows import Array, Rows, joined
 from pcatool.compute.steps import Steps
-from pcatool.errors import PcaError
+from pcatool.errors import Cure, PcaError
 from pcatool.io.blocks import Block
 from pcatool.io.source import Source, no_rows_error
 from pcatool.settings import MissingPolicy
-from pcatool.wording import argument, quoted
+from pcatool.wording import quoted
 from pcatool.workflow.executor import Executor
 
 _IMPUTER_CELLS = 1_000_000
@@ -83,8 +83,8 @@ def adjustment_for(
 
 def _require_some_cells(name: str, extent: Extent, features: Sequence[str]) -> None:
     if not extent.count.all():
-        column = features[int(extent.count.argmin())]
+        empty = [name for name, count in zip(features, extent.count.tolist(), strict=True) if not count]
         raise PcaError(
-            f"{name}: column {quoted(column)} has no value to fill its cells from",
-            f"leave it out with -x {argument(column)}",
+            f"{name}: column {quoted(empty[0])} has no value to fill its cells from",
+            Cure("to leave out all such columns", exclude=empty),
         )

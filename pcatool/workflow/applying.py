@@ -20,8 +20,9 @@ from pcatool.workflow.adjusting import Adjustment
 from pcatool.workflow.census import Census
 from pcatool.workflow.executor import Executor
 from pcatool.workflow.labelling import Labelling
-from pcatool.workflow.opening import Request, source_for_model, source_of_scores
+from pcatool.workflow.opening import source_for_model, source_of_scores
 from pcatool.workflow.portrait import Painter, Sketch
+from pcatool.workflow.request import Request
 from pcatool.workflow.sinks import Sink
 
 
@@ -91,16 +92,15 @@ def transform(
     color_by: str | None = None,
 ) -> tuple[Account, Portrait | None]:
     missing = missing or model.intake.missing
-    source = source_for_model(
+    with source_for_model(
         request, model, executor, log, refuse_missing=missing == "error", weighted=scoring.diagnostics
-    )
-    labelling = Labelling(source.layout, request.metadata)
-    adjustment = Adjustment(model.steps, imputer=model.imputer_for(missing))
-    painter = Painter(model, source, labelling.columns, color_by) if paint else None
-    work = Pass(executor, source, labelling, sink, log)
-    tally = project(work, model, adjustment, scoring, painter)
-    census, filled = tally.census, adjustment.imputer is not None
-    account = census.account(source, labelling, model.features, log, filled=filled)
+    ) as source:
+        labelling = Labelling(source.layout, request.metadata)
+        adjustment = Adjustment(model.steps, imputer=model.imputer_for(missing))
+        painter = Painter(model, source, labelling.columns, color_by) if paint else None
+        tally = project(Pass(executor, source, labelling, sink, log), model, adjustment, scoring, painter)
+        census, filled = tally.census, adjustment.imputer is not None
+        account = census.account(source, labelling, model.features, log, filled=filled)
     if census.incomplete and not filled:
         log.warn(
             f"{counted(census.incomplete, 'row')} of {census.rows:,} got empty scores, for missing cells in "
@@ -110,7 +110,11 @@ def transform(
 
 
 def reconstruct(request: Request, model: Model, executor: Executor, sink: Sink, log: Log) -> Account:
-    source = source_of_scores(request, model, executor)
+    with source_of_scores(request, model, executor, log) as source:
+        return _reconstruct(source, model, executor, sink, log)
+
+
+def _reconstruct(source: Source, model: Model, executor: Executor, sink: Sink, log: Log) -> Account:
     vector = _list_column(model.features) if sink.is_columnar else None
     labelling, digits = Labelling(source.layout, None), sink.digits
     names = labelling.names_beside([vector] if vector else model.features, log)

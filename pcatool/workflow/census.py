@@ -6,13 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcatool.compute.rows import Array
-from pcatool.errors import PcaError
+from pcatool.errors import Cure, PcaError
 from pcatool.io.blocks import Block
+from pcatool.io.inputs import Inputs
+from pcatool.io.inspection import Inspection
 from pcatool.io.source import Source, no_rows_error
 from pcatool.records import Log
 from pcatool.report.account import Account
-from pcatool.wording import argument, listed
+from pcatool.wording import listed
 from pcatool.workflow.labelling import Labelling, Matches
+
+_MOST_LEFT_OUT = 20
 
 
 def by_name(counts: Array | int, features: Sequence[str]) -> dict[str, int]:
@@ -28,13 +32,16 @@ class Census:
     incomplete: int
     missing: Array | int  # For each column; a plain 0 while there are none.
     matches: Matches | None
+    inspection: Inspection
 
     @staticmethod
     def of(block: Block, labelling: Labelling) -> "Census":
         if block.complete is None:
-            return Census(len(block.values), 0, 0, labelling.matches(block))
+            return Census(len(block.values), 0, 0, labelling.matches(block), block.inspection)
         gaps = np.isnan(block.values[~block.complete])
-        return Census(len(block.values), len(gaps), np.count_nonzero(gaps, axis=0), labelling.matches(block))
+        return Census(
+            len(block.values), len(gaps), np.count_nonzero(gaps, axis=0), labelling.matches(block), block.inspection
+        )
 
     def merge(self, other: "Census") -> "Census":
         return Census(
@@ -42,6 +49,7 @@ class Census:
             self.incomplete + other.incomplete,
             self.missing + other.missing,
             self.matches and other.matches and self.matches.merge(other.matches),
+            self.inspection.merge(other.inspection),
         )
 
     def account(
@@ -50,6 +58,7 @@ class Census:
         """Close the pass: refuse an empty table, report names that did not match, and say what was read."""
         if not self.rows:
             raise no_rows_error(source.inputs.name)
+        notes = self.inspection.conclude(source.inputs, source.layout, log)
         labelling.report(self.matches, log)
         return Account(
             name=source.inputs.name,
@@ -57,19 +66,29 @@ class Census:
             rows_used=self.rows if filled else self.rows - self.incomplete,
             labels=labelling.columns,
             ignored=[column for column in source.layout.columns if column.role == "ignored"],
-            notes=source.inputs.notes,
+            notes=[*source.inputs.notes, *notes],
             missing=by_name(self.missing, features),
             filled=filled,
+            dropped_at=self.inspection.dropped.positions,
         )
 
     def gaps(self, features: Sequence[str]) -> str:
         return listed([f"{name} ({count:,})" for name, count in by_name(self.missing, features).items()], 5)
 
-    def require_most_rows(self, name: str, features: Sequence[str]) -> None:
-        if 2 * self.incomplete > self.rows:
-            worst = argument(features[int(np.argmax(self.missing))])
-            raise PcaError(
-                f"{name}: {self.incomplete:,} of {self.rows:,} rows have missing cells, so dropping them "
-                f"would lose most of the table; missing in {self.gaps(features)}",
-                f"fill the cells with --missing impute or --missing mean, or leave columns out with -x {worst}",
+    def require_most_rows(self, inputs: Inputs, features: Sequence[str]) -> None:
+        if 2 * self.incomplete <= self.rows:
+            return
+        counts = by_name(self.missing, features)
+        # Without these, no more than half the rows can have a gap.
+        worst = list(counts)[: int(np.count_nonzero(2 * np.cumsum(list(counts.values())[::-1]) > self.rows))]
+        cures = [Cure("to estimate the cells", missing="impute")]
+        if len(worst) <= min(len(features) - 2, _MOST_LEFT_OUT) and not inputs.first.vector_widths:
+            without = Cure(
+                "to leave out the worst", **{"drop_rows" if inputs.first.is_transposed else "exclude": worst}
             )
+            cures.insert(2 * counts[worst[-1]] <= self.rows, without)
+        raise PcaError(
+            f"{inputs.name}: {self.incomplete:,} of {self.rows:,} rows have missing cells, so dropping them "
+            f"would lose most of the table; missing in {self.gaps(features)}",
+            *cures,
+        )

@@ -12,7 +12,7 @@ from pcatool.io import arrays
 from pcatool.io.blocks import Block
 from pcatool.io.columnar import float_type_for
 from pcatool.io.inputs import Inputs
-from pcatool.io.layout import EXCLUDED, Layout, guessed_layout
+from pcatool.io.layout import EXCLUDED, Layout
 from pcatool.io.names import positions_of
 from pcatool.io.output.frames import Frame, rounded, vectors
 from pcatool.io.source import Source
@@ -20,19 +20,25 @@ from pcatool.io.table import LARGEST_EXACT_INTEGER, Table
 from pcatool.io.text.reader import TextTable
 from pcatool.records import Log
 from pcatool.report.account import Account
+from pcatool.settings import Preparation
 from pcatool.wording import listed
 from pcatool.workflow.adjusting import adjustment_for
 from pcatool.workflow.census import Census
 from pcatool.workflow.executor import Executor
 from pcatool.workflow.labelling import Labelling
-from pcatool.workflow.opening import Request
+from pcatool.workflow.opening import table_to_learn_from
+from pcatool.workflow.request import Request
 from pcatool.workflow.sinks import Sink
 
 
 def fill_table(request: Request, executor: Executor, sink: Sink, log: Log) -> tuple[Account, tuple[str, ...]]:
     """What was read, and the features."""
-    inputs = Inputs(request.sources, request.reading)
-    table, layout = inputs.first, guessed_layout(inputs, request.selection, log)
+    with table_to_learn_from(request, Preparation("impute"), executor, log) as (inputs, layout):
+        return _fill(inputs, layout, executor, sink, log)
+
+
+def _fill(inputs: Inputs, layout: Layout, executor: Executor, sink: Sink, log: Log) -> tuple[Account, tuple[str, ...]]:
+    table = inputs.first
     # Every column is also read as a label, which is how it comes out untouched.
     written = [at for at, column in enumerate(layout.columns) if column.reason != EXCLUDED]
     names = tuple(table.names[column] for column in written)
@@ -42,7 +48,7 @@ def fill_table(request: Request, executor: Executor, sink: Sink, log: Log) -> tu
     if layout.empty:
         log.warn(f"nothing to estimate from, so left empty: {listed(layout.empty)}")
 
-    delimiter = table.opening.delimiter if isinstance(table, TextTable) else ","
+    delimiter = table.syntax.delimiter if isinstance(table, TextTable) else ","
     if sink.encoding and sink.encoding.format == "csv" and delimiter in ";|":
         sink.encoding = replace(sink.encoding, delimiter=delimiter)
     text_to_text = isinstance(table, TextTable) and sink.encoding is not None and sink.encoding.is_text

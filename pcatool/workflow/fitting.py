@@ -10,16 +10,15 @@ from pcatool.compute.fitting import Resources, fit_model
 from pcatool.compute.history import DIGEST_MODULUS, CountedInput, column_keys, digest_of, history_of
 from pcatool.compute.model import Intake, Model
 from pcatool.compute.moments import Moments, moments_of, single_products_pay
-from pcatool.compute.rows import Array, joined
+from pcatool.compute.rows import joined
 from pcatool.compute.solvers.auto import one_pass_pays
 from pcatool.compute.steps import Steps
-from pcatool.errors import PcaError
 from pcatool.io.blocks import Block
-from pcatool.io.layout import Layout, guessed_layout
+from pcatool.io.inputs import Inputs
+from pcatool.io.layout import Layout
 from pcatool.io.names import is_default_name
 from pcatool.io.source import Source
 from pcatool.io.table import Table
-from pcatool.io.text.intruders import footer_hint
 from pcatool.records import Column, Log
 from pcatool.report.account import Account
 from pcatool.report.portrait import Portrait
@@ -30,9 +29,10 @@ from pcatool.workflow.applying import Pass, project
 from pcatool.workflow.census import Census
 from pcatool.workflow.executor import Executor
 from pcatool.workflow.labelling import Labelling
-from pcatool.workflow.opening import Request, open_inputs
+from pcatool.workflow.opening import table_to_learn_from
 from pcatool.workflow.passes import SourcePasses
 from pcatool.workflow.portrait import Painter, require_label
+from pcatool.workflow.request import Request
 from pcatool.workflow.sinks import Sink
 
 Paint = Literal["always", "if labelled", "never"]
@@ -65,7 +65,6 @@ class _FirstPass:
     census: Census
     moments: Moments
     is_single: bool
-    last_row: Array
     digests: dict[int, tuple[int, int]]  # Row count and digest, by file.
 
     def merge(self, other: "_FirstPass") -> "_FirstPass":
@@ -77,15 +76,17 @@ class _FirstPass:
             self.census.merge(other.census),
             self.moments.merge(other.moments),
             self.is_single or other.is_single,
-            other.last_row if other.last_row.size else self.last_row,
             digests,
         )
 
 
 def fit(request: Request, plan: Plan, executor: Executor, log: Log) -> Fitted:
+    with table_to_learn_from(request, plan.preparation, executor, log) as (inputs, layout):
+        return _fit(request, inputs, layout, plan, executor, log)
+
+
+def _fit(request: Request, inputs: Inputs, layout: Layout, plan: Plan, executor: Executor, log: Log) -> Fitted:
     preparation = plan.preparation
-    inputs, selection = open_inputs(request, executor, log, transpose=preparation.transpose)
-    layout = guessed_layout(inputs, selection, log, preparation.weights)
     steps = Steps(layout.features, preparation.normalize, preparation.log)
     source = Source(inputs, layout, executor.memory, steps, refuse_missing=preparation.missing == "error")
     labelling = Labelling(layout, request.metadata)
@@ -112,7 +113,6 @@ def fit(request: Request, plan: Plan, executor: Executor, log: Log) -> Fitted:
             Census.of(narrow, labelling),
             moments_of(rows, full=full, single=single),
             rows.values.dtype == np.float32,
-            rows.values[-1:].copy(),
             {} if keys is None else {block.key.file: (len(rows.values), digest_of(rows, keys))},
         )
 
@@ -120,7 +120,8 @@ def fit(request: Request, plan: Plan, executor: Executor, log: Log) -> Fitted:
     account = first.census.account(source, labelling, steps.features, log, filled=adjustment.imputer is not None)
     if adjustment.kept is not None:
         account = account._replace(notes=[*account.notes, f"the top {width:,} of {len(layout.features):,} features"])
-    _check_rows(first, source, steps, preparation, log)
+    if first.census.incomplete and preparation.missing == "drop":
+        _warn_of_gaps(first.census, inputs, steps, log)
     passes = SourcePasses(executor, source, adjustment)
     resources = Resources(
         plan.solver,
@@ -132,12 +133,15 @@ def fit(request: Request, plan: Plan, executor: Executor, log: Log) -> Fitted:
     )
     model = fit_model(inputs.name, passes, first.moments, steps.minimal(), plan.components, resources, log)
 
+    stored = getattr(inputs.first, "stored", layout)
     intake = Intake(
-        () if preparation.transpose else (*layout.others, *_unused_entries(inputs.first, layout, steps)),
+        (*stored.others, *_unused_entries(inputs.first, layout, steps)),
         tuple(request.reading.na_values),
         preparation.missing,
         layout.weights,
         preparation.transpose,
+        stored.notation,
+        request.reading.ignore_suffix,
     )
     model = replace(model, intake=intake, imputer=adjustment.imputer)
     if plan.mergeable:
@@ -175,17 +179,9 @@ def _keep_blocks(source: Source, solver: SolverName, one_pass: bool, *, replayed
         source.keep_blocks(1 / 32, surely_needed=False)
 
 
-def _check_rows(first: _FirstPass, source: Source, steps: Steps, preparation: Preparation, log: Log) -> None:
-    census, moments, inputs = first.census, first.moments, source.inputs
-    if census.incomplete and preparation.missing == "drop":
-        census.require_most_rows(inputs.name, steps.features)
-        log.warn(
-            f"{counted(census.incomplete, 'row')} of {census.rows:,} left out of the fit, with empty scores, "
-            f"for missing cells in {census.gaps(steps.features)}"
-        )
-    if inputs.first.is_text and inputs.reading.skip_footer is None and moments.rows >= 5:
-        last = first.last_row[0]
-        with np.errstate(all="ignore"):
-            is_sum = np.isclose(moments.mean * moments.weight, 2 * last, rtol=1e-4, atol=0)
-        if is_sum.all() and np.count_nonzero(last) > 1:
-            raise PcaError(f"{inputs.name}: the last row holds the totals of the rows above it", footer_hint(1))
+def _warn_of_gaps(census: Census, inputs: Inputs, steps: Steps, log: Log) -> None:
+    census.require_most_rows(inputs, steps.features)
+    log.warn(
+        f"{counted(census.incomplete, 'row')} of {census.rows:,} left out of the fit, with empty scores, "
+        f"for missing cells in {census.gaps(steps.features)}"
+    )

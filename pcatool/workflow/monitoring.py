@@ -16,10 +16,12 @@ from pcatool.records import Log
 from pcatool.report.account import Alarms
 from pcatool.settings import Monitoring
 from pcatool.wording import counted
+from pcatool.workflow.applying import Pass
 from pcatool.workflow.census import Census, by_name
 from pcatool.workflow.executor import Executor
 from pcatool.workflow.labelling import Labelling
-from pcatool.workflow.opening import Request, source_for_model
+from pcatool.workflow.opening import source_for_model
+from pcatool.workflow.request import Request
 from pcatool.workflow.sinks import Sink
 
 
@@ -48,10 +50,14 @@ def find_outliers(
     *,
     only_flagged: bool = False,
 ) -> Alarms:
-    limits = limits_for(model, monitoring)
-    source = source_for_model(request, model, executor, log, refuse_missing=monitoring.missing == "error")
-    imputer = model.imputer_for(monitoring.missing)
-    labelling = Labelling(source.layout, request.metadata)
+    with source_for_model(request, model, executor, log, refuse_missing=monitoring.missing == "error") as source:
+        work = Pass(executor, source, Labelling(source.layout, request.metadata), sink, log)
+        return _judge_rows(work, model, monitoring, only_flagged)
+
+
+def _judge_rows(work: Pass, model: Model, monitoring: Monitoring, only_flagged: bool) -> Alarms:
+    executor, source, labelling, sink, log = work
+    limits, imputer = limits_for(model, monitoring), model.imputer_for(monitoring.missing)
     names = labelling.names_beside(["t2", "q", "outlier", "blame"], log)
     first_names, later_names = (arrays.texts_of([mark + name for name in model.features]) for mark in ("", ";"))
 

@@ -63,7 +63,7 @@ def test_show_repeats_the_summary_and_tables(pca):
 def test_a_model_that_cannot_be_used_says_why(pca, a_csv, a_model):
     text = Path(a_model).read_text()
     assert "cut off" in pca.error("show", write("m.json", text[:200]))
-    assert "upgrade" in pca.error("show", write("m.json", text.replace('"version": 1', '"version": 2')))
+    assert "upgrade" in pca.error("show", write("m.json", text.replace('"version": 2', '"version": 3')))
     assert "not a pcatool model" in pca.error("show", a_csv)
     assert '"components"' in pca.error("show", write("m.json", text.replace("0.9458", "0.1458")))
 

@@ -48,7 +48,7 @@ def test_long_unsigned_ids_are_labels_in_any_column(pca):
 def test_names_that_may_be_either_go_by_their_values(pca):
     found = roles(pca, save("t.csv", VALUES, CO=CODES / 7, NO=CODES, index=CODES / 1000))
     assert set(found.values()) == {"feature"}
-    assert "mixes text and numbers" in pca("fit", save("t.csv", VALUES, mass=[f"{code / 10} mg" for code in CODES])).err
+    assert "mass" in pca.cured("fit", save("t.csv", VALUES, mass=[f"{code / 10} mg" for code in CODES]))["features"]
 
 
 def test_a_first_column_that_counts_the_rows_is_a_label(pca):

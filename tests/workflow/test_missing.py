@@ -90,3 +90,10 @@ def test_impute_drops_what_is_excluded_and_keeps_a_columns_notation(pca):
     content = "note,x,y\n" + "".join(f"n{row},${row}.50,{2 * row + row % 2}\n" for row in range(9)) + "last,,9\n"
     rows = pca("impute", write("t.csv", content), "-x", "note", "--digits", 1).rows
     assert (rows[0], rows[1], rows[-1]) == (["x", "y"], ["$0.50", "0"], ["$5", "9"])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_estimates_stay_within_their_columns_range(pca, seed):
+    values = holed(np.exp(planted(150, 8, seed=seed) / 3))
+    filled = pca("impute", save("t.csv", values)).table.to_numpy()
+    close([filled.min(axis=0), filled.max(axis=0)], [np.nanmin(values, axis=0), np.nanmax(values, axis=0)], 1e-14)

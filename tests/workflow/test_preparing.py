@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.support import close, components, full_svd, planted, save, write
+from tests.support import A_VALUES, close, components, full_svd, planted, save, write
 
 COUNTS = np.random.default_rng(0).poisson(np.exp(planted(9, 300, noise=1) / 5 + 3))
 SAMPLES = [f"s{number}" for number in range(9)]
@@ -28,7 +28,7 @@ def test_annotations_are_no_samples(pca):
     rows = "7157,100,801,5,9,2\n1956,2000,1501,50,41,70\n672,400,301,7,0,3\n"
     result = pca("fit", write("t.csv", "gene,Start,Length,A,B,C\n" + rows), "--transpose", "--loadings", "-")
     assert result.table.feature.tolist() == [7157, 1956, 672] and "3 rows" in result.err
-    assert "--label 1" in pca.error("fit", write("t.csv", "thing,A,B,C,D,E\n" + rows), "--transpose")
+    assert "--label thing" in pca.error("fit", write("t.csv", "thing,A,B,C,D,E\n" + rows), "--transpose")
     assert pca.json("fit", "t.csv", "--transpose", "-c", "1-")["rows_used"] == 6
 
 
@@ -90,4 +90,22 @@ def test_transform_weighs_contributions_as_the_fit_did(pca):
 
 def test_bad_weights(pca):
     assert 'line 3, column "w"' in pca.error("fit", save("t.csv", planted(3, 2), w=[1, -1, 1]), "--weights", "w")
-    assert "add up to" in pca.error("fit", save("t.csv", planted(3, 2), w=[0.2, 0.3, 0.5]), "--weights", "w")
+
+
+@pytest.mark.parametrize("solver", ["eigen", "svd", "iterative"])
+@pytest.mark.parametrize("factor", [1, 1e-6, 1000])
+def test_weights_that_are_not_whole_are_relative(pca, solver, factor):
+    weights = np.array([0.4, 0.3, 0.15, 0.1, 0.050009]) * factor
+    expected = np.linalg.eigvalsh(np.cov(A_VALUES.T, aweights=weights))[::-1]
+    options = ["--weights", "w", "--solver", solver]
+    close(pca.json("fit", save("t.csv", A_VALUES, w=weights), *options)["explained_variance"], expected)
+    close(pca("fit", "t.csv", *options, "--diagnostics").table.contribution_PC1.sum(), 100)
+
+
+def test_relative_weights_merge(pca):
+    values, weights = planted(30, 3), np.append(np.arange(1.0, 16), np.random.default_rng(0).random(15))
+    for at, rows in enumerate((slice(15), slice(15, None))):
+        name = save("t.csv", values[rows], w=weights[rows])
+        pca("fit", name, "--weights", "w", "--mergeable", "--save-model", f"{at}.json")
+    expected = np.linalg.eigvalsh(np.cov(values.T, aweights=weights))[:0:-1]
+    close(pca.json("merge", "0.json", "1.json")["explained_variance"], expected)

@@ -38,7 +38,7 @@ class Problem:
 
     @property
     def divisor(self) -> float:
-        return self.moments.weight - 1
+        return self.moments.divisor
 
     @property
     def most(self) -> int:

@@ -7,6 +7,7 @@ from typing import IO, Any
 import charset_normalizer
 import numpy as np
 
+from pcatool.errors import Cure
 from pcatool.io.origins import Origin
 from pcatool.io.text.scanning import TextFaultError
 
@@ -33,9 +34,8 @@ def require_decodable(data: bytes, encoding: str) -> None:
         if not data.isascii():
             data.decode()
     except UnicodeDecodeError as error:
-        raise TextFaultError(
-            error.start, f"bytes that are not {encoding} text", "name the file's encoding, as in --encoding cp1252"
-        ) from None
+        remedies = Cure("if Windows wrote it", encoding="cp1252"), "--encoding takes any other encoding too"
+        raise TextFaultError(error.start, f"bytes that are not {encoding} text", *remedies) from None
 
 
 class Recoded(io.RawIOBase):

@@ -2,26 +2,23 @@
 
 import re
 from collections import Counter
-from functools import lru_cache
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.io.text.grid import is_comment
-from pcatool.io.text.numbers import NUMBER_LIKE
-from pcatool.io.text.scanning import HASH, QUOTE, Cells, TextFaultError, scan
+from pcatool.io.notation import Kind, kind_of
+from pcatool.io.text.grid import is_comment, opens_with_comment_sign
+from pcatool.io.text.scanning import Cells, Syntax, TextFaultError, line_ends, scan
 
-Kind = Literal["number", "missing", "text"]
-_CANDIDATES = "\t;|, "
 _MOST_LINES = 400
 _MOST_CELLS = 4000
 SEEN_COLUMNS = 100  # Structure is judged on the first columns alone, however wide the table.
-_NUMBER_LIKE = re.compile(NUMBER_LIKE)
 
 
 class Line(NamedTuple):
     """A row that is not blank."""
 
+    number: int  # In the file, from 1.
     start: int
     end: int
     fields: int
@@ -30,53 +27,52 @@ class Line(NamedTuple):
     kinds: list[Kind]
     hashed: bool
 
+    @property
+    def corner(self) -> str:
+        return self.cells[0].strip()
+
     def fits(self, width: int) -> bool:
         return self.used <= width <= self.fields
 
     def is_comment(self, width: int) -> bool:
+        if not self.hashed:
+            return False
         # The count is all that matters of the cells that were not kept.
-        cells = [cell.encode() for cell in self.cells] + [b""] * (self.fields - len(self.cells))
-        return self.hashed and is_comment(cells, width)
+        return is_comment([cell.encode() for cell in self.cells] + [b""] * (self.fields - len(self.cells)), width)
 
 
-@lru_cache(maxsize=4096)
-def kind_of(cell: str, missing: tuple[str, ...]) -> Kind:
-    bare = cell.strip().lower()
-    if bare in missing:
-        return "missing"
-    return "number" if _NUMBER_LIKE.search(bare) and not bare.endswith(",") else "text"
-
-
-def lines_of(data: bytes, delimiter: str, missing: tuple[str, ...]) -> list[Line]:
-    """The first rows of `data`."""
-    cells = _scan_leniently(data, delimiter)
+def lines_of(text: bytes, offset: int, syntax: Syntax, missing: tuple[str, ...]) -> list[Line]:
+    """The first rows of `text` after `offset`."""
+    data = text[offset:] or b"\n"
+    cells = _scan_leniently(data, syntax)
     filled = np.append(-1, np.flatnonzero(cells.ends > cells.starts))
     lasts = filled[np.searchsorted(filled, cells.row_ends) - 1]
+    numbers = np.searchsorted(np.flatnonzero(line_ends(text)), cells.starts[cells.row_starts] + offset) + 1
+    rows = np.column_stack([cells.row_starts, cells.row_ends, lasts, numbers]).tolist()
     lines: list[Line] = []
     seen = position = 0
-    for first, stop, last in zip(cells.row_starts.tolist(), cells.row_ends.tolist(), lasts.tolist(), strict=True):
+    for (first, stop, last, number), hashed in zip(rows, opens_with_comment_sign(cells, cells.row_starts), strict=True):
         start, position = position, _after_line_end(data, int(cells.ends[stop - 1]))
         texts = [cell.decode(errors="replace") for cell in cells.raw(first, min(stop, first + SEEN_COLUMNS))]
         if last < first or (stop - first <= SEEN_COLUMNS and not "".join(texts).strip()):
             continue
-        opening = cells.starts[first]
-        hashed = data[opening] == HASH and data[opening - 1] != QUOTE
-        kinds = [kind_of(text, missing) for text in texts]
-        lines.append(Line(start, position, stop - first, last + 1 - first, texts, kinds, hashed))
+        kinds = [kind_of(cell, missing) for cell in texts]
+        place = number, offset + start, offset + position
+        lines.append(Line(*place, stop - first, last + 1 - first, texts, kinds, bool(hashed)))
         seen += len(texts) if "number" in kinds and not hashed else 0
         if (len(lines) >= _MOST_LINES and seen) or seen >= _MOST_CELLS:
             break
     return lines
 
 
-def _scan_leniently(data: bytes, delimiter: str) -> Cells:
+def _scan_leniently(data: bytes, syntax: Syntax) -> Cells:
     """A stray quote must not count against the true delimiter; it is reported when the table is read."""
     for _ in range(3):
         try:
-            return scan(data, delimiter, padded=False)
+            return scan(data, syntax)
         except TextFaultError as fault:
             data = data[: fault.offset] + b"_" + data[fault.offset + 1 :]
-    return scan(data.replace(b'"', b"_"), delimiter, padded=False)
+    return scan(data, syntax._replace(quote=b""))
 
 
 def _after_line_end(data: bytes, position: int) -> int:
@@ -92,19 +88,27 @@ def common_count(lines: list[Line]) -> int:
     return max(votes, key=lambda count: (votes[count], count))
 
 
-def find_delimiter(data: bytes, missing: tuple[str, ...]) -> tuple[str, list[Line]]:
+def find_delimiter(text: bytes, offset: int, syntax: Syntax, missing: tuple[str, ...]) -> tuple[str, list[Line]]:
     """The mark that gives rows of one width, most of whose cells are numbers, under a header that fits."""
     best, best_score, best_lines = ",", 0.0, None
-    tabs_are_regular = False
-    for mark in _CANDIDATES:
-        if mark.encode() not in data or (mark == " " and (tabs_are_regular or best_score > 0.6)):
+    tabs_suffice = spaces_may_serve = False
+    for mark in ("\t", "\t\t", ";", "|", ",", " "):
+        is_needless = (mark == "\t\t" and tabs_suffice) or (mark == " " and not spaces_may_serve and best_score > 0.6)
+        if text.find(mark.encode(), offset) < 0 or is_needless or (mark == " " and tabs_suffice):
             continue
-        lines = lines_of(data, mark, missing)
+        lines = lines_of(text, offset, syntax._replace(delimiter=mark), missing)
         regularity, score = _fitness(lines)
-        tabs_are_regular |= mark == "\t" and regularity > 0.8
-        if score > best_score:
+        if mark.startswith("\t"):
+            # Spaces in a table of tabs are those of its labels, unless they stand between numbers.
+            spaces_may_serve = 2 * sum(any(map(_holds_numbers, line.cells)) for line in lines) > len(lines)
+            tabs_suffice = regularity > 0.8 and not spaces_may_serve and (regularity == 1 or b"\t\t" not in text)
+        if score > best_score and (mark != "\t\t" or regularity == 1):
             best, best_score, best_lines = mark, score, lines
-    return best, best_lines or lines_of(data, best, missing)
+    return best, best_lines or lines_of(text, offset, syntax._replace(delimiter=best), missing)
+
+
+def _holds_numbers(cell: str) -> bool:
+    return " " in cell and kind_of(cell) == "text" and all(kind_of(word) != "text" for word in cell.split())
 
 
 def _fitness(lines: list[Line]) -> tuple[float, float]:

@@ -2,60 +2,68 @@
 
 import re
 from collections.abc import Collection, Iterator
-from itertools import accumulate
+from itertools import accumulate, groupby, takewhile
 from typing import NamedTuple
 
-from pcatool.io.names import folded
-from pcatool.io.text.dialect import Kind, Line, common_count
-from pcatool.io.text.numeric_header import is_numeric_header, names_or_data
-from pcatool.io.text.scanning import TextFaultError
+from pcatool.errors import Cure
+from pcatool.io.names import folded, is_default_name
+from pcatool.io.notation import PLACEHOLDER, UNIT, Kind
+from pcatool.io.text.dialect import Line, common_count
+from pcatool.io.text.numeric_header import COLUMN_WORD, is_out_of_place, weigh
+from pcatool.io.text.scanning import TextFaultError, skip_footer
 from pcatool.settings import Reading
+from pcatool.wording import quoted
 
-_UNIT = re.compile(
-    r"[(\[].*[)\]]|[^\w\s]+|units?|°\s*\w+|deg\s*\w*|(?:(?:[kMGcdmµμunp]?(?:m|g|s|l|L|V|A|W|Hz|Pa|J|N|K|mol|bar|Wh)"
-    r"|h|hr|min|sec|in|ft|lbs?|psi|rpm|pp[mb]|dB|kcal|years?|days?|[CF]|EUR|USD|GBP|%|1)\^?-?[23²³]?[/·*]?){1,3}"
-)
-_AXIS = re.compile(r"(?i)(year|quarter|month|week|day|hour|time|dose|depth|wave ?(length|number)|frequency)s?\b.*")
-# What laboratories write for a result that they do not have.
-_PLACEHOLDER = re.compile(r"(?i)[<>]?\s*(n[./]?[dq]\.?|b[dq]l|l?lo[dq]|[mr]?dl|trace|pending|not detected)")
+_AXIS = r"(?i)(year|quarter|month|week|day|hour|time|dose|depth|wave ?(length|number)|frequency)s?\b.*|"
+_NO_NAME = rf"{PLACEHOLDER.pattern}|\d[\d\W]*"
+_CLASS_ROW = ("label", "class", "group")
 
 
 class Top(NamedTuple):
     width: int
     body: int  # The offset of the first data row.
     names: list[Line]  # No line, one, or group names above names.
-    has_units: bool = False
-    index_names: Line | None = None  # The line on which pandas names the label columns under two rows of names.
+    index_names: Line | None = None  # The line on which pandas names the label columns under the other names.
+    skipped: str = ""  # What stands between the names and the data.
+    has_labels: bool = False
 
 
 def find_top(lines: list[Line], reading: Reading, known: Collection[str]) -> Top:
     """`known` holds folded names that the header is expected to have."""
-    start = _Start(lines, reading)
+    start = _Start(lines)
     if reading.header is False:
-        return Top(start.fields, start.rows[0].start, [])
-    if reading.header_rows:
-        header = start.rows[0] if reading.skip_rows is not None else start.first_full
-        last = [header, *start.below(header)][: reading.header_rows][-1]
-        return Top(start.width, last.end, [header])
-    if reading.header and reading.skip_rows is not None:
-        return start.under(start.rows[0])
-    if headers := start.text_headers():
-        return start.under_text(headers)
-    return start.without_text_header(known)
+        top = Top(start.fields, start.rows[0].start, [])
+    elif reading.header_rows:
+        names = start.rows[0] if reading.skip_rows is not None else start.first_full
+        top = Top(start.width, [names, *start.below(names)][: reading.header_rows][-1].end, [names])
+    elif reading.header and reading.skip_rows is not None:
+        top = start.under(start.rows[0])
+    else:
+        top = start.under_words() if start.wordy else start.without_words(known, bool(reading.header))
+        if reading.skip_rows is None:
+            start.refuse_table_above(top)
+    return top._replace(has_labels=start.has_labels)
 
 
 class _Start:
     """The first lines of a table. The columns that hold numbers further down show what each line is."""
 
-    def __init__(self, lines: list[Line], reading: Reading) -> None:
-        self.fields, self._told_of_header = common_count(lines), bool(reading.header)
+    def __init__(self, lines: list[Line]) -> None:
+        self.fields = common_count(lines)
         self._remarks = [line for line in lines if line.is_comment(self.fields)]
         self.rows = [line for line in lines if not line.is_comment(self.fields)] or lines
-        self._typical = [line for line in self.rows if line.fields == self.fields] or self.rows
         self.width = max((line.used for line in self.rows if line.used <= self.fields), default=self.fields)
-        self._numeric = _numeric_columns(self._typical)
+        self._typical = [line for line in self.rows if line.fields == self.fields] or self.rows
+        later = self._typical[len(self._typical) // 2 if len(self._typical) > 8 else 1 :] or self._typical
+        columns = list(zip(*(line.kinds for line in later), strict=False))
+        self._numeric = [at for at, kinds in enumerate(columns) if 0 < kinds.count("number") >= kinds.count("text")]
+        self.has_labels = any(kinds.count("text") > kinds.count("number") for kinds in columns)
         full = (line for line in self.rows if self._spans(line) and (line.used > 1 or "text" not in line.kinds))
         self.first_full = next(full, self.rows[0])
+        self._data = next((line for line in self.rows if line.fits(self.width) and self._is_data(line)), None)
+        self.wordy = list(filter(self._is_wordy, self.above(self._data) if self._data else self.rows[:1]))
+        # Below a header, a line with a number or with nothing but ND is data, however much stray text it has.
+        self.wordy[1:] = takewhile(lambda line: not self._is_sample(line), self.wordy[1:])
 
     def above(self, line: Line) -> list[Line]:
         return self.rows[: self.rows.index(line)]
@@ -63,101 +71,111 @@ class _Start:
     def below(self, line: Line) -> list[Line]:
         return self.rows[self.rows.index(line) + 1 :]
 
-    def under(self, header: Line) -> Top:
-        """The table that these names head."""
-        below = self.below(header)
-        if below and below[0].fits(self.width) and self._is_units(below[0]):
-            return Top(self.width, below[0].end, [header], has_units=True)
-        return Top(self.width, header.end, [header])
-
-    def text_headers(self) -> list[Line]:
-        """The lines of words above the data, any of which could be the names."""
-        data = next((line for line in self.rows if line.fits(self.width) and self._is_data(line)), None)
-        headers: list[Line] = []
-        for line in self.above(data) if data else self.rows[:1]:
-            if self._spans(line) and self._is_names(line):
-                if headers and "number" in self._kinds(line):
-                    break  # Below a header this is data, however much stray text it has.
-                headers.append(line)
-        while any(map(self._is_distinct, headers[:-1])) and self._is_placeholders(headers[-1]):
-            headers.pop()
-        return headers
-
-    def under_text(self, headers: list[Line]) -> Top:
-        lower = headers[-1]
-        upper = next((line for line in self.above(lower)[-1:] if self._spans(line)), None)
-        if upper and upper in headers and self._is_distinct(upper) and upper.used >= min(lower.used, 2):
-            if self._is_units(lower) or self._told_of_header or not self._is_distinct(lower) or len(self._numeric) == 1:
-                return self.under(upper)
-            if upper.used >= lower.used:
-                count = self.rows.index(lower) - self.rows.index(self.first_full) + 1
-                raise TextFaultError(
-                    lower.start,
-                    "this line and the one above both look like a header",
-                    f"for the topmost names give --header-rows {count}; for these, --skip-rows {{lines_above}}",
-                )
-        if self._is_distinct(lower):
-            return self.under(lower)
-        if upper and upper.used > 1 and upper.fields == lower.fields:
-            return self._under_groups(upper, lower)
-        return self._under_numbered_groups(lower) or self.under(lower)
-
-    def _under_groups(self, groups: Line, names: Line) -> Top:
-        top = self.under(names)._replace(names=[groups, names])
-        for line in self.below(names)[:1]:
-            is_from_pandas = groups.kinds[0] == "missing" and (names.kinds[0] == "missing" or "number" in names.kinds)
-            if is_from_pandas and line.fits(self.width) and line.used <= self._numeric[0]:
+    def under(self, *names: Line) -> Top:
+        """The table that these lines head, without a next line that is plainly no sample."""
+        top = Top(self.width, names[-1].end, list(names))
+        for line in takewhile(lambda line: line.fits(self.width), self.below(names[-1])):
+            if self._names_the_index(line):
                 return top._replace(body=line.end, index_names=line)
+            if top.skipped or not (self._is_units(line) or self._is_classes(line)):
+                break
+            what = "a row of units" if self._is_units(line) else f"the row {quoted(line.corner)}"
+            top = top._replace(body=line.end, skipped=what)
         return top
+
+    def under_words(self) -> Top:
+        named = [self.wordy[0], *(line for line in self.wordy[1:] if not self._is_units(line))]
+        distinct = list(filter(self._is_distinct, named))
+        if not distinct:
+            names = named[-1]
+            for groups in self.above(names)[-1:]:
+                if groups.used > 1 and groups.fields == names.fields:
+                    return self.under(groups, names)
+            return self._under_numbered_groups(names) or self.under(names)
+        names = lowest = distinct.pop()
+        while distinct and distinct[-1].number == names.number - 1 and not self.under(names).skipped:
+            names = distinct.pop()
+        top, last = self.under(names), self.wordy[-1]
+        if top.body >= last.end:
+            return top
+        # Further lines of words could be notes on the names, or the names under a title.
+        last = next(filter(self._names_the_index, self.below(last)[:1]), last)
+        skip = {"skip_rows": names.number - 1} if self.above(names) else {}
+        cures = [Cure("for the topmost names", **skip, header_rows=self.rows.index(last) - len(self.above(names)) + 1)]
+        if lowest is not names:
+            is_likelier = names.corner.endswith(":") or (COLUMN_WORD.fullmatch(lowest.corner) and lowest is last)
+            cures.insert(0 if is_likelier else 1, Cure("for the lowest", skip_rows=lowest.number - 1))
+        raise TextFaultError(self.below(names)[0].start, "this line and the one above both look like a header", *cures)
 
     def _under_numbered_groups(self, groups: Line) -> Top | None:
         """Where a row of years or wavelengths tells apart names that repeat."""
         line = next(iter(self.below(groups)), None)
         if not line or groups.fields != line.fields or set(self._kinds(line)) != {"number"}:
             return None
-        names = spread(self._cells(groups))
+        names, numbers = spread(self._cells(groups)), self._cells(line)
         first_group = [at for at, name in zip(self._numeric, names, strict=True) if name == names[0]]
-        pairs = set(zip(names, self._cells(line), strict=True))
-        if not names[0] or len(first_group) < 2 or len(pairs) < len(names) or "number" in self._kinds(groups):
+        is_told_apart = len(set(zip(names, numbers, strict=True))) == len(names)
+        if not names[0] or len(first_group) < 2 or not is_told_apart or "number" in self._kinds(groups):
             return None
-        numbers, corner, below = self._cells(line), line.cells[0].strip(), self._data_below(line)
-        is_named = not corner or _UNIT.fullmatch(corner) or _AXIS.fullmatch(corner)
-        is_marked = is_named or set(numbers[: len(first_group)]) == set(numbers[len(first_group) :])
-        if not is_marked and all(cell.isdigit() for row in below for cell in self._cells(row)):
-            return None  # Among counts, one row may well be far larger than the rest.
-        cure = "for data give --header-rows 1; to leave it out, --header-rows 2"
-        if not is_numeric_header(line, below, first_group, cure):
-            return None
-        if not is_marked:
-            raise names_or_data(line, cure)
-        return self._under_groups(groups, line)
+        signs = weigh(line, self._typical_below(line), first_group)
+        repeats = set(numbers[: len(first_group)]) == set(numbers[len(first_group) :])
+        if (repeats or re.fullmatch(_AXIS, line.corner) or re.fullmatch(UNIT, line.corner)) and signs.suggest_names:
+            return self.under(groups, line)
+        if signs.whole * signs.years < 0.01:  # Size is no sign here: among counts, one row may well be far larger.
+            raise _names_or_data(line, Cure("to leave it out", header_rows=2), Cure("for data", header_rows=1))
+        return None
 
-    def without_text_header(self, known: Collection[str]) -> Top:
-        first = self.first_full
-        for line in self.above(first)[-1:]:  # R's short header, where the names are numbers.
-            is_short = line.fields == self.width - 1 and set(line.kinds) == {"number"}
-            if is_short and (self._told_of_header or 0 not in self._numeric):
+    def without_words(self, known: Collection[str], has_header: bool) -> Top:
+        first = self._data or self.first_full
+        for line in self.above(first)[-1:]:
+            is_short = line.fields == self.width - 1 and set(line.kinds) == {"number"}  # As R writes a header.
+            heads_row_numbers = self._numeric == [0] and not line.corner and line.used == self.width
+            if heads_row_numbers or (is_short and (has_header or 0 not in self._numeric)):
                 return self.under(line)
-        if top := self._under_numbered_groups(first):
-            return top
-        if not self._numeric or self._told_of_header or _has_known_names(first, known):
+            if top := self._spans(line) and self._under_numbered_groups(line):
+                return top
+        if 2 * sum(folded(cell) in known for cell in first.cells) > min(len(first.cells), len(known)) > 0:
             return self.under(first)
         for line in self._remarks[::-1]:
-            if line.end <= first.start and line.fits(self.width + (line.cells[0] == "#" and line.fields > self.fields)):
+            fits = line.fits(self.width + (line.cells[0] == "#" and line.fields > self.fields))
+            # Among words alone, only a line such as #SampleID is told from a remark.
+            is_named = re.fullmatch(r"#[^:]*" if self._numeric else r"#\w+( ID)?", line.corner)
+            if line.end <= first.start and fits and is_named:
                 return Top(self.width, first.start, [line])
-        if is_numeric_header(first, self._data_below(first), self._numeric, "say which with --header or --no-header"):
+        if has_header or not self._numeric or self._are_names(first, known):
             return self.under(first)
         # What is above a table without names is a title only if it could be neither names nor data.
         line = next((line for line in self.above(first) if "number" in line.kinds or line.used > 1), first)
-        if line is not first and line.kinds.count("text") == len(line.kinds[: line.used]):
+        if line is not first and line.kinds.count("text") == line.used != self.width:
             raise TextFaultError(
                 line.start,
                 f"the header has {line.used:,} names, and the rows have {self.width:,} fields",
-                "quote names that hold the delimiter, or give -d; if this is a title, use --skip-rows {line}",
+                Cure("if this is a title", skip_rows=line.number),
+                "otherwise quote names that hold the delimiter, or give -d",
             )
         return Top(self.fields, line.start, [])
 
-    def _data_below(self, header: Line) -> list[Line]:
+    def _are_names(self, line: Line, known: Collection[str]) -> bool:
+        signs = weigh(line, self._typical_below(line), self._numeric)
+        if signs.prove_names:
+            return True
+        if signs.suggest_names and not any(map(is_default_name, known)):
+            cures = [Cure("for names", header=True), Cure("for data", header=False)]
+            raise _names_or_data(line, *(cures if signs.favour_names else cures[::-1]))
+        return False
+
+    def refuse_table_above(self, top: Top) -> None:
+        """Lines of numbers under names of their own are no title."""
+        above = [line for line in self.rows if line.start < (top.names[0].start if top.names else top.body)]
+        for _, same in groupby(above, lambda line: line.used):
+            names, *rows = same
+            if "number" not in names.kinds and sum(line.kinds.count("number") >= 2 for line in rows) >= 3:
+                second = self.below(rows[-1])[0]
+                cures = skip_footer("for the first"), Cure("for the second", skip_rows=second.number - 1)
+                is_minor = 5 * len(rows) < len(self._typical)
+                raise TextFaultError(second.start, "a second table starts here", *(cures[::-1] if is_minor else cures))
+
+    def _typical_below(self, header: Line) -> list[Line]:
         return [line for line in self._typical if line.start > header.start]
 
     def _spans(self, line: Line) -> bool:
@@ -175,38 +193,52 @@ class _Start:
 
     def _is_data(self, line: Line) -> bool:
         numbers = self._kinds(line).count("number")
-        return 2 * numbers >= len(self._numeric) and numbers > len(self._words(line))
+        return 2 * numbers >= len(self._numeric) > 0 and numbers >= len(self._words(line))
 
-    def _is_placeholders(self, line: Line) -> bool:
-        """Whether it has a word such as ND in place of every result."""
-        words = self._words(line)
-        return (len(words) > 1 and len(set(words)) == 1) or all(map(_PLACEHOLDER.fullmatch, words))
-
-    def _is_names(self, line: Line) -> bool:
+    def _is_wordy(self, line: Line) -> bool:
         words, columns = self._words(line), len(self._numeric)
-        is_title = line.used == 1 < line.fields and columns > 1
-        return bool(words) and not is_title and 2 * len(words) >= columns - (line.fields <= self._numeric[-1])
+        if not words or not self._spans(line) or (columns > 1 and line.used == 1 < line.fields):
+            return False
+        is_placeholders = len(words) > 1 and all(map(PLACEHOLDER.fullmatch, words))
+        return 2 * len(words) >= columns - (line.fields <= self._numeric[-1]) and not is_placeholders
 
-    def _is_units(self, line: Line) -> bool:
-        words = self._words(line)
-        return "number" not in self._kinds(line) and 2 * sum(bool(_UNIT.fullmatch(word)) for word in words) > len(words)
+    def _is_sample(self, line: Line) -> bool:
+        if self._is_distinct(line) and len(self._numeric) > 1 and "number" not in self._kinds(line):
+            return False
+        later = {word for row in self.below(self._data) for word in self._words(row)} if self._data else set()
+        is_stand_in = all(word in later or re.fullmatch(_NO_NAME, word) for word in self._words(line))
+        return is_stand_in or "number" in self._kinds(line)
 
     def _is_distinct(self, line: Line) -> bool:
         names = self._cells(line)
         return all(names) and len(set(names)) == len(names)
+
+    def _is_units(self, line: Line) -> bool:
+        words = self._words(line)
+        units = [word for word in words if re.fullmatch(rf"[(\[].*[)\]]|{UNIT}", word)]
+        are_units = 2 * len(units) > len(words) and not all(map(PLACEHOLDER.fullmatch, units))
+        return are_units and "number" not in self._kinds(line)
+
+    def _is_classes(self, line: Line) -> bool:
+        """Whether it gives each column's class, as tables for MetaboAnalyst do."""
+        if line.corner.lower() not in _CLASS_ROW or any(row.corner == line.corner for row in self.below(line)):
+            return False
+        return 2 * len(set(self._cells(line))) <= len(self._numeric) and "." not in "".join(self._cells(line))
+
+    def _names_the_index(self, line: Line) -> bool:
+        """pandas gives the names of the label columns a line of their own, where it has several above them."""
+        if not self._numeric or line.used > self._numeric[0] or len(self.above(line)) < 2:
+            return False
+        groups, names = self.above(line)[-2:]
+        is_pivot = not groups.corner and (not names.corner or "number" in names.kinds)
+        return is_pivot or is_out_of_place(line, self._typical_below(line))
+
+
+def _names_or_data(line: Line, *cures: Cure) -> TextFaultError:
+    return TextFaultError(line.start, "this line could be the column names or a row of data", *cures)
 
 
 def spread(groups: list[str]) -> list[str]:
     """A group's name is written once, and holds for the blank cells to its right."""
     named: Iterator[str] = accumulate(groups, lambda left, group: group or left)
     return list(named)
-
-
-def _numeric_columns(rows: list[Line]) -> list[int]:
-    later = rows[len(rows) // 2 :] if len(rows) > 8 else rows[1:] or rows
-    columns = zip(*(line.kinds for line in later), strict=False)
-    return [at for at, kinds in enumerate(columns) if 0 < kinds.count("number") >= kinds.count("text")]
-
-
-def _has_known_names(line: Line, known: Collection[str]) -> bool:
-    return 2 * sum(folded(cell) in known for cell in line.cells) > min(len(line.cells), len(known)) > 0

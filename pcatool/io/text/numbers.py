@@ -7,21 +7,25 @@ import numpy as np
 import pyarrow as pa
 
 from pcatool.compute.rows import Array
+from pcatool.errors import Cure
 from pcatool.io import arrays
-from pcatool.io.notation import NumberStyle
+from pcatool.io.notation import (
+    IP_ADDRESS,
+    MULTIPLIER,
+    NUMBER_LIKE,
+    PLAIN_GROUPERS,
+    SUFFIXED,
+    UNIT,
+    NumberStyle,
+    is_unit,
+    kind_of,
+    suffix_of,
+)
 from pcatool.io.table import BadCellError, Evidence, columns_at
 from pcatool.io.text.grid import Grid
 
 UNCALCULATED = "#UNCALCULATED!"  # Stands in for a formula that a workbook holds no result of.
-SIGNS = "%$€£¥₹₩₽₺₪"
-_PLAIN_GROUPERS = " '’\u00a0\u202f\u2009"  # These can be nothing but thousands separators.
-# One pattern for Python's and Arrow's regular expressions, to be matched in lower case.
-NUMBER_LIKE = (
-    rf"^[<>≤≥~(]? ?[-+−]? ?[{SIGNS}]? *[-+−(]?"
-    rf"(([0-9０-９]+|[0-9]{{1,3}}([.,{_PLAIN_GROUPERS}][0-9]{{2}})*([.,{_PLAIN_GROUPERS}][0-9]{{3}})+)"
-    rf"([.,．][0-9０-９]*)?|[.,][0-9]+)(e[-+−]?[0-9]+)?[ \u00a0\u202f]?[{SIGNS}]?[)-]?$"
-    r"|^[-+−]?(inf|infinity|∞)$|^#(div/0!|value!|ref!|num!|name\?|null!|uncalculated!)$"
-).replace(r"\u00a0\u202f", "\u00a0\u202f")
+_NOT_FINITE = r"[-+]?(nan(\([0-9a-z_]*\))?|inf(inity)?)"  # Arrow's cast reads these, so the careful way must too.
 
 
 def numbers_in(grid: Grid, columns: Array, style: NumberStyle) -> Array:
@@ -44,7 +48,9 @@ def evidence_in(grid: Grid, columns: Array, style: NumberStyle) -> Evidence:
 
 
 def looks_numeric(texts: pa.Array) -> Array:
-    return arrays.matches(arrays.call("ascii_lower", arrays.call("utf8_trim_whitespace", texts)), NUMBER_LIKE)
+    texts = arrays.call("ascii_lower", arrays.call("utf8_trim_whitespace", texts))
+    numeric = arrays.matches(texts, NUMBER_LIKE)
+    return numeric & ~arrays.matches(texts, IP_ADDRESS) if numeric.any() else numeric
 
 
 def _is_digit(characters: Array) -> Array:
@@ -84,7 +90,21 @@ def _parse_grid(grid: Grid, columns: Array, style: NumberStyle) -> tuple[Array, 
     for sign in {"", *style.signs.values()}:
         chosen = (sign_of_column == sign)[rest % grid.width]
         values.flat[rest[chosen]], bad[chosen] = parse_texts(grid.texts(rest[chosen]), style, sign)
+    if style.ignores_suffixes:
+        units = arrays.texts_of([style.units.get(column, "") for column in range(grid.width)])
+        bad |= _has_other_unit(grid.texts(rest), arrays.take(units, rest % grid.width))
     return np.ascontiguousarray(columns_at(values, columns)), rest[bad]
+
+
+def _has_other_unit(texts: pa.Array, units: pa.Array) -> Array:
+    """Without their suffixes, 5 mg and 2 g, or 900 and 1.2k, would be on different scales."""
+    texts = arrays.call("utf8_trim_whitespace", texts)
+    suffixes = arrays.replaced(texts, SUFFIXED, r"\2\3", regex=True)
+    rescales = arrays.matches(suffixes, f"^({MULTIPLIER})$")
+    rescales |= arrays.matches(suffixes, f"^({UNIT})$") & arrays.matches(units, ".")
+    return np.asarray(
+        rescales & arrays.matches(texts, SUFFIXED) & arrays.to_numpy(arrays.call("not_equal", suffixes, units))
+    )
 
 
 def _cast(text: Array, grid: Grid, chosen: Array) -> Array | None:
@@ -104,9 +124,12 @@ def _cast(text: Array, grid: Grid, chosen: Array) -> Array | None:
 
 def parse_texts(texts: pa.Array, style: NumberStyle, sign: str = "") -> tuple[Array, Array]:
     """The careful way: values with NaN for missing cells, and which cells are neither."""
-    values = np.full(len(texts), np.nan)
+    values, missing = np.full(len(texts), np.nan), arrays.texts_of(style.missing)
     texts = arrays.call("utf8_lower", arrays.call("utf8_trim_whitespace", texts))
-    bad = arrays.present(texts) & (arrays.positions_in(texts, arrays.texts_of(style.missing)) < 0)
+    bad = arrays.present(texts) & (arrays.positions_in(texts, missing) < 0)
+    if style.ignores_suffixes:
+        texts = arrays.replaced(texts, SUFFIXED, r"\1", regex=True)
+        bad &= arrays.positions_in(texts, missing) < 0
     filled = np.flatnonzero(bad)
     if not filled.size:
         return values, bad
@@ -119,11 +142,14 @@ def parse_texts(texts: pa.Array, style: NumberStyle, sign: str = "") -> tuple[Ar
     if sign:
         good = arrays.matches(texts, rf"^[-+]?[{sign}][^{sign}]+$|^[^{sign}]+[{sign}]$")
         texts = arrays.call("utf8_trim_whitespace", arrays.replaced(texts, sign, ""))
-    grouper, point = f"[{_PLAIN_GROUPERS}{style.thousands or ''}]", re.escape(style.decimal)
+    point, other = re.escape(style.decimal), "," if style.decimal == "." else "."
+    grouper = f"[{PLAIN_GROUPERS}{other}]"
     whole = rf"(\d+|[1-9]\d{{0,2}}({grouper}\d\d)*({grouper}\d\d\d)+)"
-    good &= arrays.matches(texts, rf"^[-+]?({whole}({point}\d*)?|{point}\d+)(e[-+]?\d+)?$")
+    good &= arrays.matches(texts, rf"^[-+]?({whole}({point}\d*)?|{point}\d+)(e[-+]?\d+)?$|^{_NOT_FINITE}$")
+    if style.thousands != other and arrays.holds_any(texts, other.encode()):
+        good &= ~arrays.matches(texts, rf"^[-+]?\d+[{other}]\d+(e.*)?$")  # Only 1,234,567 and 1,234.5 are plain.
     texts = arrays.take(texts, np.flatnonzero(good))
-    for mark in {*_PLAIN_GROUPERS, style.thousands or "+", "+"}:
+    for mark in {*PLAIN_GROUPERS, other, "+"}:
         if arrays.holds_any(texts, mark.encode()[:1]):
             texts = arrays.replaced(texts, mark, "")
     numbers = arrays.to_numpy(arrays.cast(arrays.replaced(texts, style.decimal, "."), pa.float64()))
@@ -133,20 +159,26 @@ def parse_texts(texts: pa.Array, style: NumberStyle, sign: str = "") -> tuple[Ar
 
 
 def bad_cell(row: int, column: int, text: str, style: NumberStyle) -> BadCellError:
-    """The error for a cell, with the option that would read it where there is one."""
+    """The error for a cell, with the remedies that its own form suggests, if any."""
     other = "," if style.decimal == "." else "."
     bare = text.strip()
-    if re.fullmatch(rf"[-+]?[1-9]\d{{0,2}}([{other}]\d\d\d)+([.,]\d*)?", bare):
-        cure = f"give --thousands {other} if that groups digits, or --decimal {other} if it marks decimals"
-        return BadCellError(row, column, text, "could be read in two ways", cure)
-    if re.fullmatch(rf"[-+]?\d*[{other}]\d+", bare):
+    if re.fullmatch(rf"[-+]?[1-9]\d{{0,2}}[{other}]\d\d\d", bare):
+        cures = Cure("if that groups digits", thousands=other), Cure("if it marks decimals", decimal=other)
+        return BadCellError(row, column, text, "could be read in two ways", *cures)
+    if re.fullmatch(rf"[-+]?[\d{style.decimal}]*[{other}]\d+", bare):
         cause = f'is not a number where the decimal mark is "{style.decimal}"'
-        return BadCellError(row, column, text, cause, f"fix the cell, or give --decimal {other}")
+        return BadCellError(row, column, text, cause, Cure("if the others have no decimals", decimal=other), "fix it")
     if bare == UNCALCULATED:
-        cure = "open the workbook in a spreadsheet and save it, or leave the column out with -x"
-        return BadCellError(row, column, "", "a formula whose result was never saved", cure)
+        cause = "a formula whose result was never saved"
+        return BadCellError(row, column, "", cause, "open the workbook in a spreadsheet and save it")
     if re.fullmatch(r"\([\d.,]+\)", bare):
-        return BadCellError(row, column, text, cure="if the brackets mean a negative number, write it with a minus")
+        advice = "if the brackets mean a negative number, write it with a minus"
+        return BadCellError(row, column, text, "is not a number", advice)
+    if kind_of(bare) == "number" and bare.strip("[]{}") != bare:
+        return BadCellError(row, column, text, "is part of a list", "take the brackets off the rows")
+    if style.ignores_suffixes and is_unit(suffix_of(bare)):
+        return BadCellError(row, column, text, "is on another scale than its column", "write it in the same unit")
     if column in style.signs and style.signs[column] not in bare and re.search(NUMBER_LIKE, bare):
-        return BadCellError(row, column, text, f"lacks the {style.signs[column]} of the column's other cells")
+        cause = f"lacks the {style.signs[column]} of the column's other cells"
+        return BadCellError(row, column, text, cause, "write them all alike")
     return BadCellError(row, column, text)

@@ -1,108 +1,111 @@
 """Whether a first row of numbers names the columns, as years, doses and wavelengths do."""
 
+import math
 import re
 from typing import NamedTuple
 
 import numpy as np
 
 from pcatool.compute.rows import Array
+from pcatool.io.notation import DATE, PLACEHOLDER
 from pcatool.io.text.dialect import Line
-from pcatool.io.text.scanning import TextFaultError
 
-_COLUMN_WORD = re.compile(
-    r"(?i)\W*((sample|subject|gene|row)[ _.]?)?(samples?|names?|id|label|class|group|country|region|gene|date|time)\W*"
+COLUMN_WORD = re.compile(
+    r"(?i)\W*(((sample|subject|gene|row|otu)[ _.]?)?(samples?|names?|id|label|class|group|gene|date|time)"
+    r"|country|region|wave ?(length|number))\W*"
 )
 
 
-class _Signs(NamedTuple):
-    """What sets a row of distinct numbers off from the rows below it."""
+class Signs(NamedTuple):
+    """For each sign of names that a row shows, the chance that a row of data would; 1 where it does not."""
 
-    length: int
-    apart: bool  # Most lie far outside their columns' ranges.
-    ordered: bool
-    alone_ordered: bool  # ...and the rows below are not.
-    even: bool  # ...and in equal steps.
-    whole: bool
-    alone_whole: bool
-    years: bool
-    counts_from: float | None  # 0 or 1, if it counts up from there.
+    words: float = 1  # Its first cell does not belong in its column, or it has words where numbers should be.
+    whole: float = 1
+    years: float = 1
+    steps: float = 1  # Equal steps or equal ratios.
+    order: float = 1
+    size: float = 1  # Far outside the columns' ranges. The first row of a sorted table often is.
 
-    def prove_names(self, has_words: bool) -> bool:
-        counting = self.counts_from is not None
-        return (
-            (self.apart and (self.alone_ordered or self.years or (self.ordered and self.whole)))
-            or (self.alone_whole and (self.years or counting or (self.even and self.length > 2)))
-            or (self.alone_ordered and self.length >= 8)
-            or (has_words and (self.alone_whole or self.ordered or self.apart))
-        )
-
+    @property
     def suggest_names(self) -> bool:
-        return (
-            (self.even and (self.length >= 4 or self.years or self.counts_from == 0))
-            or (self.alone_ordered and self.length >= 5)
-            or (self.alone_whole and self.length >= 3)
-        )
+        return math.prod(self) < 0.04
+
+    @property
+    def favour_names(self) -> bool:
+        return math.prod(self) < 0.04 * self.size
+
+    @property
+    def prove_names(self) -> bool:
+        """The numbers must make an axis, and be unlike the data as well."""
+        is_axis = min(self.years, self.steps) < 0.1 or self.order < 1e-4
+        is_unlike = self.whole < 0.1 or self.size < 1 or self.order < 1e-8
+        return self.words == 0 or (is_axis and is_unlike) or (self.words < 0.005 and (is_axis or self.whole < 0.1))
 
 
-def _signs_of(top: Array, rest: Array) -> _Signs:
-    low, high = np.fmin.reduce(rest), np.fmax.reduce(rest)
-    reach = 2 * (high - low) + (0 if len(rest) > 4 else np.abs(high))  # A few rows say little of a range.
-    ordered = len(top) > 1 and bool(_monotonic(top[None])[0])
-    alone_ordered = ordered and bool(_monotonic(rest).mean() < 0.5)
-    even = alone_ordered and bool(np.ptp(np.diff(top)) < 1e-9 * np.ptp(top))
-    whole = bool((top % 1 == 0).all())
-    return _Signs(
-        length=len(top),
-        apart=bool(((top < low - reach) | (top > high + reach)).mean() > 0.5),
-        ordered=ordered,
-        alone_ordered=alone_ordered,
-        even=even,
-        whole=whole,
-        alone_whole=whole and bool(np.mean(rest % 1 > 0) > 0.5),
-        years=whole and bool(((top >= 1800) & (top <= 2200)).all()),
-        counts_from=top[0] if even and top[0] in (0, 1) and top[1] == top[0] + 1 else None,
+def weigh(line: Line, below: list[Line], numeric: list[int]) -> Signs:
+    columns = [at for at in numeric if line.kinds[at : at + 1] == ["number"]]
+    cells = np.array([[row.cells[at].strip() for at in columns] for row in [line, *below]], object)
+    table = np.vectorize(_value, otypes=[float])(cells)
+    top, rest = table[0], table[1:]
+    if not below or not columns or len(set(top.tolist())) < len(top):
+        return Signs(words=_chance_of_words(line, below, numeric) or 0.005)
+
+    def chance(holds: Array, least: float) -> float:
+        """`holds` says of each row whether it shows the sign. Few rows cannot show how rare it is."""
+        return max(float(holds[1:].mean()), least) if holds[0] else 1.0
+
+    with np.errstate(all="ignore"):
+        steps, length = np.diff(table, axis=1), len(top)
+        is_ordered = (steps > 0).all(axis=1) | (steps < 0).all(axis=1)
+        is_even = _are_equal(steps) | _are_equal(table[:, 1:] / table[:, :-1])
+        is_whole = np.vectorize(lambda cell: cell.lstrip("-").isdigit(), otypes=[bool])(cells) | np.isnan(table)
+        are_years = ((table >= 1800) & (table <= 2200) & is_whole).all(axis=1) & (np.abs(steps) <= 10).all(axis=1)
+        low, high = np.fmin.reduce(rest), np.fmax.reduce(rest)
+        reach = 2 * (high - low) + (0 if len(rest) > 4 else np.abs(high))  # A few rows say little of a range.
+    return Signs(
+        words=_chance_of_words(line, below, numeric),
+        whole=chance(is_whole.all(axis=1), float(np.maximum(is_whole[1:].mean(axis=0), 0.15).prod())),
+        years=chance(are_years, 0.02 if length > 1 else 0.2),
+        steps=chance(is_ordered & is_even, (1 + len(set(rest.ravel().tolist()))) ** -max(length - 2, 0)),
+        order=chance(is_ordered, min(2 / math.factorial(length), 1)),
+        size=0.2 if ((top < low - reach) | (top > high + reach)).mean() > 0.5 else 1,
     )
 
 
-def is_numeric_header(first: Line, below: list[Line], numeric: list[int], cure: str) -> bool:
-    """Raises where the evidence is mixed, since either mistake would go unnoticed."""
-    table = np.array([[_value(line, at) for at in numeric] for line in [first, *below]])
-    has_number = ~np.isnan(table[0])
-    top, rest = table[0, has_number], table[1:, has_number]
-    is_doubtful = has_words = any(first.kinds[at] == "text" for at in numeric if at < len(first.kinds))
-    if below and len(np.unique(top)) == len(top):
-        if (top.size or numeric == [0]) and _heads_a_label(first, below, table[1:, 0] if numeric[0] == 0 else None):
-            return True
-        if top.size:
-            signs = _signs_of(top, rest)
-            if signs.prove_names(has_words):
-                return True
-            is_doubtful |= signs.suggest_names()
-    if is_doubtful:
-        raise names_or_data(first, cure)
-    return False
+def _chance_of_words(line: Line, below: list[Line], numeric: list[int]) -> float:
+    corner, column = line.corner, [row.corner for row in below]
+    if corner in column or not below:
+        return 1.0
+    if COLUMN_WORD.fullmatch(corner):
+        return 0.0
+    if not corner:  # pandas and R leave it blank above the rows' names or numbers.
+        return 0.004 if 0 not in numeric or (all(map(str.isdigit, column)) and len(set(column)) == len(column)) else 1.0
+    words = [line.cells[at].strip() for at in numeric if line.kinds[at : at + 1] == ["text"]]
+    if not all(map(PLACEHOLDER.fullmatch, words)) or is_out_of_place(line, below):
+        return 0.004
+    shapes = set(map(_shape, column))
+    return 0.1 if 0 not in numeric and len(shapes) == 1 and _shape(corner) not in shapes else 1.0
 
 
-def names_or_data(line: Line, cure: str) -> TextFaultError:
-    return TextFaultError(line.start, "this line could be the column names or a row of data", cure)
+def is_out_of_place(line: Line, below: list[Line]) -> bool:
+    """Whether its first cell is a caption, or a word above dates."""
+    if not below or DATE.match(line.corner) or line.kinds[0] != "text":
+        return False
+    is_caption = line.corner.endswith(":") and not below[0].corner.endswith(":")
+    return is_caption or all(DATE.match(row.corner) for row in below[:20])
 
 
-def _heads_a_label(first: Line, below: list[Line], first_column: Array | None) -> bool:
-    """Whether the corner cell is a word such as "sample", or is blank above row names."""
-    corner = first.cells[0].strip()
-    if corner:
-        return _COLUMN_WORD.fullmatch(corner) is not None
-    are_names = first_column is None or bool((np.diff(first_column) > 0).all())
-    return are_names and all(line.kinds[0] != "missing" for line in below)
+def _shape(text: str) -> str:
+    """Such as Aa9 for Well12."""
+    return re.sub(r"[A-Z]+", "A", re.sub(r"[^\W\dA-Z]+", "a", re.sub(r"\d+", "9", text)))
 
 
-def _monotonic(rows: Array) -> Array:
-    steps = np.diff(rows, axis=1)
-    return np.asarray((steps > 0).all(axis=1) | (steps < 0).all(axis=1))
+def _are_equal(steps: Array) -> Array:
+    return np.asarray(np.isclose(steps, steps[:, :1], rtol=1e-6, atol=0).all(axis=1))
 
 
-def _value(line: Line, column: int) -> float:
+def _value(cell: str) -> float:
     try:
-        return float(line.cells[column].replace(",", "."))
-    except (ValueError, IndexError):
+        return float(cell.partition(" ")[0].replace(",", "."))
+    except ValueError:
         return np.nan

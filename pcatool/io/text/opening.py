@@ -2,40 +2,43 @@
 
 import codecs
 import re
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
+from dataclasses import replace
 from typing import IO, NamedTuple
 
 import numpy as np
 
-from pcatool.errors import PcaError
+from pcatool.errors import Cure, PcaError
 from pcatool.io import formulas
+from pcatool.io.known_layouts import KnownLayout, layout_opening
 from pcatool.io.names import default_name
 from pcatool.io.notation import missing_words
 from pcatool.io.table import MOST_COLUMNS, too_many_columns
 from pcatool.io.text.chunks import LONGEST_LINE, line_too_long
-from pcatool.io.text.decoding import require_decodable
 from pcatool.io.text.dialect import Line, find_delimiter, lines_of
+from pcatool.io.text.footers import filled_rows, without_footer
 from pcatool.io.text.grid import Grid
 from pcatool.io.text.header import Top, find_top, spread
-from pcatool.io.text.scanning import TextFaultError, line_ends, scan
+from pcatool.io.text.scanning import Syntax, TextFaultError, line_ends, scan
 from pcatool.settings import DELIMITER_NAMES, Reading
 from pcatool.wording import counted
 
 _START_BYTES = 1 << 17
 _START_LINES = 12
-_LONE_COLUMN = re.compile(rb"([^,;\t|\r\n]+[\r\n]+)??(?:-?\d++(?:,\d++)?+[\r\n]++)++")
+_MOST_REMARKS = 100_000
+_LONE_COLUMN = rb"([^,;\t|\r\n]+[\r\n]+)??(?:-?\d++(?:,\d++)?+[\r\n]++)++"
 _ENOUGH_BYTES = 8 << 20  # For very wide tables, three lines do once they are this long together.
 
 
 class Opening(NamedTuple):
-    delimiter: str
-    padded: bool
+    syntax: Syntax
     names: list[str]
-    has_header: bool
-    numeric_header: bytes  # The header line, if it would pass for a row of data.
     preamble: bytes  # All that comes before the first data row.
     notes: list[str]
+    has_header: bool = True
+    has_labels: bool = False
+    numeric_header: bytes = b""  # The header line, if it would pass for a row of data.
+    categories: tuple[int, ...] = ()  # Columns that the file declares not to be numbers.
 
     @property
     def body(self) -> int:
@@ -49,80 +52,110 @@ def read_start(stream: IO[bytes], name: str, encoding: str, skipped: int) -> tup
     if controls > 0.4 or (controls > 0.01 and (encoding != "utf-8" or "\ufffd" in data.decode(errors="replace"))):
         raise PcaError(
             f"{name} is a binary file of a kind that pcatool does not read",
-            "give CSV, Parquet, Arrow, .npy or a workbook; for UTF-16 text, try --encoding utf-16-le",
+            "give CSV, Parquet, Arrow, .npy or a workbook",
+            Cure("for UTF-16 text", encoding="utf-16-le") if data[1:40:2] == bytes(20) != data[:40:2] else "",
         )
     wanted = _START_BYTES
     while len(data) == wanted:
         ends = np.flatnonzero(line_ends(data)[:-1])
         if len(data) - (ends[-1] if ends.size else 0) > LONGEST_LINE:
             fault = line_too_long(0)
-            raise PcaError(f"{name}, line {len(ends) + 1}: {fault.cause}", fault.hint)
-        remarks = data.startswith(b"#") + data.count(b"\n#") if b"#" in data else 0
-        lines = len(ends) - skipped - (remarks if len(data) < _ENOUGH_BYTES else 0)
-        if lines >= (_START_LINES if len(data) < _ENOUGH_BYTES else 3):
-            return data[: ends[-1] + 1], False
+            raise PcaError(f"{name}, line {len(ends) + 1}: {fault.cause}", *map(str, fault.remedies))
+        initials = np.frombuffer(data, np.uint8)[np.append(0, ends[:-1] + 1)[skipped:]]
+        rows = np.count_nonzero(~np.isin(initials, list(b"#%@!\r\n"))) if ends.size else 0
+        is_long = len(data) >= _ENOUGH_BYTES or len(initials) > _MOST_REMARKS
+        if rows >= _START_LINES or (is_long and len(initials) >= 3):
+            return data[: ends[min(skipped + _MOST_REMARKS, len(ends) - 1)] + 1], False
         wanted += min(wanted, _ENOUGH_BYTES)
         data += stream.read(wanted - len(data))
     return data if data.endswith(b"\n") else data + b"\n", True
 
 
-def opening_of(start: bytes, name: str, encoding: str, reading: Reading, known: Collection[str]) -> Opening:
-    require_decodable(start, encoding)
+def opening_of(start: bytes, is_all: bool, name: str, reading: Reading, known: Collection[str]) -> Opening:
     offset = len(codecs.BOM_UTF8) if start.startswith(codecs.BOM_UTF8) else 0
+    layout = layout_opening(start[offset:])
+    if layout.refusal:
+        raise PcaError(f"{name} is {layout.name}, not a table", layout.refusal)
+    quote = b"" if reading.quotes == "off" else layout.quote
+    syntax = Syntax(reading.delimiter_mark or "", quote, layout.comment, trusts_quotes=reading.quotes == "trust")
+    if layout.declaration:
+        return _declared(start, layout, syntax)
+    if layout.skip_rows and (reading.skip_rows, reading.header_rows, reading.header) == (None, None, None):
+        reading = replace(reading, skip_rows=layout.skip_rows, header_rows=layout.header_rows)
     if reading.skip_rows:
         ends = np.flatnonzero(line_ends(start))
         offset = int(ends[min(reading.skip_rows, len(ends)) - 1]) + 1
-    delimiter = reading.delimiter_mark
     if declared := re.match(rb'"?sep=([^\w"\r\n\x80-\xff])"?[,;]*(\r\n|\n|\r)', start[offset:], re.IGNORECASE):
-        delimiter, offset = delimiter or declared[1].decode(), offset + declared.end()
-    data = start[offset:]
-    first_line = re.match(rb"[^\r\n]*", data)
+        syntax, offset = syntax._replace(delimiter=syntax.delimiter or declared[1].decode()), offset + declared.end()
+    first_line = re.match(rb"[^\r\n]*", start[offset:])
     if first_line and max(map(first_line[0].count, b",;\t|")) >= 2 * MOST_COLUMNS:
         raise too_many_columns(name)
 
-    with _faults_shifted(offset):
-        if not delimiter and _is_lone_column(data, reading.decimal):
-            delimiter = ";"
-    if delimiter:
-        lines = lines_of(data or b"\n", delimiter, missing_words(reading))
-    else:
-        delimiter, lines = find_delimiter(data or b"\n", missing_words(reading))
+    start = start[:offset] + table_rows(
+        start[offset:], is_all, reading, syntax._replace(delimiter=syntax.delimiter or ",")
+    )
+    syntax, lines = _lines(start, offset, syntax, reading)
     if not lines:
         raise PcaError(f"{name} is empty", "check the step that wrote it")
-    with _faults_shifted(offset):
-        top = find_top(lines, reading, known)
-        padded = _is_padded([line for line in lines if line.start >= top.body and not line.hashed])
-        names = _names(data, top, delimiter, padded, reading.raw_text)
-    notes = _notes(top, lines, reading, names)
-    if delimiter != "," and len(names) > 1 and not reading.delimiter:
-        notes.insert(0, f"{DELIMITER_NAMES.get(delimiter, delimiter)}-separated")
+    if not is_all and all(line.is_comment(line.fields) for line in lines):
+        raise TextFaultError(lines[-1].start, "nothing but comments so far, which is the limit", "remove the comments")
+    top = find_top(lines, reading, known)
+    syntax = syntax._replace(padded=_is_padded([line for line in lines if line.start >= top.body and not line.hashed]))
+    names = _names(start, top, syntax, reading.raw_text)
+    notes = [layout.name] * bool(layout.name) + _notes(top, lines, reading, names)
+    if syntax.delimiter != "," and len(names) > 1 and not reading.delimiter:
+        notes.insert(0, f"{DELIMITER_NAMES.get(syntax.delimiter, syntax.delimiter)}-separated")
     is_numeric = top.names and "number" in top.names[-1].kinds and reading.header is None
-    numeric_header = data[top.names[-1].start : top.names[-1].end].rstrip(b"\r\n") if is_numeric else b""
-    return Opening(delimiter, padded, names, bool(top.names), numeric_header, start[: offset + top.body], notes)
+    numeric_header = start[top.names[-1].start : top.names[-1].end].rstrip(b"\r\n") if is_numeric else b""
+    body = offset if top.body == lines[0].start and not top.has_labels else top.body  # First rows may be empty.
+    return Opening(syntax, names, start[:body], notes, bool(top.names), top.has_labels, numeric_header)
 
 
-def _is_lone_column(data: bytes, decimal: str | None) -> bool:
+def table_rows(start: bytes, is_all: bool, reading: Reading, syntax: Syntax) -> bytes:
+    """The start of a text without any row that could belong to its footer, as long as a few are left."""
+    footer = reading.skip_footer or 0
+    if footer and not is_all:
+        footer = max(min(footer, len(list(filled_rows(start, syntax))) - 3), 0)
+    return without_footer(start, footer, syntax) if footer or is_all else start
+
+
+def _declared(start: bytes, layout: KnownLayout, syntax: Syntax) -> Opening:
+    """For a file that declares its columns one to a line."""
+    body = re.search(layout.body, start)
+    if not body or start[body.end() :].lstrip().startswith(b"{"):
+        raise TextFaultError(
+            body.end() if body else 0, f"no plain rows of {layout.name} follow", "save the table as CSV"
+        )
+    columns = re.findall(layout.declaration, start[: body.start()])
+    names = [name.strip(b"'\"").decode() for name, _ in columns]
+    others = tuple(at for at, (_, kind) in enumerate(columns) if kind.lower() not in (b"numeric", b"real", b"integer"))
+    syntax = syntax._replace(delimiter=syntax.delimiter or ",", padded=True)
+    return Opening(syntax, names, start[: body.end()], [layout.name], has_labels=True, categories=others)
+
+
+def _lines(start: bytes, offset: int, syntax: Syntax, reading: Reading) -> tuple[Syntax, list[Line]]:
+    if not syntax.delimiter and _is_lone_column(start, offset, reading.decimal):
+        syntax = syntax._replace(delimiter=";")
+    if syntax.delimiter:
+        return syntax, lines_of(start, offset, syntax, missing_words(reading))
+    delimiter, lines = find_delimiter(start, offset, syntax, missing_words(reading))
+    return syntax._replace(delimiter=delimiter), lines
+
+
+def _is_lone_column(start: bytes, offset: int, decimal: str | None) -> bool:
     """Whether the only commas are the decimal ones of a single column."""
-    lone = _LONE_COLUMN.fullmatch(data) if decimal != "." else None
+    lone = re.compile(_LONE_COLUMN).fullmatch(start, offset) if decimal != "." else None
     if not lone or not (lone[1] or decimal):
         return False
-    rows = data[len(lone[1] or b"") :].split()
-    if not decimal and all(re.fullmatch(rb"-?\d+,(0|[1-9]\d*)", row) for row in rows):
+    body = offset + len(lone[1] or b"")
+    if not decimal and all(re.fullmatch(rb"-?\d+,(0|[1-9]\d*)", row) for row in start[body:].split()):
         raise TextFaultError(
-            len(lone[1]),
+            body,
             "this could be one column with decimal commas, or two under a title",
-            "for one give --decimal , and for two -d ,",
+            Cure("for one", decimal=","),
+            Cure("for two", delimiter=","),
         )
     return True
-
-
-@contextmanager
-def _faults_shifted(offset: int) -> Iterator[None]:
-    try:
-        yield
-    except TextFaultError as fault:
-        fault.offset += offset
-        raise
 
 
 def _is_padded(rows: list[Line]) -> bool:
@@ -135,17 +168,20 @@ def _is_padded(rows: list[Line]) -> bool:
     return 2 * spaced > len(rows)
 
 
-def _names(data: bytes, top: Top, delimiter: str, padded: bool, raw_text: bool) -> list[str]:
+def _names(start: bytes, top: Top, syntax: Syntax, raw_text: bool) -> list[str]:
     if not top.names:
         return [default_name(position) for position in range(top.width)]
 
     def names_in(line: Line) -> list[str]:
-        text = data[line.start : line.end]
+        text = start[line.start : line.end]
         is_remark = line.hashed and re.match(rb"#+\s|#+[A-Za-z_]\w*[,;\t|]", text)
-        with _faults_shifted(line.start):
-            cells = scan(text.lstrip(b"# ") if is_remark else text, delimiter, padded)
+        try:
+            cells = scan(text.lstrip(b"# ") if is_remark else text, syntax)
+        except TextFaultError as fault:
+            fault.offset += line.start
+            raise
         count = len(cells.starts)
-        texts = Grid(cells.text, cells.bounds, count).texts(np.arange(min(count, top.width)))
+        texts = Grid(cells.text, cells.bounds, count, syntax).texts(np.arange(min(count, top.width)))
         names = [name.strip() for name in (texts if raw_text else formulas.unguarded(texts)).to_pylist()]
         return [""] * (top.width - len(names)) + names
 
@@ -173,6 +209,6 @@ def _notes(top: Top, lines: list[Line], reading: Reading, names: list[str]) -> l
         notes.append("header one name short, so the first column holds row names")
     if len(top.names) == 2:
         notes.append(f"two header rows joined ({names[-1]})")
-    if top.has_units:
-        notes.append("a row of units skipped")
+    if top.skipped:
+        notes.append(f"{top.skipped} skipped")
     return notes

@@ -5,22 +5,58 @@ word, pays for each column, and is a third slower than one cast over the positio
 """
 
 import re
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from pcatool.compute.rows import Array
+from pcatool.errors import Cure, Remedy
 
-LF, CR, QUOTE, SPACE, TAB, HASH = b'\n\r" \t#'
+LF, CR, SPACE, TAB = b"\n\r \t"
 _NO_POSITIONS = np.empty(0, np.intp)
 NUMBER = re.compile(rb"\s*[-+]?[\d.,]*\d(e[-+]?\d+)?\s*", re.IGNORECASE)
 
 
-class TextFaultError(Exception):
-    """Something wrong at a byte offset; the caller fills in `{line}` and `{lines_above}` in the hint."""
+class Syntax(NamedTuple):
+    delimiter: str  # A space stands for any run of spaces and tabs, and two tabs for any run of tabs.
+    quote: bytes = b'"'  # Empty if nothing is quoted.
+    comment: bytes = b"#"
+    padded: bool = False
+    trusts_quotes: bool = False
 
-    def __init__(self, offset: int, cause: str, hint: str) -> None:
-        self.offset, self.cause, self.hint = int(offset), cause, hint
+    @property
+    def mark(self) -> bytes:
+        return self.delimiter[0].encode()
+
+    @property
+    def has_runs(self) -> bool:
+        return self.delimiter in (" ", "\t\t")
+
+    def quotes_at(self, text: Array, positions: Array) -> Array:
+        return np.asarray(text[positions] == ord(self.quote)) if self.quote else np.zeros(len(positions), bool)
+
+
+class Place(NamedTuple):
+    """Where a fault is in its file, which only the reader knows."""
+
+    line: int
+    footer_rows: Callable[[], int | None]  # How many there are from here on, if that can be found out.
+
+
+class TextFaultError(Exception):
+    """Something wrong at a byte offset."""
+
+    def __init__(self, offset: int, cause: str, *remedies: Remedy | Callable[[Place], Remedy]) -> None:
+        self.offset, self.cause, self.remedies = int(offset), cause, remedies
+
+
+def skip_footer(purpose: str) -> Callable[[Place], Remedy]:
+    def cure(place: Place) -> Remedy:
+        rows = place.footer_rows()
+        return Cure(purpose, skip_footer=rows) if rows else f"{purpose}, give its number of rows to --skip-footer"
+
+    return cure
 
 
 class Cells(NamedTuple):
@@ -29,6 +65,7 @@ class Cells(NamedTuple):
     text: Array
     bounds: Array
     row_ends: Array  # For each row, the index of the cell after its last.
+    syntax: Syntax
 
     @property
     def starts(self) -> Array:
@@ -58,36 +95,36 @@ def line_ends(data: bytes) -> Array:
     return mask
 
 
-def quoted_spans(data: bytes, delimiter: str) -> tuple[Array, Array]:
+def quoted_spans(data: bytes, syntax: Syntax) -> tuple[Array, Array]:
     """The opening and closing quote of each quoted cell; an unclosed one closes at the end of the data."""
-    if b'"' not in data:
+    if not syntax.quote or syntax.quote not in data:
         return _NO_POSITIONS, _NO_POSITIONS
     text = np.frombuffer(data, np.uint8)
-    quotes = np.flatnonzero(text == QUOTE)
+    quotes = np.flatnonzero(text == ord(syntax.quote))
     opens, closes = quotes[::2], np.append(quotes[1::2], len(data))[: (len(quotes) + 1) // 2]
     doubled = opens[1:] == closes[:-1] + 1
     if doubled.any():
         opens, closes = opens[np.append(True, ~doubled)], closes[np.append(~doubled, True)]
-    if _at_cell_edge(text, opens, -1, delimiter).all():
+    if _at_cell_edge(text, opens, -1, syntax).all():
         return opens, closes
 
     # A quote inside an unquoted cell, such as an inch mark, is text, so quotes do not simply alternate.
     spans: list[tuple[int, int]] = []
-    closing = re.compile(rb'[^"]*+(?:""[^"]*+)*+')
-    for position in quotes[_at_cell_edge(text, quotes, -1, delimiter)].tolist():
+    closing = re.compile(rb'[^"]*+(?:""[^"]*+)*+'.replace(b'"', syntax.quote))
+    for position in quotes[_at_cell_edge(text, quotes, -1, syntax)].tolist():
         if (not spans or position > spans[-1][1]) and (content := closing.match(data, position + 1)):
             spans.append((position, content.end()))
     pairs = np.array(spans, np.intp).reshape(-1, 2)
     return pairs[:, 0], pairs[:, 1]
 
 
-def _at_cell_edge(text: Array, positions: Array, step: int, delimiter: str) -> Array:
+def _at_cell_edge(text: Array, positions: Array, step: int, syntax: Syntax) -> Array:
     """Whether only padding lies between each position and the edge of its cell."""
-    edges = np.zeros(256, bool)
-    edges[[LF, CR, ord(delimiter), TAB if delimiter == " " else LF]] = True
+    edges, is_spaced = np.zeros(256, bool), syntax.delimiter == " "
+    edges[[LF, CR, ord(syntax.mark), TAB if is_spaced else LF]] = True
     beside = positions + step
     neighbours = text.take(beside, mode="clip")
-    moving = np.flatnonzero(neighbours == SPACE) if delimiter != " " else _NO_POSITIONS
+    moving = _NO_POSITIONS if is_spaced else np.flatnonzero(neighbours == SPACE)
     while moving.size:
         beside[moving] += step
         neighbours[moving] = text.take(beside[moving], mode="clip")
@@ -95,23 +132,24 @@ def _at_cell_edge(text: Array, positions: Array, step: int, delimiter: str) -> A
     return np.logical_or(edges[neighbours], (beside < 0) | (beside >= len(text)))
 
 
-def scan(data: bytes, delimiter: str, padded: bool, width: int = 0) -> Cells:
+def scan(data: bytes, syntax: Syntax, width: int = 0) -> Cells:
     """The cells of `data`, which ends with a line end. `width` is the expected one, if known."""
     text = np.frombuffer(data, np.uint8)
     marks = line_ends(data)
     lines = int(np.count_nonzero(marks))
-    marks |= text == ord(delimiter)
-    if delimiter == " ":
+    marks |= text == ord(syntax.mark)
+    if syntax.delimiter == " ":
         marks |= text == TAB
     ends = np.flatnonzero(marks)
 
-    opens, closes = quoted_spans(data, delimiter)
+    opens, closes = quoted_spans(data, syntax)
     if opens.size:
-        opens, closes = _without_literals(data, delimiter, opens, closes)
+        opens, closes = _without_literals(data, syntax, opens, closes)
         owners = np.searchsorted(ends, closes)
         holding = (ends[owners - 1] > opens) & (owners > 0)
         if holding.any():
-            _refuse_swallowed_rows(data, delimiter, opens[holding], closes[holding], width)
+            if width > 1 and not syntax.trusts_quotes:
+                _refuse_swallowed_rows(data, syntax, opens[holding], closes[holding], width)
             inside = np.zeros(len(ends) + 1, np.int8)
             inside[np.searchsorted(ends, opens[holding])] = 1
             inside[owners[holding]] = -1
@@ -123,15 +161,15 @@ def scan(data: bytes, delimiter: str, padded: bool, width: int = 0) -> Cells:
         row_ends = np.arange(width, len(ends) + 1, width)
     else:
         row_ends = np.flatnonzero(_is_line_end(text[ends])) + 1
-    cells = Cells(text, bounds, row_ends)
+    cells = Cells(text, bounds, row_ends, syntax)
     if b"\r" in data:
         last = row_ends - 1
         cells.ends[last] -= (text[cells.ends[last] - 1] == CR) & (cells.ends[last] > cells.starts[last])
-    if padded:
+    if syntax.padded:
         _trim(cells)
     if opens.size:
         cells.starts[owners], cells.ends[owners] = opens + 1, closes
-    return _without_gaps(cells) if delimiter == " " else cells
+    return _without_gaps(cells) if syntax.has_runs else cells
 
 
 def _bounds_from(ends: Array) -> Array:
@@ -148,13 +186,13 @@ def _is_line_end(characters: Array) -> Array:
     return np.asarray((characters == LF) | (characters == CR))
 
 
-def _without_literals(data: bytes, delimiter: str, opens: Array, closes: Array) -> tuple[Array, Array]:
+def _without_literals(data: bytes, syntax: Syntax, opens: Array, closes: Array) -> tuple[Array, Array]:
     """Leave out cells such as `"Big" Joe`, whose quotes are part of the text."""
     if closes[-1] == len(data):
         raise unclosed_quote(opens[-1])
-    proper = _at_cell_edge(np.frombuffer(data, np.uint8), closes, 1, delimiter)
+    proper = _at_cell_edge(np.frombuffer(data, np.uint8), closes, 1, syntax)
     for start, end in zip(opens[~proper].tolist(), closes[~proper].tolist(), strict=True):
-        if any(mark in data[start:end] for mark in (b"\n", b"\r", delimiter.encode())):
+        if any(mark in data[start:end] for mark in (b"\n", b"\r", syntax.mark)):
             raise unclosed_quote(start)
     return opens[proper], closes[proper]
 
@@ -163,25 +201,40 @@ def unclosed_quote(offset: int) -> TextFaultError:
     return TextFaultError(
         offset,
         "a quote opens here and is not closed at the end of its cell",
-        'remove the stray quote; inside a quoted cell, write a quote as ""',
+        Cure("if quotes are plain text in this file", quotes="off"),
+        'otherwise remove the stray quote; inside a quoted cell, write a quote as ""',
     )
 
 
-def _refuse_swallowed_rows(data: bytes, delimiter: str, opens: Array, closes: Array, width: int) -> None:
+def _refuse_swallowed_rows(data: bytes, syntax: Syntax, opens: Array, closes: Array, width: int) -> None:
     """Two stray quotes make valid CSV in which whole rows have become one cell."""
-    if width < 2:
-        return
-    breaks = np.flatnonzero(line_ends(data))
-    counts = np.searchsorted(breaks, closes) - np.searchsorted(breaks, opens)
-    for index in np.flatnonzero(counts).tolist():
-        parts = data[opens[index] + 1 : closes[index]].split(delimiter.encode())
-        full_lines = len(parts) - 1 >= max(counts[index] // 2, 1) * (width - 1)
-        if full_lines and any(NUMBER.fullmatch(line) for part in parts for line in part.splitlines()):
+    breaks = np.append(-1, np.flatnonzero(line_ends(data)))
+    firsts, lasts = np.searchsorted(breaks, opens), np.searchsorted(breaks, closes)
+    for at in np.flatnonzero(lasts > firsts).tolist():
+        content = data[opens[at] + 1 : closes[at]]
+        if syntax.delimiter != " " and content.count(syntax.mark) < width - 1:
+            continue
+        before, after = data[breaks[firsts[at] - 1] + 1 : opens[at]], data[closes[at] + 1 : breaks[lasts[at]] + 1]
+        if _could_be_rows(before + content + after, syntax, width):
             raise TextFaultError(
-                opens[index],
+                opens[at],
                 "a quote opens here and closes on a later line, with what look like rows between",
-                "remove the two stray quotes",
+                Cure("if they are rows", quotes="off"),
+                Cure("if they are the text of one cell", quotes="trust"),
             )
+
+
+def _could_be_rows(lines: bytes, syntax: Syntax, width: int) -> bool:
+    """Whether a later line has the table's width, with numbers where the first has them and no text there."""
+    try:
+        cells = scan(lines, syntax)
+    except TextFaultError:
+        cells = scan(lines, syntax._replace(quote=b""))
+    first, *rows = (cells.raw(start, stop) for start, stop in zip(cells.row_starts, cells.row_ends, strict=True))
+    numeric = [at for at, cell in enumerate(first[:width]) if NUMBER.fullmatch(cell)] or range(width)
+    return any(
+        len(row) == width and 2 * sum(bool(NUMBER.fullmatch(row[at])) for at in numeric) >= len(numeric) for row in rows
+    )
 
 
 def _trim(cells: Cells) -> None:
@@ -195,11 +248,11 @@ def _trim(cells: Cells) -> None:
 
 
 def _without_gaps(cells: Cells) -> Cells:
-    """A run of spaces is one separator. An empty line keeps one empty cell."""
-    keep = (cells.ends > cells.starts) | (cells.text[cells.ends] == QUOTE)
+    """A run of delimiters is one. An empty line keeps one empty cell."""
+    keep = (cells.ends > cells.starts) | cells.syntax.quotes_at(cells.text, cells.ends)
     counts = np.add.reduceat(keep, cells.row_starts, dtype=np.intp)
     keep[cells.row_ends[counts == 0] - 1] = True
-    return Cells(cells.text, bounds_of(cells, keep), np.cumsum(np.maximum(counts, 1)))
+    return Cells(cells.text, bounds_of(cells, keep), np.cumsum(np.maximum(counts, 1)), cells.syntax)
 
 
 def bounds_of(cells: Cells, chosen: Array) -> Array:

@@ -1,0 +1,68 @@
+"""The exports of well-known programs, and what their layouts settle that the cells could not."""
+
+import re
+from collections.abc import Collection
+from typing import NamedTuple
+
+
+class KnownLayout(NamedTuple):
+    name: str
+    # It is known by a pattern for the start of its text, or by columns that it always has.
+    opening: bytes = b""
+    columns: str = ""
+    # How its text is laid out.
+    comment: bytes = b"#"
+    quote: bytes = b'"'
+    skip_rows: int | None = None
+    header_rows: int | None = None
+    declaration: bytes = b""  # A pattern for a column's name and type, where these stand one to a line.
+    body: bytes = b""  # A pattern for the line that ends the declarations.
+    # What is not data.
+    labels: str = ""  # Beside `columns`.
+    features: tuple[str, ...] = ()  # Globs for the columns that are usually wanted, the best first.
+    rows: tuple[str, ...] = ()  # Known by their names alone, in any table.
+    refusal: str = ""  # For text that looks like a table and is none.
+
+
+KNOWN_LAYOUTS = (
+    KnownLayout(
+        "HTSeq", rows=("__no_feature", "__ambiguous", "__too_low_aQual", "__not_aligned", "__alignment_not_unique")
+    ),
+    KnownLayout("STAR", rows=("N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous")),
+    KnownLayout("featureCounts", columns="Geneid,Chr,Start,End,Length", labels="Strand"),
+    KnownLayout("PLINK", columns="FID,IID", labels="SID,PAT,MAT,SEX,PHENOTYPE,PHENO1"),
+    KnownLayout("PLINK", columns="CHR,SNP,COUNTED,ALT", labels="(C)M,POS"),
+    KnownLayout("QIIME", columns="#OTU ID", labels="taxonomy"),
+    KnownLayout("XCMS", columns="mz,rt", labels="mzmin,mzmax,rtmin,rtmax,npeaks"),
+    KnownLayout("XCMS", columns="mzmed,rtmed", labels="mzmin,mzmax,rtmin,rtmax,npeaks"),
+    KnownLayout("MZmine", columns="row ID,row m/z,row retention time"),
+    KnownLayout("MaxQuant", columns="Protein IDs,Majority protein IDs", features=("LFQ intensity *", "Intensity *")),
+    KnownLayout("GEO series matrix", opening=rb"!Series_title\t", comment=b"!"),
+    KnownLayout("Campbell logger", opening=rb'"?TOA5"?,', skip_rows=1, header_rows=3),
+    KnownLayout(
+        "ARFF",
+        opening=rb"(?i)\s*+(%.*\s*+)*+@relation\s",
+        comment=b"%",
+        quote=b"'",
+        declaration=rb"""(?im)^[ \t]*@attribute\s+('[^']*'|"[^"]*"|[^\s{]+)\s*(\S+)""",
+        body=rb"(?im)^[ \t]*@data[ \t]*\r?\n",
+    ),
+    KnownLayout("a Matrix Market file", opening=rb"%%MatrixMarket", refusal="save the matrix as Parquet or .npy"),
+    KnownLayout("a VCF file", opening=rb"##fileformat=VCF", refusal="export allele counts, as `plink --recode A` does"),
+    KnownLayout(
+        "JSON",
+        opening=rb'\s*+((\[\s*+)?\{\s*+"|\[\s*+[-\d\[][-+\d\s.,eE\[\]]*+\Z)',
+        refusal="save the table as CSV or Parquet; a model is given with -m",
+    ),
+)
+UNSAMPLED_ROWS = tuple(row for layout in KNOWN_LAYOUTS for row in layout.rows)
+PLAIN = KnownLayout("")
+
+
+def layout_opening(text: bytes) -> KnownLayout:
+    return next((layout for layout in KNOWN_LAYOUTS if layout.opening and re.match(layout.opening, text)), PLAIN)
+
+
+def layout_having(names: Collection[str]) -> KnownLayout:
+    known = set(names)
+    return next((one for one in KNOWN_LAYOUTS if one.columns and known.issuperset(one.columns.split(","))), PLAIN)

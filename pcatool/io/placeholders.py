@@ -1,0 +1,74 @@
+"""Noticing codes such as 9999 and −200, which loggers and surveys write for a missing value."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pcatool.compute.rows import Array
+from pcatool.errors import Cure
+from pcatool.records import Log
+from pcatool.wording import counted, listed
+
+_WIDEST_BY_COLUMN = 256  # The columns of a wider table are of one kind, and are judged together.
+_NINES = [float("9" * digits + decimals) for digits in range(2, 11) for decimals in ("", ".9", ".99", ".999")]
+_CODES = np.array([*_NINES, 888, 8888, 777, 7777, 998, 9998, 32767, 32768, 65535, 1e20, 1e30, 1e36, 9.96921e36])
+_CODES = np.sort(np.concatenate([_CODES, _CODES.astype(np.float32)]))
+
+
+class Extremes(NamedTuple):
+    """Each array has a row for the columns' lowest values, and one for their highest, negated."""
+
+    ends: Array
+    counts: Array  # How often an end occurs, if it looks like a code.
+    inner: Array  # The next value after such an end; otherwise the end itself.
+
+    @staticmethod
+    def of(values: Array) -> "Extremes":
+        if values.shape[1] > _WIDEST_BY_COLUMN:
+            values = values.ravel("K")[:, None] if values.flags.forc else values.reshape(-1, 1)
+        ends = np.array([_reduced(np.fmin, values, np.inf), -_reduced(np.fmax, values, -np.inf)], np.float64)
+        counts, inner = np.zeros(ends.shape, int), ends.copy()
+        is_code = _CODES[np.searchsorted(_CODES[:-1], np.abs(ends))] == np.abs(ends)
+        with np.errstate(invalid="ignore"):
+            is_code[0] |= (ends[0] == -9) | ((ends[0] < 0) & (ends[0] % 10 == 0))
+        for side, column in np.argwhere(is_code).tolist():
+            cells = -values[:, column] if side else values[:, column]
+            is_end = cells == ends[side, column]
+            counts[side, column], inner[side, column] = is_end.sum(), np.fmin.reduce(cells[~is_end], initial=np.inf)
+        return Extremes(ends, counts, inner)
+
+    def merge(self, other: "Extremes") -> "Extremes":
+        ends = np.minimum(self.ends, other.ends)
+        ours, theirs = self.ends == ends, other.ends == ends
+        inner = np.minimum(np.where(ours, self.inner, self.ends), np.where(theirs, other.inner, other.ends))
+        return Extremes(ends, self.counts * ours + other.counts * theirs, inner)
+
+    @np.errstate(invalid="ignore")
+    def warn(self, features: Sequence[str], log: Log) -> None:
+        gaps, spread = self.inner - self.ends, -self.inner.sum(axis=0)
+        is_alone_negative = np.array([(self.ends[0] < 0) & (self.inner[0] >= 0), np.zeros(len(spread), bool)])
+        least_gaps = np.where(self.counts < 3, 3, np.where(is_alone_negative, 0.05, 1)) * spread
+        found: dict[float, dict[str, int]] = {}
+        for side, column in np.argwhere((self.counts > 0) & (gaps > least_gaps) & (spread > 0)).tolist():
+            code = float(f"{self.ends[side, column] * (-1 if side else 1):.10g}")
+            code = code if code in _NINES or code % 1 == 0 else float(f"{code:.7g}")
+            name = features[column] if len(features) == len(spread) else "the table"
+            found.setdefault(code, {})[name] = int(self.counts[side, column])
+        for code, counts in found.items():
+            log.warn(
+                f"{code:.10g} stands far from the other values, in {counted(sum(counts.values()), 'cell')} of "
+                f"{listed(list(counts))}",
+                Cure("if it means missing", na_values=[f"{code:.10g}"]),
+            )
+
+
+def _reduced(function: np.ufunc, values: Array, initial: float) -> Array:
+    """Down each column. Numpy is slow on short rows, so many are laid side by side first."""
+    rows, width = values.shape
+    group = 1024 // max(width, 1) if values.flags.c_contiguous and width > 1 else 0
+    if group and rows > 4 * group:
+        whole = rows - rows % group
+        folded = function.reduce(values[:whole].reshape(-1, group * width), axis=0).reshape(group, width)
+        values = np.concatenate([folded, values[whole:]])
+    return np.asarray(function.reduce(values, axis=0, initial=initial))
