@@ -18,7 +18,7 @@ from pcatool.io.dropping import Dropped, KeptRows, is_textual, rows_named
 from pcatool.io.inspection import Inspection
 from pcatool.io.layout import Layout, feature_columns, named_columns
 from pcatool.io.mixture import Mixture
-from pcatool.io.placeholders import Extremes
+from pcatool.io.placeholders import Extremes, ends_of
 from pcatool.io.roles import DATES
 from pcatool.io.table import BadCellError, Batch, Piece, Shape, Table
 from pcatool.io.totals import FileRows
@@ -163,14 +163,15 @@ class BlockReader:
         with bad_cells_located(self.table, batch):
             weights = self._weights_in(batch) if at.weights else None
         try:
-            # One quick sum shows any cell that is missing, infinite or too large.
-            is_sound = float(np.einsum("ij,ij", values, values)) < LARGEST_VALUE**2
+            # The extremes show any cell that is missing, infinite or too large.
+            ends = ends_of(values)
+            is_sound = bool((ends > -LARGEST_VALUE).all())
             complete = None if is_sound else self._check_cells(values)
             prepared = self.rules.steps.apply(values)
         except UnfitRowError as unfit:
             raise self._located(unfit, batch, [cells[column] for column in at.naming]) from None
         labels = (pa.nulls(batch.rows) if column is None else cells[column] for column in at.labels)
-        block = Block(key, values, tuple(labels), weights, complete, self._inspect(batch, values, cells, dropped))
+        block = Block(key, values, tuple(labels), weights, complete, self._inspect(batch, values, ends, cells, dropped))
         return block if prepared is values else block.with_values(prepared)
 
     def _located(self, unfit: UnfitRowError, batch: Batch, names: list[pa.Array]) -> PcaError:
@@ -181,7 +182,9 @@ class BlockReader:
             remedies = [Cure("to leave it out", **{"exclude" if self.table.is_transposed else "drop_rows": [name]})]
         return PcaError(f"{self.table.name}, {batch.place(unfit.row)}{column}: {unfit.cause}", *remedies)
 
-    def _inspect(self, batch: Batch, values: Array, cells: dict[int, pa.Array], dropped: Dropped) -> Inspection:
+    def _inspect(
+        self, batch: Batch, values: Array, ends: Array, cells: dict[int, pa.Array], dropped: Dropped
+    ) -> Inspection:
         if not values.size or self.table.is_transposed:  # That was inspected as it is stored.
             return Inspection(dropped)
         at, layout = self._at, self.rules.layout
@@ -191,7 +194,7 @@ class BlockReader:
         missing = self.table.style.missing
         return Inspection(
             dropped,
-            Extremes.of(values),
+            Extremes.of(values, ends),
             [Mixture.estimated(texts[column], missing) if column in texts else Mixture(0, 0) for column in at.watched],
             [FileRows.of(self.number, batch, values, names, dates)] if layout.seeks_totals else [],
         )

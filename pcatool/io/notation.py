@@ -25,7 +25,7 @@ NUMBER_LIKE = (
 )
 IP_ADDRESS = r"^(([01]?\d?\d|2[0-4]\d|25[0-5])\.){3}([01]?\d?\d|2[0-4]\d|25[0-5])$"
 # A number or the colon that statistics offices write for none, and then a flag, unit or remark.
-SUFFIXED = r"^([-+−]?[\d.,' ]*\d(?:[eE][-+]?\d+)?%?|:)(?: +([^\d\s].*)|([^-+\d\s.,'/:;%eE_|].*|[eE]))$"
+SUFFIXED = r"^([-+−]?[0-9.,' ]*[0-9](?:[eE][-+]?\d+)?%?|:)(?: +([^\d\s].*)|([^-+\d\s.,'/:;%eE_|].*|[eE]))$"
 MULTIPLIER = r"[kKMB]|bn|mn|mio\.?|(?:thousand|million|billion)s?"
 UNIT = (
     r"[%‰°$€£]|units?|°\s*\w+|[Dd]eg\s*\w*|TS|RN|[kMGT]B|(?:(?:[kMGcdmµμunp]?(?:m|g|s|l|L|V|A|W|Hz|Pa|J|N|K|mol|bar|Wh)"

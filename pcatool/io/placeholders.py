@@ -24,16 +24,15 @@ class Extremes(NamedTuple):
     inner: Array  # The next value after such an end; otherwise the end itself.
 
     @staticmethod
-    def of(values: Array) -> "Extremes":
-        if values.shape[1] > _WIDEST_BY_COLUMN:
-            values = values.ravel("K")[:, None] if values.flags.forc else values.reshape(-1, 1)
-        ends = np.array([_reduced(np.fmin, values, np.inf), -_reduced(np.fmax, values, -np.inf)], np.float64)
+    def of(values: Array, ends: Array) -> "Extremes":
+        """`ends` are those of `ends_of`."""
+        if np.isnan(ends).any():
+            ends = ends_of(values, np.fmin, np.fmax)
         counts, inner = np.zeros(ends.shape, int), ends.copy()
         is_code = _CODES[np.searchsorted(_CODES[:-1], np.abs(ends))] == np.abs(ends)
-        with np.errstate(invalid="ignore"):
-            is_code[0] |= (ends[0] == -9) | ((ends[0] < 0) & (ends[0] % 10 == 0))
-        for side, column in np.argwhere(is_code).tolist():
-            cells = -values[:, column] if side else values[:, column]
+        is_code[0] |= (ends[0] == -9) | ((ends[0] < 0) & (ends[0] == 10 * np.rint(ends[0] / 10)))
+        for side, column in zip(*is_code.nonzero(), strict=True):
+            cells = (values[:, column] if ends.shape[1] > 1 else values.ravel("K")) * (-1 if side else 1)
             is_end = cells == ends[side, column]
             counts[side, column], inner[side, column] = is_end.sum(), np.fmin.reduce(cells[~is_end], initial=np.inf)
         return Extremes(ends, counts, inner)
@@ -61,6 +60,14 @@ class Extremes(NamedTuple):
                 f"{listed(list(counts))}",
                 Cure("if it means missing", na_values=[f"{code:.10g}"]),
             )
+
+
+@np.errstate(invalid="ignore")
+def ends_of(values: Array, least: np.ufunc = np.minimum, most: np.ufunc = np.maximum) -> Array:
+    """NaN where a cell is missing."""
+    if values.shape[1] > _WIDEST_BY_COLUMN:
+        values = values.ravel("K")[:, None]
+    return np.array([_reduced(least, values, np.inf), -_reduced(most, values, -np.inf)], np.float64)
 
 
 def _reduced(function: np.ufunc, values: Array, initial: float) -> Array:

@@ -105,7 +105,7 @@ def _as_words(name: str) -> str | None:
     if not re.search(_MAY_BE_ID, name):
         return None
     words = " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower() or name.strip()
-    return words if re.fullmatch(rf"{_INDEX_NAME}|{_ID_NAME}|{_CODE_NAME}|no|level \d", words) else None
+    return words if re.fullmatch(rf"{_INDEX_NAME}|{_ID_NAME}|{_CODE_NAME}|no|time|level \d", words) else None
 
 
 def is_id_name(name: str) -> bool:
@@ -156,12 +156,14 @@ def _judge(table: Table, column: int, name: str | None, cells: Evidence, texts: 
         if is_named_text or not (mixture.is_numeric or _has_units(texts, mixture)):
             reason = _kind_of_text([text for text, is_text in zip(texts, cells.textual, strict=True) if is_text])
             return Guess("label", reason, mixture=mixture if reason == "text" and name is None else None)
+    if name is not None and re.search("date|time|epoch", name) and values.size and _are_clock_readings(values):
+        return Guess("label", DATES)
     if not is_whole:
         if name is None or not re.fullmatch(_ID_NAME, name) or not (values.size or cells.garbled.any()):
             return NUMERIC
         role: Role = "feature" if name == "id" and column else "label"
         return Guess(role, "id, by its name", "is named like an id, and holds numbers like a measurement")
-    if name is not None and (name != "no" or not column) and (not name.startswith("level") or _is_run(values)):
+    if name is not None and _may_name_whole_ids(name, column, values):
         return Guess("label", "id, by its name")
     digits = [len(text.strip()) for text, value in zip(texts, cells.values, strict=True) if value == value]
     padded, is_fixed = int(cells.zero_padded.sum()), min(digits) == max(digits)
@@ -188,9 +190,15 @@ def _kind_of_text(words: list[str]) -> str:
     return "true or false" if set(others) <= {"true", "false"} else "text"
 
 
-def _is_run(values: Array) -> bool:
-    """Whether they are all the whole numbers from 0 or 1 up to the largest."""
-    return bool(values.min() in (0, 1) and len(set(values.tolist())) == np.ptp(values) + 1)
+def _are_clock_readings(values: Array) -> bool:
+    """Days as spreadsheets count them, or seconds or milliseconds as Unix does, in recent decades."""
+    return any(low < values.min() and values.max() < high for low, high in ((3e4, 5.5e4), (5e8, 3e9), (5e11, 3e12)))
+
+
+def _may_name_whole_ids(name: str, column: int, values: Array) -> bool:
+    if name.startswith("level"):  # pandas' name for an index without one, and anyone's for a height.
+        return bool(values.min() in (0, 1) and len(set(values.tolist())) == np.ptp(values) + 1)
+    return name != "time" and (name != "no" or column == 0)
 
 
 def _counts_rows(values: Array, look: Look, other_features: int) -> bool:

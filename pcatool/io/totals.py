@@ -163,8 +163,11 @@ class FileRows(NamedTuple):
 
     def _unlabelled_total(self) -> Finding | None:
         rows, sums = reduce(Stretch.merge, self.stretches)[:2]
-        for which, row in (("the last row", self.last), ("the first row", self.first), ("one row", self.largest)):
-            if rows > 3 and _adds_up(row.sums, sums - row.sums, 2e-4, least_odds=100):
+        ends = {"the last row": self.last, "the first row": self.first, "one row": self.largest}
+        if rows < 4 or np.count_nonzero(np.abs([row.sums for row in ends.values()] - sums / 2) < 1e-3 * abs(sums)) < 2:
+            return None  # As for nearly every file, of which there may be thousands.
+        for which, row in ends.items():
+            if _adds_up(row.sums, sums - row.sums, 2e-4, least_odds=100):
                 start = ", ".join(f"{value:g}" for value in row.sums[:3])
                 cause = (
                     f"{which} ({row.name or start + ', …' * (len(row.sums) > 3)}) holds the totals of the other rows"

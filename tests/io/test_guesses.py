@@ -47,6 +47,7 @@ READ_UNAIDED = {
     ),
     "PLINK": ("FID IID PAT MAT SEX PHENOTYPE rs1_A rs2_G\n" + rows("{n}7 {n}9 0 0 1 -9 {} {}"), A_VALUES),
     "levels": ("level_1,level_2,flow\n" + rows("{},{},{}", WIDE), WIDE[:, :3]),
+    "a spreadsheet's dates": ("time,x,y\n" + rows("46082.{n}2,{},{}"), A_VALUES),
     "one padded number": ("x,y\n07,3\n" + rows("{},{}", WIDE.round()), [[7, 3], *WIDE.round()[:, :2]]),
     "an address over two lines": ("x,y,address\n" + rows('{},{},"4 Elm St,\nSpringfield, 62701"'), A_VALUES),
     "spaces, then a tab": (rows('{}   {}   {}\t"some name"', WIDE), WIDE[:, :3]),

@@ -4,6 +4,7 @@ import codecs
 import re
 from collections.abc import Collection
 from dataclasses import replace
+from itertools import islice
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -26,6 +27,7 @@ from pcatool.wording import counted
 _START_BYTES = 1 << 17
 _START_LINES = 12
 _MOST_REMARKS = 100_000
+_ROW_START = re.compile(rb"[\r\n][^#%@!\r\n]")
 _LONE_COLUMN = rb"([^,;\t|\r\n]+[\r\n]+)??(?:-?\d++(?:,\d++)?+[\r\n]++)++"
 _ENOUGH_BYTES = 8 << 20  # For very wide tables, three lines do once they are this long together.
 
@@ -61,10 +63,11 @@ def read_start(stream: IO[bytes], name: str, encoding: str, skipped: int) -> tup
         if len(data) - (ends[-1] if ends.size else 0) > LONGEST_LINE:
             fault = line_too_long(0)
             raise PcaError(f"{name}, line {len(ends) + 1}: {fault.cause}", *map(str, fault.remedies))
-        initials = np.frombuffer(data, np.uint8)[np.append(0, ends[:-1] + 1)[skipped:]]
-        rows = np.count_nonzero(~np.isin(initials, list(b"#%@!\r\n"))) if ends.size else 0
-        is_long = len(data) >= _ENOUGH_BYTES or len(initials) > _MOST_REMARKS
-        if rows >= _START_LINES or (is_long and len(initials) >= 3):
+        rows = len(
+            list(islice(_ROW_START.finditer(data, ends[skipped] if skipped < len(ends) else len(data)), _START_LINES))
+        )
+        is_long = len(data) >= _ENOUGH_BYTES or len(ends) - skipped > _MOST_REMARKS
+        if rows >= _START_LINES or (is_long and len(ends) - skipped >= 3):
             return data[: ends[min(skipped + _MOST_REMARKS, len(ends) - 1)] + 1], False
         wanted += min(wanted, _ENOUGH_BYTES)
         data += stream.read(wanted - len(data))

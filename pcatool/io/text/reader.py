@@ -58,7 +58,7 @@ class TextTable(Table):
         # Without a label, a row's place is all that identifies it, so an empty one must keep its place.
         self._keep_empty = expected.keep_empty or not self.opening.has_labels
         rows = start[self.opening.body :]
-        self._lines_above = int(line_ends(start[: self.opening.body]).sum())
+        self._lines_above = int(np.count_nonzero(line_ends(self.opening.preamble)))
         self._row_bytes = max(len(rows) / max(int(np.count_nonzero(line_ends(rows))), 1), 1)
         may_hold_commas = b'"' in rows if self.syntax.delimiter == "," else b"," in rows
         self._is_plain = rows.isascii() and not (may_hold_commas or b"%" in rows or b"$" in rows)
