@@ -93,8 +93,11 @@ def _without(table: Table, columns: Array) -> Cure:
 
 
 def _are_codes(words: list[str], numbers: Array, count: int) -> bool:
-    """Whether the words show a column to be one of names, as 1;1 and the chromosome X do, and are no gaps in it."""
+    """Whether the words show a column to be one of names, as 1;1, 65+ and chromosome X do, and are no gaps in it."""
     if len(words) > MOST_WORDS or count > len(numbers):
         return True
     is_whole = bool((numbers % 1 == 0).all())
-    return any(re.fullmatch(r"[\d.]+([;|][\d.]*)+" + r"|[XY]|MT|[A-Z][\w/.]*? ?\d+" * is_whole, word) for word in words)
+    return any(
+        re.fullmatch(r"[\d.]+([;|][\d.]*)+" + r"|\d+ ?[-–] ?\d+|\d+\+|[XY]|MT|[A-Z][\w/.]*? ?\d+" * is_whole, word)
+        for word in words
+    )

@@ -22,22 +22,21 @@ _MOST_COMPARED = 200
 
 
 def doubt_totals(inputs: Inputs, guesses: dict[int, Guess]) -> None:
-    """A column called Total that adds up others, or the margin of a pivot table of means."""
+    """A pivot table's margin: a first or last column with the sums, or the means, of all the others."""
     names = inputs.first.names
     features = [at for at, guess in guesses.items() if guess is NUMERIC]
-    suspects = [at for at in features if len(names[at]) <= 11 and re.fullmatch(_MARGIN, names[at].strip())]
+    suspects = [at for at in features[:1] + features[-1:] if re.fullmatch(_MARGIN, names[at].strip())]
     if not suspects or len(features) < 3:
         return
     values = next(looks(inputs, np.array(features))).evidence(np.array(features), inputs).values
     for column in suspects:
         at = features.index(column)
-        total, table = values[~np.isnan(values[:, at]), at], values[~np.isnan(values[:, at])]
-        runs = (np.nancumsum(side, axis=1)[:, 1:] for side in (table[:, :at][:, ::-1], table[:, at + 1 :]))
-        is_sum = any(np.isclose(sums, total[:, None], rtol=5e-3).all(axis=0).any() for sums in runs)
-        others = np.delete(table, at, axis=1)
+        rows = values[~np.isnan(values[:, at])]
+        total, others = rows[:, at], np.delete(rows, at, axis=1)
+        is_sum = np.allclose(np.nansum(others, axis=1), total, rtol=5e-3)
         is_between = (np.fmin.reduce(others, axis=1) <= total) & (total <= np.fmax.reduce(others, axis=1))
-        if len(total) > 1 and (is_sum or (column == features[-1] and is_between.all())):
-            guesses[column] = Guess("ignored", "totals", "sums up other columns")
+        if len(total) > 1 and (is_sum or (at and is_between.all())):
+            guesses[column] = Guess("ignored", "totals", "sums up the other columns")
 
 
 def doubt_annotations(inputs: Inputs, guesses: dict[int, Guess]) -> None:

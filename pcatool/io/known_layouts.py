@@ -14,7 +14,7 @@ class KnownLayout(NamedTuple):
     comment: bytes = b"#"
     quote: bytes = b'"'
     skip_rows: int | None = None
-    header_rows: int | None = None
+    header_rows: int = 1  # Two groups in `opening` count further label columns, and further header rows.
     declaration: bytes = b""  # A pattern for a column's name and type, where these stand one to a line.
     body: bytes = b""  # A pattern for the line that ends the declarations.
     # What is not data.
@@ -38,6 +38,7 @@ KNOWN_LAYOUTS = (
     KnownLayout("MZmine", columns="row ID,row m/z,row retention time"),
     KnownLayout("MaxQuant", columns="Protein IDs,Majority protein IDs", features=("LFQ intensity *", "Intensity *")),
     KnownLayout("GEO series matrix", opening=rb"!Series_title\t", comment=b"!"),
+    KnownLayout("GCT", opening=rb"#1\.3\s+\d+\t\d+\t(\d+)\t(\d+)", skip_rows=2),
     KnownLayout("Campbell logger", opening=rb'"?TOA5"?,', skip_rows=1, header_rows=3),
     KnownLayout(
         "ARFF",

@@ -99,7 +99,7 @@ def _warn_of_few_features(table: Table, roles: dict[int, Guess], log: Log) -> No
     features = [column for column, guess in roles.items() if guess.role == "feature"]
     guessed = [column for column, guess in roles.items() if guess.role == "label" and guess != _BY_OPTION["label"]]
     count = sum(len(table.entries(column)) for column in features)
-    if count and len(guessed) >= max(10 * (count - 1), 3):
+    if count and len(guessed) >= max(10 * (count - 1), 5):
         names = [table.names[column] for column in features]
         log.warn(
             f"only {listed(names)} of {counted(len(table.names), 'column')} {'is' if count == 1 else 'are'} numeric; "

@@ -92,8 +92,7 @@ def guess_roles(inputs: Inputs, columns: Sequence[int], *, thorough: bool, by_na
             guesses[column] = _judge(table, column, names[column] if named[index] else None, cells, look.cells(column))
         if number == 0 and unsure[0] == 0 and table.may_hold_ids and guesses[0] is NUMERIC:
             others = sum(len(table.entries(column)) for column in guesses if guesses[column].role == "feature") - 1
-            if _counts_rows(evidence.values[:, 0], look, others):
-                guesses[0] = Guess("label", "counts the rows")
+            guesses[0] = _judge_first_column(evidence.values[:, 0], look, others)
         undecided = undecided[(np.isnan(evidence.values) & ~evidence.garbled & ~evidence.textual).all(axis=0)]
         if not undecided.size:
             break
@@ -163,6 +162,8 @@ def _judge(table: Table, column: int, name: str | None, cells: Evidence, texts: 
             return NUMERIC
         role: Role = "feature" if name == "id" and column else "label"
         return Guess(role, "id, by its name", "is named like an id, and holds numbers like a measurement")
+    if name in ("index", "idx") and len(set(values.tolist())) < len(values) and not _is_run(values):
+        return Guess("feature", "numeric", "is named like an id, and repeats like a measurement")
     if name is not None and _may_name_whole_ids(name, column, values):
         return Guess("label", "id, by its name")
     digits = [len(text.strip()) for text, value in zip(texts, cells.values, strict=True) if value == value]
@@ -195,26 +196,44 @@ def _are_clock_readings(values: Array) -> bool:
     return any(low < values.min() and values.max() < high for low, high in ((3e4, 5.5e4), (5e8, 3e9), (5e11, 3e12)))
 
 
+def _are_calendar_dates(values: Array) -> bool:
+    """Such as 20260131 or 202601."""
+    months, days = np.divmod(values, 100) if values.min() > 1e7 else (values, np.ones(1))
+    years, months = np.divmod(months, 100)
+    return bool(
+        np.isin(years, range(1800, 2200)).all()
+        and np.isin(months, range(1, 13)).all()
+        and np.isin(days, range(1, 32)).all()
+    )
+
+
+def _is_run(values: Array) -> bool:
+    """Whether they are all the whole numbers from 0 or 1 up to the largest."""
+    return bool(values.min() in (0, 1) and len(set(values.tolist())) == np.ptp(values) + 1)
+
+
 def _may_name_whole_ids(name: str, column: int, values: Array) -> bool:
     if name.startswith("level"):  # pandas' name for an index without one, and anyone's for a height.
-        return bool(values.min() in (0, 1) and len(set(values.tolist())) == np.ptp(values) + 1)
+        return _is_run(values)
+    if name.endswith(" date"):  # It may be "sales to date".
+        return _are_calendar_dates(values)
     return name != "time" and (name != "no" or column == 0)
 
 
-def _counts_rows(values: Array, look: Look, other_features: int) -> bool:
-    """In any order. A short run such as 1 to 5 may well be data, so it takes more to be convinced by one."""
+def _judge_first_column(values: Array, look: Look, other_features: int) -> Guess:
+    """A short run such as 1 to 5 may well be data, so it takes more to be convinced by one."""
     files = np.split(values, np.cumsum([batch.rows for _, batch, _ in look.parts])[:-1])
-    if len(values) < max(5, 2 * len(files)) or values[0] % 1:
-        return False
-    in_step = bool((np.diff(np.sort(values)) == 1).all())
-    if len(values) < 10:
-        return (
-            in_step
-            and other_features >= 2
-            and values.min() in (0, 1)
-            and not _are_ratings(look.parts[0][0], len(values))
-        )
-    return other_features >= 1 and (in_step or all((np.diff(np.sort(file)) == 1).all() for file in files))
+    if len(values) < max(5, 2 * len(files)) or values[0] % 1 or not other_features:
+        return NUMERIC
+    if _are_calendar_dates(values):
+        return Guess("label", DATES)
+    runs = [values] if (np.diff(np.sort(values)) == 1).all() or len(values) < 10 else files
+    if not all((np.diff(np.sort(run)) == 1).all() for run in runs):
+        return NUMERIC
+    if len(values) < 10 and (other_features < 2 or not _is_run(values) or _are_ratings(look.parts[0][0], len(values))):
+        return NUMERIC
+    is_sure = _is_run(values) or all((np.abs(np.diff(run)) == 1).all() for run in runs)
+    return Guess("label", "counts the rows", "" if is_sure else "holds a run of whole numbers, each once, as ids do")
 
 
 def _are_ratings(table: Table, rows: int) -> bool:

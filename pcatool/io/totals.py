@@ -23,6 +23,7 @@ _CLASSES = "label class"
 _SPREAD = r"(?i:sd|std|std?\.? ?dev\.?|sem?|%? ?(cv|rsd) ?(%|\(%\))?)"
 _STATISTIC = rf"{_TOTAL}|{_SPREAD}|(?i:median|min(imum)?|max(imum)?|count|n|range|var(iance)?|lo[dq])"
 _COLUMNS = 32  # A row that sums these sums the others too.
+_ROUNDING = 5e-3  # Published totals are seldom the exact sums of the rounded figures.
 _FIRST_MARKS, _LAST_ROWS = 28, 12
 
 
@@ -134,7 +135,7 @@ class FileRows(NamedTuple):
         everything = reduce(Stretch.merge, plain)
         if re.fullmatch(f"{_TOTAL}|{_NAMED_TOTAL}", name):
             groups = [*self.stretches[max(at - 1, 0) : at], *self.stretches[at + 1 : at + 2], everything]
-            if any(group.rows > 1 and _adds_up(row.sums, group.sums, 1e-3, least_odds=10) for group in groups):
+            if any(group.rows > 1 and _adds_up(row.sums, group.sums, _ROUNDING, least_odds=10) for group in groups):
                 return "this row holds the totals of other rows, and is no sample"
             if self._is_only(row) and _adds_up(row.sums, everything.sums / everything.rows, 0.02, least_odds=1):
                 return "this row holds the means of other rows, and is no sample"
@@ -164,10 +165,13 @@ class FileRows(NamedTuple):
     def _unlabelled_total(self) -> Finding | None:
         rows, sums = reduce(Stretch.merge, self.stretches)[:2]
         ends = {"the last row": self.last, "the first row": self.first, "one row": self.largest}
-        if rows < 4 or np.count_nonzero(np.abs([row.sums for row in ends.values()] - sums / 2) < 1e-3 * abs(sums)) < 2:
+        if (
+            rows < 4
+            or np.count_nonzero(np.abs([row.sums for row in ends.values()] - sums / 2) < _ROUNDING * abs(sums)) < 2
+        ):
             return None  # As for nearly every file, of which there may be thousands.
         for which, row in ends.items():
-            if _adds_up(row.sums, sums - row.sums, 2e-4, least_odds=100):
+            if _adds_up(row.sums, sums - row.sums, _ROUNDING, least_odds=100):
                 start = ", ".join(f"{value:g}" for value in row.sums[:3])
                 cause = (
                     f"{which} ({row.name or start + ', …' * (len(row.sums) > 3)}) holds the totals of the other rows"
@@ -179,7 +183,7 @@ class FileRows(NamedTuple):
 def _adds_up(row: Array, sums: Array, tolerance: float, least_odds: float) -> bool:
     """Whether most of a row's figures are these sums. Small whole numbers often are, so they count for little."""
     agreeing = row[(np.abs(row - sums) <= tolerance * np.abs(row)) & (row != 0)].tolist()
-    odds = math.prod(min(1 + abs(figure), 1000) if figure % 1 == 0 else 1000 for figure in agreeing)
+    odds = math.prod(min(1 + abs(figure), 1 / tolerance) if figure % 1 == 0 else 1 / tolerance for figure in agreeing)
     return len(agreeing) > max(np.count_nonzero(row) / 2, 1) and odds >= least_odds
 
 

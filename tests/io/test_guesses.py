@@ -48,6 +48,13 @@ READ_UNAIDED = {
     "PLINK": ("FID IID PAT MAT SEX PHENOTYPE rs1_A rs2_G\n" + rows("{n}7 {n}9 0 0 1 -9 {} {}"), A_VALUES),
     "levels": ("level_1,level_2,flow\n" + rows("{},{},{}", WIDE), WIDE[:, :3]),
     "a spreadsheet's dates": ("time,x,y\n" + rows("46082.{n}2,{},{}"), A_VALUES),
+    "dates without a name": ("caldt,x,y\n" + rows("19730{n}28,{},{}"), A_VALUES),
+    "sales to date": ("x,Sales to date\n" + rows("{},{}"), A_VALUES),
+    "one year": ("district,2021\n" + rows("AK-{n},{}", WIDE), WIDE[:, :1]),
+    "GCT": (
+        "#1.3\n5\t2\t1\t2\nid\tgroup\tx\ty\ndose\tna\t1\t9\ncell\tna\ta\tb\n" + rows("g{n}\t{n}\t{}\t{}"),
+        A_VALUES,
+    ),
     "one padded number": ("x,y\n07,3\n" + rows("{},{}", WIDE.round()), [[7, 3], *WIDE.round()[:, :2]]),
     "an address over two lines": ("x,y,address\n" + rows('{},{},"4 Elm St,\nSpringfield, 62701"'), A_VALUES),
     "spaces, then a tab": (rows('{}   {}   {}\t"some name"', WIDE), WIDE[:, :3]),
@@ -98,6 +105,15 @@ ASKED = {
         A_VALUES,
         "--drop-rows Mean",
     ),
+    "a rounded total": ("n,x,y\n" + rows("s{n},{},{}") + "EU,16.05,11.97\n", A_VALUES, "--skip-footer 1"),
+    "settings of the table's width": ("min,max\n-125,125\n" + A, A_VALUES, "--skip-rows 2"),
+    "settings above bare rows": (
+        "Station\n40.1 -105.2 1689 m\n" + rows("{} {} {}", WIDE),
+        WIDE[:, :3],
+        "--skip-rows 2",
+    ),
+    "age groups": ("age,x,y\n" + rows("2{n},{},{}").replace("25", "65+"), A_VALUES, "--label age"),
+    "an index of prices": ("x,Index\n" + rows("{},{}"), A_VALUES, "-c x,Index"),
     "a bare quote": (rows("w{n} {} {}").replace("w3", '"'), A_VALUES, "--quotes off"),
     "two bare quotes": (
         "w,x,y\n" + rows("w{n},{},{}").replace("w2", '"a').replace("w4", 'b"'),
@@ -157,6 +173,7 @@ def test_cures_are_completed_on_a_pipe_too(pca):
         ("%%MatrixMarket matrix coordinate real general\n5 2 5\n" + rows("{n} {} {}"), "Matrix Market"),
         (ARFF + "@data\n{0 1, 1 2}\n", "ARFF"),
         ("x,y\n" + rows("{} mg,{}", WIDE) + "2.5 g,1\n", "one unit"),
+        (("name,2019,2020\n" + rows("s{n},{},{}")) * 2, "same as the header"),
     ],
 )
 def test_refused_for_what_it_is(pca, text, cause):

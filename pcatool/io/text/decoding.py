@@ -34,7 +34,7 @@ def require_decodable(data: bytes, encoding: str) -> None:
         if not data.isascii():
             data.decode()
     except UnicodeDecodeError as error:
-        remedies = Cure("if Windows wrote it", encoding="cp1252"), "--encoding takes any other encoding too"
+        remedies = Cure("if Windows wrote it", encoding="cp1252"), Cure("if another system did", encoding="latin-1")
         raise TextFaultError(error.start, f"bytes that are not {encoding} text", *remedies) from None
 
 

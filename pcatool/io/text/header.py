@@ -12,10 +12,10 @@ from pcatool.io.text.dialect import Line, common_count
 from pcatool.io.text.numeric_header import COLUMN_WORD, is_out_of_place, weigh
 from pcatool.io.text.scanning import TextFaultError, skip_footer
 from pcatool.settings import Reading
-from pcatool.wording import quoted
+from pcatool.wording import counted, quoted
 
 _AXIS = r"(?i)(year|quarter|month|week|day|hour|time|dose|depth|wave ?(length|number)|frequency)s?\b.*|"
-_NO_NAME = rf"{PLACEHOLDER.pattern}|\d[\d\W]*"
+_NO_NAME = rf"{PLACEHOLDER.pattern}|\d+([;|]\d*)+"
 _CLASS_ROW = ("label", "class", "group")
 
 
@@ -42,6 +42,7 @@ def find_top(lines: list[Line], reading: Reading, known: Collection[str]) -> Top
         top = start.under_words() if start.wordy else start.without_words(known, bool(reading.header))
         if reading.skip_rows is None:
             start.refuse_table_above(top)
+            start.refuse_header_below(top)
     return top._replace(has_labels=start.has_labels)
 
 
@@ -99,7 +100,10 @@ class _Start:
         if top.body >= last.end:
             return top
         # Further lines of words could be notes on the names, or the names under a title.
-        last = next(filter(self._names_the_index, self.below(last)[:1]), last)
+        last = [
+            last,
+            *takewhile(lambda line: self._names_the_index(line) or not self._is_sample(line), self.below(last)),
+        ][-1]
         skip = {"skip_rows": names.number - 1} if self.above(names) else {}
         cures = [Cure("for the topmost names", **skip, header_rows=self.rows.index(last) - len(self.above(names)) + 1)]
         if lowest is not names:
@@ -146,12 +150,14 @@ class _Start:
             return self.under(first)
         # What is above a table without names is a title only if it could be neither names nor data.
         line = next((line for line in self.above(first) if "number" in line.kinds or line.used > 1), first)
-        if line is not first and line.kinds.count("text") == line.used != self.width:
+        if misfits := [one for one in self.above(first) if one.start >= line.start and not one.fits(self.fields)]:
+            is_header = line.kinds.count("text") == line.used
+            what = f"the header has {line.used:,} names" if is_header else counted(misfits[0].fields, "field")
             raise TextFaultError(
-                line.start,
-                f"the header has {line.used:,} names, and the rows have {self.width:,} fields",
-                Cure("if this is a title", skip_rows=line.number),
-                "otherwise quote names that hold the delimiter, or give -d",
+                misfits[0].start,
+                f"{what}, and the rows have {self.width:,} fields",
+                Cure("if the table starts further down", skip_rows=self.below(misfits[-1])[0].number - 1),
+                "otherwise quote any text that holds the delimiter, or give -d",
             )
         return Top(self.fields, line.start, [])
 
@@ -174,6 +180,16 @@ class _Start:
                 cures = skip_footer("for the first"), Cure("for the second", skip_rows=second.number - 1)
                 is_minor = 5 * len(rows) < len(self._typical)
                 raise TextFaultError(second.start, "a second table starts here", *(cures[::-1] if is_minor else cures))
+
+    def refuse_header_below(self, top: Top) -> None:
+        """Settings and their values often come first, and may have the table's own width."""
+        body = [line for line in self.rows if line.start >= top.body]
+        for count, line in enumerate(body[: max(len(body) // 6, 2)]):
+            is_names = self._is_wordy(line) and self._is_distinct(line) and "number" not in line.kinds
+            is_new = all(line.cells != names.cells for names in top.names)
+            if count and is_names and is_new and len(self._numeric) > 1 and not self._is_sample(line):
+                cures = Cure("if it is", skip_rows=line.number - 1), "--header-rows 1 keeps the first header"
+                raise TextFaultError(line.start, "this line looks like the table's real header", *cures)
 
     def _typical_below(self, header: Line) -> list[Line]:
         return [line for line in self._typical if line.start > header.start]
@@ -203,9 +219,8 @@ class _Start:
         return 2 * len(words) >= columns - (line.fields <= self._numeric[-1]) and not is_placeholders
 
     def _is_sample(self, line: Line) -> bool:
-        if self._is_distinct(line) and len(self._numeric) > 1 and "number" not in self._kinds(line):
-            return False
-        later = {word for row in self.below(self._data) for word in self._words(row)} if self._data else set()
+        """Whether it has a number, or only words that stand in for one."""
+        later = {word for row in self.below(line) if "number" in self._kinds(row) for word in self._words(row)}
         is_stand_in = all(word in later or re.fullmatch(_NO_NAME, word) for word in self._words(line))
         return is_stand_in or "number" in self._kinds(line)
 

@@ -37,12 +37,13 @@ class Signs(NamedTuple):
     @property
     def prove_names(self) -> bool:
         """The numbers must make an axis, and be unlike the data as well."""
-        is_axis = min(self.years, self.steps) < 0.1 or self.order < 1e-4
-        is_unlike = self.whole < 0.1 or self.size < 1 or self.order < 1e-8
+        is_axis = (min(self.years * self.words, self.steps) < 0.1 and self.years * self.steps < 1) or self.order < 1e-4
+        is_unlike = self.whole < 0.2 or self.size < 1 or self.order < 1e-8
         return self.words == 0 or (is_axis and is_unlike) or (self.words < 0.005 and (is_axis or self.whole < 0.1))
 
 
 def weigh(line: Line, below: list[Line], numeric: list[int]) -> Signs:
+    below = [row for row in below if row.cells != line.cells or line.kinds[0] != "text"]  # Joined files repeat it.
     columns = [at for at in numeric if line.kinds[at : at + 1] == ["number"]]
     cells = np.array([[row.cells[at].strip() for at in columns] for row in [line, *below]], object)
     table = np.vectorize(_value, otypes=[float])(cells)
@@ -84,7 +85,8 @@ def _chance_of_words(line: Line, below: list[Line], numeric: list[int]) -> float
     if not all(map(PLACEHOLDER.fullmatch, words)) or is_out_of_place(line, below):
         return 0.004
     shapes = set(map(_shape, column))
-    return 0.1 if 0 not in numeric and len(shapes) == 1 and _shape(corner) not in shapes else 1.0
+    are_alike = len(shapes) == 1 or (all("9" in shape for shape in shapes) and "9" not in _shape(corner))
+    return 0.1 if 0 not in numeric and are_alike and _shape(corner) not in shapes else 1.0
 
 
 def is_out_of_place(line: Line, below: list[Line]) -> bool:

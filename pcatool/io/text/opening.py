@@ -25,7 +25,7 @@ from pcatool.settings import DELIMITER_NAMES, Reading
 from pcatool.wording import counted
 
 _START_BYTES = 1 << 17
-_START_LINES = 12
+_START_LINES, _LINES_BEFORE_FOOTER = 12, 400
 _MOST_REMARKS = 100_000
 _ROW_START = re.compile(rb"[\r\n][^#%@!\r\n]")
 _LONE_COLUMN = rb"([^,;\t|\r\n]+[\r\n]+)??(?:-?\d++(?:,\d++)?+[\r\n]++)++"
@@ -47,7 +47,7 @@ class Opening(NamedTuple):
         return len(self.preamble)
 
 
-def read_start(stream: IO[bytes], name: str, encoding: str, skipped: int) -> tuple[bytes, bool]:
+def read_start(stream: IO[bytes], name: str, encoding: str, reading: Reading) -> tuple[bytes, bool]:
     """Enough whole lines to judge the table by, and whether they are all of it."""
     data = stream.read(_START_BYTES)
     controls = np.count_nonzero(np.frombuffer(data, np.uint8) < 9) / max(len(data), 1)
@@ -57,17 +57,16 @@ def read_start(stream: IO[bytes], name: str, encoding: str, skipped: int) -> tup
             "give CSV, Parquet, Arrow, .npy or a workbook",
             Cure("for UTF-16 text", encoding="utf-16-le") if data[1:40:2] == bytes(20) != data[:40:2] else "",
         )
-    wanted = _START_BYTES
+    wanted, skipped = _START_BYTES, reading.skip_rows or 0
+    lines = reading.skip_footer + _LINES_BEFORE_FOOTER if reading.skip_footer else _START_LINES
     while len(data) == wanted:
         ends = np.flatnonzero(line_ends(data)[:-1])
         if len(data) - (ends[-1] if ends.size else 0) > LONGEST_LINE:
             fault = line_too_long(0)
             raise PcaError(f"{name}, line {len(ends) + 1}: {fault.cause}", *map(str, fault.remedies))
-        rows = len(
-            list(islice(_ROW_START.finditer(data, ends[skipped] if skipped < len(ends) else len(data)), _START_LINES))
-        )
+        rows = len(list(islice(_ROW_START.finditer(data, ends[skipped] if skipped < len(ends) else len(data)), lines)))
         is_long = len(data) >= _ENOUGH_BYTES or len(ends) - skipped > _MOST_REMARKS
-        if rows >= _START_LINES or (is_long and len(ends) - skipped >= 3):
+        if rows >= lines or (is_long and len(ends) - skipped >= 3):
             return data[: ends[min(skipped + _MOST_REMARKS, len(ends) - 1)] + 1], False
         wanted += min(wanted, _ENOUGH_BYTES)
         data += stream.read(wanted - len(data))
@@ -83,8 +82,11 @@ def opening_of(start: bytes, is_all: bool, name: str, reading: Reading, known: C
     syntax = Syntax(reading.delimiter_mark or "", quote, layout.comment, trusts_quotes=reading.quotes == "trust")
     if layout.declaration:
         return _declared(start, layout, syntax)
+    annotations = 0
     if layout.skip_rows and (reading.skip_rows, reading.header_rows, reading.header) == (None, None, None):
-        reading = replace(reading, skip_rows=layout.skip_rows, header_rows=layout.header_rows)
+        counts = re.match(layout.opening, start[offset:])
+        annotations, further_rows = map(int, counts.groups()) if counts and counts.groups() else (0, 0)
+        reading = replace(reading, skip_rows=layout.skip_rows, header_rows=layout.header_rows + further_rows)
     if reading.skip_rows:
         ends = np.flatnonzero(line_ends(start))
         offset = int(ends[min(reading.skip_rows, len(ends)) - 1]) + 1
@@ -108,17 +110,18 @@ def opening_of(start: bytes, is_all: bool, name: str, reading: Reading, known: C
     notes = [layout.name] * bool(layout.name) + _notes(top, lines, reading, names)
     if syntax.delimiter != "," and len(names) > 1 and not reading.delimiter:
         notes.insert(0, f"{DELIMITER_NAMES.get(syntax.delimiter, syntax.delimiter)}-separated")
-    is_numeric = top.names and "number" in top.names[-1].kinds and reading.header is None
+    is_numeric = top.names and "number" in top.names[-1].kinds and (not reading.header or top.has_labels)
     numeric_header = start[top.names[-1].start : top.names[-1].end].rstrip(b"\r\n") if is_numeric else b""
     body = offset if top.body == lines[0].start and not top.has_labels else top.body  # First rows may be empty.
-    return Opening(syntax, names, start[:body], notes, bool(top.names), top.has_labels, numeric_header)
+    labels = tuple(range(1, 1 + annotations))
+    return Opening(syntax, names, start[:body], notes, bool(top.names), top.has_labels, numeric_header, labels)
 
 
 def table_rows(start: bytes, is_all: bool, reading: Reading, syntax: Syntax) -> bytes:
-    """The start of a text without any row that could belong to its footer, as long as a few are left."""
+    """The start of a text without any row that could belong to its footer, unless that would leave too few."""
     footer = reading.skip_footer or 0
-    if footer and not is_all:
-        footer = max(min(footer, len(list(filled_rows(start, syntax))) - 3), 0)
+    if footer and not is_all and len(list(filled_rows(start, syntax))) < footer + _LINES_BEFORE_FOOTER // 2:
+        footer = 0
     return without_footer(start, footer, syntax) if footer or is_all else start
 
 

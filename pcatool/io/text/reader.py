@@ -43,7 +43,7 @@ class TextTable(Table):
         self.origin, self.reading, self.name = origin, reading, origin.name
         self.encoding = codecs.lookup(reading.encoding or encoding_of(origin)).name
         with self._decoded() as (stream, _):
-            start, is_all = read_start(stream, self.name, self.encoding, reading.skip_rows or 0)
+            start, is_all = read_start(stream, self.name, self.encoding, reading)
         self._start_length, self._start_is_all = len(start), is_all
         like = expected.like
         if isinstance(like, TextTable) and like.opening.has_header and start.startswith(like.opening.preamble):
