@@ -2,18 +2,18 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from pcatool.errors import PcaError, UsageError
 from pcatool.io import remote
+from pcatool.io.folders import Folders, is_litter, is_part, is_scratch
 from pcatool.io.origins import Origin, failures_of, local_origin
+from pcatool.io.table_logs import refuse_logged_tables
 from pcatool.wording import suggestion
 
 _GLOB = re.compile(r"[*?[]")
-# Markers, checksums and notes that lie beside the parts of a table.
-_NOT_A_PART = re.compile(r"(^|/)([._]|~\$)|(^|/)(readme|licen[cs]e)[^/]*$|\.(md|json)$", re.IGNORECASE)
 
 
 class Location(NamedTuple):
@@ -31,7 +31,11 @@ def origin_at(path: str) -> Origin:
 
 
 def expand(inputs: Sequence[str]) -> list[Location]:
-    locations = [location for given in inputs for location in _expand_one(given)]
+    # The shell may have expanded a glob, and then nobody chose the litter among these names.
+    inputs = [given for given in inputs if not is_litter(given)] or inputs
+    folders = Folders()
+    locations = [location for given in inputs for location in _expand_one(given, folders)]
+    refuse_logged_tables([location.path for location in locations], folders)
     seen: set[str] = set()
     for location in locations:
         identity = location.path if remote.is_remote(location.path) else os.path.realpath(location.path)
@@ -41,65 +45,61 @@ def expand(inputs: Sequence[str]) -> list[Location]:
     return locations
 
 
-def _expand_one(given: str) -> list[Location]:
+def _expand_one(given: str, folders: Folders) -> list[Location]:
     with failures_of(given):
-        kind = remote.kind_of(given) if remote.is_remote(given) else _local_kind(given)
+        kind = "File" if given == "-" else folders.kind_of(given)
         if kind == "File":
             return [Location(given)]
         if kind == "Directory":
             root = given.rstrip("/") + "/"
-            paths = remote.objects_under(given) if remote.is_remote(given) else _files_under(root)
-            paths = [path for path in paths if not _NOT_A_PART.search(path[len(root) :])]
-            if not paths:
-                raise PcaError(f"{given}: the folder holds no table", "check the path")
-            return [Location(path, _partition(path[len(root) :])) for path in sorted(paths, key=_natural)]
+            if found := _located(_parts_in(root, folders), root):
+                return found
+            raise PcaError(f"{given}: the folder holds no table", "check the path")
         if magic := _GLOB.search(given):
             root = given[: given.rfind("/", 0, magic.start()) + 1]
-            if paths := _matching(given, root):
-                return [
-                    Location(found.path, _partition(found.path[len(root) :]))
-                    for path in sorted(paths, key=_natural)
-                    for found in ([Location(path)] if remote.is_remote(path) else _expand_one(path))
-                ]
+            if found := _located(_matching(root, given[len(root) :], folders), root):
+                return found
             raise PcaError(f"{given}: no file matches", "check the pattern")
     folder, name = os.path.split(given)
     neighbours = os.listdir(folder or ".") if os.access(folder or ".", os.R_OK | os.X_OK) else []
     raise PcaError(f"{given}: no such file", suggestion(name, neighbours) or "check the path")
 
 
-def _local_kind(path: str) -> str:
-    if path == "-":
-        return "File"
-    return "Directory" if os.path.isdir(path) else "File" if os.path.exists(path) else "NotFound"
+def _located(paths: Iterable[str], root: str) -> list[Location]:
+    return [Location(path, _partition(path[len(root) :])) for path in sorted(set(paths), key=_natural)]
 
 
-def _files_under(root: str) -> list[str]:
-    def fail(error: OSError) -> None:
-        raise error
-
-    walk = os.walk(root, onerror=fail, followlinks=True)
-    return [os.path.join(folder, name) for folder, _, names in walk for name in names]
+def _parts_in(folder: str, folders: Folders) -> Iterator[str]:
+    for entry in filter(is_part, folders.entries(folder)):
+        yield from _parts_in(folder + entry, folders) if entry.endswith("/") else [folder + entry]
 
 
-def _matching(pattern: str, root: str) -> list[str]:
-    if remote.is_remote(pattern):
-        depth = pattern.count("/")
-        paths = [
-            path
-            for path in remote.objects_under(root)
-            if fnmatchcase(path, pattern.replace("**/", "*")) and ("**" in pattern or path.count("/") == depth)
-        ]
+def _matching(folder: str, pattern: str, folders: Folders, *, takes_folders: bool = True) -> Iterator[str]:
+    """A folder that matches stands for its parts, except after `**`, which finds those by itself."""
+    step, slash, rest = pattern.partition("/")
+    if not pattern or (step == "**" and not rest):
+        yield from _parts_in(folder, folders)
+    elif step in ("", ".", ".."):
+        yield from _matching(f"{folder}{step}/", rest, folders, takes_folders=takes_folders)
+    elif step == "**":
+        yield from _matching(folder, rest, folders, takes_folders=False)
+        for entry in folders.entries(folder):
+            if entry.endswith("/") and not is_scratch(entry):
+                yield from _matching(folder + entry, pattern, folders)
     else:
-        import glob
+        for entry in folders.entries(folder):
+            # A pattern such as *.tmp asks for what would otherwise be passed over.
+            if not fnmatchcase(entry.rstrip("/"), step) or (is_scratch(entry) and not is_scratch(step)):
+                continue
+            if entry.endswith("/") and (slash or takes_folders):
+                yield from _matching(folder + entry, rest, folders, takes_folders=takes_folders)
+            elif not entry.endswith("/") and not slash:
+                yield folder + entry
 
-        paths = glob.glob(pattern, recursive=True)
-        paths = [path for path in paths if "**" not in pattern or not os.path.isdir(path)]
-    return [path for path in paths if not re.search(r"/(_SUCCESS|_(common_)?metadata)$", path)]
 
-
-def _natural(path: str) -> list[str | int]:
+def _natural(path: str) -> tuple[list[str | int], str]:
     """Orders part-2 before part-10."""
-    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]+)", path))]
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]+)", path))], path
 
 
 def _partition(relative_path: str) -> tuple[tuple[str, str], ...]:
