@@ -2,11 +2,12 @@
 
 import io
 import re
+import sys
+from collections.abc import Callable
 from typing import IO, Any
 
-import pyarrow as pa
-
 from pcatool.errors import PcaError
+from pcatool.io.folders import is_part, steps_of
 from pcatool.io.origins import Origin, failures_of
 from pcatool.wording import listed
 
@@ -16,6 +17,8 @@ _CODECS = {
     "xz": rb"\xfd7zXZ\x00",
     "zstd": rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18",
 }
+_PACKED_BYTES = 1 << 17
+_WIDEST_ZSTD_WINDOW = 31  # As `zstd --long=31` writes.
 
 
 def codec_of(start: bytes) -> str | None:
@@ -26,12 +29,12 @@ def only_member(archive: Origin) -> str | None:
     """The one table in a zip archive, or None if the archive is a workbook."""
     import zipfile
 
-    with failures_of(archive.name, zipfile.BadZipFile), archive.open() as stream:
+    with failures_of(archive.name, Exception), archive.open() as stream:
         names = zipfile.ZipFile(stream).namelist()
     if "content.xml" in names or any(name.startswith("xl/") for name in names):
         return None
     files = [name for name in names if not re.search(r"/$|(^|/)(\.|__MACOSX)", name)]
-    tables = [name for name in files if not re.search(r"(?i)(^|/)(readme|licen[cs]e)[^/]*$", name)] or files
+    tables = [name for name in files if all(map(is_part, steps_of(name)))] or files
     if len(tables) != 1:
         raise PcaError(
             f"{archive.name}: the archive holds {len(tables)} files, not one table: {listed(tables)}",
@@ -81,8 +84,53 @@ def _decompressor(packed: IO[bytes], codec: str, member: str) -> Any:
         import zipfile
 
         return zipfile.ZipFile(packed).open(member)
+    if codec == "gzip":
+        from isal import igzip
+
+        return igzip.open(packed)
+    if codec == "zstd":
+        zstd = zstd_module()
+        return zstd.open(packed, options={zstd.DecompressionParameter.window_log_max: _WIDEST_ZSTD_WINDOW})
     if codec == "xz":
         import lzma
 
-        return lzma.LZMAFile(packed)
-    return pa.CompressedInputStream(packed, "bz2" if codec == "bzip2" else codec)
+        return _Streams(packed, lambda: lzma.LZMADecompressor(lzma.FORMAT_XZ))
+    import bz2
+
+    return _Streams(packed, bz2.BZ2Decompressor)
+
+
+def zstd_module() -> Any:
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+    return zstd
+
+
+class _Streams:
+    """Compressed streams in a row. `LZMAFile` and `BZ2File` stop in silence at padding, or at a damaged header."""
+
+    def __init__(self, packed: IO[bytes], decompressor: Callable[[], Any]) -> None:
+        self._packed, self._new, self._current = packed, decompressor, decompressor()
+
+    def readinto(self, buffer: Any) -> int:
+        data = b""
+        while not data:
+            if self._current.eof:
+                if not (packed := self._next_start()):
+                    return 0
+                self._current = self._new()
+            elif not self._current.needs_input:
+                packed = b""
+            elif not (packed := self._packed.read(_PACKED_BYTES)):
+                raise EOFError("it ends inside a compressed stream")
+            data = self._current.decompress(packed, len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+    def _next_start(self) -> bytes:
+        start: bytes = self._current.unused_data.lstrip(b"\0")
+        while not start and (packed := self._packed.read(_PACKED_BYTES)):
+            start = packed.lstrip(b"\0")
+        return start

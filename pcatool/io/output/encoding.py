@@ -13,6 +13,7 @@ from pcatool.compute.rows import Array
 from pcatool.errors import UsageError
 from pcatool.io import arrays, formulas
 from pcatool.io.output.frames import Frame, rounded
+from pcatool.io.unpacking import zstd_module
 from pcatool.settings import TableFormat, Writing
 
 _FORMATS: dict[str, TableFormat] = {
@@ -105,6 +106,10 @@ class Encoding:
             import bz2
 
             return bz2.compress(bytes(text))
+        if self.codec == "zstd":
+            zstd = zstd_module()
+            setting = zstd.CompressionParameter
+            return bytes(zstd.compress(text, options={setting.compression_level: 1, setting.checksum_flag: 1}))
         return pa.Codec(self.codec, 1).compress(text, asbytes=True) if self.codec else text
 
 

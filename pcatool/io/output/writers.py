@@ -67,7 +67,12 @@ class _ColumnarWriter:
         labels = [field.name for field in schema if not (pa.types.is_floating(field.type) or field.type.num_fields)]
         self._schema = schema
         self._writer = pq.ParquetWriter(
-            sink, schema, use_dictionary=labels, write_statistics=labels, compression=dict.fromkeys(labels, "snappy")
+            sink,
+            schema,
+            use_dictionary=labels,
+            write_statistics=labels,
+            compression=dict.fromkeys(labels, "snappy"),
+            write_page_checksum=True,
         )
 
     def _flush(self) -> None:

@@ -29,6 +29,7 @@ class SheetWriter:
         self._path = os.path.join(scratch, "book.xlsx")
         options = {"constant_memory": True, "tmpdir": scratch, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
         self._book = xlsxwriter.Workbook(self._path, options)
+        self._book.use_zip64()  # It takes effect only where a sheet's markup passes 2 GiB.
         self._book.set_properties({"created": datetime.datetime(2000, 1, 1)})  # The same run, the same bytes.
         self._sheet = self._book.add_worksheet("pcatool")
         self._day_format = self._book.add_format({"num_format": "yyyy-mm-dd"})
