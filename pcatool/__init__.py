@@ -1,20 +1,23 @@
 """Exact, fast principal component analysis of tables."""
 
-from typing import TYPE_CHECKING
+import sys
 
-from pcatool.errors import PcaError, PcaWarning
-
+TYPE_CHECKING = False  # Until `typing` had loaded, the command would have no handler for signals.
 if TYPE_CHECKING:
     from pcatool.api import PCA, fit, load
+    from pcatool.errors import PcaError, PcaWarning
 
 __all__ = ["PCA", "PcaError", "PcaWarning", "fit", "load"]
 __version__ = "0.2.0"
+_NEEDS_POSIX = "pcatool needs a POSIX system; on Windows, run it in WSL"
 
 
 def __getattr__(name: str) -> object:
     # The Python interface needs pandas, which the command must not wait for.
-    if name in __all__:
-        import importlib
+    if name not in __all__:
+        raise AttributeError(f"module 'pcatool' has no attribute {name!r}")
+    if sys.platform == "win32":
+        raise ImportError(_NEEDS_POSIX)
+    import importlib
 
-        return getattr(importlib.import_module("pcatool.api"), name)
-    raise AttributeError(f"module 'pcatool' has no attribute {name!r}")
+    return getattr(importlib.import_module("pcatool.errors" if name.startswith("Pca") else "pcatool.api"), name)

@@ -1,15 +1,16 @@
-"""The entry point, and the one place where failures become messages and exit codes."""
+"""The one place where failures become messages and exit codes."""
 
 import gc
+import io
 import os
 import signal
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from pcatool.cli.starting import Job, parse_here, parse_while_loading
-from pcatool.errors import STOP_SIGNALS, PcaError, UsageError
+from pcatool.errors import PcaError, UsageError
 from pcatool.report.console import Line, show
 from pcatool.wording import without_secrets
 
@@ -18,12 +19,16 @@ class Bug(PcaError):
     exit_code = 70
 
 
-class Stopped(BaseException):
-    def __init__(self, signal_number: int) -> None:
-        self.signal_number = signal_number
+class _Remarks(io.FileIO):
+    """Standard error. The exit code tells what was published, whether or not a remark on it could be written."""
+
+    def write(self, data: Any) -> int:
+        with suppress(OSError):
+            return super().write(data) or len(data)
+        return len(data)
 
 
-def main() -> NoReturn:
+def run_and_exit() -> NoReturn:
     # Start-up makes many objects and frees none, so collecting during it is pure delay.
     gc.set_threshold(200_000)
     # BLAS is given its threads once there is work for them; idle ones must sleep, not spin.
@@ -31,12 +36,10 @@ def main() -> NoReturn:
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     os.environ.setdefault("MIMALLOC_ALLOW_THP", "0")  # Huge pages add 40 MB to Arrow's pool, and no speed.
     _fill_closed_streams()
-    for number in STOP_SIGNALS:
-        if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
-            signal.signal(number, _stop)
+    remarks = io.BufferedWriter(_Remarks(2, "w", closefd=False))
+    sys.stderr = io.TextIOWrapper(remarks, sys.stderr.encoding, "backslashreplace", line_buffering=True)
     code = execute(sys.argv[1:], parse_while_loading)
-    with suppress(OSError):
-        sys.stderr.flush()
+    sys.stderr.flush()
     os._exit(code)  # All outputs are closed; tearing down the libraries would only take time.
 
 
@@ -48,19 +51,11 @@ def _fill_closed_streams() -> None:
     os.close(descriptor)
 
 
-def _stop(number: int, frame: object) -> None:
-    for again in STOP_SIGNALS:
-        signal.signal(again, signal.SIG_IGN)  # A second one must not cut the clean-up short.
-    raise Stopped(number)
-
-
 def execute(arguments: Sequence[str], parse: Callable[[Sequence[str]], Job | int] = parse_here) -> int:
     try:
         job = parse(arguments)
         code = job() if callable(job) else job
         sys.stdout.flush()
-    except Stopped as stopped:
-        return 128 + stopped.signal_number
     except BrokenPipeError:
         return 128 + signal.SIGPIPE
     except Exception as failure:

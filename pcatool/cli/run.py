@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from functools import partial
 from typing import Self
 
 import orjson
@@ -17,6 +18,7 @@ from pcatool.report.documents import Document
 from pcatool.report.preview import preview
 from pcatool.report.progress import Progress
 from pcatool.settings import Reading, Running, Selection, Telling, Writing, require
+from pcatool.stopping import on_stop
 from pcatool.workflow.executor import Executor
 from pcatool.workflow.opening import Request
 from pcatool.workflow.sinks import Kept, Sink, rows_sink
@@ -57,6 +59,7 @@ class Run:
             from pcatool.workflow.cluster import ClusterExecutor
 
             self.executor = ClusterExecutor(cluster, running or Running(), progress)
+        self._open.enter_context(on_stop(self.executor.close))
         self._open.callback(self.executor.close)
 
     def __enter__(self) -> Self:
@@ -93,15 +96,20 @@ class Run:
         document: Callable[[], Document],
         *,
         summary_is_result: bool = False,
-        last_check: Callable[[], None] | None = None,
+        last_check: Callable[[], None] = lambda: None,
     ) -> None:
         self.executor.progress.stop()
         self.stop_if_strict()
         if self._json:
             options = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE
-            self._json.write(orjson.dumps(document() | {"warnings": self.log.warnings}, option=options))
-        self.publication.commit(last_check)
-        if not (self.telling.quiet or self.telling.json):
+            text = orjson.dumps(document() | {"warnings": self.log.warnings}, option=options)
+            self.publication.commit(last_check, partial(self._json.write, text))
+        else:
+            self.publication.commit(last_check, partial(self._tell, summary, summary_is_result))
+        self._show_warnings()
+
+    def _tell(self, summary: Callable[[int], list[Line]], summary_is_result: bool) -> None:
+        if not self.telling.quiet:
             stream = sys.stdout if summary_is_result else sys.stderr
             lines = summary(width_of(stream))
             if files := self.publication.files:
@@ -111,7 +119,6 @@ class Run:
             show(lines, stream)
         if self._preview:
             show(preview(self._preview.names, self._preview.rows(), width_of(sys.stdout)), sys.stdout)
-        self._show_warnings()
 
     def _show_warnings(self) -> None:
         show([("warning: ", "bold yellow"), warning] for warning in self.log.warnings)

@@ -3,17 +3,15 @@
 import errno
 import fcntl
 import os
-import signal
-import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, Self
 
-from pcatool.errors import STOP_SIGNALS
 from pcatool.io import remote
 from pcatool.io.output.claims import Claims
 from pcatool.io.output.targets import STANDARD_OUTPUT, Target, target_at, write_failures
+from pcatool.stopping import on_stop, signals_deferred
 
 if TYPE_CHECKING:
     from pcatool.io.output.parts import StagedFolder
@@ -28,10 +26,11 @@ class Publication:
         self._cleanup = ExitStack()
 
     def __enter__(self) -> Self:
+        self._cleanup.enter_context(on_stop(self._cleanup.close))
         return self
 
     def __exit__(self, *failure: object) -> None:
-        with _signals_deferred():
+        with signals_deferred():
             self._cleanup.close()
 
     @property
@@ -61,23 +60,33 @@ class Publication:
         self._targets.append(folder)
         return folder
 
-    def commit(self, last_check: Callable[[], None] | None = None) -> None:
-        """`last_check` runs when no other run can publish into the same folders."""
+    def commit(self, check: Callable[[], None] = lambda: None, announce: Callable[[], None] = lambda: None) -> None:
+        """`check` runs when no other run can publish into the same folders. If `announce` fails, all is undone."""
         for target in self._targets:
             with write_failures(target.name):
                 target.finish()
         folders = sorted({target.folder for target in self._targets if target.folder})
-        with _locked(folders) as descriptors, _signals_deferred(), ExitStack() as undo:
-            if last_check:
-                last_check()
+        with _locked(folders) as descriptors:
+            with signals_deferred():
+                undo = self._publish(check, descriptors)
+            try:
+                announce()  # It may wait for a slow reader, so a signal must get through.
+            except Exception:
+                with signals_deferred():
+                    undo.close()
+                raise
+
+    def _publish(self, check: Callable[[], None], folders: dict[str, int]) -> ExitStack:
+        with ExitStack() as undo:
             for target in self._targets:
+                check()  # Each time, since another run may give up on the lock during a slow upload.
                 with write_failures(target.name):
                     target.publish()
                 undo.callback(_retract, target)
-            for folder, descriptor in descriptors.items():
+            for folder, descriptor in folders.items():
                 with write_failures(folder):
                     _sync_folder(descriptor)
-            undo.pop_all()
+            return undo.pop_all()
 
 
 def _remove_if_empty(path: str) -> None:
@@ -119,19 +128,3 @@ def _try_lock(descriptor: int) -> bool:
     except BlockingIOError:
         return False
     return True
-
-
-@contextmanager
-def _signals_deferred() -> Iterator[None]:
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    caught: list[int] = []
-    handlers = {number: signal.signal(number, lambda number, _: caught.append(number)) for number in STOP_SIGNALS}
-    try:
-        yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
-        if caught:
-            signal.raise_signal(caught[0])

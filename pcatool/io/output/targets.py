@@ -124,6 +124,8 @@ class StagedFile(Target):
         os.replace(self._staged, self._path)
 
     def retract(self) -> None:
+        if not os.path.samestat(os.stat(self._path), os.fstat(self._file)):
+            return  # Another run has published since.
         if self._existed:
             os.replace(self._backup, self._path)
         else:

@@ -11,6 +11,7 @@ import xlsxwriter
 from pcatool.errors import PcaError
 from pcatool.io.output.frames import Frame
 from pcatool.io.output.targets import Target
+from pcatool.stopping import signals_deferred
 
 _MOST_ROWS, _MOST_COLUMNS, _LONGEST_TEXT = 1_048_576, 16_384, 32_767
 
@@ -25,7 +26,8 @@ class _Exact(float):
 class SheetWriter:
     def __init__(self, target: Target) -> None:
         self._target = target
-        scratch = target.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="pcatool-"))
+        with signals_deferred():
+            scratch = target.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="pcatool-"))
         self._path = os.path.join(scratch, "book.xlsx")
         options = {"constant_memory": True, "tmpdir": scratch, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
         self._book = xlsxwriter.Workbook(self._path, options)
