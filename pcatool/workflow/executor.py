@@ -14,7 +14,7 @@ from pcatool.io.blocks import Block, Key, Task
 from pcatool.io.source import WORKING_BYTES_PER_CELL, Source
 from pcatool.report.progress import Progress
 from pcatool.settings import Running
-from pcatool.workflow.cores import usable_cores
+from pcatool.workflow.cores import default_memory, usable_cores
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -39,7 +39,7 @@ class Executor:
 
     def __init__(self, running: Running, progress: Progress | None = None) -> None:
         self.jobs = running.jobs or usable_cores()
-        self.memory = running.memory_bytes
+        self.memory = running.memory_bytes or default_memory()
         self.progress = progress or Progress(shown=False)
         self._arrow_threads = pa.cpu_count()
         pa.set_cpu_count(self.jobs)

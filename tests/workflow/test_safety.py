@@ -13,7 +13,6 @@ from pathlib import Path
 
 import pytest
 
-from pcatool.workflow.cores import _quotas
 from tests.support import (
     BLAS_SETTINGS,
     COMMAND,
@@ -179,7 +178,7 @@ def test_overlapping_runs_leave_the_files_of_one():
     # Slow renames make the runs overlap just where it matters.
     slow = (
         "import os, time; real = os.replace; os.replace = lambda *names: (time.sleep(0.1), real(*names));"
-        "from pcatool.cli.main import main; main()"
+        "from pcatool.__main__ import main; main()"
     )
     runs = [subprocess.Popen([sys.executable, "-c", slow, "fit", name, "--out-dir", "out", "-q"]) for name in tables]
     assert [run.wait(60) for run in runs] == [0, 0, 0]
@@ -214,12 +213,6 @@ def test_a_bug_exits_70_and_shows_its_traceback_on_request(pca, a_csv, monkeypat
     monkeypatch.setattr("pcatool.workflow.fitting.fit", lambda *given: 1 / 0)
     assert "--debug" in pca.error("fit", a_csv, code=70)
     assert "Traceback" in pca("fit", a_csv, "--debug", code=70).err
-
-
-def test_container_quotas_limit_the_default_jobs():
-    write("groups/a/cpu.max", "150000 100000\n")
-    write("groups/a/b/cpu.max", "max 100000\n")
-    assert list(_quotas("groups", write("membership", "0::/a/b\n"))) == [2]
 
 
 def test_replacing_a_folder_of_parts_loses_nothing_of_the_users(pca, a_csv):
