@@ -1,6 +1,7 @@
 """The same work on dask.distributed: workers read their own partitions and send back summaries."""
 
 import logging
+import tempfile
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -15,6 +16,7 @@ from pcatool.io.source import Source
 from pcatool.io.text.chunks import BlindCutError
 from pcatool.report.progress import Progress
 from pcatool.settings import Running
+from pcatool.stopping import signals_deferred
 from pcatool.workflow.executor import Executor, by_partition, reuse_block_memory
 
 T = TypeVar("T")
@@ -40,31 +42,20 @@ class ClusterExecutor(Executor):
             ) from None
 
     def close(self) -> None:
-        self._open.close()
+        with signals_deferred():
+            self._open.close()
         super().close()
 
     def _connect(self) -> None:
         import warnings
 
-        import dask
         import distributed
 
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        logging.disable()  # Dask, Tornado and asyncio each log by themselves; failures reach us as exceptions.
+        self._open.callback(logging.disable, logging.NOTSET)
         warnings.filterwarnings("ignore", module="distributed")
-        scheduler: Any = self._address
-        if scheduler == "local":
-            # By default a worker returns its memory after every block, only to fault it in again.
-            self._open.enter_context(dask.config.set({_MALLOC_TRIM: None}))
-            scheduler = self._open.enter_context(
-                distributed.LocalCluster(
-                    n_workers=self.jobs,
-                    threads_per_worker=1,
-                    host="127.0.0.1",
-                    dashboard_address="127.0.0.1:0",
-                    worker_dashboard_address="127.0.0.1:0",
-                    silence_logs=logging.CRITICAL,
-                )
-            )
+        with signals_deferred():  # A cluster that is half started cannot be closed.
+            scheduler = self._local_cluster() if self._address == "local" else self._address
         try:
             self._client = self._open.enter_context(distributed.Client(scheduler, timeout=PATIENCE))
         except (OSError, ValueError, RuntimeError):
@@ -72,6 +63,8 @@ class ClusterExecutor(Executor):
                 f"no Dask scheduler answers at {self._address}", "check the address, and that it is running"
             ) from None
         self._require_workers()
+        if self._address == "local":
+            self._client.run(logging.disable)  # These workers share our standard error.
         for worker, version in self._client.run(_version_reporter()).items():
             if version != pcatool.__version__:
                 has = f"pcatool {version}" if version else "no pcatool"
@@ -79,6 +72,23 @@ class ClusterExecutor(Executor):
                     f"the worker at {worker} has {has}, and this is version {pcatool.__version__}",
                     "install the same version on every machine",
                 )
+
+    def _local_cluster(self) -> Any:
+        import dask
+        import distributed
+
+        scratch = self._open.enter_context(tempfile.TemporaryDirectory(prefix="pcatool-"))
+        # By default a worker returns its memory after every block, only to fault it in again.
+        self._open.enter_context(dask.config.set({_MALLOC_TRIM: None, "temporary-directory": scratch}))
+        cluster = distributed.LocalCluster(
+            n_workers=self.jobs,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            worker_dashboard_address="127.0.0.1:0",
+            silence_logs=logging.CRITICAL,
+        )
+        return self._open.enter_context(cluster)
 
     def _require_workers(self) -> None:
         try:
@@ -113,7 +123,7 @@ class ClusterExecutor(Executor):
         window = 4 * sum(self._client.nthreads().values())
         pending: deque[tuple[BlockReader, range | None, Any]] = deque()
         finished_file = -1
-        with self._cluster_failures():
+        with _inputs_watched(source), self._cluster_failures():
             for plan in chain(planned, [None]):
                 if plan and plan[0].number > finished_file:
                     pending.append((*plan, submit(*plan)))
@@ -131,7 +141,6 @@ class ClusterExecutor(Executor):
                         finished_file = reader.number
                     self.progress.advance(size)
                     yield from results
-        source.end_pass()
 
     def map(self, source: Source, function: Callable[[Block], T]) -> Iterator[T]:
         return chain.from_iterable(self.each_partition(source, function, lambda _, values: list(values)))
@@ -159,6 +168,17 @@ class ClusterExecutor(Executor):
             if self._client.status == "running" and isinstance(error, RuntimeError):
                 raise
             raise PcaError(f"lost the scheduler at {self._address}", "check that it is running") from error
+
+
+@contextmanager
+def _inputs_watched(source: Source) -> Iterator[None]:
+    """Workers read the files anew in every pass. A change is also the likeliest cause of their failing."""
+    try:
+        yield
+    except PcaError:
+        source.inputs.files.require_unchanged()
+        raise
+    source.inputs.files.require_unchanged()
 
 
 def _version_reporter() -> Callable[[], str | None]:
