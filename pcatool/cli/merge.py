@@ -34,6 +34,7 @@ def merge(
     from pcatool.workflow.publishing import ModelFiles
 
     models = ModelInputs(model_files)
+    models.require_safe_to_replace(outputs.save_model)
     with Run(telling, running, models=[*models.paths, align_to]) as run:
         files = ModelFiles(run.publication, outputs, writing, run.log, updates=[*models.paths, align_to])
         run.executor.set_blas_threads(run.executor.jobs)

@@ -9,10 +9,11 @@ import numpy as np
 from pcatool.compute.fitting import Resources, fit_model
 from pcatool.compute.history import DIGEST_MODULUS, History
 from pcatool.compute.model import Model
-from pcatool.errors import PcaError
+from pcatool.errors import PcaError, UsageError
 from pcatool.io.locations import expand
 from pcatool.io.model_file import read_model
 from pcatool.io.names import match_names, positions_of
+from pcatool.io.remote import is_remote
 from pcatool.io.watch import WatchedInputs
 from pcatool.records import Log
 from pcatool.settings import Components
@@ -24,6 +25,14 @@ class ModelInputs:
         self.paths = [location.path for pattern in given for location in expand([pattern])]
         # Two runs that update one model at once would otherwise lose the data of one.
         self.files = WatchedInputs(self.paths)
+
+    def require_safe_to_replace(self, output: str | None) -> None:
+        """Arrow has no conditional write, so in a store nothing could keep two updates of one model apart."""
+        if output and is_remote(output) and output.rstrip("/") in (path.rstrip("/") for path in self.paths):
+            raise UsageError(
+                f"--save-model {output} is also being merged, and in a store an overlapping run's update would be lost",
+                "save it under a new name, or keep each day's model and merge them all",
+            )
 
     def read(self) -> list[tuple[str, Model]]:
         return [(origin.name, read_model(origin)) for origin in map(self.files.open, range(len(self.paths)))]
