@@ -113,8 +113,15 @@ def scalar(value: str) -> pa.Scalar:
     return texts_of([value])[0]
 
 
+def is_pandas_type(kind: pa.DataType) -> bool:
+    """Periods and intervals, which Arrow holds as bare numbers."""
+    return getattr(kind, "extension_name", "").startswith("pandas.")
+
+
 def as_texts(array: pa.Array) -> pa.Array:
     """Any column as strings."""
+    if is_pandas_type(array.type):
+        return pa.array(array.to_pandas().astype("string"), pa.string())
     # For these, Arrow would write a bare count of ticks, or raw bytes.
     if not (pa.types.is_duration(array.type) or pa.types.is_fixed_size_binary(array.type) or array.type == pa.uuid()):
         with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):

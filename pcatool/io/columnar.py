@@ -1,5 +1,6 @@
 """Tables with Arrow's types: what Parquet, Arrow files and data frames have in common."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Sequence
 
@@ -11,9 +12,12 @@ from pcatool.compute.rows import Array
 from pcatool.io import arrays
 from pcatool.io.implied import with_range_index
 from pcatool.io.notation import NumberStyle, missing_words
+from pcatool.io.origins import failures_of
 from pcatool.io.table import STORED_INDEX, BadCellError, Evidence, Shape, Table
 from pcatool.io.text.numbers import bad_cell, looks_numeric, parse_texts
 from pcatool.settings import Reading
+
+_TEXT_BYTES_PER_CELL = 16  # A block's text is copied a few times on its way out, within a worker's bytes per cell.
 
 
 def is_number(kind: pa.DataType) -> bool:
@@ -48,11 +52,36 @@ def _workable(kind: pa.DataType) -> pa.DataType:
 
 
 def _label_reason(kind: pa.DataType) -> str:
-    if pa.types.is_temporal(kind):
+    if pa.types.is_temporal(kind) or getattr(kind, "extension_name", "") == "pandas.period":
         return "date or time"
     if pa.types.is_boolean(kind):
         return "true or false"
     return "category" if pa.types.is_dictionary(kind) else "nested" if pa.types.is_nested(kind) else "text"
+
+
+def know_pandas_types(schema: pa.Schema) -> bool:
+    """Whether the schema must be read again: until pandas has told Arrow of periods, they are plain numbers."""
+    if not re.search(rb"pandas\.(period|interval)", schema.serialize()):
+        return False
+    import pandas as pd
+
+    pa.array(pd.PeriodIndex([], freq="D").array)
+    return True
+
+
+def varying_bytes(data: pa.Table) -> float:
+    """The bytes of text and other values of no fixed size in an average row, with categories spelt out."""
+    total = 0.0
+    for column in data.columns:
+        for chunk in column.chunks:
+            values = chunk.dictionary if pa.types.is_dictionary(chunk.type) else chunk
+            total += len(chunk) * values.nbytes / max(len(values), 1)
+    return total / max(len(data), 1)
+
+
+def rows_within(shape: Shape, varying_bytes: float) -> int:
+    """How many rows make a piece, where each has that many bytes of text."""
+    return shape.rows(int(varying_bytes) // _TEXT_BYTES_PER_CELL)
 
 
 class ColumnarTable(Table):
@@ -63,9 +92,12 @@ class ColumnarTable(Table):
         self.kinds = set(self.types)
         self._unmeasured: list[int] = []
         kinds = {kind for kind in self.kinds if not is_number(kind) and not pa.types.is_null(kind)}
+        self._varying: set[int] = set()
         for column, kind in enumerate(self.types if kinds else ()):
             if kind not in kinds:
                 continue
+            if not (pa.types.is_primitive(kind) or _is_vector(kind)):
+                self._varying.add(column)
             if _is_string(kind):
                 self.typed_texts.add(column)
             elif not _is_vector(kind):
@@ -84,6 +116,10 @@ class ColumnarTable(Table):
 
     def label_type(self, column: int) -> pa.DataType:
         return _workable(self.types[column])
+
+    def varying(self, columns: Sequence[int]) -> list[int]:
+        """Those of the columns whose values have no fixed size, and are not counted as cells."""
+        return [column for column in columns if column in self._varying] if self._varying else []
 
     def with_index(self) -> Table:
         """pandas stores evenly spaced ids only as a start and a step."""
@@ -122,7 +158,9 @@ class ColumnarBatch:
 
     def label(self, column: int) -> pa.Array:
         array = self._data.column(int(np.searchsorted(self._columns, column)))
-        return arrays.cast(array, _workable(array.type))
+        if pa.types.is_dictionary(self._table.types[column]) and not pa.types.is_dictionary(array.type):
+            array = arrays.call("dictionary_encode", array)  # Parquet gives back only categories of text.
+        return arrays.cast(array, self._table.label_type(column))
 
     def place(self, row: int) -> str:
         return f"row {self._first_row + row + 1}"
@@ -136,7 +174,8 @@ class ColumnarBatch:
         if self.rows and all(pa.types.is_integer(kind) or kind in (pa.float32(), pa.float64()) for kind in kinds):
             matrix = chosen.to_tensor(null_to_nan=True, row_major=False).to_numpy()
             return np.asarray(matrix, f"f{target.byte_width}")
-        parts = [self._matrix(column, target) for column in columns.tolist()]
+        with failures_of(self._table.name):
+            parts = [self._matrix(column, target) for column in columns.tolist()]
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
 
     def _matrix(self, column: int, target: pa.DataType) -> Array:
@@ -181,7 +220,17 @@ class ColumnarBatch:
 
 def _floats(array: pa.Array, target: pa.DataType) -> Array:
     values = arrays.to_numpy(arrays.cast(array, target, safe=False))
-    return np.where(arrays.present(array), values, np.nan) if array.null_count else values
+    if array.null_count:
+        values = np.where(arrays.present(array), values, np.nan)
+    return _nearest_floats(array, values) if pa.types.is_decimal(array.type) else values
+
+
+def _nearest_floats(decimals: pa.Array, near: Array) -> Array:
+    """Arrow's cast can miss by a last digit, and then a decimal does not equal the same number in text."""
+    scale = decimals.type.scale
+    if 0 <= scale <= 22 and not (np.abs(near) >= 10.0 ** (14 - scale)).any():  # Both sides of the division are exact.
+        return np.asarray(np.rint(near * 10.0**scale) / 10.0**scale)
+    return _floats(arrays.cast(decimals, pa.string()), pa.float64())
 
 
 def batch_of(data: pa.Table) -> pa.RecordBatch:

@@ -1,5 +1,7 @@
 """Tables that are one array of numbers: .npy files, and arrays in memory."""
 
+import io
+import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -10,9 +12,12 @@ import pyarrow as pa
 from pcatool.compute.rows import Array, spans
 from pcatool.errors import PcaError
 from pcatool.io import arrays
+from pcatool.io.joined import joined_files
 from pcatool.io.names import default_name
 from pcatool.io.origins import Origin, failures_of
-from pcatool.io.table import Evidence, Piece, Shape, Table, columns_at
+from pcatool.io.table import MOST_COLUMNS, Evidence, Piece, Shape, Table, columns_at, too_many_columns
+
+_LONGEST_HEADER = 1 << 14  # numpy reads none longer.
 
 
 class MatrixBatch(NamedTuple):
@@ -60,6 +65,8 @@ class MatrixTable(Table):
                 "give a two-dimensional array with one row per sample",
             )
         self._width = shape[1] if len(shape) == 2 else 1
+        if self._width > MOST_COLUMNS:
+            raise too_many_columns(name)
         super().__init__(name, names or [default_name(position) for position in range(self._width)])
         self._read, self._row_bytes = read, self._width * dtype.itemsize
         self.expected_rows, self.size = shape[0], shape[0] * self._row_bytes
@@ -70,18 +77,27 @@ class MatrixTable(Table):
         def load(rows: slice) -> MatrixBatch:
             return MatrixBatch(self._read(rows).reshape(rows.stop - rows.start, self._width), rows.start)
 
-        for rows in list(spans(int(self.expected_rows), shape.rows(self._width))) or [slice(0, 0)]:
+        for rows in spans(int(self.expected_rows), shape.rows(self._width)) if self.size else [slice(0, 0)]:
             yield Piece(0, rows.start, (rows.stop - rows.start) * self._row_bytes, partial(load, rows))
 
 
 def npy_table(origin: Origin) -> MatrixTable:
-    with failures_of(origin.name, ValueError), origin.open() as stream:
-        version = np.lib.format.read_magic(stream)
+    with origin.open() as stream:
+        head = io.BytesIO(stream.read(_LONGEST_HEADER))
+    # The header is Python source, and numpy passes on whatever parsing it raises.
+    with failures_of(origin.name, Exception):
+        version = np.lib.format.read_magic(head)
         read_header = np.lib.format.read_array_header_1_0 if version == (1, 0) else np.lib.format.read_array_header_2_0
-        shape, by_columns, dtype = read_header(stream)
-        start = stream.tell()
+        shape, by_columns, dtype = read_header(head)
+    start = head.tell()
     table = MatrixTable(origin.name, shape, dtype, partial(_read_rows, origin, start, shape, by_columns, dtype))
     table.origin = origin
+    end = start + math.prod(shape) * dtype.itemsize
+    with failures_of(origin.name), origin.open_for_arrow() as file:
+        if min(shape) < 0 or end > file.size():
+            raise EOFError(f"its header promises an array of shape {shape}, which the file does not hold")
+        if rest := file.read_at(len(np.lib.format.MAGIC_PREFIX), end):
+            raise joined_files(origin.name) if rest == np.lib.format.MAGIC_PREFIX else OSError("bytes follow its array")
     return table
 
 

@@ -19,6 +19,8 @@ def failures_of(name: str, *also: type[Exception]) -> Iterator[None]:
     """Turn a library's complaints while reading `name` into an error that names it."""
     try:
         yield
+    except PcaError:
+        raise
     except (OSError, EOFError, pa.ArrowException, *also) as error:
         if isinstance(error, OSError) and error.errno:
             hint = "check the path and its permissions" if error.errno in (2, 13) else ""

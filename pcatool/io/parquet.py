@@ -1,16 +1,27 @@
 """A Parquet file."""
 
+from binascii import a2b_base64
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pcatool.compute.rows import spans
-from pcatool.io.columnar import ColumnarBatch, ColumnarTable, batch_of, is_number
+from pcatool.io.columnar import (
+    ColumnarBatch,
+    ColumnarTable,
+    batch_of,
+    is_number,
+    know_pandas_types,
+    rows_within,
+    varying_bytes,
+)
+from pcatool.io.joined import refuse_joined
 from pcatool.io.origins import Origin, failures_of
 from pcatool.io.table import LARGEST_EXACT_INTEGER, Batch, Piece, Shape
 from pcatool.io.wide_group import GroupRows, WideGroup
@@ -20,19 +31,21 @@ _PIECES_PER_PARTITION = 32
 _MANY_COLUMNS = 500
 _SMALL_FILE = 16 << 20
 _ROWS_IN_A_PAGE = 1 << 15
+_ROWS_PROBED = 16
 
 
 class ParquetTable(ColumnarTable):
     origin: Origin
+    _metadata: Any = None
 
     def __init__(self, origin: Origin, reading: Reading) -> None:
         self.origin, self.name = origin, origin.name
-        self._metadata: Any = None
-        with self._reader() as reader:
-            self._metadata, schema = reader.metadata, reader.schema_arrow
-        super().__init__(origin.name, schema, reading)
+        self._int96_unit = "us"  # Nanoseconds wrap around outside the years 1678 to 2261.
+        with failures_of(self.name, ValueError):
+            super().__init__(origin.name, self._schema(), reading)
         groups = [self._metadata.row_group(group).num_rows for group in range(self._metadata.num_row_groups)]
         self._group_starts = [0, *accumulate(groups)]
+        self._check_extent(groups)
         self._is_flat = self._metadata.num_columns == len(self.types)
         self._leaf_starts = (
             range(len(self.types) + 1) if self._is_flat else [0, *accumulate(map(_leaf_count, self.types))]
@@ -42,11 +55,43 @@ class ParquetTable(ColumnarTable):
         self.details = {"format": "parquet", "row_groups": len(groups)}
         self.measure_vectors()
 
+    def _schema(self) -> pa.Schema:
+        """The types as they went in, where Arrow wrote the file and left a note of them."""
+        with self._reader() as reader:
+            self._metadata, schema = reader.metadata, reader.schema_arrow
+        note = (self._metadata.metadata or {}).get(b"ARROW:schema")
+        kinds = pa.ipc.read_schema(pa.py_buffer(a2b_base64(note))).types if note else []
+        if {kind.unit for kind in kinds if isinstance(kind, pa.TimestampType)} == {"ns"}:
+            self._int96_unit = "ns"
+        if know_pandas_types(schema) or self._int96_unit == "ns":
+            with self._reader() as reader:
+                schema = reader.schema_arrow
+        for column, kind in enumerate(kinds if len(kinds) == len(schema) else ()):
+            if isinstance(kind, pa.DictionaryType) and is_number((field := schema.field(column)).type):
+                schema = schema.set(column, field.with_type(pa.dictionary(pa.int32(), field.type, kind.ordered)))
+        return schema
+
+    def _check_extent(self, groups: Sequence[int]) -> None:
+        """Compare what the footer claims with the file."""
+        with failures_of(self.name), self.origin.open_for_arrow() as file:
+            if min(groups, default=0) < 0:
+                raise OSError("a row group has a negative count of rows")
+            end = 0
+            if groups and (leaves := self._metadata.num_columns):
+                last = self._chunk(len(groups) - 1, leaves - 1)
+                end = (last.dictionary_page_offset or last.data_page_offset) + last.total_compressed_size
+            refuse_joined(
+                self.name, file, b"PAR1", range(max(end, 0), file.size() - self._metadata.serialized_size - 8)
+            )
+
+    def _chunk(self, group: int, leaf: int) -> Any:
+        return self._metadata.row_group(group).column(leaf)
+
     @contextmanager
-    def _reader(self, *, in_batches: bool = False) -> Iterator[Any]:
+    def _reader(self, *, in_batches: bool = False, as_categories: Sequence[int] | None = None) -> Iterator[Any]:
         # Without a buffer, a row group's columns are read whole. Each refill of it is a request to a store.
         buffer_size = 1 << (22 if self.origin.is_remote else 16)
-        with failures_of(self.name), self.origin.open_for_arrow() as file:
+        with failures_of(self.name, UnicodeError), self.origin.open_for_arrow() as file:
             reader = pq.ParquetReader()
             reader.open(
                 file,
@@ -55,6 +100,8 @@ class ParquetTable(ColumnarTable):
                 pre_buffer=False,
                 page_checksum_verification=True,
                 arrow_extensions_enabled=True,
+                coerce_int96_timestamp_unit=self._int96_unit,
+                read_dictionary=as_categories,
             )
             yield reader
 
@@ -62,7 +109,10 @@ class ParquetTable(ColumnarTable):
         if not self.expected_rows or not self.types:
             return False
         is_nested = any(kind.num_fields for kind in self.kinds)
-        codec = self._metadata.row_group(0).column(self._leaf_starts[-1] - 1).compression
+        last = self._leaf_starts[-1] - 1
+        with self._reader(in_batches=True) as reader:  # Asked for an unknown codec Arrow aborts; reading, it raises.
+            next(reader.iter_batches(1, [0], column_indices=[last], use_threads=False), None)
+        codec = self._chunk(0, last).compression
         return codec not in ("UNCOMPRESSED", "SNAPPY", "LZ4") or len(self.types) > _MANY_COLUMNS or is_nested
 
     def count_rows(self) -> int:
@@ -72,10 +122,15 @@ class ParquetTable(ColumnarTable):
         if not self.expected_rows:
             return set()
         with self._reader() as reader:
-            group = reader.metadata.row_group(0)
+            group, schema = reader.metadata.row_group(0), reader.metadata.schema
         plain = set()
         for column, kind in enumerate(self.types):
-            statistics = group.column(self._leaf_starts[column]).statistics if is_number(kind) else None
+            if not is_number(kind):
+                continue
+            chunk = group.column(leaf := self._leaf_starts[column])
+            # Arrow aborts if asked for statistics that do not have the type, or the length, that the schema gives.
+            is_safe = chunk.physical_type == schema.column(leaf).physical_type != "FIXED_LEN_BYTE_ARRAY"
+            statistics = chunk.statistics if is_safe else None
             if statistics is None or not statistics.has_min_max:
                 continue
             # The raw minimum of a large unsigned column is negative.
@@ -109,8 +164,29 @@ class ParquetTable(ColumnarTable):
         with self._reader() as reader:
             for columns in bands:
                 data = reader.read_row_groups(list(run), column_indices=self._leaves(columns), use_threads=False)
-                yield ColumnarBatch(self, batch_of(data), columns, first_row)
+                self._require_rows(run, len(data))
+                yield self._batch(batch_of(data), columns, first_row)
         self.let_go()
+
+    def _batch(self, data: pa.RecordBatch, columns: Sequence[int], first_row: int) -> Batch:
+        with failures_of(self.name):  # The reader does not check that text is UTF-8.
+            data.select(np.searchsorted(columns, self.varying(columns)).tolist()).validate(full=True)
+        return ColumnarBatch(self, data, columns, first_row)
+
+    def _require_rows(self, run: range, found: int) -> None:
+        if found != (claimed := self._group_starts[run.stop] - self._group_starts[run.start]):
+            raise OSError(f"its footer counts {claimed:,} rows where there are {found:,}")
+
+    def _varying_bytes(self, run: range, columns: Sequence[int]) -> float:
+        """Per row: as stored, or more where long texts repeat and only a dictionary holds them."""
+        rows = self._group_starts[run.stop] - self._group_starts[run.start]
+        if not rows or not (leaves := list(self._leaves(columns))):
+            return 0
+        with self._reader(in_batches=True, as_categories=leaves) as reader:
+            groups = list(map(reader.metadata.row_group, run))
+            stored = sum(group.column(leaf).total_uncompressed_size for group in groups for leaf in leaves)
+            first = islice(reader.iter_batches(_ROWS_PROBED, list(run), column_indices=leaves, use_threads=False), 1)
+            return float(max([stored / rows, *map(varying_bytes, map(pa.table, first))]))
 
     def let_go(self) -> None:
         if (self.size or 0) < _SMALL_FILE and not self.origin.is_remote:
@@ -118,6 +194,7 @@ class ParquetTable(ColumnarTable):
 
     def pieces(self, columns: Sequence[int], shape: Shape, partitions: range | None = None) -> Iterator[Piece]:
         row_size = (self.size or 0) / max(self.expected_rows, 1)
+        varying = self.varying(columns)
 
         def load(run: range, first_row: int) -> Batch:
             (batch,) = self._bands(run, first_row, [columns])
@@ -128,21 +205,23 @@ class ParquetTable(ColumnarTable):
             if partitions is not None and partition not in partitions:
                 continue
             row, stop = self._group_starts[run.start], self._group_starts[run.stop]
-            if stop - row <= 2 * shape.rows():
+            height = rows_within(shape, self._varying_bytes(run, varying))
+            if stop - row <= 2 * height:
                 yield Piece(partition, row, (stop - row) * row_size, partial(load, run, row))
                 continue
             if len(columns) > _MANY_COLUMNS and stop - row <= _ROWS_IN_A_PAGE and not self.vector_widths:
                 group = WideGroup(partial(self._bands, run, row), stop - row, self.types)
-                for rows in spans(stop - row, shape.rows()):
+                for rows in spans(stop - row, height):
                     size = (rows.stop - rows.start) * row_size
                     yield Piece(partition, row + rows.start, size, partial(GroupRows, group, rows, row))
                 continue
             # A large row group can only be decoded in order; Arrow shares out its columns.
             with self._reader(in_batches=True) as reader:
-                for data in reader.iter_batches(shape.rows(), list(run), column_indices=self._leaves(columns)):
-                    batch = partial(ColumnarBatch, self, data, columns, row)
+                for data in reader.iter_batches(height, list(run), column_indices=self._leaves(columns)):
+                    batch = partial(self._batch, data, columns, row)
                     yield Piece(partition, row, data.num_rows * row_size, batch)
                     row += data.num_rows
+                self._require_rows(run, row - self._group_starts[run.start])
 
 
 def _leaf_count(kind: pa.DataType) -> int:

@@ -8,6 +8,7 @@ from typing import IO, Any
 
 from pcatool.errors import PcaError
 from pcatool.io.folders import is_part, steps_of
+from pcatool.io.joined import joined_files
 from pcatool.io.origins import Origin, failures_of
 from pcatool.wording import listed
 
@@ -30,7 +31,10 @@ def only_member(archive: Origin) -> str | None:
     import zipfile
 
     with failures_of(archive.name, Exception), archive.open() as stream:
-        names = zipfile.ZipFile(stream).namelist()
+        members = zipfile.ZipFile(stream).infolist()
+    if members and min(member.header_offset for member in members) > 0:
+        raise joined_files(archive.name)
+    names = [member.filename for member in members]
     if "content.xml" in names or any(name.startswith("xl/") for name in names):
         return None
     files = [name for name in names if not re.search(r"/$|(^|/)(\.|__MACOSX)", name)]

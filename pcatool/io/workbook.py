@@ -3,42 +3,56 @@
 import csv
 import datetime
 import io
-import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
-from xml.etree.ElementTree import ParseError
+from typing import Any, NamedTuple
 
 import python_calamine
 
-from pcatool.errors import PcaError
+from pcatool.errors import Cure, PcaError
 from pcatool.io.origins import HeldBytes, Origin, failures_of
-from pcatool.io.sheet_markup import sheet_markup, uncalculated_cells
+from pcatool.io.sheet_markup import Markup, SheetFacts
 from pcatool.io.table import Expectation
 from pcatool.io.text.numbers import UNCALCULATED
 from pcatool.io.text.reader import TextTable
 from pcatool.settings import Reading
 from pcatool.wording import listed, quoted, suggestion
 
-_DAMAGE = (python_calamine.CalamineError, zipfile.BadZipFile, ParseError)
+# calamine holds every cell up to the last filled one, so one stray cell in a far corner could take gigabytes.
+_MOST_CELLS_WHEN_SPARSE, _CELLS_PER_FILLED = 5_000_000, 20
+
+
+class _Sheet(NamedTuple):
+    name: str
+    facts: SheetFacts
+    rows: list[list[Any]] | None  # None if it is too sparse to load.
+
+    def count_numbers(self) -> int:
+        """At most, if it is not loaded."""
+        return self.facts.filled if self.rows is None else sum(sum(map(_is_number, row)) for row in self.rows)
 
 
 def workbook_table(origin: Origin, reading: Reading, expected: Expectation) -> TextTable:
-    with failures_of(origin.name, *_DAMAGE), origin.open() as stream:
+    with origin.open() as stream:
         content = stream.read()
+    with _damage_named(origin.name):
+        markup = Markup(content)
         book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
         sheets = [meta for meta in book.sheets_metadata if meta.typ == python_calamine.SheetTypeEnum.WorkSheet]
         names = [meta.name for meta in sheets]
-        if reading.sheet is None:
-            visible = [meta.name for meta in sheets if meta.visible == python_calamine.SheetVisibleEnum.Visible]
-            name, rows = _sheet_with_table(origin.name, {name: _rows(book, name) for name in visible or names})
-        else:
-            name = _named_sheet(origin.name, names, reading.sheet)
-            rows = _rows(book, name)
-        if any("" in row for row in rows):  # Only then is a second look at the sheet worth its time.
-            markup = sheet_markup(content, name)
-            if markup is None or b"mergeCell" in markup:
-                _fill_merged(rows, book, name)
-            _mark_uncalculated(rows, markup or b"")
+        visible = [meta.name for meta in sheets if meta.visible == python_calamine.SheetVisibleEnum.Visible]
+        wanted = visible or names if reading.sheet is None else [_named_sheet(origin.name, names, reading.sheet)]
+        name, facts, rows = _sheet_with_table(origin.name, [_sheet(book, markup, name) for name in wanted])
+        if rows is None:
+            raise PcaError(
+                f"{origin.name}, sheet {quoted(name)}: {facts.filled:,} cells are scattered over {facts.rows:,} rows "
+                f"of {facts.columns:,} columns, and so empty a sheet may span {_MOST_CELLS_WHEN_SPARSE:,} cells",
+                "delete the stray cells far from the table, or save it as CSV",
+            )
+        if facts.may_have_merges and any("" in row for row in rows):
+            _fill_merged(rows, book, name)
+        _mark_uncalculated(rows, facts)
 
     # A table need not start in column A.
     margin = min(
@@ -57,9 +71,24 @@ def workbook_table(origin: Origin, reading: Reading, expected: Expectation) -> T
     return table
 
 
-def _rows(book: Any, name: str) -> list[list[Any]]:
+@contextmanager
+def _damage_named(name: str) -> Iterator[None]:
+    """Zip, XML and calamine each have exceptions of their own, and a panic in calamine is not even an `Exception`."""
+    try:
+        with failures_of(name, Exception):
+            yield
+    except BaseException as panic:
+        if type(panic).__name__ != "PanicException":
+            raise
+        raise PcaError(f"{name}: cannot read it: {panic}", "the file is damaged; copy or export it again") from None
+
+
+def _sheet(book: Any, markup: Markup, name: str) -> _Sheet:
+    facts = markup.facts(name)
+    if facts.rows * facts.columns > max(_MOST_CELLS_WHEN_SPARSE, _CELLS_PER_FILLED * facts.filled):
+        return _Sheet(name, facts, None)
     sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-    return list(sheet.to_python(skip_empty_area=False, preserve_errors=True))
+    return _Sheet(name, facts, sheet.to_python(skip_empty_area=False, preserve_errors=True))
 
 
 def _fill_merged(rows: list[list[Any]], book: Any, name: str) -> None:
@@ -74,10 +103,11 @@ def _fill_merged(rows: list[list[Any]], book: Any, name: str) -> None:
                 row[left] = rows[top][left]
 
 
-def _mark_uncalculated(rows: list[list[Any]], markup: bytes) -> None:
-    for row, column in uncalculated_cells(markup):
-        if row < len(rows) and column < len(rows[row]):
-            rows[row][column] = UNCALCULATED
+def _mark_uncalculated(rows: list[list[Any]], facts: SheetFacts) -> None:
+    for lines, columns in facts.uncalculated:
+        for row in rows[lines.start : lines.stop]:
+            for column in columns[: max(len(row) - columns.start, 0)]:
+                row[column] = UNCALCULATED
 
 
 def _has_number(row: list[Any]) -> bool:
@@ -102,13 +132,19 @@ def _plain(cell: Any) -> object:
     return str(cell).upper() if isinstance(cell, bool) else cell
 
 
-def _sheet_with_table(path: str, sheets: dict[str, list[list[Any]]]) -> tuple[str, list[list[Any]]]:
-    numbers = {name: sum(sum(map(_is_number, row)) for row in rows) for name, rows in sheets.items()}
-    most = max(numbers.values(), default=0)
-    tables = [name for name, count in numbers.items() if 2 * count > most] or list(sheets)[:1]
-    if len(tables) != 1:
-        raise PcaError(f"{path}: several sheets hold a table: {listed(tables)}", "choose one with --sheet")
-    return tables[0], sheets[tables[0]]
+def _sheet_with_table(path: str, sheets: list[_Sheet]) -> _Sheet:
+    if not sheets:
+        raise PcaError(f"{path}: the workbook has no sheet of cells", "check the step that wrote it")
+    if len(sheets) == 1:
+        return sheets[0]
+    counts = [sheet.count_numbers() for sheet in sheets]
+    tables = [sheet for sheet, count in zip(sheets, counts, strict=True) if 2 * count > max(counts)] or sheets[:1]
+    if len(tables) > 1:
+        names = [sheet.name for sheet in tables]
+        raise PcaError(
+            f"{path}: several sheets hold a table: {listed(names)}", Cure("to read the first", sheet=names[0])
+        )
+    return tables[0]
 
 
 def _named_sheet(path: str, names: list[str], wanted: str) -> str:

@@ -9,6 +9,7 @@ from decimal import Decimal
 import xlsxwriter
 
 from pcatool.errors import PcaError
+from pcatool.io import arrays
 from pcatool.io.output.frames import Frame
 from pcatool.io.output.targets import Target
 from pcatool.stopping import signals_deferred
@@ -48,7 +49,8 @@ class SheetWriter:
             self._sheet.set_column(0, batch.num_columns - 1, 18)
             self._sheet.freeze_panes(1, 0)
             self._row = 1
-        for cells in zip(*(column.to_pylist() for column in batch.columns), strict=True):
+        columns = (arrays.as_texts(one) if arrays.is_pandas_type(one.type) else one for one in batch.columns)
+        for cells in zip(*(column.to_pylist() for column in columns), strict=True):
             for column, cell in enumerate(cells):
                 if cell is not None:
                     self._write_cell(column, cell)
