@@ -69,14 +69,10 @@ def know_pandas_types(schema: pa.Schema) -> bool:
     return True
 
 
-def varying_bytes(data: pa.Table) -> float:
-    """The bytes of text and other values of no fixed size in an average row, with categories spelt out."""
-    total = 0.0
-    for column in data.columns:
-        for chunk in column.chunks:
-            values = chunk.dictionary if pa.types.is_dictionary(chunk.type) else chunk
-            total += len(chunk) * values.nbytes / max(len(values), 1)
-    return total / max(len(data), 1)
+def varying_bytes(data: pa.RecordBatch) -> float:
+    """The bytes of an average row, with categories spelt out."""
+    columns = (column.dictionary if pa.types.is_dictionary(column.type) else column for column in data.columns)
+    return float(sum(column.nbytes / max(len(column), 1) for column in columns))
 
 
 def rows_within(shape: Shape, varying_bytes: float) -> int:

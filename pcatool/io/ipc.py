@@ -56,7 +56,8 @@ class ArrowTable(ColumnarTable):
         done, empty, varying = 0, None, self.varying(columns)
         for part, size in self._record_batches():
             empty = part if empty is None else empty
-            for rows in spans(len(part), rows_within(shape, varying_bytes(part.select(varying)))):
+            text_bytes = max(map(varying_bytes, part.select(varying).to_batches()), default=0) if varying else 0
+            for rows in spans(len(part), rows_within(shape, text_bytes)):
                 count = rows.stop - rows.start
                 yield Piece(0, done, size * count / len(part), partial(load, part[rows], done))
                 done += count

@@ -177,16 +177,21 @@ class ParquetTable(ColumnarTable):
         if found != (claimed := self._group_starts[run.stop] - self._group_starts[run.start]):
             raise OSError(f"its footer counts {claimed:,} rows where there are {found:,}")
 
-    def _varying_bytes(self, run: range, columns: Sequence[int]) -> float:
-        """Per row: as stored, or more where long texts repeat and only a dictionary holds them."""
-        rows = self._group_starts[run.stop] - self._group_starts[run.start]
-        if not rows or not (leaves := list(self._leaves(columns))):
-            return 0
-        with self._reader(in_batches=True, as_categories=leaves) as reader:
-            groups = list(map(reader.metadata.row_group, run))
-            stored = sum(group.column(leaf).total_uncompressed_size for group in groups for leaf in leaves)
-            first = islice(reader.iter_batches(_ROWS_PROBED, list(run), column_indices=leaves, use_threads=False), 1)
-            return float(max([stored / rows, *map(varying_bytes, map(pa.table, first))]))
+    def _heights(self, runs: Iterable[range], columns: Sequence[int], shape: Shape) -> Iterator[tuple[range, int]]:
+        """How many of each run's rows make a piece, given the bytes of their text."""
+        leaves, probed = list(self._leaves(self.varying(columns))), {}
+        for run in runs:
+            size, rows = 0.0, self._group_starts[run.stop] - self._group_starts[run.start]
+            if leaves and rows:
+                with self._reader(in_batches=True, as_categories=leaves) as reader:
+                    groups = map(reader.metadata.row_group, run)
+                    size = sum(group.column(leaf).total_uncompressed_size for group in groups for leaf in leaves) / rows
+                    # Texts that repeat are stored once, so it takes a look to know their size. Like runs share one.
+                    if (like := (self._partition_of(run, shape), f"{size:.0e}")) not in probed:
+                        batches = reader.iter_batches(_ROWS_PROBED, list(run), column_indices=leaves, use_threads=False)
+                        probed[like] = sum(map(varying_bytes, islice(batches, 1)))
+                size = max(size, probed[like])
+            yield run, rows_within(shape, size)
 
     def let_go(self) -> None:
         if (self.size or 0) < _SMALL_FILE and not self.origin.is_remote:
@@ -194,18 +199,15 @@ class ParquetTable(ColumnarTable):
 
     def pieces(self, columns: Sequence[int], shape: Shape, partitions: range | None = None) -> Iterator[Piece]:
         row_size = (self.size or 0) / max(self.expected_rows, 1)
-        varying = self.varying(columns)
 
         def load(run: range, first_row: int) -> Batch:
             (batch,) = self._bands(run, first_row, [columns])
             return batch
 
-        for run in self._runs(shape):
+        runs = (run for run in self._runs(shape) if partitions is None or self._partition_of(run, shape) in partitions)
+        for run, height in self._heights(runs, columns, shape):
             partition = self._partition_of(run, shape)
-            if partitions is not None and partition not in partitions:
-                continue
             row, stop = self._group_starts[run.start], self._group_starts[run.stop]
-            height = rows_within(shape, self._varying_bytes(run, varying))
             if stop - row <= 2 * height:
                 yield Piece(partition, row, (stop - row) * row_size, partial(load, run, row))
                 continue
