@@ -74,6 +74,64 @@ def test_from_s3_to_s3(pca, bucket):
     assert pca("transform", f"{bucket.url}/in/*/*", "-m", f"{bucket.url}/out/model.json").data == scores
 
 
+@pytest.fixture(params=["disk", "store"])
+def place(request):
+    """Makes a file of one row for each name, and gives the folder above them."""
+    bucket = request.getfixturevalue("bucket") if request.param == "store" else None
+
+    def make(*names):
+        for number, name in enumerate(names):
+            (bucket.put if bucket else write)(f"top/{name}", f"name,x,y\n{name},{number},{number**2}\n".encode())
+        return f"{bucket.url}/top" if bucket else "top"
+
+    return make
+
+
+def test_folders_and_globs_mean_the_same_everywhere(pca, a_model, place):
+    parts = ["m/0.part", "m/_day=1/a.csv", "m/license_plates.txt", "m/licensed_cars.csv", "m/sub/b.csv"]
+    litter = ["m/_temporary/0/c.csv", "m/c.csv._COPYING_", "m/sub_$folder$", "m/_SUCCESS", "m/c.csv.part", "m/.c.csv"]
+    others = ["g/data.csv", "g/a/b/data.csv", "g/a/olddata.csv", "g/.git/data.csv", "g/x.tmp", "a.csv", ".a.csv"]
+    top = place(*parts, *litter, *others, "m/sub/README.txt", "m/sub/LICENSE", "m/sub/_log/1.csv")
+    for pattern, expected in {
+        "m": parts,
+        "m/*": parts,
+        "m/**": parts,
+        "m/*/": ["m/_day=1/a.csv", "m/sub/b.csv"],
+        "m/**/[a-c].csv": ["m/_day=1/a.csv", "m/sub/b.csv"],
+        "g/**/data.csv": ["g/a/b/data.csv", "g/data.csv"],
+        "*/?/*/data.csv": ["g/a/b/data.csv"],
+        "*.csv": ["a.csv"],
+        ".*.csv": [".a.csv"],
+        "g/*.tmp": ["g/x.tmp"],
+    }.items():
+        assert pca("transform", f"{top}/{pattern}", "-m", a_model).table.name.tolist() == expected, pattern
+    as_a_shell_expands = [f"{top}/{name}" for name in ("m/_SUCCESS", "m/_temporary", "m/c.csv._COPYING_", "m/sub")]
+    assert pca("transform", *as_a_shell_expands, "-m", a_model).table.name.tolist() == ["m/sub/b.csv"]
+    assert "no file matches" in pca.error("fit", f"{top}/m/**/c.csv")
+
+
+@pytest.mark.parametrize(
+    ("log", "kind"), [("_delta_log/0.json", "Delta"), ("metadata/v1.metadata.json", "Iceberg"), (".hoodie/1", "Hudi")]
+)
+def test_a_table_with_a_log_is_refused(pca, place, log, kind):
+    top = place(f"t/{log}", "t/data/k=1/old.parquet", "t/data/k=1/new.parquet", "u/data/1.parquet", "u/data/2.parquet")
+    for given in ("", "t", "t/data", "t/data/k=1/*.parquet", "t/data/k=1/old.parquet"):
+        complaint = pca.error("fit", f"{top}/{given}")
+        assert "top/t is a" in complaint and kind in complaint and "export" in complaint
+    assert pca.json("fit", f"{top}/u")["rows_used"] == 2
+
+
+def test_a_model_in_a_store_is_not_updated_in_place(pca, bucket):
+    models = [f"{bucket.url}/{name}.json" for name in ("all", "day")]
+    for model, values in zip(models, (A_VALUES[:3], A_VALUES[3:]), strict=True):
+        pca("fit", save("t.csv", values), "--mergeable", "--save-model", model)
+    before = bucket.contents()
+    for given in (models, [f"{bucket.url}/*.json"]):
+        assert "new name" in pca.error("merge", *given, "--save-model", models[0], code=2)
+    assert bucket.contents() == before
+    close(pca.json("merge", *models, "--save-model", f"{bucket.url}/new.json")["explained_variance"], A_VARIANCES)
+
+
 def test_a_failed_run_publishes_nothing(pca, bucket, a_model, small_blocks):
     small_blocks(20)
     source = bucket.put("bad.csv", (A + "1,2\n" * 300 + "1,oops\n").encode())

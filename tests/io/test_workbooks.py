@@ -2,8 +2,10 @@ import datetime
 import zipfile
 from pathlib import Path
 
+import numpy as np
 import openpyxl
 import pandas as pd
+import xlsxwriter
 
 from tests.support import A_VALUES, A_VARIANCES, close, components, full_svd, planted, variances
 
@@ -37,6 +39,7 @@ def test_a_workbook_is_searched_for_its_table(pca):
 def test_workbook_doubts_are_errors(pca):
     table = [["x", "y"], *A_VALUES.tolist()]
     assert "--sheet" in pca.error("fit", workbook(One=table, Two=table))
+    close(variances(pca, "t.xlsx", *pca.json("fit", "t.xlsx", code=1)["cure"]), A_VARIANCES)
     close(variances(pca, "t.xlsx", "--sheet", "two"), A_VARIANCES)
     formulas = workbook(About=[["Notes"]], One=[["x", "y", "z"], *([*row, "=A2*B2"] for row in table[1:])])
     assert 'line 2, column "z": a formula whose result was never saved' in pca.error("fit", formulas)
@@ -77,3 +80,31 @@ def test_an_open_document_sheet_with_a_gap(pca):
     document = pca.json("fit", "t.ods")
     assert document["rows_read"] == 6
     close(document["explained_variance"], A_VARIANCES)
+
+
+def formula_book(write_column):
+    with xlsxwriter.Workbook("t.xlsx") as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate([["x", "y", "z"], *A_VALUES.tolist()]):
+            sheet.write_row(number, 0, row)
+        write_column(sheet)
+    return "t.xlsx"
+
+
+def test_a_stored_zero_is_no_result_of_a_formula(pca):
+    pd.DataFrame(A_VALUES, columns=["x", "y"]).assign(z="=A2*B2").to_excel("t.xlsx", index=False, engine="xlsxwriter")
+    assert 'line 2, column "z": a formula whose result was never saved' in pca.error("fit", "t.xlsx")
+    spread = formula_book(lambda sheet: sheet.write_array_formula("B2:C6", "{=A2:A6*{1,2}}"))
+    assert 'column "z": a formula whose result was never saved' in pca.error("fit", spread, "-x", "y")
+    results = A_VALUES[:, 0] - 1
+    given = formula_book(
+        lambda sheet: [sheet.write_formula(at + 1, 2, "=A2-1", None, z) for at, z in enumerate(results)]
+    )
+    close(variances(pca, given), full_svd(np.column_stack([A_VALUES, results])).variances[:2])
+
+
+def test_a_sheet_that_needs_zip64_is_written(pca, a_csv, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(zipfile, "ZIP64_LIMIT", 100)
+        pca("fit", a_csv, "-o", "s.xlsx")
+    close(components(pd.read_excel("s.xlsx", engine="openpyxl")), full_svd(A_VALUES).scores)

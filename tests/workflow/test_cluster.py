@@ -157,3 +157,29 @@ def test_a_local_cluster_listens_on_loopback_only(pca):
             assert scores.read() == pca("fit", name).data
         assert (run.wait(60), run.stderr.read(), listening) == (0, b"", {"127.0.0.1"})
     wait_until(lambda: not any(process.is_running() and process.status() != "zombie" for process in family))
+
+
+@pytest.mark.parametrize("digit", ["7", "77"])
+def test_an_input_that_changes_between_passes(pca, cluster, a_csv, monkeypatch, digit):
+    from pcatool.workflow import fitting
+
+    score, edited = fitting.score, Path(a_csv).read_text().replace("6", digit)
+    monkeypatch.setattr(fitting, "score", lambda *given: write(a_csv, edited) and score(*given))
+    assert "changed while" in pca.error("fit", a_csv, "--out-dir", "out", "--cluster", cluster.address)
+    assert list(files()) == [a_csv]
+
+
+def test_dask_logs_nothing(pca, cluster, a_csv, monkeypatch):
+    monkeypatch.setenv("DASK_LOGGING", "{'distributed.client': 'debug'}")
+    assert pca("fit", a_csv, "--cluster", cluster.address, "-q", stdin=b"").err == ""
+
+
+def test_a_signal_leaves_nothing_of_a_local_cluster(tmp_path):
+    name = save("t.csv", VALUES)
+    os.mkfifo("out")
+    os.mkdir("tmp")
+    scratch = {"TMPDIR": str(tmp_path / "tmp")}
+    command = [COMMAND, "fit", name, "--cluster", "local", "-j", "1", "-q", "-o", "out"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, env=os.environ | scratch) as run, open("out", "rb"):
+        run.terminate()
+        assert (run.wait(60), run.stderr.read(), os.listdir("tmp")) == (143, b"", [])

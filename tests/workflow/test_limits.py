@@ -1,0 +1,100 @@
+"""Memory and cores: what --memory promises, what files claim, and what a container allows."""
+
+import json
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet as pq
+import pytest
+import xlsxwriter
+
+from pcatool.workflow import cores
+from tests.support import A_VALUES, A_VARIANCES, COMMAND, close, components, full_svd, planted, write
+
+MIB = 1 << 20
+# A child's peak starts at its parent's size, so a small process stands between.
+CAPPED = """
+import resource, subprocess, sys
+resource.setrlimit(resource.RLIMIT_DATA, (3 << 29, 3 << 29))
+code = subprocess.call(sys.argv[1:], timeout=30)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(code)
+"""
+
+
+def capped(*arguments, code=0):
+    """The document of a run, which must stay within --memory and the libraries' share."""
+    command = [sys.executable, "-c", CAPPED, COMMAND, *arguments, "--memory", "32MiB", "-j", "2", "--json"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == code, done.stderr
+    document, peak = done.stdout.rstrip().rsplit("\n", 1)
+    assert int(peak) * 1024 < (32 + 300) * MIB
+    return json.loads(document)
+
+
+@pytest.mark.parametrize("stored", ["plain", "in a dictionary", "as a category"])
+def test_long_text_stays_within_the_budget(stored):
+    values, pick = planted(60_000, 2), np.arange(60_000, dtype=np.int32) % 7
+    texts = pa.DictionaryArray.from_arrays(pick, [str(number) * 4000 for number in range(7)])
+    texts = texts.cast(pa.string()) if stored == "plain" else texts
+    table = pa.table({"text": texts, "x": values[:, 0], "y": values[:, 1]})
+    options = {"use_dictionary": stored != "plain", "store_schema": stored == "as a category"}
+    pq.write_table(table, "t.parquet", compression="zstd", **options)
+    capped("fit", "t.parquet", "-o", "s.csv.zst")
+    scores = pa.csv.read_csv("s.csv.zst", convert_options=pa.csv.ConvertOptions(include_columns=["PC1", "PC2"]))
+    close(components(scores.to_pandas()), full_svd(values).scores)
+
+
+@pytest.mark.parametrize(
+    ("shape", "cause"),
+    [((10**12, 2), "does not hold"), ((2, 10**12), "columns"), ((0, 10**12), "columns"), ((10**12, 0), "no rows")],
+)
+def test_an_npy_header_is_checked_against_its_file(shape, cause):
+    with open("t.npy", "wb") as file:
+        np.lib.format.write_array_header_1_0(file, {"descr": "<f8", "fortran_order": False, "shape": shape})
+        file.write(bytes(400 if all(shape) else 0))
+    assert cause in capped("fit", "t.npy", code=1)["error"]
+
+
+def test_a_stray_cell_in_a_far_corner():
+    with xlsxwriter.Workbook("t.xlsx") as book:
+        book.add_worksheet("Notes").write("CM1048576", 1)
+        sheet = book.add_worksheet("Data")
+        for number, row in enumerate([["x", "y"], *A_VALUES.tolist()]):
+            sheet.write_row(number, 0, row)
+    close(capped("fit", "t.xlsx")["explained_variance"], A_VARIANCES)
+    assert "1,048,576 rows of 91 columns" in capped("fit", "t.xlsx", "--sheet", "Notes", code=1)["error"]
+
+
+@pytest.fixture
+def container(monkeypatch):
+    def make(membership, limits):
+        monkeypatch.setattr(cores, "_MEMBERSHIP", write("membership", membership))
+        monkeypatch.setattr(cores, "_GROUPS", "groups")
+        monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64))
+        for path, limit in limits.items():
+            write(f"groups/{path}", f"{limit}\n")
+
+    return make
+
+
+def test_limits_above_a_cgroup_of_version_2(container):
+    limits = {"a/cpu.max": "150000 100000", "a/b/cpu.max": "max 100000", "a/memory.max": 700 * MIB}
+    container("0::/a/b\n", limits | {"a/b/memory.max": "max", "c/memory.max": MIB})
+    assert (cores.usable_cores(), cores.default_memory()) == (2, 300 * MIB)
+
+
+def test_limits_above_a_cgroup_of_version_1(container):
+    limits = {"cpu/a/cpu.cfs_quota_us": 300000, "cpu/a/b/cpu.cfs_quota_us": -1, "memory/m/memory.limit_in_bytes": MIB}
+    periods = {f"cpu/{group}/cpu.cfs_period_us": 100000 for group in ("a", "a/b")}
+    container("4:memory:/m/n\n3:cpuset:/\n2:cpu,cpuacct:/a/b\n0::/\n", limits | periods)
+    assert (cores.usable_cores(), cores.default_memory()) == (3, 16 * MIB)
+
+
+def test_without_limits(container):
+    container("4:memory:/\n", {"memory/memory.limit_in_bytes": 2**63 - 4096})
+    assert (cores.usable_cores(), cores.default_memory()) == (64, 1024 * MIB)
