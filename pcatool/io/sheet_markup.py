@@ -1,5 +1,6 @@
-"""The XML of an .xlsx workbook, for what calamine does not tell, or tells too late."""
+"""The XML of an .xlsx or .ods workbook, for what calamine does not tell, or tells too late."""
 
+import html
 import io
 import re
 import zipfile
@@ -12,6 +13,8 @@ _STEP, _LONGEST_ROW = 1 << 22, 1 << 26
 _FILLED_CELL = re.compile(rb' r="([A-Z]{1,9}[0-9]{1,18})"[^>/]*>(?!</)')
 _FORMULA = re.compile(rb' r="([A-Z]+\d+)"([^>]*)><(?:\w+:)?f\b([^>]*?)(?:/>|>[^<]*<[^>]*>)(?:<(?:\w+:)?v>([^<]*))?')
 _HIDDEN = re.compile(rb'<(?:\w+:)?(?:row|col)\b[^>]* hidden="(?:1|true)"[^>]*>')
+_ODS_TAG = re.compile(rb"<table:(table|table-row|table-column|(?:covered-)?table-cell)(?=[\s/>])([^>]*)>")
+_ODS_REPEATS = re.compile(rb'-repeated="(\d{1,18})"')
 
 
 @dataclass
@@ -22,7 +25,7 @@ class SheetFacts:
     columns: int = 0
     filled: int = 0
     may_have_merges: bool = True
-    hidden_rows: list[int] = field(default_factory=list)
+    hidden_rows: list[range] = field(default_factory=list)
     hidden_columns: list[range] = field(default_factory=list)
     uncalculated: list[tuple[range, range]] = field(default_factory=list)  # The rows and columns of each formula.
 
@@ -32,11 +35,14 @@ class Markup:
 
     def __init__(self, workbook: bytes) -> None:
         self._members: dict[str, str] = {}
+        self.ods_sheets: dict[str, SheetFacts] = {}
         if not workbook.startswith(b"PK"):
             return
         self._archive = zipfile.ZipFile(io.BytesIO(workbook))
         if {"xl/workbook.xml", "xl/_rels/workbook.xml.rels"} <= set(self._archive.namelist()):
             self._read_contents()
+        elif "content.xml" in self._archive.namelist():
+            self.ods_sheets = _ods_sheets(self._runs_of_rows("content.xml"))
         # calamine stops reading a member before it comes to the checksum. A sheet's is checked with its facts.
         for member in set(self._archive.namelist()) - set(self._members.values()):
             with self._archive.open(member) as stream:
@@ -59,9 +65,9 @@ class Markup:
 
     def facts(self, sheet: str) -> SheetFacts:
         if sheet not in self._members:
-            return SheetFacts()
+            return self.ods_sheets.get(sheet, SheetFacts())
         facts, zeros, calculated = SheetFacts(may_have_merges=False), [], set()
-        for markup in self._runs_of_rows(sheet):
+        for markup in self._runs_of_rows(self._members[sheet]):
             facts.may_have_merges |= b"mergeCell" in markup
             _measure(markup, facts)
             _note_hidden(markup, facts)
@@ -78,8 +84,8 @@ class Markup:
         facts.uncalculated += [(rows, columns) for rows, columns in zeros if columns.start not in known]
         return facts
 
-    def _runs_of_rows(self, sheet: str) -> Iterator[bytes]:
-        with self._archive.open(self._members[sheet]) as member:
+    def _runs_of_rows(self, name: str) -> Iterator[bytes]:
+        with self._archive.open(name) as member:
             rest = b""
             while data := member.read(_STEP):
                 whole, end, rest = (rest + data).rpartition(b"row>")
@@ -87,6 +93,30 @@ class Markup:
                     raise zipfile.BadZipFile("a row of a sheet has no end")
                 yield whole + end
             yield rest
+
+
+def _ods_sheets(runs: Iterator[bytes]) -> dict[str, SheetFacts]:
+    """Cells have no address here: each row, column or cell follows the last, and may stand for many alike."""
+    sheets, facts, rows, column = {}, SheetFacts(), range(0), 0
+    for kind, attributes in (tag for markup in runs for tag in _ODS_TAG.findall(markup)):
+        count = int(repeats[1]) if (repeats := _ODS_REPEATS.search(attributes)) else 1
+        is_hidden = b'visibility="collapse"' in attributes or b'visibility="filter"' in attributes
+        if kind == b"table":
+            name = b"".join(re.findall(rb'table:name="([^"]*)"', attributes))
+            facts = sheets[html.unescape(name.decode())] = SheetFacts()
+            rows, column = range(0), 0
+        elif kind == b"table-row":
+            rows, column = range(rows.stop, rows.stop + count), 0
+            facts.hidden_rows += [rows] * is_hidden
+        elif kind == b"table-column":
+            facts.hidden_columns += [range(column, column + count)] * is_hidden
+            column += count
+        else:
+            column += count
+            if b"value-type=" in attributes:
+                facts.rows, facts.columns = rows.stop, max(facts.columns, column)
+                facts.filled += 1  # Repeats are only claimed, and must not raise the limit.
+    return sheets
 
 
 def _measure(markup: bytes, facts: SheetFacts) -> None:
@@ -102,7 +132,7 @@ def _note_hidden(markup: bytes, facts: SheetFacts) -> None:
     for tag in _HIDDEN.findall(markup) if b"hidden=" in markup else ():
         numbers = {key: int(number) for key, number in re.findall(rb' (r|min|max)="(\d+)"', tag)}
         if b"r" in numbers:
-            facts.hidden_rows.append(numbers[b"r"] - 1)
+            facts.hidden_rows.append(range(numbers[b"r"] - 1, numbers[b"r"]))
         elif b"min" in numbers:
             facts.hidden_columns.append(range(numbers[b"min"] - 1, numbers.get(b"max", numbers[b"min"])))
 

@@ -38,6 +38,9 @@ def workbook_table(origin: Origin, reading: Reading, expected: Expectation) -> T
         content = stream.read()
     with _damage_named(origin.name):
         markup = Markup(content)
+        for name, facts in markup.ods_sheets.items():  # calamine loads all of these at once.
+            if _is_too_sparse(facts):
+                raise _too_sparse(origin.name, name, facts)
         book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
         sheets = [meta for meta in book.sheets_metadata if meta.typ == python_calamine.SheetTypeEnum.WorkSheet]
         names = [meta.name for meta in sheets]
@@ -45,11 +48,7 @@ def workbook_table(origin: Origin, reading: Reading, expected: Expectation) -> T
         wanted = visible or names if reading.sheet is None else [_named_sheet(origin.name, names, reading.sheet)]
         name, facts, rows = _sheet_with_table(origin.name, [_sheet(book, markup, name) for name in wanted])
         if rows is None:
-            raise PcaError(
-                f"{origin.name}, sheet {quoted(name)}: {facts.filled:,} cells are scattered over {facts.rows:,} rows "
-                f"of {facts.columns:,} columns, and so empty a sheet may span {_MOST_CELLS_WHEN_SPARSE:,} cells",
-                "delete the stray cells far from the table, or save it as CSV",
-            )
+            raise _too_sparse(origin.name, name, facts)
         if facts.may_have_merges and any("" in row for row in rows):
             _fill_merged(rows, book, name)
         _mark_uncalculated(rows, facts)
@@ -83,9 +82,21 @@ def _damage_named(name: str) -> Iterator[None]:
         raise PcaError(f"{name}: cannot read it: {panic}", "the file is damaged; copy or export it again") from None
 
 
+def _is_too_sparse(facts: SheetFacts) -> bool:
+    return facts.rows * facts.columns > max(_MOST_CELLS_WHEN_SPARSE, _CELLS_PER_FILLED * facts.filled)
+
+
+def _too_sparse(path: str, name: str, facts: SheetFacts) -> PcaError:
+    return PcaError(
+        f"{path}, sheet {quoted(name)}: it reaches over {facts.rows:,} rows of {facts.columns:,} columns, nearly all "
+        f"empty, and the limit for such a sheet is {_MOST_CELLS_WHEN_SPARSE:,} cells",
+        "delete the stray cells far from the table, or save it as CSV",
+    )
+
+
 def _sheet(book: Any, markup: Markup, name: str) -> _Sheet:
     facts = markup.facts(name)
-    if facts.rows * facts.columns > max(_MOST_CELLS_WHEN_SPARSE, _CELLS_PER_FILLED * facts.filled):
+    if _is_too_sparse(facts):
         return _Sheet(name, facts, None)
     sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     return _Sheet(name, facts, sheet.to_python(skip_empty_area=False, preserve_errors=True))

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import zipfile
 
 import numpy as np
 import pyarrow as pa
@@ -68,6 +69,18 @@ def test_a_stray_cell_in_a_far_corner():
             sheet.write_row(number, 0, row)
     close(capped("fit", "t.xlsx")["explained_variance"], A_VARIANCES)
     assert "1,048,576 rows of 91 columns" in capped("fit", "t.xlsx", "--sheet", "Notes", code=1)["error"]
+
+
+def test_a_stray_cell_in_an_open_document_sheet():
+    cell = '<table:table-cell office:value-type="float" office:value="1"/>'
+    gap = '<table:table-row table:number-rows-repeated="1048574"><table:table-cell/></table:table-row>'
+    far = f'<table:table-row><table:table-cell table:number-columns-repeated="90"/>{cell}</table:table-row>'
+    with zipfile.ZipFile("t.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        rows = f"<table:table-row>{cell}</table:table-row>{gap}{far}{gap}"
+        archive.writestr("content.xml", f'<office:body><table:table table:name="s">{rows}</table:table></office:body>')
+    assert "1,048,576 rows of 91 columns" in capped("fit", "t.ods", code=1)["error"]
 
 
 @pytest.fixture
