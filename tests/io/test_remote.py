@@ -140,7 +140,7 @@ def test_a_failed_run_publishes_nothing(pca, bucket, a_model, small_blocks):
     before = bucket.contents()
     assert {"parts/_SUCCESS", "parts/part-00000.csv"} < before.keys()
     for output in ("s.csv", "new.parquet", "parts/"):
-        assert "line 307" in pca.error("transform", source, "-m", a_model, "-o", f"{bucket.url}/{output}")
+        assert "line 307" in pca("transform", source, "-m", a_model, "-o", f"{bucket.url}/{output}", code=1).err
     assert bucket.contents() == before
     assert "Uploads" not in bucket.client.list_multipart_uploads(Bucket=bucket.name)
 
