@@ -9,8 +9,10 @@ from decimal import Decimal
 import xlsxwriter
 
 from pcatool.errors import PcaError
+from pcatool.io import arrays
 from pcatool.io.output.frames import Frame
 from pcatool.io.output.targets import Target
+from pcatool.stopping import signals_deferred
 
 _MOST_ROWS, _MOST_COLUMNS, _LONGEST_TEXT = 1_048_576, 16_384, 32_767
 
@@ -25,10 +27,12 @@ class _Exact(float):
 class SheetWriter:
     def __init__(self, target: Target) -> None:
         self._target = target
-        scratch = target.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="pcatool-"))
+        with signals_deferred():
+            scratch = target.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="pcatool-"))
         self._path = os.path.join(scratch, "book.xlsx")
         options = {"constant_memory": True, "tmpdir": scratch, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
         self._book = xlsxwriter.Workbook(self._path, options)
+        self._book.use_zip64()  # It takes effect only where a sheet's markup passes 2 GiB.
         self._book.set_properties({"created": datetime.datetime(2000, 1, 1)})  # The same run, the same bytes.
         self._sheet = self._book.add_worksheet("pcatool")
         self._day_format = self._book.add_format({"num_format": "yyyy-mm-dd"})
@@ -45,7 +49,8 @@ class SheetWriter:
             self._sheet.set_column(0, batch.num_columns - 1, 18)
             self._sheet.freeze_panes(1, 0)
             self._row = 1
-        for cells in zip(*(column.to_pylist() for column in batch.columns), strict=True):
+        columns = (arrays.as_texts(one) if arrays.is_pandas_type(one.type) else one for one in batch.columns)
+        for cells in zip(*(column.to_pylist() for column in columns), strict=True):
             for column, cell in enumerate(cells):
                 if cell is not None:
                     self._write_cell(column, cell)
