@@ -1,11 +1,9 @@
 """The failures that users are meant to see."""
 
-import signal
 from typing import Any
 
 from pcatool.wording import argument
 
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)  # Each ends a run cleanly.
 _SPELLINGS = {"columns": "-c", "exclude": "-x", "delimiter": "-d", "k": "-k", "na_values": "--na-value"}
 
 

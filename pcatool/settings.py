@@ -216,18 +216,19 @@ class Telling:
 @dataclass(frozen=True)
 class Running:
     jobs: int | None = None
-    memory: int | str = "1GiB"
+    memory: int | str | None = None
 
     def __post_init__(self) -> None:
         require(self.jobs is None or self.jobs >= 1, "--jobs must be at least 1")
         require(
-            self.memory_bytes >= _SMALLEST_MEMORY,
+            self.memory is None or self.memory_bytes >= _SMALLEST_MEMORY,
             f"--memory must be a size of at least 16MiB, not {self.memory}",
             "give it a unit, as in 500MB or 4GiB",
         )
 
     @property
     def memory_bytes(self) -> int:
+        """0 where no size was given."""
         match = re.fullmatch(r"(\d+\.?\d*) *(?:([kmgt])(i?b)?|b?)", str(self.memory).strip().lower())
         if not match:
             return 0

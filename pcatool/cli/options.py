@@ -115,7 +115,7 @@ OPTIONS: dict[str, Any] = {
     "na_values": _reading(_texts, "--na-value TEXT", "A further word or number that means missing. Repeatable."),
     "sheet": _reading(_text, "--sheet NAME", "A workbook's sheet, by name or number."),
     "jobs": _running(_whole, "-j --jobs N", "Cores to use. Default: all that the process may."),
-    "memory": _running(str, "--memory SIZE", "Memory for data, such as 500MB. Default: 1GiB."),
+    "memory": _running(_text, "--memory SIZE", "Memory for data, such as 500MB. Default: 1GiB, less in a container."),
     "cluster": _running(_text, "--cluster ADDRESS", "Run on a Dask scheduler (tcp://host:8786), or local."),
     "quiet": _running(bool, "-q --quiet", "Print only warnings and errors."),
     "strict": _running(bool, "--strict", "Fail on a warning, before any file is replaced."),

@@ -20,7 +20,7 @@ from pcatool.report.progress import Progress
 from pcatool.settings import Reading, Running, Selection, Telling, Writing, require
 from pcatool.stopping import on_stop
 from pcatool.workflow.executor import Executor
-from pcatool.workflow.opening import Request
+from pcatool.workflow.request import Request
 from pcatool.workflow.sinks import Kept, Sink, rows_sink
 
 _PREVIEW_ROWS = 6

@@ -12,7 +12,7 @@ from pcatool.compute.rows import Array, Passes, Rows
 from pcatool.compute.solvers.svd import root_of, triangular
 from pcatool.compute.spectrum import eigenpairs
 from pcatool.compute.standard import standard_for
-from pcatool.errors import PcaError
+from pcatool.errors import Cure, PcaError
 from pcatool.wording import size_text
 
 DIGEST_MODULUS = 2**64
@@ -48,7 +48,10 @@ class History:
 def history_of(passes: Passes, moments: Moments, counted: Sequence[CountedInput], memory: int) -> History:
     width = len(moments.origin)
     if (needed := 6 * 8 * min(moments.rows, width) * width) > memory:
-        raise PcaError(f"--mergeable needs about {size_text(needed)} for {width:,} features", "raise --memory")
+        raise PcaError(
+            f"--mergeable needs about {size_text(needed)} for {width:,} features",
+            Cure("to allow that", memory=f"{(needed >> 20) + 1}MiB"),
+        )
     names: dict[int, str] = {}
     for name, _, digest in counted:
         if names.setdefault(digest, name) != name:

@@ -55,7 +55,7 @@ def _remedies(table: Table, batch: Batch, bad: BadCellError, columns: Array, nam
     for at, found in words.items():
         numbers = evidence.values[~np.isnan(evidence.values[:, at]), at]
         suffixes = {suffix_of(word) for word in found if not PLACEHOLDER.fullmatch(word.partition(" ")[0])}
-        if suffixes and all(is_flag(suffix) or is_unit(suffix) for suffix in suffixes):
+        if table.is_text and suffixes and all(is_flag(suffix) or is_unit(suffix) for suffix in suffixes):
             if sum(map(is_unit, suffixes)) > 1:
                 return ["write the column's numbers in one unit", _without(table, columns[[at]])]
             flagged.append(at)
@@ -80,7 +80,7 @@ def _remedies(table: Table, batch: Batch, bad: BadCellError, columns: Array, nam
         and kind_of(bad.text) == "text"
     ):
         return [cure, without_row] if PLACEHOLDER.fullmatch(bad.text.strip()) else [without_row, cure]
-    remarks = not flagged and all(map(suffix_of, gaps or [""]))
+    remarks = table.is_text and not flagged and all(map(suffix_of, gaps or [""]))
     return [
         cure,
         Cure("to read the numbers alone", ignore_suffix=True) if remarks else "",

@@ -11,7 +11,7 @@ import pyarrow as pa
 from pcatool.compute.rows import Array
 from pcatool.io import arrays
 from pcatool.io.implied import with_range_index
-from pcatool.io.notation import NumberStyle, missing_words
+from pcatool.io.notation import style_for
 from pcatool.io.origins import failures_of
 from pcatool.io.table import STORED_INDEX, BadCellError, Evidence, Shape, Table
 from pcatool.io.text.numbers import bad_cell, looks_numeric, parse_texts
@@ -83,7 +83,7 @@ def rows_within(shape: Shape, varying_bytes: float) -> int:
 class ColumnarTable(Table):
     def __init__(self, name: str, schema: pa.Schema, reading: Reading) -> None:
         super().__init__(name, schema.names)
-        self.style = NumberStyle(reading.decimal or ".", reading.thousands, missing_words(reading))
+        self.style = style_for(reading)
         self.types: list[pa.DataType] = schema.types
         self.kinds = set(self.types)
         self._unmeasured: list[int] = []
@@ -193,7 +193,7 @@ class ColumnarBatch:
         if (ragged := present & (lengths != width)).any():
             row = int(ragged.argmax())
             cause = f"a list of {lengths[row]} numbers, where earlier rows have {width}"
-            raise BadCellError(row, column, "", cause, "mend the row, or leave the column out with -x")
+            raise BadCellError(row, column, "", cause, "mend the row")
         values = _floats(array.flatten(), target).reshape(-1, width)
         if not array.null_count:
             return values

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 from pcatool.compute.steps import Steps
-from pcatool.errors import PcaError
+from pcatool.errors import Cure, PcaError
 from pcatool.io.blocks import BlockReader, Rules, Task
 from pcatool.io.inputs import Inputs
 from pcatool.io.layout import Layout
 from pcatool.io.store import BlockStore
 from pcatool.io.table import Shape
+from pcatool.settings import DELIMITER_NAMES
 from pcatool.wording import listed
 
 WORKING_BYTES_PER_CELL = 64  # A worker's peak while it parses and reduces a block.
@@ -91,9 +92,12 @@ def _no_features(inputs: Inputs, layout: Layout) -> PcaError:
     if not inputs.first.sample([0], 1).rows if inputs.first.names else True:
         return no_rows_error(inputs.name)
     roles = listed([f"{column.name or 'the first'} ({column.reason})" for column in layout.columns])
+    cell = str(inputs.first.sample([0], 1).label(0)[0].as_py()) if inputs.first.details.get("delimiter") else ""
+    marks = [name for mark, name in DELIMITER_NAMES.items() if mark in cell]
     return PcaError(
         f"{inputs.name} has no numeric column to analyse; it has {roles}",
-        "see how it was read with `pcatool columns`; -c, --delimiter and --decimal overrule the guesses",
+        *(Cure(f"if a {mark} separates the cells", delimiter=mark) for mark in marks),
+        "`pcatool columns` shows how it was read",
     )
 
 

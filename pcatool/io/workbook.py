@@ -17,7 +17,7 @@ from pcatool.io.table import Expectation
 from pcatool.io.text.numbers import UNCALCULATED
 from pcatool.io.text.reader import TextTable
 from pcatool.settings import Reading
-from pcatool.wording import listed, quoted, suggestion
+from pcatool.wording import counted, listed, quoted, suggestion
 
 # calamine holds every cell up to the last filled one, so one stray cell in a far corner could take gigabytes.
 _MOST_CELLS_WHEN_SPARSE, _CELLS_PER_FILLED = 5_000_000, 20
@@ -67,6 +67,8 @@ def workbook_table(origin: Origin, reading: Reading, expected: Expectation) -> T
     table.details = {"format": "workbook", "sheet": name, "header": table.details["header"]}
     if len(names) > 1 and reading.sheet is None:
         table.notes.insert(0, f"sheet {quoted(name)} of {len(names)}")
+    if hidden := _hidden(rows, facts):
+        table.warnings.append(f"{table.name}: the table includes {hidden}; delete what does not belong")
     return table
 
 
@@ -119,6 +121,18 @@ def _mark_uncalculated(rows: list[list[Any]], facts: SheetFacts) -> None:
         for row in rows[lines.start : lines.stop]:
             for column in columns[: max(len(row) - columns.start, 0)]:
                 row[column] = UNCALCULATED
+
+
+def _hidden(rows: list[list[Any]], facts: SheetFacts) -> str:
+    """Those that hold anything, in words."""
+    lines = [row for span in facts.hidden_rows for row in rows[span.start : span.stop]]
+    width = len(rows[0]) if rows else 0
+    columns = {column for span in facts.hidden_columns for column in range(width)[span.start : span.stop]}
+    counts = {
+        "hidden row": sum(any(map(_is_filled, row)) for row in lines),
+        "hidden column": sum(any(_is_filled(row[column]) for row in rows) for column in columns),
+    }
+    return " and ".join(counted(count, noun) for noun, count in counts.items() if count)
 
 
 def _has_number(row: list[Any]) -> bool:

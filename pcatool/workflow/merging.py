@@ -9,7 +9,7 @@ import numpy as np
 from pcatool.compute.fitting import Resources, fit_model
 from pcatool.compute.history import DIGEST_MODULUS, History
 from pcatool.compute.model import Model
-from pcatool.errors import PcaError, UsageError
+from pcatool.errors import Cure, PcaError, UsageError
 from pcatool.io.locations import expand
 from pcatool.io.model_file import read_model
 from pcatool.io.names import match_names, positions_of
@@ -56,7 +56,8 @@ def _completed(request: Components, models: Sequence[Model]) -> Components:
 
     def agreed(given: bool | None, option: str, theirs: set[bool]) -> bool:
         if given is None and len(theirs) > 1:
-            raise PcaError(f"the models differ in --{option}", f"say which you want: --{option} or --no-{option}")
+            cures = Cure("to have it", **{option: True}), Cure("to do without", **{option: False})
+            raise PcaError(f"the models differ in --{option}", *cures)
         return theirs.pop() if given is None else given
 
     return Components(

@@ -16,7 +16,7 @@ from pcatool.workflow.census import Census
 from pcatool.workflow.curing import cures_tried
 from pcatool.workflow.executor import Executor
 from pcatool.workflow.labelling import Labelling
-from pcatool.workflow.request import Request as Request
+from pcatool.workflow.request import Request
 
 Open = Callable[[Request, Log], tuple[Inputs, Layout]]
 _REHEARSED_CELLS = 1 << 22

@@ -10,7 +10,7 @@ from pcatool.compute.association import MOST_GROUPS, Association, LabelSums, lab
 from pcatool.compute.model import Model
 from pcatool.compute.outliers import distances
 from pcatool.compute.rows import Array, Rows
-from pcatool.errors import PcaError
+from pcatool.errors import Cure, PcaError
 from pcatool.io import arrays
 from pcatool.io.blocks import Block
 from pcatool.io.source import Source
@@ -98,7 +98,9 @@ class Painter:
     def portrait(self, sketch: Sketch) -> Portrait:
         sketch = sketch.thinned()
         if not sketch.used:
-            raise PcaError("no row has all its cells, so there is nothing to draw", "use --missing impute")
+            raise PcaError(
+                "no row has all its cells, so there is nothing to draw", Cure("to estimate them", missing="impute")
+            )
         labels = []
         for label, texts, sums in zip(self._chosen.values(), sketch.labels, sketch.sums, strict=True):
             words = [None if self._is_missing(text) else text for text in texts.to_pylist()]

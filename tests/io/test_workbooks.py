@@ -108,3 +108,15 @@ def test_a_sheet_that_needs_zip64_is_written(pca, a_csv, monkeypatch):
         patch.setattr(zipfile, "ZIP64_LIMIT", 100)
         pca("fit", a_csv, "-o", "s.xlsx")
     close(components(pd.read_excel("s.xlsx", engine="openpyxl")), full_svd(A_VALUES).scores)
+
+
+def test_hidden_rows_and_columns_are_analysed_and_counted(pca):
+    book = openpyxl.load_workbook(workbook(One=[["x", "y"], *A_VALUES.tolist()]))
+    assert pca.json("fit", "t.xlsx")["warnings"] == []
+    for row in (3, 4, 40):
+        book.active.row_dimensions[row].hidden = True
+    book.active.column_dimensions.group("B", "Z", hidden=True)
+    book.save("t.xlsx")
+    document = pca.json("fit", "t.xlsx")
+    close(document["explained_variance"], A_VARIANCES)
+    assert "includes 2 hidden rows and 1 hidden column;" in document["warnings"][0]

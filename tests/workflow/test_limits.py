@@ -1,5 +1,6 @@
 """Memory and cores: what --memory promises, what files claim, and what a container allows."""
 
+import gzip
 import json
 import os
 import subprocess
@@ -61,6 +62,19 @@ def test_an_npy_header_is_checked_against_its_file(shape, cause):
     assert cause in capped("fit", "t.npy", code=1)["error"]
 
 
+def test_long_lines_of_text_stay_within_the_budget():
+    values, note = planted(40_000, 2), "n" * 4000
+    with gzip.open("t.csv.gz", "wt", compresslevel=1) as file:
+        file.writelines(["note,x,y\n", *(f"{note},{x!r},{y!r}\n" for x, y in values.tolist())])
+    close(capped("fit", "t.csv.gz", "-o", "s.csv.zst")["explained_variance"], full_svd(values).variances)
+
+
+@pytest.mark.parametrize("line", [b"#\n", b"# a remark, 1, 2\n"])
+def test_gigabytes_of_comments_are_refused_quickly(line):
+    write("t.csv.gz", gzip.compress(line * (MIB // len(line))) * 3000)
+    assert "nothing but comments" in capped("fit", "t.csv.gz", code=1)["error"]
+
+
 def test_a_stray_cell_in_a_far_corner():
     with xlsxwriter.Workbook("t.xlsx") as book:
         book.add_worksheet("Notes").write("CM1048576", 1)
@@ -111,3 +125,10 @@ def test_limits_above_a_cgroup_of_version_1(container):
 def test_without_limits(container):
     container("4:memory:/\n", {"memory/memory.limit_in_bytes": 2**63 - 4096})
     assert (cores.usable_cores(), cores.default_memory()) == (64, 1024 * MIB)
+
+
+def test_the_default_budget_fits_the_container(pca, container):
+    container("0::/\n", {"memory.max": 324 * MIB})
+    np.save("t.npy", planted(1200, 1200))
+    assert "--memory allows 18 MiB" in pca.error("fit", "t.npy", "--solver", "eigen")
+    pca("fit", "t.npy", "--solver", "eigen", "--memory", "1GiB", "-j", 2)

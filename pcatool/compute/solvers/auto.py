@@ -11,7 +11,7 @@ from pcatool.compute.solvers.iterative import FEWEST_PASSES, SPARE_VECTORS, NoCo
 from pcatool.compute.solvers.problem import Problem
 from pcatool.compute.solvers.svd import refined, solve_svd
 from pcatool.compute.spectrum import Spectrum, separations
-from pcatool.errors import PcaError
+from pcatool.errors import Cure, PcaError
 from pcatool.records import Log
 from pcatool.settings import SolverName
 from pcatool.wording import size_text
@@ -86,7 +86,8 @@ def _require_memory(problem: Problem, solver: str) -> None:
         raise PcaError(
             f"the {solver} solver needs about {size_text(needed)} for {problem.rows:,} rows of "
             f"{problem.width:,} features, and --memory allows {size_text(problem.memory)}",
-            "raise --memory, or ask for a few components by number, with --solver iterative",
+            Cure("to allow that", memory=f"{(needed >> 20) + 1}MiB"),
+            "a few components, asked for by number with --solver iterative, need less",
         )
 
 
