@@ -3,6 +3,7 @@
 import re
 from abc import abstractmethod
 from collections.abc import Sequence
+from itertools import groupby
 
 import numpy as np
 import orjson
@@ -85,7 +86,8 @@ class ColumnarTable(Table):
         super().__init__(name, schema.names)
         self.style = style_for(reading)
         self.types: list[pa.DataType] = schema.types
-        self.kinds = set(self.types)
+        # Comparing types is far quicker than hashing them, and most columns share one.
+        self.kinds = {kind for kind, _ in groupby(self.types)}
         self._unmeasured: list[int] = []
         kinds = {kind for kind in self.kinds if not is_number(kind) and not pa.types.is_null(kind)}
         self._varying: set[int] = set()

@@ -47,7 +47,7 @@ class _ExtendedTable(Table):
         self.label_reasons = table.label_reasons | {at: column.reason for at, column in self._implied.items()}
         self.implied = table.implied | self._implied.keys()
         self.origin, self.size, self.expected_rows = table.origin, table.size, table.expected_rows
-        self.is_text, self.worth_storing, self.may_hold_ids = table.is_text, table.worth_storing, table.may_hold_ids
+        self.is_text, self.may_hold_ids = table.is_text, table.may_hold_ids
         self.notes, self.warnings, self.details, self.style = table.notes, table.warnings, table.details, table.style
         self.vector_widths, self.typed_texts = table.vector_widths, table.typed_texts
 
@@ -77,6 +77,9 @@ class _ExtendedTable(Table):
         notation = self._table.settle_notation(columns[columns < len(self._table.names)], usual)
         self.style = self._table.style
         return notation
+
+    def is_worth_storing(self) -> bool:
+        return self._table.is_worth_storing()
 
     def let_go(self) -> None:
         self._table.let_go()

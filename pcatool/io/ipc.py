@@ -18,8 +18,6 @@ _MAGIC, _END_OF_STREAM = b"ARROW1", b"\xff\xff\xff\xff\0\0\0\0"
 
 
 class ArrowTable(ColumnarTable):
-    worth_storing = False
-
     def __init__(self, name: str, data: Origin | pa.Table, reading: Reading) -> None:
         self._data = data
         self.origin = data if isinstance(data, Origin) else None

@@ -49,8 +49,6 @@ class MatrixBatch(NamedTuple):
 
 
 class MatrixTable(Table):
-    worth_storing = False
-
     def __init__(
         self,
         name: str,

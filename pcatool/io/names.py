@@ -21,6 +21,8 @@ def index_levels(names: Sequence[str]) -> int:
 
 def distinct_names(names: Sequence[str], notes: list[str]) -> list[str]:
     """Name blank columns by position and number the repeats. A blank first name stays: it marks row names."""
+    if len(set(names)) == len(names) and all(map(str.strip, names)):
+        return list(names)
     result = [name if name.strip() else default_name(at) if at else "" for at, name in enumerate(names)]
     levels = index_levels(names)
     result[1:levels] = [f"level_{at}" for at in range(1, levels)]

@@ -3,9 +3,9 @@
 from binascii import a2b_base64
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
+from functools import lru_cache, partial
 from itertools import accumulate, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -51,7 +51,6 @@ class ParquetTable(ColumnarTable):
             range(len(self.types) + 1) if self._is_flat else [0, *accumulate(map(_leaf_count, self.types))]
         )
         self.size, self.expected_rows = origin.size, self._group_starts[-1]
-        self.worth_storing = origin.is_remote or self._is_slow_to_decode()
         self.details = {"format": "parquet", "row_groups": len(groups)}
         self.measure_vectors()
 
@@ -60,15 +59,14 @@ class ParquetTable(ColumnarTable):
         with self._reader() as reader:
             self._metadata, schema = reader.metadata, reader.schema_arrow
         note = (self._metadata.metadata or {}).get(b"ARROW:schema")
-        kinds = pa.ipc.read_schema(pa.py_buffer(a2b_base64(note))).types if note else []
-        if {kind.unit for kind in kinds if isinstance(kind, pa.TimestampType)} == {"ns"}:
-            self._int96_unit = "ns"
-        if know_pandas_types(schema) or self._int96_unit == "ns":
+        noted = _noted_types(note) if note else _Noted(0, "us", {}, False)
+        self._int96_unit = noted.time_unit
+        if noted.needs_pandas or self._int96_unit == "ns":
             with self._reader() as reader:
                 schema = reader.schema_arrow
-        for column, kind in enumerate(kinds if len(kinds) == len(schema) else ()):
-            if isinstance(kind, pa.DictionaryType) and is_number((field := schema.field(column)).type):
-                schema = schema.set(column, field.with_type(pa.dictionary(pa.int32(), field.type, kind.ordered)))
+        for column, ordered in noted.categories.items() if noted.width == len(schema) else ():
+            if is_number((field := schema.field(column)).type):
+                schema = schema.set(column, field.with_type(pa.dictionary(pa.int32(), field.type, ordered)))
         return schema
 
     def _check_extent(self, groups: Sequence[int]) -> None:
@@ -105,14 +103,14 @@ class ParquetTable(ColumnarTable):
             )
             yield reader
 
-    def _is_slow_to_decode(self) -> bool:
-        if not self.expected_rows or not self.types:
-            return False
+    def is_worth_storing(self) -> bool:
+        if self.origin.is_remote or not self.expected_rows or not self.types:
+            return self.origin.is_remote
         is_nested = any(kind.num_fields for kind in self.kinds)
         last = self._leaf_starts[-1] - 1
         with self._reader(in_batches=True) as reader:  # Asked for an unknown codec Arrow aborts; reading, it raises.
             next(reader.iter_batches(1, [0], column_indices=[last], use_threads=False), None)
-        codec = self._chunk(0, last).compression
+            codec = reader.metadata.row_group(0).column(last).compression
         return codec not in ("UNCOMPRESSED", "SNAPPY", "LZ4") or len(self.types) > _MANY_COLUMNS or is_nested
 
     def count_rows(self) -> int:
@@ -169,8 +167,9 @@ class ParquetTable(ColumnarTable):
         self.let_go()
 
     def _batch(self, data: pa.RecordBatch, columns: Sequence[int], first_row: int) -> Batch:
-        with failures_of(self.name):  # The reader does not check that text is UTF-8.
-            data.select(np.searchsorted(columns, self.varying(columns)).tolist()).validate(full=True)
+        if varying := self.varying(columns):
+            with failures_of(self.name):  # The reader does not check that text is UTF-8.
+                data.select(np.searchsorted(columns, varying).tolist()).validate(full=True)
         return ColumnarBatch(self, data, columns, first_row)
 
     def _require_rows(self, run: range, found: int) -> None:
@@ -224,6 +223,21 @@ class ParquetTable(ColumnarTable):
                     yield Piece(partition, row, data.num_rows * row_size, batch)
                     row += data.num_rows
                 self._require_rows(run, row - self._group_starts[run.start])
+
+
+class _Noted(NamedTuple):
+    width: int
+    time_unit: str
+    categories: dict[int, bool]  # Whether each is ordered.
+    needs_pandas: bool
+
+
+@lru_cache(maxsize=1)  # The parts of a table share one.
+def _noted_types(note: bytes) -> _Noted:
+    schema = pa.ipc.read_schema(pa.py_buffer(a2b_base64(note)))
+    units = {kind.unit for kind in schema.types if isinstance(kind, pa.TimestampType)}
+    categories = {at: kind.ordered for at, kind in enumerate(schema.types) if isinstance(kind, pa.DictionaryType)}
+    return _Noted(len(schema), "ns" if units == {"ns"} else "us", categories, know_pandas_types(schema))
 
 
 def _leaf_count(kind: pa.DataType) -> int:

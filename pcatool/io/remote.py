@@ -14,7 +14,7 @@ _UPLOAD_BYTES, _UPLOADS_AT_ONCE = 10 << 20, 4
 
 
 def is_remote(location: str) -> bool:
-    return re.match(r"[a-zA-Z][a-zA-Z0-9+]+://", location) is not None
+    return "://" in location and re.match(r"[a-zA-Z][a-zA-Z0-9+]+://", location) is not None
 
 
 def resolve(location: str) -> tuple[Any, str]:

@@ -67,7 +67,7 @@ class Source:
     def keep_blocks(self, memory_share: float, *, surely_needed: bool) -> None:
         """Store the blocks of the next pass. The disk is used if they are needed, or could not be read again."""
         repeatable = self.inputs.repeatable
-        if self.inputs.first.worth_storing or len(self.inputs) > 20 or not repeatable:
+        if self.inputs.first.is_worth_storing() or len(self.inputs) > 20 or not repeatable:
             self._store = BlockStore(int(memory_share * self._memory), use_disk=surely_needed or not repeatable)
 
     def tasks(self) -> Iterator[Task]:

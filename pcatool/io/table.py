@@ -91,7 +91,6 @@ class Table(ABC):
     size: float | None = None
     expected_rows: float = np.inf
     is_text = False
-    worth_storing = True  # Whether reading it again costs more than keeping its blocks.
     may_hold_ids = True
     is_transposed = False
 
@@ -121,6 +120,10 @@ class Table(ABC):
     def sample(self, columns: Sequence[int], rows: int) -> Batch:
         """About `rows` rows from the start."""
         return next(self.pieces(columns, Shape(rows, 1))).load()
+
+    def is_worth_storing(self) -> bool:
+        """Whether reading it again costs more than keeping its blocks."""
+        return self.is_text
 
     def plain_numbers(self) -> set[int]:
         """Columns that are known, without reading them, to hold ordinary numbers."""

@@ -19,14 +19,11 @@ _ICEBERG = ("an Iceberg table", "pyiceberg's table.scan().to_arrow()")
 
 
 def refuse_logged_tables(paths: Iterable[str], folders: Folders) -> None:
-    parents = {_parent(path) for path in paths if path.endswith(".parquet")}
+    parents = {os.path.dirname(path) for path in paths if path.endswith(".parquet")}
+    parents = {parent if remote.is_remote(parent) else os.path.realpath(parent) for parent in parents}
     above = sorted({folder for parent in parents for folder in _and_above(parent)})
     each = remote.requests().map if any(map(remote.is_remote, above)) else map
     list(each(partial(_refuse_if_logged, folders), above))
-
-
-def _parent(path: str) -> str:
-    return os.path.dirname(path) if remote.is_remote(path) else os.path.realpath(os.path.dirname(path))
 
 
 def _and_above(folder: str) -> Iterator[str]:

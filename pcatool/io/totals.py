@@ -22,7 +22,7 @@ _CLASSES = "label class"
 # Max may be a person and SD a state, so these count only at the end, and in company.
 _SPREAD = r"(?i:sd|std|std?\.? ?dev\.?|sem?|%? ?(cv|rsd) ?(%|\(%\))?)"
 _STATISTIC = rf"{_TOTAL}|{_SPREAD}|(?i:median|min(imum)?|max(imum)?|count|n|range|var(iance)?|lo[dq])"
-_COLUMNS = 32  # A row that sums these sums the others too.
+_COLUMNS = 12  # A row that sums these sums the others too.
 _ROUNDING = 5e-3  # Published totals are seldom the exact sums of the rounded figures.
 _FIRST_MARKS, _LAST_ROWS = 28, 12
 

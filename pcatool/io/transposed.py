@@ -30,7 +30,6 @@ class TransposedTable(Table):
     """A label column of `source` names the features; its numeric columns become the rows."""
 
     may_hold_ids = False
-    worth_storing = False
     is_transposed = True
 
     def __init__(

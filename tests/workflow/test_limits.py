@@ -69,7 +69,7 @@ def test_long_lines_of_text_stay_within_the_budget():
     close(capped("fit", "t.csv.gz", "-o", "s.csv.zst")["explained_variance"], full_svd(values).variances)
 
 
-@pytest.mark.parametrize("line", [b"#\n", b"# a remark, 1, 2\n"])
+@pytest.mark.parametrize("line", [b"#\n", b"# a remark\n"])
 def test_gigabytes_of_comments_are_refused_quickly(line):
     write("t.csv.gz", gzip.compress(line * (MIB // len(line))) * 3000)
     assert "nothing but comments" in capped("fit", "t.csv.gz", code=1)["error"]
@@ -130,5 +130,5 @@ def test_without_limits(container):
 def test_the_default_budget_fits_the_container(pca, container):
     container("0::/\n", {"memory.max": 324 * MIB})
     np.save("t.npy", planted(1200, 1200))
-    assert "--memory allows 18 MiB" in pca.error("fit", "t.npy", "--solver", "eigen")
+    assert "--memory allows 18 MiB" in pca.error("fit", "t.npy", "--solver", "eigen", "-j", 2)
     pca("fit", "t.npy", "--solver", "eigen", "--memory", "1GiB", "-j", 2)

@@ -148,13 +148,16 @@ def scan(data: bytes, syntax: Syntax, width: int = 0) -> Cells:
         owners = np.searchsorted(ends, closes)
         holding = (ends[owners - 1] > opens) & (owners > 0)
         if holding.any():
-            if width > 1 and not syntax.trusts_quotes:
-                _refuse_swallowed_rows(data, syntax, opens[holding], closes[holding], width)
             inside = np.zeros(len(ends) + 1, np.int8)
             inside[np.searchsorted(ends, opens[holding])] = 1
             inside[owners[holding]] = -1
-            ends = ends[np.cumsum(inside[:-1], dtype=np.int8) == 0]
-            owners, lines = np.searchsorted(ends, closes), -1
+            is_quoted = np.cumsum(inside[:-1], dtype=np.int8).view(bool)
+            if _is_line_end(text[ends[is_quoted]]).any():
+                lines = -1
+                if width > 1 and not syntax.trusts_quotes:
+                    _refuse_swallowed_rows(data, syntax, opens[holding], closes[holding], width)
+            ends = ends[~is_quoted]
+            owners = np.searchsorted(ends, closes)
 
     bounds = _bounds_from(ends)
     if width and len(ends) == lines * width and _is_line_end(text[ends[width - 1 :: width]]).all():
