@@ -13,7 +13,7 @@ import pandas as pd
 from pcatool.compute.interpret import aligned
 from pcatool.compute.model import Model
 from pcatool.errors import PcaWarning
-from pcatool.io.dataframes import Data, data_frame, index_label, sources_of, with_index_as_label
+from pcatool.io.formats.dataframes import Data, data_frame, index_label, sources_of, with_index_as_label
 from pcatool.io.model_file import load_model, model_bytes
 from pcatool.io.output.publication import Publication
 from pcatool.records import Log

@@ -96,6 +96,6 @@ def small_blocks(monkeypatch):
 
     def set_cells(cells):
         for name in ("_FEWEST_CELLS", "_MOST_TEXT_CELLS", "_MOST_CELLS"):
-            monkeypatch.setattr(f"pcatool.io.source.{name}", cells)
+            monkeypatch.setattr(f"pcatool.io.stream.source.{name}", cells)
 
     return set_cells

@@ -10,8 +10,8 @@ from typing import Self
 import orjson
 
 from pcatool.errors import PcaError
-from pcatool.io.locations import expand
 from pcatool.io.output.publication import Publication
+from pcatool.io.storage.locations import expand
 from pcatool.records import Log
 from pcatool.report.console import Line, show, width_of, wrapped
 from pcatool.report.documents import Document

@@ -13,9 +13,9 @@ from pcatool.compute.rows import Array
 from pcatool.compute.standard import Standard
 from pcatool.compute.steps import Steps
 from pcatool.errors import PcaError
-from pcatool.io.locations import origin_at
 from pcatool.io.names import positions_of
-from pcatool.io.origins import Origin, failures_of
+from pcatool.io.storage.locations import origin_at
+from pcatool.io.storage.origins import Origin, failures_of
 from pcatool.records import Column, Notation
 from pcatool.settings import MissingPolicy, Normalization
 

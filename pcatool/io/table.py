@@ -11,7 +11,7 @@ from pcatool.compute.rows import Array
 from pcatool.errors import PcaError, Remedy
 from pcatool.io.names import distinct_names, index_levels, match_names, positions_of
 from pcatool.io.notation import NumberStyle
-from pcatool.io.origins import Origin
+from pcatool.io.storage.origins import Origin
 from pcatool.records import Notation
 
 MOST_COLUMNS = 1_000_000

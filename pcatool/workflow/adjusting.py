@@ -12,8 +12,8 @@ from pcatool.compute.moments import Extent, extent_of
 from pcatool.compute.rows import Array, Rows, joined
 from pcatool.compute.steps import Steps
 from pcatool.errors import Cure, PcaError
-from pcatool.io.blocks import Block
-from pcatool.io.source import Source, no_rows_error
+from pcatool.io.stream.blocks import Block
+from pcatool.io.stream.source import Source, no_rows_error
 from pcatool.settings import MissingPolicy
 from pcatool.wording import quoted
 from pcatool.workflow.executor import Executor

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from pcatool.compute.interpret import diagnostic_names, diagnostics_of
 from pcatool.compute.model import Model
 from pcatool.compute.rows import Array, Rows
-from pcatool.io.blocks import Block
 from pcatool.io.output.frames import Frame, rounded, vectors
-from pcatool.io.source import Source
+from pcatool.io.stream.blocks import Block
+from pcatool.io.stream.source import Source
 from pcatool.records import Log
 from pcatool.report.account import Account
 from pcatool.report.portrait import Portrait

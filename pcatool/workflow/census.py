@@ -7,10 +7,10 @@ import numpy as np
 
 from pcatool.compute.rows import Array
 from pcatool.errors import Cure, PcaError
-from pcatool.io.blocks import Block
-from pcatool.io.inputs import Inputs
-from pcatool.io.inspection import Inspection
-from pcatool.io.source import Source, no_rows_error
+from pcatool.io.inspection.whole_table import Inspection
+from pcatool.io.stream.blocks import Block
+from pcatool.io.stream.inputs import Inputs
+from pcatool.io.stream.source import Source, no_rows_error
 from pcatool.records import Log
 from pcatool.report.account import Account
 from pcatool.wording import listed

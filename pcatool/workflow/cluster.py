@@ -10,10 +10,10 @@ from typing import Any, TypeVar
 
 import pcatool
 from pcatool.errors import PcaError, UsageError
-from pcatool.io.blocks import Block, BlockReader, Key
-from pcatool.io.locations import origin_at
-from pcatool.io.source import Source
-from pcatool.io.text.chunks import BlindCutError
+from pcatool.io.formats.text.chunks import BlindCutError
+from pcatool.io.storage.locations import origin_at
+from pcatool.io.stream.blocks import Block, BlockReader, Key
+from pcatool.io.stream.source import Source
 from pcatool.report.progress import Progress
 from pcatool.settings import Running
 from pcatool.stopping import signals_deferred

@@ -6,7 +6,7 @@ from dataclasses import fields, replace
 from typing import Any, TypeVar
 
 from pcatool.errors import Cure, PcaError
-from pcatool.io.locations import Location
+from pcatool.io.storage.locations import Location
 from pcatool.records import Log
 from pcatool.settings import Reading, Selection
 from pcatool.wording import argument

@@ -5,12 +5,12 @@ import pyarrow as pa
 
 from pcatool.compute.rows import Array
 from pcatool.io import arrays
-from pcatool.io.blocks import Block
-from pcatool.io.inputs import Inputs
-from pcatool.io.inspection import Inspection
-from pcatool.io.layout import Layout
+from pcatool.io.columns.layout import Layout
+from pcatool.io.inspection.whole_table import Inspection
 from pcatool.io.notation import missing_words
-from pcatool.io.source import Source
+from pcatool.io.stream.blocks import Block
+from pcatool.io.stream.inputs import Inputs
+from pcatool.io.stream.source import Source
 from pcatool.records import Log
 from pcatool.report.columns import ColumnFacts, TableFacts
 from pcatool.settings import Preparation

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from pcatool.io.blocks import Block, Key, Task
-from pcatool.io.source import WORKING_BYTES_PER_CELL, Source
+from pcatool.io.stream.blocks import Block, Key, Task
+from pcatool.io.stream.source import WORKING_BYTES_PER_CELL, Source
 from pcatool.report.progress import Progress
 from pcatool.settings import Running
 from pcatool.workflow.cores import default_memory, usable_cores

@@ -9,15 +9,15 @@ from pcatool.compute.rows import Array
 from pcatool.compute.steps import Steps
 from pcatool.errors import PcaError
 from pcatool.io import arrays
-from pcatool.io.blocks import Block
-from pcatool.io.columnar import float_type_for
-from pcatool.io.inputs import Inputs
-from pcatool.io.layout import EXCLUDED, Layout
+from pcatool.io.columns.layout import EXCLUDED, Layout
+from pcatool.io.formats.columnar import float_type_for
+from pcatool.io.formats.text.reader import TextTable
 from pcatool.io.names import positions_of
 from pcatool.io.output.frames import Frame, rounded, vectors
-from pcatool.io.source import Source
+from pcatool.io.stream.blocks import Block
+from pcatool.io.stream.inputs import Inputs
+from pcatool.io.stream.source import Source
 from pcatool.io.table import LARGEST_EXACT_INTEGER, Table
-from pcatool.io.text.reader import TextTable
 from pcatool.records import Log
 from pcatool.report.account import Account
 from pcatool.settings import Preparation

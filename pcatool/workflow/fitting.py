@@ -13,11 +13,11 @@ from pcatool.compute.moments import Moments, moments_of, single_products_pay
 from pcatool.compute.rows import joined
 from pcatool.compute.solvers.auto import one_pass_pays
 from pcatool.compute.steps import Steps
-from pcatool.io.blocks import Block
-from pcatool.io.inputs import Inputs
-from pcatool.io.layout import Layout
+from pcatool.io.columns.layout import Layout
 from pcatool.io.names import is_default_name
-from pcatool.io.source import Source
+from pcatool.io.stream.blocks import Block
+from pcatool.io.stream.inputs import Inputs
+from pcatool.io.stream.source import Source
 from pcatool.io.table import Table
 from pcatool.records import Column, Log
 from pcatool.report.account import Account

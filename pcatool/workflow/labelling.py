@@ -9,11 +9,11 @@ import pyarrow as pa
 from pcatool.compute.rows import Array
 from pcatool.errors import PcaError
 from pcatool.io import arrays
-from pcatool.io.blocks import Block
-from pcatool.io.inputs import Inputs
-from pcatool.io.layout import Layout
-from pcatool.io.locations import Location
-from pcatool.io.metadata import Metadata
+from pcatool.io.columns.layout import Layout
+from pcatool.io.storage.locations import Location
+from pcatool.io.stream.blocks import Block
+from pcatool.io.stream.inputs import Inputs
+from pcatool.io.stream.metadata import Metadata
 from pcatool.io.table import Table
 from pcatool.records import Column, Log
 from pcatool.settings import Reading

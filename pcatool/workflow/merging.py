@@ -10,11 +10,11 @@ from pcatool.compute.fitting import Resources, fit_model
 from pcatool.compute.history import DIGEST_MODULUS, History
 from pcatool.compute.model import Model
 from pcatool.errors import Cure, PcaError, UsageError
-from pcatool.io.locations import expand
 from pcatool.io.model_file import read_model
 from pcatool.io.names import match_names, positions_of
-from pcatool.io.remote import is_remote
-from pcatool.io.watch import WatchedInputs
+from pcatool.io.storage.locations import expand
+from pcatool.io.storage.remote import is_remote
+from pcatool.io.storage.watch import WatchedInputs
 from pcatool.records import Log
 from pcatool.settings import Components
 from pcatool.wording import listed

@@ -10,8 +10,8 @@ from pcatool.compute.outliers import judge
 from pcatool.compute.rows import Array
 from pcatool.errors import PcaError
 from pcatool.io import arrays
-from pcatool.io.blocks import Block
 from pcatool.io.output.frames import Frame
+from pcatool.io.stream.blocks import Block
 from pcatool.records import Log
 from pcatool.report.account import Alarms
 from pcatool.settings import Monitoring

@@ -7,9 +7,9 @@ from functools import partial, reduce
 from itertools import islice
 
 from pcatool.compute.model import Model
-from pcatool.io.inputs import Inputs
-from pcatool.io.layout import Layout, guessed_layout, known_layout
-from pcatool.io.source import Source
+from pcatool.io.columns.layout import Layout, guessed_layout, known_layout
+from pcatool.io.stream.inputs import Inputs
+from pcatool.io.stream.source import Source
 from pcatool.records import Column, Log
 from pcatool.settings import Preparation, Selection
 from pcatool.workflow.census import Census
@@ -88,7 +88,7 @@ def source_of_scores(request: Request, model: Model, executor: Executor, log: Lo
 
 
 def _transposed(stored: Inputs, layout: Layout, executor: Executor, log: Log, features: tuple[str, ...] = ()) -> Inputs:
-    from pcatool.io.transposed import TransposedTable
+    from pcatool.io.stream.transposed import TransposedTable
 
     table = TransposedTable(Source(stored, layout, executor.memory), executor.map, executor.memory, log, features)
     return Inputs([table], replace(stored.reading, skip_rows=None, skip_footer=None))  # Skipping is done by now.

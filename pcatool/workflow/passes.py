@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from pcatool.compute.rows import Rows
-from pcatool.io.source import Source
+from pcatool.io.stream.source import Source
 from pcatool.workflow.adjusting import Adjustment
 from pcatool.workflow.executor import Executor
 

@@ -12,9 +12,9 @@ from pcatool.compute.outliers import distances
 from pcatool.compute.rows import Array, Rows
 from pcatool.errors import Cure, PcaError
 from pcatool.io import arrays
-from pcatool.io.blocks import Block
-from pcatool.io.source import Source
-from pcatool.io.text.numbers import parse_texts
+from pcatool.io.formats.text.numbers import parse_texts
+from pcatool.io.stream.blocks import Block
+from pcatool.io.stream.source import Source
 from pcatool.records import Column
 from pcatool.report.portrait import MOST_COMPONENTS, Portrait, SampledLabel
 from pcatool.wording import column_name, listed, quoted, suggestion

@@ -3,9 +3,9 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
-from pcatool.io.inputs import Inputs
-from pcatool.io.locations import Location
-from pcatool.io.origins import Origin
+from pcatool.io.storage.locations import Location
+from pcatool.io.storage.origins import Origin
+from pcatool.io.stream.inputs import Inputs
 from pcatool.io.table import Table
 from pcatool.settings import Reading, Selection
 

@@ -5,14 +5,14 @@ from dataclasses import replace
 from functools import partial
 from typing import Generic, TypeVar
 
-from pcatool.io.blocks import Block, Key
-from pcatool.io.label_types import as_type, common_types
 from pcatool.io.output.encoding import Encoded, Encoding, encoding_for
 from pcatool.io.output.frames import Frame
 from pcatool.io.output.publication import Publication
 from pcatool.io.output.targets import Target
 from pcatool.io.output.writers import write_all
-from pcatool.io.source import Source
+from pcatool.io.stream.blocks import Block, Key
+from pcatool.io.stream.label_types import as_type, common_types
+from pcatool.io.stream.source import Source
 from pcatool.records import Log
 from pcatool.settings import Writing
 from pcatool.workflow.executor import Executor

@@ -155,7 +155,7 @@ def test_only_the_needed_parquet_columns_are_fetched(pca, bucket, monkeypatch):
             fetched.append(len(part := super().read(size)))
             return part
 
-    monkeypatch.setattr("pcatool.io.remote_object._opened", lambda location: pa.PythonFile(Metered(data), "r"))
+    monkeypatch.setattr("pcatool.io.storage.remote_object._opened", lambda location: pa.PythonFile(Metered(data), "r"))
     assert pca.json("fit", bucket.put("t.parquet", data), "-c", "v0,v7")["rows_used"] == 20_000
     assert sum(fetched) < len(data) / 4
 
@@ -184,7 +184,7 @@ def test_an_object_that_changes_is_an_error(pca, bucket, monkeypatch):
 
 
 def test_a_large_result_is_uploaded_whole(pca, bucket, monkeypatch):
-    monkeypatch.setattr("pcatool.io.remote._UPLOAD_BYTES", 1 << 20)
+    monkeypatch.setattr("pcatool.io.storage.remote._UPLOAD_BYTES", 1 << 20)
     name = save("t.parquet", planted(300_000, 3))
     pca("fit", name, "-o", f"{bucket.url}/s.csv")
     assert bucket.contents()["s.csv"] == pca("fit", name).data

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from pcatool.io.source import Source
+from pcatool.io.stream.source import Source
 from tests.support import A_VALUES, A, close, full_svd, planted, save, write
 
 

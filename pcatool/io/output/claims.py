@@ -6,8 +6,8 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 
 from pcatool.errors import UsageError
-from pcatool.io import remote
 from pcatool.io.output.targets import descriptor_named
+from pcatool.io.storage import remote
 
 
 class Claims:

@@ -13,7 +13,7 @@ from pcatool.compute.rows import Array
 from pcatool.errors import UsageError
 from pcatool.io import arrays, formulas
 from pcatool.io.output.frames import Frame, rounded
-from pcatool.io.unpacking import zstd_module
+from pcatool.io.storage.unpacking import zstd_module
 from pcatool.settings import TableFormat, Writing
 
 _FORMATS: dict[str, TableFormat] = {

@@ -8,9 +8,9 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, Self
 
-from pcatool.io import remote
 from pcatool.io.output.claims import Claims
 from pcatool.io.output.targets import STANDARD_OUTPUT, Target, target_at, write_failures
+from pcatool.io.storage import remote
 from pcatool.stopping import on_stop, signals_deferred
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from pcatool.errors import PcaError
-from pcatool.io import remote
+from pcatool.io.storage import remote
 
 STANDARD_OUTPUT = "standard output"
 _WRITE_BEHIND = 8 << 20

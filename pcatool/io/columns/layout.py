@@ -1,0 +1,236 @@
+"""Each column's role: decided once, then forced on every file and every row."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+
+import numpy as np
+
+from pcatool.compute.model import Intake
+from pcatool.errors import Cure, PcaError
+from pcatool.io.columns import doubts
+from pcatool.io.columns.mixture import Mixture
+from pcatool.io.columns.roles import Guess, guess_roles
+from pcatool.io.columns.selection import chosen_roles, items_of, select
+from pcatool.io.names import match_names, positions_of, spelled
+from pcatool.io.stream.inputs import Inputs
+from pcatool.io.table import MOST_COLUMNS, Table, too_many_columns
+from pcatool.records import Column, Log, Notation, Role
+from pcatool.settings import Selection
+from pcatool.wording import argument, counted, listed, quoted, suggestion
+
+EXCLUDED = "excluded with -x"
+_BY_OPTION: dict[Role, Guess] = {
+    "feature": Guess("feature", "chosen with -c"),
+    "label": Guess("label", "--label"),
+    "ignored": Guess("ignored", EXCLUDED),
+}
+
+
+@dataclass(frozen=True)
+class Layout:
+    columns: tuple[Column, ...]  # Those of the first file.
+    features: tuple[str, ...]  # In the order of the matrix; a list column gives one for each entry.
+    labels: tuple[str, ...]
+    weights: str | None = None
+    tolerated: tuple[str, ...] = ()  # Patterns of the other columns that later files may add or lack.
+    naming: tuple[str, ...] = ()  # The columns whose cells name the rows.
+    watched: Mapping[str, Mixture] = field(default_factory=dict)  # Labels that could yet turn out to be numbers.
+    notation: Notation | None = None
+    dropped_rows: tuple[str, ...] = ()
+    seeks_totals: bool = True
+
+    @property
+    def others(self) -> tuple[Column, ...]:
+        return tuple(column for column in self.columns if column.role != "feature")
+
+    @property
+    def empty(self) -> list[str]:
+        return [column.name for column in self.columns if column.reason == "empty"]
+
+    def tolerates(self, name: str) -> bool:
+        return any(name == pattern or fnmatchcase(name, pattern) for pattern in self.tolerated)
+
+
+def guessed_layout(
+    inputs: Inputs,
+    selection: Selection,
+    log: Log,
+    weights: str | None = None,
+    transposed: bool = False,
+    intake: Intake | None = None,
+) -> Layout:
+    """`transposed` says that the columns are samples; `intake` is that of a model for such a table."""
+    table = inputs.first
+    roles = {column: _BY_OPTION[role] for column, role in chosen_roles(inputs, selection).items()}
+    weight_columns = select(table, [weights] if weights else [], "--weights")
+    if len(weight_columns) > 1:
+        raise PcaError(f"--weights {weights} names {len(weight_columns)} columns", "name one")
+    for column in weight_columns:
+        if roles.get(column) != _BY_OPTION["ignored"]:
+            roles[column] = Guess("label", "weights")
+    if intake:
+        _recall(table, roles, [other for other in intake.others if other.role == "label"])
+    _guess_the_rest(inputs, roles, "not chosen with -c" if selection.columns else None, by_name=not transposed)
+    if not selection.columns:
+        doubts.doubt_known_layout(table, roles)
+        if transposed:
+            doubts.doubt_annotations(inputs, roles)
+        if intake:  # Beside a model, a sample too many only adds a row of scores.
+            roles |= {
+                at: Guess("feature", "numeric")
+                for at, guess in roles.items()
+                if guess.doubt and guess.role == "feature"
+            }
+            roles = {at: guess._replace(doubt="") for at, guess in roles.items()}
+        else:
+            doubts.doubt_totals(inputs, roles)
+            doubts.doubt_feature_names(table, roles) if transposed else _warn_of_few_features(table, roles, log)
+            doubts.ask(table, roles)
+    features = [name for column, guess in roles.items() if guess.role == "feature" for name in table.entries(column)]
+    if len(features) > MOST_COLUMNS:
+        raise too_many_columns(table.name)
+    weights = table.names[weight_columns[0]] if weights else None
+    tolerated = ["*"] if selection.columns else [*selection.exclude, *items_of(table, selection.exclude)]
+    return _layout(inputs, roles, features, weights, tolerated, intake.notation if intake else None)
+
+
+def _warn_of_few_features(table: Table, roles: dict[int, Guess], log: Log) -> None:
+    features = [column for column, guess in roles.items() if guess.role == "feature"]
+    guessed = [column for column, guess in roles.items() if guess.role == "label" and guess != _BY_OPTION["label"]]
+    count = sum(len(table.entries(column)) for column in features)
+    if count and len(guessed) >= max(10 * (count - 1), 5):
+        names = [table.names[column] for column in features]
+        log.warn(
+            f"only {listed(names)} of {counted(len(table.names), 'column')} {'is' if count == 1 else 'are'} numeric; "
+            "`pcatool columns` shows how the others were read",
+            Cure("if that is right", columns=spelled(table.names, features)),
+        )
+
+
+def known_layout(
+    inputs: Inputs,
+    features: Sequence[str],
+    others: Sequence[Column],
+    selection: Selection,
+    notation: Notation | None = None,
+) -> Layout:
+    """The layout for a saved model: its features by name, and the roles it recorded."""
+    table = inputs.first
+    roles = {column: _BY_OPTION[role] for column, role in chosen_roles(inputs, selection).items()}
+    excluded_by_name = set(items_of(table, selection.exclude))
+    for column in feature_columns(table, features)[0]:
+        if table.names[column] in excluded_by_name:
+            raise PcaError(
+                f"-x {argument(table.names[column])}: the model needs this column",
+                "fit a model without it, or empty its cells and use --missing impute",
+            )
+        if roles.get(column) != _BY_OPTION["label"]:  # A feature may be carried along as well.
+            roles[column] = Guess("feature", "in the model")
+    _refuse_longer_lists(table, {*features, *(other.name for other in others)})
+    _recall(table, roles, others)
+    _guess_the_rest(inputs, roles, "not in the model")
+    return _layout(inputs, roles, features, None, ["*"], notation)
+
+
+def _recall(table: Table, roles: dict[int, Guess], others: Sequence[Column]) -> None:
+    spare = {name: column for column, name in enumerate(table.names) if column not in roles}
+    for other, position in zip(others, match_names([other.name for other in others], spare), strict=True):
+        if position is not None:
+            roles[position] = Guess(other.role, other.reason)
+
+
+def _refuse_longer_lists(table: Table, known: set[str]) -> None:
+    """Vectors of another length come from another source, and their first entries mean something else."""
+    for column in table.vector_widths:
+        entries = table.entries(column)
+        count = sum(entry in known for entry in entries)
+        if 0 < count < len(entries) and known.issuperset(entries[:count]):
+            raise PcaError(
+                f"{table.name}: the lists in {quoted(table.names[column])} have {len(entries):,} numbers, "
+                f"and the model's had {count:,}",
+                "fit a model to vectors from the same source",
+            )
+
+
+def _guess_the_rest(inputs: Inputs, roles: dict[int, Guess], why_no_feature: str | None, by_name: bool = True) -> None:
+    rest = [column for column in range(len(inputs.first.names)) if column not in roles]
+    guesses = guess_roles(inputs, rest, thorough=not why_no_feature, by_name=by_name)
+    if inputs.dropped_rows:  # Only now is it known where rows are named, and those that go must have no say.
+        inputs.naming = _naming_columns(inputs, roles | guesses)
+        guesses = guess_roles(inputs, rest, thorough=not why_no_feature, by_name=by_name)
+    for column, guess in guesses.items():
+        if why_no_feature:
+            guess = Guess("ignored", why_no_feature) if guess.role == "feature" else Guess(*guess[:2])
+        roles[column] = guess
+
+
+def _naming_columns(inputs: Inputs, roles: dict[int, Guess]) -> list[int]:
+    """The labels, and the excluded columns unless those would have to be read for nothing else."""
+    reads_excluded = inputs.first.is_text or inputs.dropped_rows
+    naming = [
+        column
+        for column, guess in sorted(roles.items())
+        if (guess.role == "label" and guess.reason != "weights") or (guess.reason == EXCLUDED and reads_excluded)
+    ]
+    return inputs.naming or naming or ([0] if inputs.dropped_rows else [])
+
+
+def _layout(
+    inputs: Inputs,
+    roles: dict[int, Guess],
+    features: Sequence[str],
+    weights: str | None,
+    tolerated: Sequence[str],
+    usual: Notation | None,
+) -> Layout:
+    table = inputs.first
+    columns = tuple(Column(name, *roles[column][:2]) for column, name in enumerate(table.names))
+    return Layout(
+        columns,
+        tuple(features),
+        tuple(column.name for column in columns if column.role == "label"),
+        weights,
+        tuple(tolerated),
+        tuple(table.names[column] for column in _naming_columns(inputs, roles)),
+        {table.names[column]: guess.mixture for column, guess in roles.items() if guess.mixture},
+        _notation(inputs, [*features, *filter(None, [weights])], usual) if features and table.is_text else usual,
+        inputs.dropped_rows,
+        inputs.reading.skip_footer != 0,
+    )
+
+
+def _notation(inputs: Inputs, numeric: Sequence[str], usual: Notation | None) -> Notation | None:
+    """What the first file leaves open, the others settle, so that their order makes no difference."""
+    if len(inputs) > 1 and inputs.first.details.get("delimiter") != "comma":
+        shown = (table.shown_notation(np.array(named_columns(table, numeric))) for table in inputs if table.is_text)
+        usual = next(filter(None, shown), usual)
+    return inputs.first.settle_notation(np.array(named_columns(inputs.first, numeric)), usual) or usual
+
+
+def feature_columns(table: Table, features: Sequence[str]) -> tuple[list[int], list[int] | None]:
+    """The columns that hold `features`, and where each feature is among their entries, if not in order."""
+    if not table.vector_widths:
+        return named_columns(table, features), None
+    entries = [(name, column) for column in range(len(table.names)) for name in table.entries(column)]
+    found = _positions(table, features, positions_of([name for name, _ in entries]))
+    columns = sorted({entries[index][1] for index in found})
+    needed = set(columns)
+    place = {index: at for at, index in enumerate(i for i, (_, column) in enumerate(entries) if column in needed)}
+    order = [place[index] for index in found]
+    return columns, None if order == list(range(len(place))) else order
+
+
+def named_columns(table: Table, names: Sequence[str]) -> list[int]:
+    return _positions(table, names, positions_of(table.names)) if names else []
+
+
+def _positions(table: Table, names: Sequence[str], known: dict[str, int]) -> list[int]:
+    found = match_names(names, known)
+    if lacking := [name for name, position in zip(names, found, strict=True) if position is None]:
+        raise PcaError(
+            f"{table.name} lacks the column{'s' * (len(lacking) > 1)} {listed([quoted(name) for name in lacking])}",
+            suggestion(lacking[0], known.keys() - set(names))
+            or f"columns are matched by name, and it has {listed(table.names)}",
+        )
+    return [position for position in found if position is not None]

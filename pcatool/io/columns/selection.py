@@ -1,0 +1,77 @@
+"""The columns that -c, -x and --label name."""
+
+import re
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase, translate
+
+from pcatool.errors import PcaError, UsageError
+from pcatool.io.names import positions_of
+from pcatool.io.stream.inputs import Inputs
+from pcatool.io.table import Table
+from pcatool.records import Role
+from pcatool.settings import Selection
+from pcatool.wording import listed, quoted, suggestion
+
+
+def chosen_roles(inputs: Inputs, selection: Selection) -> dict[int, Role]:
+    """Roles by position, features in the order given. -x and --label take precedence over -c."""
+    table = inputs.first
+    features, labels = select(table, selection.columns, "-c"), select(table, selection.label, "--label")
+    named = items_of(table, selection.columns)  # An open range means the columns that the file has.
+    features = [column for column in features if column not in table.implied or table.names[column] in named]
+    ignored = select(table, selection.exclude, "-x", others=inputs)
+    if both := set(labels) & set(ignored):
+        name = quoted(table.names[min(both)])
+        raise UsageError(f"column {name} is given to both -x and --label", "-x drops it; --label carries it")
+    roles: dict[int, Role] = dict.fromkeys(features, "feature")
+    roles.update(dict.fromkeys(labels, "label"))
+    roles.update(dict.fromkeys(ignored, "ignored"))
+    return roles
+
+
+def items_of(table: Table, lists: Sequence[str]) -> list[str]:
+    """A name of the table's is one item, whatever commas it holds."""
+    known = set(table.names) if lists else ()
+    whole = {text for text in lists if text in known or _range_of_names(table, text)}
+    items = (item for text in lists for item in ([text] if text in whole else filter(None, text.split(","))))
+    return [item if item in known else item.strip() for item in items]
+
+
+def select(table: Table, lists: Sequence[str], option: str, others: Iterable[Table] = ()) -> list[int]:
+    """An item that only one of the `others` has selects nothing, and is no mistake."""
+    position, columns = positions_of(table.names) if lists else {}, list[int]()
+    for item in items_of(table, lists):
+        try:
+            columns += [position[item]] if item in position else _matching(table, item, option)
+        except PcaError:
+            if not any(name == item or fnmatchcase(name, item) for other in others for name in other.names):
+                raise
+    return columns
+
+
+def _range_of_names(table: Table, item: str) -> range | None:
+    """From one name to another, as in A1:O5. A name may hold a colon itself."""
+    position = positions_of(table.names) if ":" in item else {}
+    for colon in re.finditer(":", item):
+        ends = [position.get(name) for name in (item[: colon.start()], item[colon.end() :])]
+        if ends[0] is not None and ends[1] is not None:
+            return range(min(ends[0], ends[1]), max(ends[0], ends[1]) + 1)
+    return None
+
+
+def _matching(table: Table, item: str, option: str) -> Sequence[int]:
+    count = len(table.names)
+    if named := _range_of_names(table, item):
+        return named
+    if span := re.fullmatch(r"([0-9]+)(?:(-)([0-9]*))?", item):
+        first, last = int(span[1]), int(span[3] or count) if span[2] else int(span[1])
+        if not 1 <= first <= last <= count:
+            raise PcaError(f"{option} {item}: {table.name} has columns 1-{count}", "positions count from 1")
+        return range(first - 1, last)
+    pattern = re.compile(translate(item))
+    if found := [index for index, name in enumerate(table.names) if pattern.match(name)]:
+        return found
+    if ":" in item:
+        item = next((end for end in item.split(":") if end not in table.names), item)
+    hint = suggestion(item, table.names) or f"its columns are {listed(table.names, 12)}"
+    raise PcaError(f"{option}: {table.name} has no column {quoted(item)}", hint)

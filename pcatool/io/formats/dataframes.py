@@ -1,0 +1,110 @@
+"""Tables to and from the objects that Python programs hold."""
+
+import os
+from collections.abc import Sequence
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from pcatool.compute.rows import Array
+from pcatool.errors import PcaError
+from pcatool.io import arrays
+from pcatool.io.formats.ipc import ArrowTable
+from pcatool.io.formats.matrix import MatrixTable
+from pcatool.io.names import distinct_names, is_default_name, positions_of
+from pcatool.io.output.frames import Frame, concatenated
+from pcatool.io.storage.locations import Location, expand
+from pcatool.io.table import Table
+from pcatool.settings import Reading
+
+
+class ArrowStream(Protocol):
+    """An Arrow table, or anything that exports one, such as a Polars frame."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+Path: TypeAlias = str | os.PathLike[str]
+Data: TypeAlias = pd.DataFrame | Array | ArrowStream | Path | Sequence[Path]
+
+
+def sources_of(
+    data: Data, reading: Reading, names: Sequence[str] = (), *, index_is_label: bool = False
+) -> Sequence[Location | Table]:
+    """`names` are given to the columns of a bare array."""
+    if isinstance(data, pd.DataFrame):
+        has_names = index_is_label and not isinstance(data.index, pd.RangeIndex)
+        return [_frame_table(data.reset_index(allow_duplicates=True) if has_names else data, reading)]
+    if isinstance(data, np.ndarray):
+        array = np.ma.filled(data.astype(float), np.nan) if isinstance(data, np.ma.MaskedArray) else np.asarray(data)
+        if all(map(is_default_name, names)):
+            names = ()  # The model came from an array too, so positions are names.
+        elif (array.shape[1:] or (1,)) != (len(names),):
+            raise PcaError(
+                f"the array has shape {array.shape}, and the model needs {len(names)} columns",
+                "give one row per sample, or a DataFrame to match columns by name",
+            )
+        return [MatrixTable("the array", array.shape, array.dtype, array.__getitem__, names or None)]
+    if hasattr(data, "__arrow_c_stream__"):
+        try:
+            return [ArrowTable("the table", pa.table(data), reading).with_index()]
+        except pa.ArrowInvalid as error:
+            raise TypeError(f"this {type(data).__name__} is not a table that Arrow can hold: {error}") from None
+    paths = data if isinstance(data, list | tuple) else [data]
+    if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise TypeError(f"expected a DataFrame, Arrow table, numpy array, or paths; got {type(data).__name__}")
+    return expand([str(path) for path in paths])
+
+
+def index_label(frame: pd.DataFrame) -> str | None:
+    """The name under which the index can serve as a label, if it can."""
+    name = "index" if frame.index.name is None else str(frame.index.name)
+    counts_rows = frame.index.name is None and frame.index.dtype.kind == "i"
+    return None if frame.index.nlevels > 1 or counts_rows or name in frame.columns else name
+
+
+def with_index_as_label(data: Data) -> Data:
+    """A frame with its index as a last column of text, to join metadata on."""
+    if isinstance(data, pd.DataFrame) and (name := index_label(data)) is not None:
+        return data.assign(**{name: pd.Categorical(data.index.astype(str))})
+    return data
+
+
+def _frame_table(frame: pd.DataFrame, reading: Reading) -> Table:
+    names = [str(name) for name in frame.columns]
+    kinds = set(frame.dtypes)
+    if len(kinds) == 1 and isinstance(kind := kinds.pop(), np.dtype) and kind.kind in "fiu":
+        return MatrixTable("the DataFrame", frame.shape, kind, frame.to_numpy().__getitem__, names)
+    columns = [_arrow_column(column) for _, column in frame.items()]
+    return ArrowTable("the DataFrame", pa.Table.from_arrays(columns, names), reading)
+
+
+def _arrow_column(column: "pd.Series[Any]") -> pa.Array:
+    if isinstance(column.dtype, pd.SparseDtype):
+        column = pd.Series(np.asarray(column))
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiu":
+        return arrays.from_numpy(column.to_numpy(np.float64 if column.dtype.itemsize > 8 else None))
+    try:
+        return pa.array(column, from_pandas=True)
+    except (pa.ArrowException, OverflowError):  # Objects of several types.
+        return pa.array(column.astype("string"))
+
+
+def data_frame(frames: Sequence[Frame], original: pd.DataFrame | None = None) -> pd.DataFrame:
+    """The frames' rows; the index, and the label columns as they were, come from `original`."""
+    whole, pieces = concatenated(frames), []
+    names = list(whole.names)
+    own = {} if original is None else positions_of(distinct_names([str(name) for name in original.columns], []))
+    is_label = True
+    for position, part in enumerate(whole.parts):
+        is_label &= not isinstance(part, np.ndarray)
+        if isinstance(part, np.ndarray):
+            pieces.append(pd.DataFrame(part, copy=False))
+        elif is_label and original is not None and names[position] in own:
+            pieces.append(original.iloc[:, [own[names[position]]]].reset_index(drop=True))
+        else:
+            pieces.append(part.to_pandas().to_frame())
+    result = pd.concat(pieces, axis=1).set_axis(names, axis=1)
+    return result if original is None else result.set_axis(original.index)

@@ -1,0 +1,52 @@
+"""Choosing a reader by an input's first bytes, whatever its name."""
+
+from pcatool.errors import PcaError
+from pcatool.io.storage.origins import Origin, failures_of
+from pcatool.io.storage.unpacking import Unpacked, codec_of, only_member
+from pcatool.io.table import Expectation, Table
+from pcatool.settings import Reading
+
+_DEEPEST_PACKING = 3
+
+
+def open_table(origin: Origin, reading: Reading, expected: Expectation) -> Table:
+    with failures_of(origin.name):
+        for _ in range(_DEEPEST_PACKING):
+            with origin.open() as stream:
+                start = stream.read(12)
+            if codec := codec_of(start):
+                origin = Unpacked(origin, codec)
+                continue
+            if start.startswith(b"PK\x03\x04"):
+                origin = origin.with_random_access()
+                if member := only_member(origin):
+                    origin = Unpacked(origin, "zip", member)
+                    continue
+            table = _reader_for(start, origin, reading, expected)
+            if isinstance(origin, Unpacked):
+                table.details["compression"] = origin.codec
+            return table
+    raise PcaError(f"{origin.name}: archives inside archives", "unpack it first")
+
+
+def _reader_for(start: bytes, origin: Origin, reading: Reading, expected: Expectation) -> Table:
+    # Each reader is imported when it is needed, to keep the start of the command short.
+    if start.startswith(b"PAR1") and not start[4:5].isalnum() and start[4:5] not in (b",", b";", b"\t"):
+        from pcatool.io.formats.parquet import ParquetTable
+
+        return ParquetTable(origin.with_random_access(), reading).with_index()
+    if start.startswith((b"ARROW1\0", b"\xff\xff\xff\xff")):
+        from pcatool.io.formats.ipc import ArrowTable
+
+        return ArrowTable(origin.name, origin.with_random_access(), reading).with_index()
+    if start.startswith(b"\x93NUMPY"):
+        from pcatool.io.formats.matrix import npy_table
+
+        return npy_table(origin.with_random_access())
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        from pcatool.io.formats.workbook import workbook_table
+
+        return workbook_table(origin, reading, expected)
+    from pcatool.io.formats.text.reader import TextTable
+
+    return TextTable(origin, reading, expected)

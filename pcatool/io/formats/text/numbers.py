@@ -1,0 +1,184 @@
+"""Numbers as people write them."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from pcatool.compute.rows import Array
+from pcatool.errors import Cure
+from pcatool.io import arrays
+from pcatool.io.formats.text.grid import Grid
+from pcatool.io.notation import (
+    IP_ADDRESS,
+    MULTIPLIER,
+    NUMBER_LIKE,
+    PLAIN_GROUPERS,
+    SUFFIXED,
+    UNIT,
+    NumberStyle,
+    is_unit,
+    kind_of,
+    suffix_of,
+)
+from pcatool.io.table import BadCellError, Evidence, columns_at
+
+UNCALCULATED = "#UNCALCULATED!"  # Stands in for a formula that a workbook holds no result of.
+_NOT_FINITE = r"[-+]?(nan(\([0-9a-z_]*\))?|inf(inity)?)"  # Arrow's cast reads these, so the careful way must too.
+
+
+def numbers_in(grid: Grid, columns: Array, style: NumberStyle) -> Array:
+    values, bad = _parse_grid(grid, columns, style)
+    if bad.size:
+        row, column = divmod(int(bad[0]), grid.width)
+        raise bad_cell(row, column, grid.texts(bad[:1])[0].as_py(), style)
+    return values
+
+
+def evidence_in(grid: Grid, columns: Array, style: NumberStyle) -> Evidence:
+    # On a copy of the style: text columns must not teach it that this table needs the slow way.
+    values, bad = _parse_grid(grid, columns, replace(style))
+    garbled, textual = np.zeros((2, grid.rows, grid.width), bool)
+    garbled.flat[bad] = looks_numeric(grid.texts(bad))
+    textual.flat[bad] = ~garbled.flat[bad]
+    starts = grid.starts[:, columns]
+    padded = (grid.text[starts] == ord("0")) & _is_digit(grid.text.take(starts + 1, mode="clip"))
+    return Evidence(values, garbled[:, columns], textual[:, columns], padded)
+
+
+def looks_numeric(texts: pa.Array) -> Array:
+    texts = arrays.call("ascii_lower", arrays.call("utf8_trim_whitespace", texts))
+    numeric = arrays.matches(texts, NUMBER_LIKE)
+    return numeric & ~arrays.matches(texts, IP_ADDRESS) if numeric.any() else numeric
+
+
+def _is_digit(characters: Array) -> Array:
+    return np.less(characters - np.uint8(ord("0")), 10)
+
+
+def _parse_grid(grid: Grid, columns: Array, style: NumberStyle) -> tuple[Array, Array]:
+    """The values, and the flat positions of the cells that are not numbers."""
+    wanted = np.zeros(grid.width, bool)
+    wanted[columns] = True
+    plain = wanted.copy()
+    plain[list(style.signs)] = False
+    text = grid.text
+    if style.decimal == ",":  # Commas and points differ in one bit, so this swaps them.
+        text = text ^ (((text | 2) == ord(".")).view(np.uint8) << 1)
+
+    if style.care == 0 and not style.signs:
+        if (values := _cast(text, grid, np.tile(plain, (4, 1)))) is not None:
+            return np.ascontiguousarray(columns_at(values, columns)), np.empty(0, np.intp)
+        style.care = 1
+
+    # Only the cells that need it pay for regular expressions: first those that end oddly, such as NA.
+    usual = plain & _is_digit(text[grid.ends - 1]) & (grid.ends > grid.starts)
+    values = _cast(text, grid, usual) if style.care < 2 else None
+    if values is None:  # Then those with anything odd inside, such as a thousands separator.
+        style.care = 2
+        odd = ((text > ord("9")) & ((text | 32) != ord("e"))) | (text <= ord(","))
+        usual &= ~np.logical_or.reduceat(np.append(odd, False), grid.bounds)[:-1:2].reshape(usual.shape)
+        values = _cast(text, grid, usual)
+    if values is None:
+        values, usual[:] = np.empty(usual.shape), False
+    values = values.copy()
+    rest = np.flatnonzero(wanted & ~usual)
+    bad = np.zeros(len(rest), bool)
+    sign_of_column = np.full(grid.width, "")
+    sign_of_column[list(style.signs)] = list(style.signs.values())
+    for sign in {"", *style.signs.values()}:
+        chosen = (sign_of_column == sign)[rest % grid.width]
+        values.flat[rest[chosen]], bad[chosen] = parse_texts(grid.texts(rest[chosen]), style, sign)
+    if style.ignores_suffixes:
+        units = arrays.texts_of([style.units.get(column, "") for column in range(grid.width)])
+        bad |= _has_other_unit(grid.texts(rest), arrays.take(units, rest % grid.width))
+    return np.ascontiguousarray(columns_at(values, columns)), rest[bad]
+
+
+def _has_other_unit(texts: pa.Array, units: pa.Array) -> Array:
+    """Without their suffixes, 5 mg and 2 g, or 900 and 1.2k, would be on different scales."""
+    texts = arrays.call("utf8_trim_whitespace", texts)
+    suffixes = arrays.replaced(texts, SUFFIXED, r"\2\3", regex=True)
+    rescales = arrays.matches(suffixes, f"^({MULTIPLIER})$")
+    rescales |= arrays.matches(suffixes, f"^({UNIT})$") & arrays.matches(units, ".")
+    return np.asarray(
+        rescales & arrays.matches(texts, SUFFIXED) & arrays.to_numpy(arrays.call("not_equal", suffixes, units))
+    )
+
+
+def _cast(text: Array, grid: Grid, chosen: Array) -> Array | None:
+    """The chosen cells as floats, or None if one is not a plain number. `chosen` repeats if it is short.
+
+    The text is not copied: separators and other cells are null entries of one string array.
+    """
+    # Two flags per cell, of which the second, for the gap after it, stays false.
+    flags = np.packbits(chosen.astype("<u2", order="C").view(np.uint8), bitorder="little")
+    validity = pa.py_buffer(np.tile(flags, -(-grid.rows // max(len(chosen), 1))))
+    try:
+        floats = arrays.cast(arrays.texts_over(text, grid.bounds, validity), pa.float64())
+    except pa.ArrowInvalid:
+        return None
+    return arrays.to_numpy(floats)[::2].reshape(grid.starts.shape)
+
+
+def parse_texts(texts: pa.Array, style: NumberStyle, sign: str = "") -> tuple[Array, Array]:
+    """The careful way: values with NaN for missing cells, and which cells are neither."""
+    values, missing = np.full(len(texts), np.nan), arrays.texts_of(style.missing)
+    texts = arrays.call("utf8_lower", arrays.call("utf8_trim_whitespace", texts))
+    bad = arrays.present(texts) & (arrays.positions_in(texts, missing) < 0)
+    if style.ignores_suffixes:
+        texts = arrays.replaced(texts, SUFFIXED, r"\1", regex=True)
+        bad &= arrays.positions_in(texts, missing) < 0
+    filled = np.flatnonzero(bad)
+    if not filled.size:
+        return values, bad
+    texts = arrays.replaced(arrays.take(texts, filled), "−", "-")
+    if arrays.holds_any(texts, b"(-"):
+        # Ledgers write 12.50- and ($12.50). But 65- may be an age group, and (0.12) a standard error.
+        texts = arrays.replaced(texts, r"^([^-+]*[.,]\d\d[^-+\d]*)-$", r"-\1", regex=True)
+        texts = arrays.replaced(texts, r"^([^(]?) *\(([^-+]+)\)$", r"-\1\2", regex=True) if sign.strip("%") else texts
+    good = np.ones(len(texts), bool)
+    if sign:
+        good = arrays.matches(texts, rf"^[-+]?[{sign}][^{sign}]+$|^[^{sign}]+[{sign}]$")
+        texts = arrays.call("utf8_trim_whitespace", arrays.replaced(texts, sign, ""))
+    point, other = re.escape(style.decimal), "," if style.decimal == "." else "."
+    grouper = f"[{PLAIN_GROUPERS}{other}]"
+    whole = rf"(\d+|[1-9]\d{{0,2}}({grouper}\d\d)*({grouper}\d\d\d)+)"
+    good &= arrays.matches(texts, rf"^[-+]?({whole}({point}\d*)?|{point}\d+)(e[-+]?\d+)?$|^{_NOT_FINITE}$")
+    if style.thousands != other and arrays.holds_any(texts, other.encode()):
+        good &= ~arrays.matches(texts, rf"^[-+]?\d+[{other}]\d+(e.*)?$")  # Only 1,234,567 and 1,234.5 are plain.
+    texts = arrays.take(texts, np.flatnonzero(good))
+    for mark in {*PLAIN_GROUPERS, other, "+"}:
+        if arrays.holds_any(texts, mark.encode()[:1]):
+            texts = arrays.replaced(texts, mark, "")
+    numbers = arrays.to_numpy(arrays.cast(arrays.replaced(texts, style.decimal, "."), pa.float64()))
+    values[filled[good]] = numbers / 100 if sign == "%" else numbers
+    bad[filled[good]] = False
+    return values, bad
+
+
+def bad_cell(row: int, column: int, text: str, style: NumberStyle) -> BadCellError:
+    """The error for a cell, with the remedies that its own form suggests, if any."""
+    other = "," if style.decimal == "." else "."
+    bare = text.strip()
+    if re.fullmatch(rf"[-+]?[1-9]\d{{0,2}}[{other}]\d\d\d", bare):
+        cures = Cure("if that groups digits", thousands=other), Cure("if it marks decimals", decimal=other)
+        return BadCellError(row, column, text, "could be read in two ways", *cures)
+    if re.fullmatch(rf"[-+]?[\d{style.decimal}]*[{other}]\d+", bare):
+        cause = f'is not a number where the decimal mark is "{style.decimal}"'
+        return BadCellError(row, column, text, cause, Cure("if the others have no decimals", decimal=other), "fix it")
+    if bare == UNCALCULATED:
+        cause = "a formula whose result was never saved"
+        return BadCellError(row, column, "", cause, "open the workbook in a spreadsheet and save it")
+    if re.fullmatch(r"\([\d.,]+\)", bare):
+        advice = "if the brackets mean a negative number, write it with a minus"
+        return BadCellError(row, column, text, "is not a number", advice)
+    if kind_of(bare) == "number" and bare.strip("[]{}") != bare:
+        return BadCellError(row, column, text, "is part of a list", "take the brackets off the rows")
+    if style.ignores_suffixes and is_unit(suffix_of(bare)):
+        return BadCellError(row, column, text, "is on another scale than its column", "write it in the same unit")
+    if column in style.signs and style.signs[column] not in bare and re.search(NUMBER_LIKE, bare):
+        cause = f"lacks the {style.signs[column]} of the column's other cells"
+        return BadCellError(row, column, text, cause, "write them all alike")
+    return BadCellError(row, column, text)

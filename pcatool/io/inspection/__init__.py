@@ -1,0 +1,1 @@
+"""What only a whole pass can show of how a table was read."""

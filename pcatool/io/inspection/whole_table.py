@@ -1,0 +1,99 @@
+"""What only the whole table can show of how it was read. Every block adds to it, and the end of a pass judges."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pcatool.errors import Cure, PcaError, Remedy
+from pcatool.io.columns.layout import Layout
+from pcatool.io.columns.mixture import MOST_WORDS, Mixture
+from pcatool.io.inspection.placeholders import Extremes
+from pcatool.io.inspection.totals import FileRows, Finding
+from pcatool.io.names import spelled
+from pcatool.io.stream.dropping import Dropped, patterns_in
+from pcatool.io.stream.inputs import Inputs
+from pcatool.records import Log
+from pcatool.wording import counted, listed, quoted
+
+_MOST_FINDINGS = 50
+
+
+class Inspection(NamedTuple):
+    dropped: Dropped = Dropped()
+    extremes: Extremes | None = None
+    mixtures: Sequence[Mixture] = ()  # Of the layout's watched labels.
+    open_files: Sequence[FileRows] = ()  # The first and the last, which other blocks may go on with.
+    findings: Sequence[Finding] = ()  # In the files between them.
+    has_sound_file: bool = False
+
+    def merge(self, other: "Inspection") -> "Inspection":
+        if self.extremes is None or other.extremes is None:
+            return (other if self.extremes is None else self)._replace(dropped=self.dropped.merge(other.dropped))
+        files = [*self.open_files, *other.open_files]
+        if (joint := len(self.open_files)) and other.open_files and files[joint - 1].file == files[joint].file:
+            files[joint - 1 : joint + 1] = [files[joint - 1].merge(files[joint])]
+        closed = [rows.finding() for rows in files[1:-1]]
+        return Inspection(
+            self.dropped.merge(other.dropped),
+            self.extremes.merge(other.extremes),
+            [ours.merge(theirs) for ours, theirs in zip(self.mixtures, other.mixtures, strict=True)],
+            files[:1] + files[1:][-1:],
+            sorted([*self.findings, *other.findings, *filter(None, closed)])[:_MOST_FINDINGS],
+            self.has_sound_file or other.has_sound_file or None in closed,
+        )
+
+    def conclude(self, inputs: Inputs, layout: Layout, log: Log) -> list[str]:
+        """Ask or warn where there is cause, and return notes for the summary."""
+        for warning in inputs.warnings:
+            log.warn(warning)
+        self._refuse_totals(inputs)
+        self._refuse_numeric_labels(inputs, layout)
+        if self.extremes:
+            self.extremes.warn(layout.features, log)
+        for given in inputs.drop_lists:
+            items = [item for item in patterns_in([given])[1:] or [given.strip()] if item not in self.dropped.patterns]
+            if items and given.strip() not in self.dropped.patterns:
+                log.warn(f"--drop-rows: no row has the label {listed([quoted(item) for item in items])}")
+        rows, names = self.dropped[:2]
+        return [f"{counted(rows, 'row')} left out: {', '.join(names)}"] if rows else []
+
+    def _refuse_totals(self, inputs: Inputs) -> None:
+        last = [rows.finding() for rows in self.open_files]
+        findings = sorted([*self.findings, *filter(None, last)])
+        if not findings:
+            return
+        first, remedies = findings[0], list[Remedy]()
+        them = "it" if len(findings) == 1 and max(first.footer_rows, len(first.names)) == 1 else "them"
+        is_everywhere = not self.has_sound_file and None not in last and all(table.is_text for table in inputs)
+        if is_everywhere and first.footer_rows and all(one.footer_rows == first.footer_rows for one in findings):
+            footer = (inputs.reading.skip_footer or 0) + first.footer_rows
+            remedies.append(Cure(f"to leave {them} out", skip_footer=footer))
+        elif all(finding.names for finding in findings):
+            names = list(dict.fromkeys(name for finding in findings for name in finding.names))
+            if len(names) > 6:  # There may be more than were kept.
+                names = [re.sub(r"(?i)^.+( (sub)?total)$|^((sub)?total ).+$", _as_glob, name) for name in names]
+            remedies.append(Cure(f"to leave {them} out", drop_rows=list(dict.fromkeys(names))))
+        else:
+            remedies.append(f"remove {them} from the table")
+        # Keeping such rows is never offered as the cure, since a script would take it blindly.
+        keep = "--skip-footer 0 takes every row for a sample"
+        place = ", ".join(filter(None, [inputs.table(first.file).name, first.place]))
+        raise PcaError(f"{place}: {first.cause}", *remedies, keep)
+
+    def _refuse_numeric_labels(self, inputs: Inputs, layout: Layout) -> None:
+        """A column that began with words such as "pending" must not be lost to the labels."""
+        for (name, start), seen in zip(layout.watched.items(), self.mixtures, strict=False):
+            if (mixture := seen.merge(start._replace(numbers=0, texts=0))).is_numeric:
+                cures = [
+                    Cure("to carry it as a label", label=spelled(inputs.first.names, [inputs.first.names.index(name)]))
+                ]
+                if len(mixture.words) <= MOST_WORDS:
+                    missing = Cure("to treat the text as missing", na_values=sorted(mixture.words))
+                    cures.insert(mixture.texts > mixture.numbers, missing)
+                raise PcaError(
+                    f"{inputs.name}: column {quoted(name)} starts with text and goes on with numbers", *cures
+                )
+
+
+def _as_glob(name: re.Match[str]) -> str:
+    return f"*{name[1]}" if name[1] else f"{name[3]}*"

@@ -1,0 +1,69 @@
+"""What a folder holds, on a disk or in a store, and which of that is data. A folder's name ends in a slash."""
+
+import os
+import re
+from collections.abc import Collection
+
+from pcatool.io.storage import remote
+
+# What Hadoop, Spark and Office leave beside a table, and nobody would call one.
+_LITTER = (
+    r"(^|/)(_temporary(/|$)|(_SUCCESS|_(common_)?metadata|_(started|committed)_\w+|~\$[^/]*)$)"
+    r"|(\._COPYING_|_\$folder\$)$"
+)
+# Hidden files, and those still being written. Dask calls its finished files 0.part, 1.part and so on.
+_SCRATCH = r"^\.|(\.(tmp|partial|crdownload|filepart|inprogress|(csv|tsv|txt|parquet|gz)\.part)|~)/?$"
+_NOTES = r"(?i)_[^=]*|(readme([-_ ][^./]*)?|licen[cs]e)(\.(txt|rst|html|pdf))?|licen[cs]e-\w+|.*\.(md|json)"
+
+
+def is_litter(path: str) -> bool:
+    return re.search(_LITTER, path) is not None
+
+
+def is_scratch(entry: str) -> bool:
+    """Whether a wildcard passes it over."""
+    return is_litter(entry) or re.search(_SCRATCH, entry) is not None
+
+
+def is_part(entry: str) -> bool:
+    """Whether it belongs to the table that its folder or archive holds."""
+    return not is_scratch(entry) and re.fullmatch(_NOTES, entry) is None
+
+
+class Folders:
+    """A store is asked once for everything under a prefix, since each request is a wait."""
+
+    def __init__(self) -> None:
+        self._listed: dict[str, set[str]] = {}
+
+    def entries(self, folder: str) -> Collection[str]:
+        if not remote.is_remote(folder):
+            if not os.path.isdir(folder or "."):
+                return ()
+            with os.scandir(folder or ".") as found:
+                return [entry.name + "/" * entry.is_dir() for entry in found]
+        if folder not in self._listed:
+            self._list(folder)
+        return self._listed[folder]
+
+    def _list(self, root: str) -> None:
+        self._listed[root] = set()
+        for path in remote.objects_under(root):
+            folder = root
+            for entry in steps_of(path[len(root) :]):
+                self._listed.setdefault(folder, set()).add(entry)
+                folder += entry
+
+    def kind_of(self, path: str) -> str:
+        """One of "File", "Directory" and "NotFound"."""
+        if not remote.is_remote(path):
+            return "Directory" if os.path.isdir(path) else "File" if os.path.exists(path) else "NotFound"
+        folder, slash, name = path.rstrip("/").rpartition("/")
+        if (entries := self._listed.get(folder + slash)) is None:
+            return remote.kind_of(path)
+        return "File" if name in entries else "Directory" if f"{name}/" in entries else "NotFound"
+
+
+def steps_of(path: str) -> list[str]:
+    """The entries that lead to a file: `a/b.csv` gives `a/` and `b.csv`."""
+    return re.findall(r"[^/]*/|[^/]+", path)

@@ -1,0 +1,113 @@
+"""Leaving rows out by their labels: those of --drop-rows, and those that a known program adds."""
+
+import re
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from pcatool.compute.rows import Array
+from pcatool.io import arrays
+from pcatool.io.formats.known_layouts import UNSAMPLED_ROWS
+from pcatool.io.formats.text.numbers import bad_cell
+from pcatool.io.notation import NumberStyle
+from pcatool.io.table import BadCellError, Batch, Evidence
+
+_MOST_NAMED = 8
+
+
+def patterns_in(lists: Sequence[str]) -> tuple[str, ...]:
+    """A list is also tried whole, since a name may hold a comma."""
+    return tuple(dict.fromkeys(item.strip() for text in lists for item in (text, *text.split(",")) if item.strip()))
+
+
+def is_textual(kind: pa.DataType) -> bool:
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
+
+
+def rows_named(labels: Sequence[pa.Array], patterns: Sequence[str], rows: int) -> Array:
+    named = np.zeros(rows, bool)
+    for label in labels:
+        if patterns:
+            choices = "|".join(f"{re.escape(name)}|{_glob_as_regex(name)}" for name in (*patterns, *UNSAMPLED_ROWS))
+            named |= arrays.matches(arrays.as_texts(label), rf"(?s)^\s*({choices})\s*$")
+        elif is_textual(label.type) and _may_be_unsampled(texts := arrays.as_texts(label)):
+            named |= arrays.positions_in(texts, arrays.texts_of(UNSAMPLED_ROWS)) >= 0
+    return named
+
+
+def _may_be_unsampled(texts: pa.Array) -> bool:
+    """A look at each text's second letter spares most tables a search."""
+    content, offsets = arrays.text_parts(texts)
+    seconds = content.take(offsets[:-1] + 1, mode="clip").tobytes() if content.size else b""
+    return any(letter in seconds for letter in {ord(name[1]) for name in UNSAMPLED_ROWS})
+
+
+def _glob_as_regex(glob: str) -> str:
+    """What `fnmatch.translate` writes, Arrow cannot read."""
+
+    def translated(piece: re.Match[str]) -> str:
+        if members := piece[2]:
+            return f"[{'^' if piece[1] else ''}{re.escape(members).replace(re.escape('-'), '-')}]"
+        return {"*": ".*", "?": "."}.get(piece[0]) or re.escape(piece[0])
+
+    return re.sub(r"(?s)\[(!?)((?:\w-\w|\w)+)\]|.", translated, glob)
+
+
+class Dropped(NamedTuple):
+    rows: int = 0
+    names: tuple[str, ...] = ()  # The first few.
+    patterns: frozenset[str] = frozenset()  # Those that matched.
+    positions: tuple[int, ...] = ()  # Only for a table in memory, whose own index must lose the same rows.
+
+    @staticmethod
+    def of(labels: Sequence[pa.Array], patterns: Sequence[str], dropped: Array, first_row: int | None) -> "Dropped":
+        if not dropped.any():
+            return Dropped()
+        cells = (
+            arrays.call("unique", arrays.as_texts(arrays.take(label, np.flatnonzero(dropped)))) for label in labels
+        )
+        names = dict.fromkeys((name or "").strip() for texts in cells for name in texts.to_pylist())
+        found = [
+            pattern
+            for pattern in (*patterns, *UNSAMPLED_ROWS)
+            if pattern in names or any(fnmatchcase(name, pattern) for name in names)
+        ]
+        positions = () if first_row is None else tuple((first_row + np.flatnonzero(dropped)).tolist())
+        return Dropped(int(dropped.sum()), tuple(found)[:_MOST_NAMED], frozenset(found), positions)
+
+    def merge(self, other: "Dropped") -> "Dropped":
+        names = tuple(dict.fromkeys(self.names + other.names))[:_MOST_NAMED]
+        return Dropped(self.rows + other.rows, names, self.patterns | other.patterns, self.positions + other.positions)
+
+
+class KeptRows:
+    """Some rows of a batch. The others may hold anything."""
+
+    def __init__(self, batch: Batch, kept: Array, style: NumberStyle) -> None:
+        self._batch, self._kept, self._style = batch, np.flatnonzero(kept), style
+        self.rows = len(self._kept)
+
+    def numbers(self, columns: Array) -> Array:
+        try:
+            return np.asarray(self._batch.numbers(columns)[self._kept])
+        except BadCellError as bad:
+            if bad.row in self._kept:
+                bad.row = int(np.searchsorted(self._kept, bad.row))
+                raise
+        evidence = self.evidence(columns)
+        for row, at in np.argwhere(evidence.garbled | evidence.textual)[:1].tolist():
+            raise bad_cell(row, columns[at], str(self.label(columns[at])[row].as_py()), self._style)
+        return evidence.values
+
+    def label(self, column: int) -> pa.Array:
+        return arrays.take(self._batch.label(column), self._kept)
+
+    def evidence(self, columns: Array) -> Evidence:
+        return Evidence(*(matrix[self._kept] for matrix in self._batch.evidence(columns)))
+
+    def place(self, row: int) -> object:
+        return self._batch.place(int(self._kept[row]))

@@ -1,0 +1,84 @@
+"""Several files as one table."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from pcatool.errors import UsageError
+from pcatool.io.formats.implied import with_partition_keys
+from pcatool.io.formats.recognising import open_table
+from pcatool.io.names import folded
+from pcatool.io.notation import missing_numbers
+from pcatool.io.storage.locations import Location
+from pcatool.io.storage.origins import Origin, is_pipe
+from pcatool.io.storage.watch import WatchedInputs
+from pcatool.io.stream.dropping import patterns_in
+from pcatool.io.table import Expectation, Table
+from pcatool.settings import Reading
+
+
+class Inputs:
+    """Tables in order, each opened when it is first needed."""
+
+    def __init__(
+        self,
+        sources: Sequence[Location | Table],
+        reading: Reading,
+        known: Collection[str] = (),
+        drop_lists: Sequence[str] = (),
+        pipes: dict[str, Origin] | None = None,
+        *,
+        keep_empty: bool = False,
+    ) -> None:
+        self.reading, self._sources = reading, list(sources)
+        self.files = WatchedInputs([source.path if isinstance(source, Location) else "" for source in sources])
+        self._pipes = {} if pipes is None else pipes
+        self.drop_lists, self.dropped_rows = drop_lists, patterns_in(drop_lists)
+        self.naming: list[int] = []  # The first table's columns in which rows to drop are named, once they are known.
+        self.repeatable = not any(isinstance(source, Location) and is_pipe(source.path) for source in sources)
+        self._expected = Expectation({folded(name) for name in known}, keep_empty)
+        self.first = self.table(0)
+        if len(sources) > 1:
+            self._expected = Expectation({folded(name) for name in self.first.names}, keep_empty, self.first)
+        if (reading.skip_rows or reading.skip_footer) and not any(table.is_text for table in self):
+            raise UsageError(
+                f"--skip-rows and --skip-footer are for text and workbooks, and {self.first.name} is neither",
+                "leave them out",
+            )
+
+    def __len__(self) -> int:
+        return len(self._sources)
+
+    def __iter__(self) -> Iterator[Table]:
+        return map(self.table, range(len(self)))
+
+    @property
+    def name(self) -> str:
+        return self.first.name if len(self) == 1 else f"{self.first.name} and {len(self) - 1:,} more"
+
+    @property
+    def notes(self) -> list[str]:
+        tables = (table for table in self._sources if isinstance(table, Table))
+        return list(dict.fromkeys(note for table in tables for note in table.notes))
+
+    @property
+    def warnings(self) -> list[str]:
+        return [warning for table in self._sources if isinstance(table, Table) for warning in table.warnings]
+
+    @property
+    def missing_numbers(self) -> list[float]:
+        return missing_numbers(self.reading, self.first.style)
+
+    def table(self, number: int) -> Table:
+        source = self._sources[number]
+        if isinstance(source, Table):
+            return source
+        origin = self._pipes.get(source.path) or self.files.open(number)
+        if not origin.repeatable:
+            self._pipes[source.path] = origin
+        table = with_partition_keys(open_table(origin, self.reading, self._expected), source.partition)
+        self._sources[number] = table
+        return table
+
+    def stop_recording(self) -> None:
+        """Say that the open tables are now being read for the last time, should they be pipes."""
+        for pipe in self._pipes.values():
+            pipe.stop_recording()
