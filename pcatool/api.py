@@ -17,7 +17,7 @@ from pcatool.io.formats.dataframes import Data, data_frame, index_label, sources
 from pcatool.io.model_file import load_model, model_bytes
 from pcatool.io.output.publication import Publication
 from pcatool.records import Log
-from pcatool.report.account import Account, preparation_of
+from pcatool.report.outcome import Account, preparation_of
 from pcatool.settings import (
     Components,
     LimitsKind,
@@ -40,7 +40,7 @@ from pcatool.settings import (
 from pcatool.wording import counted
 from pcatool.workflow import applying, fitting
 from pcatool.workflow.executor import Executor
-from pcatool.workflow.publishing import loadings_frame, variance_frame
+from pcatool.workflow.model_outputs import loadings_frame, variance_frame
 from pcatool.workflow.request import Request
 from pcatool.workflow.sinks import Kept
 

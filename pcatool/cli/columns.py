@@ -20,7 +20,7 @@ def columns(
       pcatool columns book.xlsx --sheet Results --json
     """
     from pcatool.cli.run import Run, request_for
-    from pcatool.report.columns import columns_document, columns_summary
+    from pcatool.report.column_table import columns_document, columns_summary
     from pcatool.workflow.describing import describe
 
     request = request_for(inputs, reading, selection)

@@ -56,7 +56,7 @@ def fit(
     from pcatool.report.summary import model_summary
     from pcatool.workflow import applying, fitting
     from pcatool.workflow.drawing import PictureFile
-    from pcatool.workflow.publishing import ModelFiles
+    from pcatool.workflow.model_outputs import ModelFiles
 
     if out_dir is not None:
         require(out_dir, "--out-dir needs a name, and got an empty one")

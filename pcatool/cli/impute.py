@@ -21,7 +21,7 @@ def impute(
     from pcatool.cli.run import Run, request_for
     from pcatool.report.documents import reading_document
     from pcatool.report.summary import heading, reading_lines
-    from pcatool.workflow.filling import fill_table
+    from pcatool.workflow.imputing import fill_table
 
     request = request_for(inputs, reading, selection)
     with Run(telling, running, request) as run:

@@ -25,13 +25,13 @@ def merge(
     from pcatool.cli.run import Run
     from pcatool.compute.interpret import aligned
     from pcatool.io.model_file import load_model
-    from pcatool.report.account import account_from_model
     from pcatool.report.documents import fit_document
     from pcatool.report.findings import Findings
+    from pcatool.report.outcome import account_from_model
     from pcatool.report.summary import model_summary
     from pcatool.wording import counted
     from pcatool.workflow.merging import ModelInputs, merged
-    from pcatool.workflow.publishing import ModelFiles
+    from pcatool.workflow.model_outputs import ModelFiles
 
     models = ModelInputs(model_files)
     models.require_safe_to_replace(outputs.save_model)

@@ -30,8 +30,8 @@ def plot(
 
     from pcatool.cli.run import Run, request_for
     from pcatool.io.model_file import load_model
-    from pcatool.report.account import account_from_model
     from pcatool.report.documents import model_document
+    from pcatool.report.outcome import account_from_model
     from pcatool.report.summary import heading
     from pcatool.workflow import applying
     from pcatool.workflow.drawing import PictureFile

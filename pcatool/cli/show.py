@@ -21,11 +21,11 @@ def show(
     """
     from pcatool.cli.run import Run
     from pcatool.io.model_file import load_model
-    from pcatool.report.account import account_from_model
     from pcatool.report.documents import fit_document
     from pcatool.report.findings import Findings
+    from pcatool.report.outcome import account_from_model
     from pcatool.report.summary import model_summary
-    from pcatool.workflow.publishing import ModelFiles
+    from pcatool.workflow.model_outputs import ModelFiles
 
     outputs = ModelOutputs(loadings, loadings_kind, variance)
     with Run(telling, models=[model_file]) as run:

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.compute.history import History
-from pcatool.compute.impute import Imputer, factors_of, mean_imputer
+from pcatool.compute.merge_state import History
 from pcatool.compute.moments import single_products_pay
+from pcatool.compute.recipe import Steps
 from pcatool.compute.rows import Array
 from pcatool.compute.standard import Standard
-from pcatool.compute.steps import Steps
+from pcatool.compute.steps.filling import Imputer, factors_of, mean_imputer
 from pcatool.errors import PcaError
 from pcatool.records import Column, Notation
 from pcatool.settings import MissingPolicy

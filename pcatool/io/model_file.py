@@ -5,13 +5,13 @@ from typing import Any, get_args
 import numpy as np
 import orjson
 
-from pcatool.compute.history import CountedInput, History
-from pcatool.compute.impute import Imputer
+from pcatool.compute.merge_state import CountedInput, History
 from pcatool.compute.model import Calibration, Intake, Model, Spread
 from pcatool.compute.moments import Moments, Weighing
+from pcatool.compute.recipe import Steps
 from pcatool.compute.rows import Array
 from pcatool.compute.standard import Standard
-from pcatool.compute.steps import Steps
+from pcatool.compute.steps.filling import Imputer
 from pcatool.errors import PcaError
 from pcatool.io.names import positions_of
 from pcatool.io.storage.locations import origin_at

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from pcatool.compute.model import Model
-from pcatool.report.account import Account, Alarms, constant_features
 from pcatool.report.findings import Findings
+from pcatool.report.outcome import Account, Alarms, constant_features
 
 Document = dict[str, Any]
 

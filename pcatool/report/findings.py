@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from pcatool.compute.choosing import advice_for
 from pcatool.compute.model import Model
-from pcatool.report.account import Account
-from pcatool.report.portrait import Portrait
+from pcatool.report.outcome import Account
+from pcatool.report.row_sample import Portrait
 
 
 class Findings(NamedTuple):

@@ -9,10 +9,10 @@ import vl_convert
 
 from pcatool.compute.model import Model
 from pcatool.errors import PcaError
-from pcatool.report.account import Account, constant_features, preparation_of
 from pcatool.report.charts import features, samples
 from pcatool.report.charts.style import CONFIG, Chart, Spec, axis_title, plain
-from pcatool.report.portrait import MOST_COMPONENTS, Portrait
+from pcatool.report.outcome import Account, constant_features, preparation_of
+from pcatool.report.row_sample import MOST_COMPONENTS, Portrait
 from pcatool.settings import Monitoring
 from pcatool.wording import column_name, counted, listed, printable
 
@@ -38,7 +38,7 @@ def _charts(model: Model, portrait: Portrait | None, only: str | None, *, still:
 
 
 def _outliers(model: Model, portrait: Portrait) -> Chart:
-    from pcatool.compute.limits import limits_for  # It loads scipy, which no other chart needs.
+    from pcatool.compute.monitoring.limits import limits_for  # It loads scipy, which no other chart needs.
 
     # Calibrated limits allow for what the reference did, so they would hide the reference's own outliers.
     monitoring = Monitoring(limits="theory" if portrait.rows == model.rows else "calibrated")

@@ -7,7 +7,7 @@ import numpy as np
 from pcatool.compute.model import Model
 from pcatool.compute.rows import Array
 from pcatool.report.console import Line, clipped, number_text, text_width
-from pcatool.report.portrait import Portrait
+from pcatool.report.row_sample import Portrait
 
 _HEIGHT = 14
 _MARGIN = 12

@@ -8,9 +8,9 @@ import numpy as np
 from pcatool.compute.interpret import loadings_of
 from pcatool.compute.model import Model
 from pcatool.records import Column
-from pcatool.report.account import Account, Alarms, constant_features, preparation_of
 from pcatool.report.console import Line, clipped, number_text, text_width, wrapped
 from pcatool.report.findings import Findings
+from pcatool.report.outcome import Account, Alarms, constant_features, preparation_of
 from pcatool.wording import column_name, counted, listed
 
 _MOST_KEPT_SHOWN = 10

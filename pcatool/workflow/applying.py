@@ -12,17 +12,17 @@ from pcatool.io.output.frames import Frame, rounded, vectors
 from pcatool.io.stream.blocks import Block
 from pcatool.io.stream.source import Source
 from pcatool.records import Log
-from pcatool.report.account import Account
-from pcatool.report.portrait import Portrait
+from pcatool.report.outcome import Account
+from pcatool.report.row_sample import Portrait
 from pcatool.settings import MissingPolicy, Scoring, require
 from pcatool.wording import counted
-from pcatool.workflow.adjusting import Adjustment
-from pcatool.workflow.census import Census
+from pcatool.workflow.counting import Census
 from pcatool.workflow.executor import Executor
 from pcatool.workflow.labelling import Labelling
 from pcatool.workflow.opening import source_for_model, source_of_scores
-from pcatool.workflow.portrait import Painter, Sketch
+from pcatool.workflow.preparing import Adjustment
 from pcatool.workflow.request import Request
+from pcatool.workflow.sampling import Painter, Sketch
 from pcatool.workflow.sinks import Sink
 
 

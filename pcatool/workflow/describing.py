@@ -12,11 +12,11 @@ from pcatool.io.stream.blocks import Block
 from pcatool.io.stream.inputs import Inputs
 from pcatool.io.stream.source import Source
 from pcatool.records import Log
-from pcatool.report.columns import ColumnFacts, TableFacts
+from pcatool.report.column_table import ColumnFacts, TableFacts
 from pcatool.settings import Preparation
-from pcatool.workflow.adjusting import Survey
 from pcatool.workflow.executor import Executor
 from pcatool.workflow.opening import table_to_learn_from
+from pcatool.workflow.preparing import Survey
 from pcatool.workflow.request import Request
 
 _Sums = tuple[Survey, Array, Inspection]  # The array counts the missing cells in each label.

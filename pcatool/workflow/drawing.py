@@ -9,8 +9,8 @@ from pcatool.compute.model import Model
 from pcatool.errors import PcaError
 from pcatool.io.output.publication import Publication
 from pcatool.records import Log
-from pcatool.report.account import Account
-from pcatool.report.portrait import Portrait
+from pcatool.report.outcome import Account
+from pcatool.report.row_sample import Portrait
 from pcatool.settings import require
 
 _KINDS = {".html": "html", ".htm": "html", ".png": "png", ".svg": "svg", ".pdf": "pdf"}

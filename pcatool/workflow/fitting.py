@@ -5,14 +5,14 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from pcatool.compute.calibration import calibrate, worth_calibrating
-from pcatool.compute.fitting import Resources, fit_model
-from pcatool.compute.history import DIGEST_MODULUS, CountedInput, column_keys, digest_of, history_of
+from pcatool.compute.decomposing import Resources, fit_model
+from pcatool.compute.merge_state import DIGEST_MODULUS, CountedInput, column_keys, digest_of, history_of
 from pcatool.compute.model import Intake, Model
 from pcatool.compute.moments import Moments, moments_of, single_products_pay
+from pcatool.compute.monitoring.calibration import calibrate, worth_calibrating
+from pcatool.compute.recipe import Steps
 from pcatool.compute.rows import joined
 from pcatool.compute.solvers.auto import one_pass_pays
-from pcatool.compute.steps import Steps
 from pcatool.io.columns.layout import Layout
 from pcatool.io.names import is_default_name
 from pcatool.io.stream.blocks import Block
@@ -20,19 +20,19 @@ from pcatool.io.stream.inputs import Inputs
 from pcatool.io.stream.source import Source
 from pcatool.io.table import Table
 from pcatool.records import Column, Log
-from pcatool.report.account import Account
-from pcatool.report.portrait import Portrait
+from pcatool.report.outcome import Account
+from pcatool.report.row_sample import Portrait
 from pcatool.settings import Components, Preparation, Scoring, SolverName
 from pcatool.wording import counted, listed
-from pcatool.workflow.adjusting import Adjustment, adjustment_for
 from pcatool.workflow.applying import Pass, project
-from pcatool.workflow.census import Census
+from pcatool.workflow.counting import Census
 from pcatool.workflow.executor import Executor
 from pcatool.workflow.labelling import Labelling
 from pcatool.workflow.opening import table_to_learn_from
 from pcatool.workflow.passes import SourcePasses
-from pcatool.workflow.portrait import Painter, require_label
+from pcatool.workflow.preparing import Adjustment, adjustment_for
 from pcatool.workflow.request import Request
+from pcatool.workflow.sampling import Painter, require_label
 from pcatool.workflow.sinks import Sink
 
 Paint = Literal["always", "if labelled", "never"]

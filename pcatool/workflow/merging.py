@@ -6,8 +6,8 @@ from functools import reduce
 
 import numpy as np
 
-from pcatool.compute.fitting import Resources, fit_model
-from pcatool.compute.history import DIGEST_MODULUS, History
+from pcatool.compute.decomposing import Resources, fit_model
+from pcatool.compute.merge_state import DIGEST_MODULUS, History
 from pcatool.compute.model import Model
 from pcatool.errors import Cure, PcaError, UsageError
 from pcatool.io.model_file import read_model

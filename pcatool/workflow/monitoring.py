@@ -4,20 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.compute.limits import limits_for
 from pcatool.compute.model import Model
-from pcatool.compute.outliers import judge
+from pcatool.compute.monitoring.distances import judge
+from pcatool.compute.monitoring.limits import limits_for
 from pcatool.compute.rows import Array
 from pcatool.errors import PcaError
 from pcatool.io import arrays
 from pcatool.io.output.frames import Frame
 from pcatool.io.stream.blocks import Block
 from pcatool.records import Log
-from pcatool.report.account import Alarms
+from pcatool.report.outcome import Alarms
 from pcatool.settings import Monitoring
 from pcatool.wording import counted
 from pcatool.workflow.applying import Pass
-from pcatool.workflow.census import Census, by_name
+from pcatool.workflow.counting import Census, by_name
 from pcatool.workflow.executor import Executor
 from pcatool.workflow.labelling import Labelling
 from pcatool.workflow.opening import source_for_model

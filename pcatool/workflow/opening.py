@@ -12,7 +12,7 @@ from pcatool.io.stream.inputs import Inputs
 from pcatool.io.stream.source import Source
 from pcatool.records import Column, Log
 from pcatool.settings import Preparation, Selection
-from pcatool.workflow.census import Census
+from pcatool.workflow.counting import Census
 from pcatool.workflow.curing import cures_tried
 from pcatool.workflow.executor import Executor
 from pcatool.workflow.labelling import Labelling

@@ -5,8 +5,8 @@ from typing import TypeVar
 
 from pcatool.compute.rows import Rows
 from pcatool.io.stream.source import Source
-from pcatool.workflow.adjusting import Adjustment
 from pcatool.workflow.executor import Executor
+from pcatool.workflow.preparing import Adjustment
 
 T = TypeVar("T")
 

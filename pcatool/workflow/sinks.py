@@ -5,9 +5,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Generic, TypeVar
 
-from pcatool.io.output.encoding import Encoded, Encoding, encoding_for
 from pcatool.io.output.frames import Frame
 from pcatool.io.output.publication import Publication
+from pcatool.io.output.serialising import Encoded, Encoding, encoding_for
 from pcatool.io.output.targets import Target
 from pcatool.io.output.writers import write_all
 from pcatool.io.stream.blocks import Block, Key

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 import pcatool
-from pcatool.compute.limits import q_limit, t2_limit
+from pcatool.compute.monitoring.limits import q_limit, t2_limit
 from tests.support import close, full_svd, planted, save, write
 
 VALUES = planted(800, 10)

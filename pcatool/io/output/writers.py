@@ -5,8 +5,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from pcatool.io.output.encoding import Encoded, Encoding
 from pcatool.io.output.frames import Frame, concatenated
+from pcatool.io.output.serialising import Encoded, Encoding
 from pcatool.io.output.targets import Target
 
 _ROW_GROUP_BYTES, _WIDE_ROW_GROUP_BYTES = 6 << 20, 128 << 20

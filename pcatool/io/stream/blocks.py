@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from pcatool.compute.moments import LARGEST_VALUE
+from pcatool.compute.recipe import Steps, UnfitRowError
 from pcatool.compute.rows import Array, Rows
-from pcatool.compute.steps import Steps, UnfitRowError
 from pcatool.errors import Cure, PcaError
 from pcatool.io import arrays
 from pcatool.io.columns.layout import Layout, feature_columns, named_columns

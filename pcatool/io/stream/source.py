@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from pcatool.compute.steps import Steps
+from pcatool.compute.recipe import Steps
 from pcatool.errors import Cure, PcaError
 from pcatool.io.columns.layout import Layout
 from pcatool.io.stream.blocks import BlockReader, Rules, Task

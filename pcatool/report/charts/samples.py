@@ -4,7 +4,7 @@ import numpy as np
 import orjson
 
 from pcatool.compute.model import Model
-from pcatool.compute.outliers import Limits
+from pcatool.compute.monitoring.distances import Limits
 from pcatool.compute.rows import Array
 from pcatool.report.charts.features import SQUARE, arrow_layers
 from pcatool.report.charts.placing import name_layers
@@ -29,7 +29,7 @@ from pcatool.report.charts.style import (
     short,
     zero_lines,
 )
-from pcatool.report.portrait import MISSING, OTHER, Coloring, Portrait
+from pcatool.report.row_sample import MISSING, OTHER, Coloring, Portrait
 from pcatool.wording import counted
 
 POINTS = "points"  # The name under which the charts find their shared rows.

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcatool.compute.moments import Extent, extent_of
+from pcatool.compute.recipe import Steps
 from pcatool.compute.rows import Array, Rows, spans
 from pcatool.compute.spectrum import eigenpairs, orthonormal
-from pcatool.compute.steps import Steps
 
 _WIDEST_FULL = 256
 _LOW_RANK = 15

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.compute.impute import Imputer, learn_imputer
 from pcatool.compute.moments import Extent, extent_of
+from pcatool.compute.recipe import Steps
 from pcatool.compute.rows import Array, Rows, joined
-from pcatool.compute.steps import Steps
+from pcatool.compute.steps.filling import Imputer, learn_imputer
 from pcatool.errors import Cure, PcaError
 from pcatool.io.stream.blocks import Block
 from pcatool.io.stream.source import Source, no_rows_error

@@ -9,14 +9,14 @@ import numpy as np
 from pcatool.compute.choosing import signal_count, wanted_count
 from pcatool.compute.model import Intake, Model
 from pcatool.compute.moments import Moments
-from pcatool.compute.rotation import varimax
+from pcatool.compute.recipe import Steps
+from pcatool.compute.rotations.varimax import varimax
 from pcatool.compute.rows import Array, Passes
 from pcatool.compute.solvers.auto import solve
 from pcatool.compute.solvers.iterative import residual_power_sums
 from pcatool.compute.solvers.problem import Problem
 from pcatool.compute.spectrum import Spectrum
 from pcatool.compute.standard import check_magnitudes, standard_for
-from pcatool.compute.steps import Steps
 from pcatool.errors import Cure, PcaError
 from pcatool.records import Log
 from pcatool.settings import Components, SolverName

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.compute.impute import Imputer
 from pcatool.compute.model import Model
 from pcatool.compute.rows import Array, spans
+from pcatool.compute.steps.filling import Imputer
 
 MOST_BLAMED = 3
 _CELLS_IN_CACHE = 1 << 17

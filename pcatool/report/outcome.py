@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from pcatool.compute.model import Model
-from pcatool.compute.outliers import Limits
+from pcatool.compute.monitoring.distances import Limits
 from pcatool.records import Column
 
 

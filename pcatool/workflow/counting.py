@@ -12,7 +12,7 @@ from pcatool.io.stream.blocks import Block
 from pcatool.io.stream.inputs import Inputs
 from pcatool.io.stream.source import Source, no_rows_error
 from pcatool.records import Log
-from pcatool.report.account import Account
+from pcatool.report.outcome import Account
 from pcatool.wording import listed
 from pcatool.workflow.labelling import Labelling, Matches
 

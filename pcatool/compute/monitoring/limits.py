@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import chdtri, fdtri
 
 from pcatool.compute.model import Model, Spread
-from pcatool.compute.outliers import Limits
+from pcatool.compute.monitoring.distances import Limits
 from pcatool.settings import Monitoring
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from pcatool.compute.model import Calibration, Model, Spread
 from pcatool.compute.moments import Moments, moments_of
-from pcatool.compute.outliers import distances
+from pcatool.compute.monitoring.distances import distances
 from pcatool.compute.rows import Array, HeldRows, Rows
 from pcatool.compute.solvers.eigen import solve_eigen
 from pcatool.compute.solvers.problem import Problem

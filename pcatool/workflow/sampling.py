@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from pcatool.compute.association import MOST_GROUPS, Association, LabelSums, label_sums
 from pcatool.compute.model import Model
-from pcatool.compute.outliers import distances
+from pcatool.compute.monitoring.distances import distances
 from pcatool.compute.rows import Array, Rows
 from pcatool.errors import Cure, PcaError
 from pcatool.io import arrays
@@ -16,7 +16,7 @@ from pcatool.io.formats.text.numbers import parse_texts
 from pcatool.io.stream.blocks import Block
 from pcatool.io.stream.source import Source
 from pcatool.records import Column
-from pcatool.report.portrait import MOST_COMPONENTS, Portrait, SampledLabel
+from pcatool.report.row_sample import MOST_COMPONENTS, Portrait, SampledLabel
 from pcatool.wording import column_name, listed, quoted, suggestion
 
 SAMPLE_ROWS = 4000

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
+from pcatool.compute.recipe import Steps
 from pcatool.compute.rows import Array
-from pcatool.compute.steps import Steps
 from pcatool.errors import PcaError
 from pcatool.io import arrays
 from pcatool.io.columns.layout import EXCLUDED, Layout
@@ -19,14 +19,14 @@ from pcatool.io.stream.inputs import Inputs
 from pcatool.io.stream.source import Source
 from pcatool.io.table import LARGEST_EXACT_INTEGER, Table
 from pcatool.records import Log
-from pcatool.report.account import Account
+from pcatool.report.outcome import Account
 from pcatool.settings import Preparation
 from pcatool.wording import listed
-from pcatool.workflow.adjusting import adjustment_for
-from pcatool.workflow.census import Census
+from pcatool.workflow.counting import Census
 from pcatool.workflow.executor import Executor
 from pcatool.workflow.labelling import Labelling
 from pcatool.workflow.opening import table_to_learn_from
+from pcatool.workflow.preparing import adjustment_for
 from pcatool.workflow.request import Request
 from pcatool.workflow.sinks import Sink
 

@@ -1,0 +1,1 @@
+"""How far rows lie from a model, and how far they may."""

@@ -1,0 +1,1 @@
+"""Rotations of the components. `pcatool/methods.py` lists them."""
