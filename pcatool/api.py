@@ -17,7 +17,7 @@ from pcatool.io.formats.dataframes import Data, data_frame, index_label, sources
 from pcatool.io.model_file import load_model, model_bytes
 from pcatool.io.output.publication import Publication
 from pcatool.records import Log
-from pcatool.report.outcome import Account, preparation_of
+from pcatool.report.outcome import Outcome, preparation_of
 from pcatool.settings import (
     Components,
     LimitsKind,
@@ -28,7 +28,6 @@ from pcatool.settings import (
     Preparation,
     Quotes,
     Reading,
-    Rotation,
     Running,
     Scoring,
     Selection,
@@ -109,17 +108,17 @@ class PCA:
         """The label columns, then the scores."""
         require_choice("missing", missing, MissingPolicy)
         sink = Kept()
-        with _job(data, options, self._model.steps.inputs, self._model.intake.transpose) as (request, executor, log):
+        with _job(data, options, self._model.recipe.inputs, self._model.intake.transpose) as (request, executor, log):
             scoring = Scoring(diagnostics=diagnostics)
-            account, _ = applying.transform(request, self._model, executor, sink, log, missing, scoring)
-        return _result(data, options, sink, account, self._model.intake.transpose)
+            outcome = applying.transform(request, self._model, executor, sink, log, missing, scoring)
+        return _result(data, options, sink, outcome, self._model.intake.transpose)
 
     def reconstruct(self, scores: Data, **options: Unpack[Options]) -> pd.DataFrame:
         """Scores in the original columns and units."""
         sink = Kept()
-        with _job(scores, options, self._model.names) as (request, executor, log):
-            account = applying.reconstruct(request, self._model, executor, sink, log)
-        return _result(scores, options, sink, account, False)
+        with _job(scores, options, self._model.basis.names) as (request, executor, log):
+            outcome = applying.reconstruct(request, self._model, executor, sink, log)
+        return _result(scores, options, sink, outcome, False)
 
     def outliers(
         self,
@@ -134,9 +133,9 @@ class PCA:
         from pcatool.workflow.monitoring import find_outliers  # It loads scipy.
 
         monitoring, sink = Monitoring(confidence, limits, missing), Kept()
-        with _job(data, options, self._model.steps.inputs, self._model.intake.transpose) as (request, executor, log):
+        with _job(data, options, self._model.recipe.inputs, self._model.intake.transpose) as (request, executor, log):
             alarms = find_outliers(request, self._model, monitoring, executor, sink, log)
-        result = _result(data, options, sink, alarms.account, self._model.intake.transpose)
+        result = _result(data, options, sink, alarms.outcome, self._model.intake.transpose)
         result.attrs["limits"] = alarms.limits._asdict()
         return result
 
@@ -147,11 +146,11 @@ class PCA:
             publication.commit()
 
 
-def _result(data: Data, options: Options, sink: Kept, account: Account, transposed: bool) -> pd.DataFrame:
+def _result(data: Data, options: Options, sink: Kept, outcome: Outcome, transposed: bool) -> pd.DataFrame:
     """On the index of `data`, if its rows are the result's."""
     if transposed or not isinstance(data, pd.DataFrame):
         return data_frame(sink.frames)
-    kept = np.delete(np.arange(len(data)), account.dropped_at)
+    kept = np.delete(np.arange(len(data)), outcome.dropped_at)
     result = data_frame(sink.frames, data if len(kept) == len(data) else data.iloc[kept])
     added = index_label(data) if _needs_index(options) else None
     return result.drop(columns=added, errors="ignore") if added else result
@@ -169,7 +168,7 @@ def fit(
     scale: bool = False,
     center: bool = True,
     whiten: bool = False,
-    rotate: Rotation | None = None,
+    rotate: str | None = None,
     solver: SolverName = "auto",
     align_to: PCA | None = None,
     columns: Names | None = None,

@@ -1,12 +1,26 @@
 """Plain records that pass between the layers."""
 
 from dataclasses import dataclass, field
+from enum import StrEnum
 from functools import reduce
 from typing import Literal, NamedTuple
 
 from pcatool.errors import Cure
 
 Role = Literal["feature", "label", "ignored"]
+
+
+class Reason(StrEnum):
+    """Those reasons for a column's role that the code acts on. Model files store these words."""
+
+    EMPTY = "empty"
+    EXCLUDED = "excluded with -x"
+    NOT_TOP = "not among the top features"
+    CHOSEN_LABEL = "--label"
+    METADATA = "--metadata"
+    WEIGHTS = "weights"
+    STORED_INDEX = "stored index"
+    DATES = "date or time"
 
 
 class Column(NamedTuple):

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from pcatool.errors import UsageError
+from pcatool.methods import ROTATIONS
 
 SolverName = Literal["auto", "eigen", "svd", "iterative"]
 MissingPolicy = Literal["drop", "error", "mean", "impute"]
 Normalization = Literal["sum", "l2"]
-Rotation = Literal["varimax"]
 LoadingsKind = Literal["weights", "scaled", "correlation", "contribution", "cos2"]
 Quotes = Literal["off", "trust"]
 LimitsKind = Literal["calibrated", "theory"]
@@ -29,7 +29,7 @@ def require(condition: object, message: str, hint: str = "") -> None:
 
 
 def require_choice(option: str, value: str | None, choices: object) -> None:
-    allowed = get_args(choices)
+    allowed = list(choices) if isinstance(choices, dict) else get_args(choices)
     require(value is None or value in allowed, f"{option} must be one of {', '.join(allowed)}, not {value}")
 
 
@@ -133,7 +133,7 @@ class Components:
     scale: bool | None = None
     center: bool | None = None
     whiten: bool | None = None
-    rotate: Rotation | None = None
+    rotate: str | None = None
 
     def __post_init__(self) -> None:
         is_count = str(self.k).isascii() and str(self.k).isdigit() and int(str(self.k)) > 0
@@ -145,7 +145,7 @@ class Components:
         if self.keep_variance is not None:
             require(self.k is None, "-k cannot go with --keep-variance", "give one of them")
             require(0 < self.keep_variance <= 1, "--keep-variance must be above 0 and at most 1, as in 0.95")
-        require_choice("--rotate", self.rotate, Rotation)
+        require_choice("--rotate", self.rotate, ROTATIONS)
 
     @property
     def count(self) -> int | None:

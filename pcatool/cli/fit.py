@@ -51,7 +51,6 @@ def fit(
     from pcatool.io.model_file import load_model
     from pcatool.report.console import Line
     from pcatool.report.documents import fit_document
-    from pcatool.report.findings import Findings
     from pcatool.report.scatter import scatter
     from pcatool.report.summary import model_summary
     from pcatool.workflow import applying, fitting
@@ -77,21 +76,21 @@ def fit(
         files = ModelFiles(run.publication, outputs, writing, run.log, updates=[align_to])
         earlier = None if align_to is None else load_model(align_to)
 
-        # The JSON says how each label goes with the components, which the portrait finds.
-        paint: fitting.Paint = "always" if page or run.draws else "if labelled" if telling.json else "never"
+        # The JSON says how each label goes with the components, which sampling finds.
+        sampling: fitting.Sampling = "always" if page or run.draws else "if labelled" if telling.json else "never"
         thorough = bool(outputs.save_model or page)
-        plan = fitting.Plan(components, preparation, solver, mergeable, thorough, sink.takes_rows, paint, color_by)
+        plan = fitting.Plan(components, preparation, solver, mergeable, thorough, sink.takes_rows, sampling, color_by)
         fitted = fitting.fit(request, plan, run.executor, run.log)
         run.stop_if_strict()
         model, turns = aligned(fitted.model, earlier)
-        portrait = fitting.score(fitted._replace(model=model), plan, scoring, run.executor, sink, run.log)
+        outcome = fitting.score(fitted._replace(model=model), plan, scoring, run.executor, sink, run.log)
+        outcome = outcome._replace(turns=turns, advises=components.k == "auto")
         if page:
-            page.write(fitted.account, model, portrait, run.log)
+            page.write(outcome, model, run.log)
         files.write(model)
-        findings = Findings(fitted.account, model, components.k == "auto", turns, portrait)
 
         def summary(width: int) -> list[Line]:
-            picture = [[], *scatter(model, portrait, width)] if portrait and run.draws else []
-            return model_summary(findings, width) + picture + ([[]] if picture and run.publication.files else [])
+            picture = [[], *scatter(model, outcome.sample, width)] if outcome.sample and run.draws else []
+            return model_summary(outcome, model, width) + picture + ([[]] if picture and run.publication.files else [])
 
-        run.finish(summary, partial(fit_document, findings))
+        run.finish(summary, partial(fit_document, outcome, model))

@@ -25,8 +25,8 @@ def impute(
 
     request = request_for(inputs, reading, selection)
     with Run(telling, running, request) as run:
-        account, features = fill_table(request, run.executor, run.sink(output, writing), run.log)
+        outcome, features = fill_table(request, run.executor, run.sink(output, writing), run.log)
         run.finish(
-            lambda width: heading(account, len(features), width) + reading_lines(account, width),
-            lambda: reading_document(account, features),
+            lambda width: heading(outcome, len(features), width) + reading_lines(outcome, width),
+            lambda: reading_document(outcome, features),
         )

@@ -26,8 +26,7 @@ def merge(
     from pcatool.compute.interpret import aligned
     from pcatool.io.model_file import load_model
     from pcatool.report.documents import fit_document
-    from pcatool.report.findings import Findings
-    from pcatool.report.outcome import account_from_model
+    from pcatool.report.outcome import outcome_of_model
     from pcatool.report.summary import model_summary
     from pcatool.wording import counted
     from pcatool.workflow.merging import ModelInputs, merged
@@ -41,8 +40,8 @@ def merge(
         model = merged(models, components, run.executor.memory, run.log)
         model, turns = aligned(model, None if align_to is None else load_model(align_to))
         files.write(model)
-        account = account_from_model(counted(len(models.paths), "model"), model)
-        findings = Findings(account, model, components.k == "auto", turns)
+        outcome = outcome_of_model(counted(len(models.paths), "model"), model)
+        told = outcome._replace(turns=turns, advises=components.k == "auto"), model
         run.finish(
-            partial(model_summary, findings), partial(fit_document, findings), last_check=models.files.require_unchanged
+            partial(model_summary, *told), partial(fit_document, *told), last_check=models.files.require_unchanged
         )

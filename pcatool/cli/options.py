@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from pcatool.methods import ROTATIONS
 from pcatool.settings import (
     ChartName,
     LimitsKind,
@@ -12,7 +13,6 @@ from pcatool.settings import (
     MissingPolicy,
     Normalization,
     Quotes,
-    Rotation,
     SolverName,
     TableFormat,
 )
@@ -49,7 +49,9 @@ OPTIONS: dict[str, Any] = {
     "scale": _components(_flag, "--scale/--no-scale", "Divide each column by its standard deviation; for mixed units."),
     "center": _components(_flag, "--center/--no-center", "Subtract each column's mean. Default: on."),
     "whiten": _components(_flag, "--whiten/--no-whiten", "Give the scores unit variance."),
-    "rotate": _components(Rotation | None, "--rotate METHOD", "varimax: rotate to simple structure, as RC1, RC2…"),
+    "rotate": _components(
+        _text, "--rotate METHOD", f"{', '.join(ROTATIONS)}: rotate to simple structure, as RC1, RC2…"
+    ),
     "solver": _components(SolverName, "--solver NAME", "auto (the fastest exact one), eigen, svd or iterative."),
     "align_to": _components(_text, "--align-to MODEL", "Point each component the way it does in an earlier model."),
     "columns": _columns(

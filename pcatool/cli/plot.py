@@ -31,7 +31,7 @@ def plot(
     from pcatool.cli.run import Run, request_for
     from pcatool.io.model_file import load_model
     from pcatool.report.documents import model_document
-    from pcatool.report.outcome import account_from_model
+    from pcatool.report.outcome import outcome_of_model
     from pcatool.report.summary import heading
     from pcatool.workflow import applying
     from pcatool.workflow.drawing import PictureFile
@@ -44,10 +44,10 @@ def plot(
     with Run(telling, running, request, [model]) as run:
         file = PictureFile(run.publication, "-o", picture)
         saved = load_model(model)
-        account, portrait = account_from_model(model, saved), None
+        outcome = outcome_of_model(model, saved)
         if request and chart in (None, *_CHARTS_OF_ROWS):
-            account, portrait = applying.transform(
-                request, saved, run.executor, Sink(), run.log, missing, Scoring(), paint=True, color_by=color_by
+            outcome = applying.transform(
+                request, saved, run.executor, Sink(), run.log, missing, Scoring(), samples=True, color_by=color_by
             )
-        file.write(account, saved, portrait, run.log, chart)
-        run.finish(lambda width: heading(account, len(saved.features), width), lambda: model_document(account, saved))
+        file.write(outcome, saved, run.log, chart)
+        run.finish(lambda width: heading(outcome, len(saved.features), width), lambda: model_document(outcome, saved))

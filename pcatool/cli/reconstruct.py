@@ -29,5 +29,5 @@ def reconstruct(
     with Run(telling, running, request, [model]) as run:
         sink = run.sink(output, writing)
         saved = load_model(model)
-        account = applying.reconstruct(request, saved, run.executor, sink, run.log)
-        run.finish(lambda width: applied_summary(account, saved, "from", width), lambda: model_document(account, saved))
+        outcome = applying.reconstruct(request, saved, run.executor, sink, run.log)
+        run.finish(lambda width: applied_summary(outcome, saved, "from", width), lambda: model_document(outcome, saved))

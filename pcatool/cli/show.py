@@ -22,8 +22,7 @@ def show(
     from pcatool.cli.run import Run
     from pcatool.io.model_file import load_model
     from pcatool.report.documents import fit_document
-    from pcatool.report.findings import Findings
-    from pcatool.report.outcome import account_from_model
+    from pcatool.report.outcome import outcome_of_model
     from pcatool.report.summary import model_summary
     from pcatool.workflow.model_outputs import ModelFiles
 
@@ -32,5 +31,5 @@ def show(
         files = ModelFiles(run.publication, outputs, writing, run.log)
         model = load_model(model_file)
         files.write(model)
-        findings = Findings(account_from_model(model_file, model), model, advises=True)
-        run.finish(partial(model_summary, findings), partial(fit_document, findings), summary_is_result=not outputs.any)
+        told = outcome_of_model(model_file, model)._replace(advises=True), model
+        run.finish(partial(model_summary, *told), partial(fit_document, *told), summary_is_result=not outputs.any)

@@ -34,5 +34,5 @@ def transform(
         sink = run.sink(output, writing)
         applying.check_scoring(sink, scoring, run.log)
         saved = load_model(model)
-        account, _ = applying.transform(request, saved, run.executor, sink, run.log, missing, scoring)
-        run.finish(lambda width: applied_summary(account, saved, "onto", width), lambda: model_document(account, saved))
+        outcome = applying.transform(request, saved, run.executor, sink, run.log, missing, scoring)
+        run.finish(lambda width: applied_summary(outcome, saved, "onto", width), lambda: model_document(outcome, saved))

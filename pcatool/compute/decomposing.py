@@ -1,65 +1,66 @@
 """From a table's moments to a model."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from pcatool.compute.basis import basis_for
 from pcatool.compute.choosing import signal_count, wanted_count
+from pcatool.compute.merge_state import CountedInput, MergeState, merge_state_of
 from pcatool.compute.model import Intake, Model
 from pcatool.compute.moments import Moments
-from pcatool.compute.recipe import Steps
-from pcatool.compute.rotations.varimax import varimax
-from pcatool.compute.rows import Array, Passes
+from pcatool.compute.monitoring.calibration import calibrate, worth_calibrating
+from pcatool.compute.recipe import Recipe
+from pcatool.compute.rows import Passes, joined
 from pcatool.compute.solvers.auto import solve
 from pcatool.compute.solvers.iterative import residual_power_sums
 from pcatool.compute.solvers.problem import Problem
+from pcatool.compute.solvers.route import Route
 from pcatool.compute.spectrum import Spectrum
 from pcatool.compute.standard import check_magnitudes, standard_for
 from pcatool.errors import Cure, PcaError
+from pcatool.methods import ROTATIONS, method_at
 from pcatool.records import Log
-from pcatool.settings import Components, SolverName
+from pcatool.settings import Components
 from pcatool.wording import quoted
 
 _EQUAL_VARIANCES = 1e-9
 _DOMINANT_SHARE = 0.5
 
 
-class Resources(NamedTuple):
-    """What the solvers have to work with."""
+class Question(NamedTuple):
+    """All that a model is made from, but for the rows."""
 
-    solver: SolverName
-    memory: int
-    single_input: bool = False
-    single_products: bool = False
-    rows_are_remote: bool = False
+    name: str
+    intake: Intake
+    recipe: Recipe
+    components: Components
     thorough: bool = True  # Whether to find what only a saved model or a report will use.
+    counted: Sequence[CountedInput] = ()  # The inputs, if the model is to be mergeable.
 
 
-def fit_model(
-    name: str, data: Passes | Array, moments: Moments, steps: Steps, request: Components, resources: Resources, log: Log
-) -> Model:
-    """`data` is the rows or, for the svd solver, a root of their centred scatter."""
+def fit_model(question: Question, data: Passes | MergeState, moments: Moments, route: Route, log: Log) -> Model:
+    name, intake, recipe, request, thorough, counted = question
     if moments.rows < 2:
         raise PcaError(
             f"{name} has {'only one' if moments.rows else 'no'} usable row", "variance takes at least 2 rows"
         )
     if not moments.count > 1 + 1e-9:
         raise PcaError(f"{name}: one row has almost all the weight", "variance takes at least 2 rows")
-    check_magnitudes(moments, steps.features)
+    check_magnitudes(moments, recipe.features)
     standard = standard_for(moments, center=request.center is not False, scale=bool(request.scale))
     if not standard.active.any():
         raise PcaError(f"{name}: every column is constant", "there is no variance to analyse; check the columns")
     wanted = partial(wanted_count, request, standard, moments.count)
-    problem = Problem(
-        data, moments, standard, wanted, resources.memory, resources.single_input, resources.single_products
-    )
-    spectrum = solve(problem, resources.solver, log, rows_are_remote=resources.rows_are_remote)
+    problem = Problem(data.root if isinstance(data, MergeState) else data, moments, standard, wanted, route.memory)
+    spectrum = solve(problem, route, log)
 
     is_whole = len(spectrum.variances) == problem.most
     signal = None
-    if is_whole and (resources.thorough or request.k == "auto"):
+    if is_whole and (thorough or request.k == "auto"):
         signal = signal_count(spectrum, moments.count, standard)
     if request.k == "auto":
         spectrum = replace(spectrum, count=min(spectrum.count, signal or 1))
@@ -70,22 +71,27 @@ def fit_model(
             f"{name}: -k {request.count} is above the table's rank; the maximum is {spectrum.count}",
             Cure("to keep them all", k=spectrum.count),
         )
-    axes = spectrum.kept_axes(standard.active)
-    kept = spectrum.variances[: spectrum.count]
+    axes, kept = spectrum.kept_axes(standard.active), spectrum.variances[: spectrum.count]
+    turn = method_at(ROTATIONS[request.rotate])(axes * np.sqrt(kept)) if request.rotate else None
+    merge_state, calibration = data if isinstance(data, MergeState) else None, None
+    if counted:
+        merge_state = merge_state_of(problem.passes, moments, counted, route.memory)
+    if thorough and data is not merge_state and worth_calibrating(moments.rows, len(axes), len(kept), route.memory):
+        calibration = calibrate(joined(problem.passes.blocks()), standard, len(kept), route.memory)
     model = Model(
-        intake=Intake(),
-        steps=steps,
+        intake=intake,
+        recipe=recipe,
         standard=standard,
+        basis=basis_for(axes, kept, standard.scale, bool(request.whiten), request.rotate or "", turn),
         rows=moments.rows,
         weight=moments.count,
         weight_unit=moments.weighing.unit,
         solver=spectrum.solver,
-        axes=axes,
         spectrum=spectrum.variances,
-        discarded=_discarded(problem, spectrum, is_whole, resources.thorough),
+        discarded=_discarded(problem, spectrum, is_whole, thorough),
         signal=signal,
-        whiten=bool(request.whiten),
-        rotation=varimax(axes * np.sqrt(kept)) if request.rotate else None,
+        calibration=calibration,
+        merge_state=merge_state,
     )
     _warn_of_doubts(model, log)
     return model

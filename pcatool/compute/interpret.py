@@ -13,19 +13,16 @@ from pcatool.settings import LoadingsKind
 
 def loadings_of(model: Model, kind: LoadingsKind | None = None) -> Array:
     """Unit-length weights by default; scaled loadings for a rotated model, as is usual."""
-    scaled = model.scaled_loadings
-    if kind == "scaled" or (kind is None and model.rotation is not None):
-        return scaled
+    basis, kind = model.basis, kind or model.basis.usual_loadings
     if kind in ("correlation", "cos2"):
         deviations = np.sqrt(np.where(model.standard.active, model.standard.variance, 1.0))
-        correlation: Array = np.clip(scaled / deviations[:, None], -1, 1)
+        correlation: Array = np.clip(basis.structure / deviations[:, None], -1, 1)
         return correlation**2 if kind == "cos2" else correlation
-    weights = model.axes if model.rotation is None else scaled / np.sqrt(model.explained)
-    return 100 * weights**2 if kind == "contribution" else weights
+    return basis.pattern if kind == "scaled" else 100 * basis.weights**2 if kind == "contribution" else basis.weights
 
 
 def diagnostic_names(model: Model) -> list[str]:
-    per_component = [f"{kind}_{name}" for kind in ("cos2", "contribution") for name in model.names]
+    per_component = [f"{kind}_{name}" for kind in ("cos2", "contribution") for name in model.basis.names]
     return [*per_component, "reconstruction_error"]
 
 
@@ -33,10 +30,10 @@ def diagnostics_of(model: Model, rows: Rows, scores: Array) -> Array:
     """Each row's cos² and per-cent contribution on each component, and its squared residual."""
     standard = model.standard.apply(rows.values)
     lengths = np.einsum("ij,ij->i", standard, standard)[:, None]
-    _, _, error = distances(standard, model.axes, model.variances)
-    unit_squares = np.square(scores / model.score_deviations)
+    _, _, error = distances(standard, model.basis.axes, model.basis.variances)
+    unit_squares = np.square(scores / model.basis.deviations)
     # Rotated axes are not perpendicular, so a row's share of each is that of its own length.
-    cos2 = unit_squares * model.explained / np.where(lengths == 0, 1.0, lengths)
+    cos2 = unit_squares * model.basis.explained / np.where(lengths == 0, 1.0, lengths)
     weights = 1.0 if rows.weights is None else rows.weights[:, None] / model.weight_unit
     contribution = 100 * weights * unit_squares / (model.weight - 1)
     return np.column_stack([cos2, contribution, error])
@@ -57,8 +54,5 @@ def aligned(model: Model, earlier: Model | None) -> tuple[Model, list[float]]:
     )
     signs = np.ones(model.k)
     signs[:count] = np.where(cosines < 0, -1.0, 1.0)
-    if model.rotation is None:
-        model = replace(model, axes=model.axes * signs + 0.0)
-    else:
-        model = replace(model, rotation=model.rotation * signs)
+    model = replace(model, basis=model.basis.with_signs(signs, model.standard.scale))
     return model, [float(angle) for angle in np.degrees(np.arccos(np.minimum(np.abs(cosines), 1.0)))]

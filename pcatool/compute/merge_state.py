@@ -27,25 +27,25 @@ class CountedInput(NamedTuple):
 
 
 @dataclass(frozen=True)
-class History:
+class MergeState:
     """`root` is R with RᵀR = the centred scatter: unlike the scatter, it keeps small variances whole."""
 
     moments: Moments
     root: Array
     counted: tuple[CountedInput, ...]
 
-    def merge(self, other: "History") -> "History":
+    def merge(self, other: "MergeState") -> "MergeState":
         gap = self.moments.gap_to(other.moments)
         root = triangular(np.vstack([self.root, other.root, gap]))
-        return History(self.moments.merge(other.moments), root, self.counted + other.counted)
+        return MergeState(self.moments.merge(other.moments), root, self.counted + other.counted)
 
-    def reordered(self, order: Array) -> "History":
+    def reordered(self, order: Array) -> "MergeState":
         old = self.moments
         moments = replace(old, origin=old.origin[order], shift=old.shift[order], scatter=old.scatter[order])
-        return History(moments, self.root[:, order], self.counted)
+        return MergeState(moments, self.root[:, order], self.counted)
 
 
-def history_of(passes: Passes, moments: Moments, counted: Sequence[CountedInput], memory: int) -> History:
+def merge_state_of(passes: Passes, moments: Moments, counted: Sequence[CountedInput], memory: int) -> MergeState:
     width = len(moments.origin)
     if (needed := 6 * 8 * min(moments.rows, width) * width) > memory:
         raise PcaError(
@@ -59,7 +59,7 @@ def history_of(passes: Passes, moments: Moments, counted: Sequence[CountedInput]
     root = _root_from_scatter(moments)
     if root is None:
         root = root_of(passes, standard_for(moments, center=True, scale=False))
-    return History(replace(moments, scatter=moments.squares), root * (moments.squares > 0), tuple(counted))
+    return MergeState(replace(moments, scatter=moments.squares), root * (moments.squares > 0), tuple(counted))
 
 
 def _root_from_scatter(moments: Moments) -> Array | None:

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.compute.merge_state import History
+from pcatool.compute.basis import Basis
+from pcatool.compute.merge_state import MergeState
 from pcatool.compute.moments import single_products_pay
-from pcatool.compute.recipe import Steps
+from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import Array
 from pcatool.compute.standard import Standard
-from pcatool.compute.steps.filling import Imputer, factors_of, mean_imputer
 from pcatool.errors import PcaError
 from pcatool.records import Column, Notation
 from pcatool.settings import MissingPolicy
@@ -54,43 +54,26 @@ class _Projector(NamedTuple):
 @dataclass(frozen=True)
 class Model:
     intake: Intake
-    steps: Steps
+    recipe: Recipe
     standard: Standard
+    basis: Basis
     rows: int
     weight: float  # The n of the statistics: the row count, or the sum of the weights over their unit.
     weight_unit: float
     solver: str
-    axes: Array  # features × k, orthonormal
     spectrum: Array  # The k kept variances, then as many more as the solver found.
     discarded: tuple[float, float, float]  # Sums of the discarded variances, their squares and cubes.
-    signal: int | None = None  # How many components rise above noise; None without the whole spectrum.
-    whiten: bool = False
-    rotation: Array | None = None
-    imputer: Imputer | None = None
-    calibration: Calibration | None = None
-    history: History | None = None
+    signal: int | None  # How many components rise above noise; None without the whole spectrum.
+    calibration: Calibration | None
+    merge_state: MergeState | None
 
-    @cached_property
+    @property
     def features(self) -> tuple[str, ...]:
-        return self.steps.features
+        return self.recipe.features
 
     @property
     def k(self) -> int:
-        return int(self.axes.shape[1])
-
-    @property
-    def names(self) -> list[str]:
-        return [f"{'PC' if self.rotation is None else 'RC'}{number + 1}" for number in range(self.k)]
-
-    @property
-    def variances(self) -> Array:
-        """Of the principal axes, before any rotation."""
-        return self.spectrum[: self.k]
-
-    @property
-    def explained(self) -> Array:
-        """Of the components as users get them."""
-        return self.variances if self.rotation is None else self.variances @ self.rotation**2
+        return len(self.basis.variances)
 
     @property
     def total_variance(self) -> float:
@@ -98,32 +81,14 @@ class Model:
 
     @property
     def ratios(self) -> Array:
-        return self.explained / self.total_variance
-
-    @property
-    def score_deviations(self) -> Array:
-        return np.ones(self.k) if self.whiten else np.sqrt(self.explained)
-
-    @cached_property
-    def scaled_loadings(self) -> Array:
-        """Each standard feature's covariance with each component taken at unit variance."""
-        loadings: Array = self.axes * np.sqrt(self.variances)
-        return loadings if self.rotation is None else loadings @ self.rotation
-
-    @cached_property
-    def _projection(self) -> Array:
-        weights = self.axes / self.standard.scale[:, None]
-        if self.rotation is not None:
-            weights = (weights / np.sqrt(self.variances)) @ self.rotation * self.score_deviations
-        elif self.whiten:
-            weights = weights / np.sqrt(self.variances)
-        return np.ascontiguousarray(weights)
+        return self.basis.explained / self.total_variance
 
     def _projector(self, dtype: type, deviations: float) -> _Projector:
         center = self.standard.center
         before: Array | None = None if self.standard.is_near_origin(deviations) else center.astype(dtype)
-        after = (-center if before is None else before - center) @ self._projection
-        return _Projector(before, self._projection.astype(dtype), after.astype(dtype))
+        forward = np.ascontiguousarray(self.basis.forward)
+        after = (-center if before is None else before - center) @ forward
+        return _Projector(before, forward.astype(dtype), after.astype(dtype))
 
     @cached_property
     def _double_projector(self) -> _Projector:
@@ -132,9 +97,9 @@ class Model:
     @cached_property
     def _single_projector(self) -> _Projector:
         """In float32 only where its rounding is far below every score."""
-        mixed_in = self.standard.variance @ self.axes**2
+        mixed_in = self.standard.variance @ self.basis.axes**2
         extreme = np.abs(np.log10(self.standard.scale)).max() > 20
-        if not single_products_pay(len(self.axes)) or extreme or (mixed_in > 100 * self.variances).any():
+        if not single_products_pay(len(self.basis.axes)) or extreme or (mixed_in > 100 * self.basis.variances).any():
             return self._double_projector
         return self._projector(np.float32, 1)
 
@@ -147,24 +112,24 @@ class Model:
         return scores
 
     def reconstruct(self, scores: Array) -> Array:
-        back = (self.scaled_loadings / self.score_deviations).T * self.standard.scale
-        values = scores @ back
+        values = scores @ ((self.basis.pattern / self.basis.deviations).T * self.standard.scale)
         values += self.standard.center
-        if self.steps.log and (values > 1023).any():
+        if (rows := self.recipe.invert(values)) is not values and np.isinf(rows).any():
             raise PcaError("a score is too large to be one of this model's", "check that the scores and model match")
-        return self.steps.undo_log(values)
+        return rows
 
-    @cached_property
-    def _implied_imputer(self) -> Imputer:
-        """For a model that learned none: the components, with equal noise in every other direction."""
-        free = int(self.standard.active.sum()) - self.k
-        noise = self.discarded[0] / free if free > 0 else self.variances[-1]
-        factors = factors_of(self.variances, self.axes, max(noise, 1e-12 * self.variances[0]))
-        return Imputer(self.standard.center, self.standard.scale, factors)
+    def recipe_for(self, missing: MissingPolicy) -> Recipe:
+        """With missing cells treated so."""
+        if missing == self.intake.missing:
+            return self.recipe
+        if missing in ("drop", "error"):
+            return self.recipe.without_filling()
+        from pcatool.compute.steps.imputing import Imputer, factors_of, mean_imputer
 
-    def imputer_for(self, missing: MissingPolicy) -> Imputer | None:
-        if missing == "impute":
-            return self.imputer if self.intake.missing == "impute" else self._implied_imputer
         if missing == "mean":
-            return self.imputer if self.intake.missing == "mean" else mean_imputer(self.standard.mean)
-        return None
+            return self.recipe.without_filling().then(mean_imputer(self.standard.mean))
+        # Where none was learned, the components serve, with equal noise in every other direction.
+        variances, free = self.basis.variances, int(self.standard.active.sum()) - self.k
+        noise = max(self.discarded[0] / free if free > 0 else variances[-1], 1e-12 * variances[0])
+        imputer = Imputer(self.standard.center, self.standard.scale, factors_of(variances, self.basis.axes, noise))
+        return self.recipe.without_filling().then(imputer)

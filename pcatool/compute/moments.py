@@ -48,6 +48,7 @@ class Moments:
     origin: Array
     shift: Array
     scatter: Array
+    from_singles: bool = False  # Whether any of the rows were stored as float32.
 
     @property
     def weight(self) -> float:
@@ -90,7 +91,9 @@ class Moments:
         scatter += other.scatter
         weighing = self.weighing.merge(other.weighing)
         shift = self.shift + self._mean_difference(other) * (other.weight / weighing.total)
-        return Moments(self.rows + other.rows, weighing, self.origin, shift, scatter)
+        return Moments(
+            self.rows + other.rows, weighing, self.origin, shift, scatter, self.from_singles or other.from_singles
+        )
 
 
 def single_products_pay(width: int) -> bool:
@@ -119,7 +122,9 @@ def moments_of(rows: Rows, *, full: bool = False, single: bool = False) -> Momen
         scatter -= np.outer(shift * weight, shift)
     else:
         scatter = np.einsum("ij,ij->j", centred, centred) - weight * shift * shift
-    moments = Moments(count, weighing, origin.astype(np.float64), shift.astype(np.float64), scatter)
+    moments = Moments(
+        count, weighing, origin.astype(np.float64), shift.astype(np.float64), scatter, values.dtype == np.float32
+    )
 
     squares = moments.squares
     low, high = _SAFE_SINGLE_SQUARES if dtype == np.float32 else (np.finfo(float).tiny, np.inf)
@@ -131,59 +136,3 @@ def moments_of(rows: Rows, *, full: bool = False, single: bool = False) -> Momen
     index = (varying, varying) if full else varying
     scatter[index] = np.maximum(scatter[index], np.finfo(float).tiny)
     return moments
-
-
-@dataclass(frozen=True)
-class Extent:
-    """Each column's statistics over the cells it has, for tables with gaps."""
-
-    count: Array
-    mean: Array
-    squares: Array
-    low: Array
-    high: Array
-    weighing: Weighing
-
-    @property
-    def deviation(self) -> Array:
-        unit = self.weighing.unit
-        return np.where(self.low < self.high, np.sqrt(self.squares / np.maximum(self.count - unit, unit)), 0.0)
-
-    def of_columns(self, columns: Array) -> "Extent":
-        figures = (self.count, self.mean, self.squares, self.low, self.high)
-        count, mean, squares, low, high = (figure[columns] for figure in figures)
-        return Extent(count, mean, squares, low, high, self.weighing)
-
-    @np.errstate(all="ignore")
-    def merge(self, other: "Extent") -> "Extent":
-        count = self.count + other.count
-        share = np.where(count > 0, other.count / count, 0.0)
-        step = other.mean - self.mean
-        return Extent(
-            count,
-            self.mean + step * share,
-            self.squares + other.squares + step * share * self.count * step,
-            np.minimum(self.low, other.low),
-            np.maximum(self.high, other.high),
-            self.weighing.merge(other.weighing),
-        )
-
-
-@np.errstate(all="ignore")
-def extent_of(rows: Rows) -> Extent:
-    values = rows.values.astype(np.float64, copy=False)
-    weights = np.ones(len(values)) if rows.weights is None else rows.weights
-    low = np.fmin.reduce(values, axis=0, initial=np.inf)
-    high = np.fmax.reduce(values, axis=0, initial=-np.inf)
-    absent = np.isnan(values)
-    if values.size and not absent.any():
-        moments = moments_of(Rows(values, rows.weights))
-        return Extent(np.full_like(low, moments.weight), moments.mean, moments.squares, low, high, moments.weighing)
-    origin = np.where(low <= high, low, 0.0)
-    count = weights @ ~absent
-    centred = values - origin
-    centred[absent] = 0
-    shift = np.where(count > 0, weights @ centred / count, 0.0)
-    centred -= shift
-    centred[absent] = 0
-    return Extent(count, origin + shift, weights @ np.square(centred, out=centred), low, high, Weighing.of(rows))

@@ -1,75 +1,95 @@
-"""What is done to each sample before centring; a model repeats it on new rows."""
+"""The steps that prepare a table's rows, in order. A model repeats them on new rows."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, takewhile
 
 import numpy as np
 
 from pcatool.compute.rows import Array
-from pcatool.errors import Remedy
-from pcatool.settings import Normalization
+from pcatool.compute.steps.choosing import Keep
+from pcatool.compute.steps.step import Names, Step, UnfitRowError
+from pcatool.methods import STEPS, method_at
+from pcatool.settings import Preparation
 
 # Shares of one are so small that log2(x + 1) would leave them as they are.
 _TOTAL_BEFORE_LOG = 1e6
 
 
-class UnfitRowError(Exception):
-    """A row that a step cannot take; the caller knows where it is in the file."""
-
-    def __init__(self, row: int, column: int | None, cause: str, *remedies: Remedy) -> None:
-        self.row, self.column, self.cause, self.remedies = row, column, cause, remedies
-
-
 @dataclass(frozen=True)
-class Steps:
-    """Normalise over all `inputs`, take logs, then keep the columns at `kept`."""
+class Recipe:
+    inputs: Names
+    steps: tuple[Step, ...] = ()
 
-    inputs: tuple[str, ...]
-    normalize: Normalization | None = None
-    log: bool = False
-    kept: Array | None = None
-
-    @property
-    def features(self) -> tuple[str, ...]:
-        return self.inputs if self.kept is None else tuple(self.inputs[index] for index in self.kept)
+    @cached_property
+    def _names(self) -> list[Names]:
+        """Of the columns before each step, and after the last."""
+        return list(accumulate(self.steps, lambda names, step: step.outputs(names), initial=self.inputs))
 
     @property
-    def total(self) -> float:
-        return _TOTAL_BEFORE_LOG if self.normalize == "sum" and self.log else 1.0
+    def features(self) -> Names:
+        return self._names[-1]
 
-    def keeping(self, kept: Array) -> "Steps":
-        return Steps(self.inputs, self.normalize, self.log, kept)
+    @property
+    def past_rows(self) -> int:
+        return sum(step.past_rows for step in self.steps)
 
-    def minimal(self) -> "Steps":
-        """The same steps without the inputs that have no effect on the result."""
-        return self if self.normalize else Steps(self.features, None, self.log)
+    @property
+    def fills(self) -> bool:
+        return any(step.fills for step in self.steps)
 
-    def apply(self, values: Array) -> Array:
-        if self.normalize or self.log:
-            values = values.astype(np.float64, copy=False)
-        if self.log and (negative := values < 0).any():
-            row, column = np.argwhere(negative)[0]
-            cause = f"--log needs values from 0 up, not {values[row, column]:g}"
-            raise UnfitRowError(row, column, cause, "leave --log out if the values are logarithms already")
-        factors = self._factors(values) if self.normalize else None
-        if self.kept is not None:
-            values = values[:, self.kept]
-        if factors is not None:
-            values = values * factors[:, None]
-        return self.take_log(values)
+    def then(self, *steps: Step) -> "Recipe":
+        chain = self.steps
+        for step in steps:
+            chain += (step.after(chain),)
+        return Recipe(self.inputs, chain)
 
-    def _factors(self, values: Array) -> Array:
-        terms = values if self.normalize == "sum" else np.square(values)
-        sizes = terms.sum(axis=1)
-        if (gappy := np.isnan(sizes)).any():
-            some = gappy & ~np.isnan(terms).all(axis=1)
-            sizes[some] = np.nansum(terms[some], axis=1)
-        if (empty := sizes <= 0).any():
-            cause = f"--normalize {self.normalize} needs a total above zero in every sample"
-            raise UnfitRowError(int(empty.argmax()), None, cause, "remove that sample")
-        return np.asarray(self.total / (sizes if self.normalize == "sum" else np.sqrt(sizes)))
+    def without_filling(self) -> "Recipe":
+        return Recipe(self.inputs, tuple(step for step in self.steps if not step.fills))
 
-    def take_log(self, values: Array) -> Array:
-        return np.log1p(values) / np.log(2) if self.log else values
+    def minimal(self) -> "Recipe":
+        """With the same results, but each column dropped as early as it can be: if possible, before it is read."""
+        inputs, steps = self.inputs, list[Step]()
+        for step in self.steps:
+            at = len(steps)
+            while isinstance(step, Keep) and at and steps[at - 1].by_cell:
+                at -= 1
+            if isinstance(step, Keep) and not at:
+                inputs = step.outputs(inputs)
+            else:
+                steps.insert(at, step)
+        return Recipe(inputs).then(*steps)
 
-    def undo_log(self, values: Array) -> Array:
-        return np.expm1(values * np.log(2)) if self.log else values
+    def apply(self, values: Array, start: int = 0, *, has_gaps: bool = True) -> tuple[Array, Array | None]:
+        """The rows after the steps from `start` on, and which of their cells are estimates."""
+        estimated = None
+        for step, names in zip(self.steps[start:], self._names[start:], strict=False):
+            if step.fills and not has_gaps:
+                continue
+            estimated = np.isnan(values) if step.fills else estimated
+            try:
+                values = step.apply(values if step.keeps_precision else values.astype(np.float64, copy=False))
+            except UnfitRowError as unfit:
+                unfit.column = names[unfit.column] if isinstance(unfit.column, int) else unfit.column
+                raise
+        return values, estimated
+
+    @np.errstate(over="ignore")
+    def invert(self, values: Array) -> Array:
+        """Undo the last steps, as far back as they can be undone."""
+        for step in takewhile(lambda step: step.inverts, reversed(self.steps)):
+            values = step.invert(values)
+        return values
+
+
+def steps_for(preparation: Preparation, width: int) -> Iterator[Step]:
+    """Those that the options ask for, before they have learned anything."""
+    if kind := preparation.normalize:
+        yield method_at(STEPS[kind])(*[_TOTAL_BEFORE_LOG] * (kind == "sum" and preparation.log))
+    if preparation.log:
+        yield method_at(STEPS["log"])()
+    if preparation.top_features and preparation.top_features < width:
+        yield method_at(STEPS["top"])(preparation.top_features)
+    if preparation.missing in ("mean", "impute"):
+        yield method_at("steps.imputing.Fill")(means_only=preparation.missing == "mean")

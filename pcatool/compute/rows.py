@@ -1,8 +1,9 @@
 """How the mathematics sees a table: blocks of complete rows, as often as it asks."""
 
+import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
-from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -18,10 +19,19 @@ class Rows(NamedTuple):
         return Rows(self.values[keep], None if self.weights is None else self.weights[keep])
 
 
+def merged(left: T, right: T) -> T:
+    """Two blocks' summaries as one: by their own `merge`, else part by part, else as their sum."""
+    if hasattr(left, "merge"):
+        return cast(T, right and left.merge(right))
+    if isinstance(left, tuple):
+        return cast(T, getattr(left, "_make", tuple)(map(merged, left, cast(tuple[Any, ...], right))))
+    return cast(T, None if left is None else operator.add(left, right))
+
+
 class Passes(Protocol):
     """The same rows in the same order on every call."""
 
-    def fold(self, summarise: Callable[[Rows], T], merge: Callable[[T, T], T]) -> T:
+    def fold(self, summarise: Callable[[Rows], T], merge: Callable[[T, T], T] = merged) -> T:
         """Summarise every block, in parallel, and merge the summaries in a fixed order."""
 
     def blocks(self) -> Iterator[Rows]:
@@ -33,7 +43,7 @@ class HeldRows(NamedTuple):
 
     parts: Sequence[Rows]
 
-    def fold(self, summarise: Callable[[Rows], T], merge: Callable[[T, T], T]) -> T:
+    def fold(self, summarise: Callable[[Rows], T], merge: Callable[[T, T], T] = merged) -> T:
         return reduce(merge, map(summarise, self.parts))
 
     def blocks(self) -> Iterator[Rows]:

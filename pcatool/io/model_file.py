@@ -1,31 +1,35 @@
 """The model as one JSON file; docs/model-format.md describes it."""
 
+from dataclasses import fields as fields_of
+from types import UnionType
 from typing import Any, get_args
 
 import numpy as np
 import orjson
 
-from pcatool.compute.merge_state import CountedInput, History
+from pcatool.compute.basis import Basis, basis_for
+from pcatool.compute.merge_state import CountedInput, MergeState
 from pcatool.compute.model import Calibration, Intake, Model, Spread
 from pcatool.compute.moments import Moments, Weighing
-from pcatool.compute.recipe import Steps
+from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import Array
 from pcatool.compute.standard import Standard
-from pcatool.compute.steps.filling import Imputer
+from pcatool.compute.steps.step import UnfitRowError
 from pcatool.errors import PcaError
 from pcatool.io.names import positions_of
 from pcatool.io.storage.locations import origin_at
 from pcatool.io.storage.origins import Origin, failures_of
+from pcatool.methods import ROTATIONS, STEPS, method_at
 from pcatool.records import Column, Notation
-from pcatool.settings import MissingPolicy, Normalization
+from pcatool.settings import MissingPolicy
 
 FORMAT = "pcatool-model"
 VERSION = 2
 
 
 def model_bytes(model: Model) -> bytes:
-    intake, steps, standard = model.intake, model.steps, model.standard
-    imputer, calibration, history = model.imputer, model.calibration, model.history
+    intake, standard, basis = model.intake, model.standard, model.basis
+    calibration, state = model.calibration, model.merge_state
     document = {
         "format": FORMAT,
         "version": VERSION,
@@ -36,10 +40,9 @@ def model_bytes(model: Model) -> bytes:
         "notation": intake.notation and intake.notation._asdict(),
         "ignore_suffix": intake.ignore_suffix,
         "weights": intake.weights,
-        "normalize": steps.normalize and {"kind": steps.normalize, "total": steps.total, "over": steps.inputs},
-        "log": steps.log,
         "missing": intake.missing,
-        "imputer": imputer and vars(imputer),
+        "inputs": model.recipe.inputs,
+        "steps": [step.stored() for step in model.recipe.steps],
         "centered": standard.centered,
         "scaled": standard.scaled,
         "mean": standard.mean,
@@ -49,22 +52,23 @@ def model_bytes(model: Model) -> bytes:
         "weight": model.weight,
         "weight_unit": model.weight_unit,
         "solver": model.solver,
-        "components": model.axes.T,
-        "explained_variance": model.variances,
+        "components": basis.axes.T,
+        "explained_variance": basis.variances,
         "further_variance": model.spectrum[model.k :],
         "discarded_power_sums": model.discarded,
         "above_noise": model.signal,
-        "whiten": model.whiten,
-        "rotation": model.rotation,
+        "whiten": basis.whiten,
+        "rotation": basis.turn if basis.rotation else None,
+        "rotation_method": basis.rotation or None,
         "calibration": calibration and {name: spread._asdict() for name, spread in calibration._asdict().items()},
-        "moments": history
+        "moments": state
         and {
-            "inputs": [counted._asdict() | {"digest": f"{counted.digest:016x}"} for counted in history.counted],
-            "weighing": history.moments.weighing._asdict(),
-            "origin": history.moments.origin,
-            "shift": history.moments.shift,
-            "squares": history.moments.squares,
-            "root": history.root,
+            "inputs": [counted._asdict() | {"digest": f"{counted.digest:016x}"} for counted in state.counted],
+            "weighing": state.moments.weighing._asdict(),
+            "origin": state.moments.origin,
+            "shift": state.moments.shift,
+            "squares": state.moments.squares,
+            "root": state.root,
         },
     }
     lines = (b'  "%s": %s' % (key.encode(), _json(value)) for key, value in document.items())
@@ -101,10 +105,18 @@ def read_model(origin: Origin) -> Model:
 
 
 def _from_format_1(old: dict[str, Any]) -> dict[str, Any]:
-    """Its weights were all taken for frequencies."""
+    """It had a field for each step, and only varimax. Its weights were all taken for frequencies."""
+    fields, steps = _Fields(old), list[dict[str, Any]]()
+    inputs = features = fields.items("features", str)
+    if normalize := fields.part("normalize"):
+        position = positions_of(inputs := normalize.items("over", str))
+        _check(position.keys() >= set(features), "over")
+        steps.append(old["normalize"] | {"step": normalize.choice("kind", ("sum", "l2"))})
+        steps += [{"step": "keep", "columns": [position[name] for name in features]}] * (inputs != features)
+    steps += [{"step": "log"}] * fields.value("log", bool)
+    steps += [old["imputer"] | {"step": "fill", "bounds": None}] if fields.part("imputer") else []
     new = old | {"version": 2, "notation": None, "ignore_suffix": False, "weight_unit": 1.0}
-    if isinstance(old.get("imputer"), dict):
-        new["imputer"] = old["imputer"] | {"bounds": None}
+    new |= {"inputs": inputs, "steps": steps, "rotation_method": "varimax" if old.get("rotation") else None}
     if isinstance(old.get("moments"), dict):
         weighing = {"total": old.get("weight"), "squares": old.get("weight"), "is_relative": False}
         new["moments"] = old["moments"] | {"weighing": weighing}
@@ -152,10 +164,14 @@ class _Fields:
         _check((array >= least).all(), key)
         return array.astype(np.float64)
 
-    def orthonormal(self, key: str, *shape: int) -> Array:
-        rows = self.array(key, *shape)
-        _check(np.abs(rows).max() < 2 and np.allclose(rows @ rows.T, np.eye(len(rows)), atol=1e-7), key)
-        return rows
+    def like(self, key: str, annotation: Any) -> Any:
+        """A step's field, by its type."""
+        kinds = get_args(annotation) if isinstance(annotation, UnionType) else (annotation,)
+        if Array not in kinds or self._document.get(key) is None:
+            return self.value(key, *kinds, *[int] * (float in kinds))
+        array = np.array(self.value(key, list))
+        _check(array.dtype.kind in "fi", key)
+        return array
 
 
 def _model(fields: _Fields) -> Model:
@@ -164,8 +180,7 @@ def _model(fields: _Fields) -> Model:
     width, tiny = len(features), float(np.finfo(float).tiny)
     _check(0 < width == len(set(features)), "features")
     variances = fields.array("explained_variance", None, least=tiny)
-    k = len(variances)
-    _check(k, "explained_variance")
+    _check(len(variances), "explained_variance")
     rows, weight = fields.value("rows", int), float(fields.array("weight", least=1 + 1e-15))
     standard = Standard(
         fields.value("centered", bool),
@@ -176,24 +191,21 @@ def _model(fields: _Fields) -> Model:
     )
     _check(variances.sum() <= standard.variance.sum() * (1 + 1e-4), "feature_variance")
     first, second, third = fields.array("discarded_power_sums", 3, least=0).tolist()
-    imputer, calibration, moments = fields.part("imputer"), fields.part("calibration"), fields.part("moments")
+    calibration, moments = fields.part("calibration"), fields.part("moments")
     return Model(
         intake=_intake(fields),
-        steps=_steps(fields, features),
+        recipe=_recipe(fields, features),
         standard=standard,
+        basis=_basis(fields, variances, standard.scale),
         rows=rows,
         weight=weight,
         weight_unit=float(fields.array("weight_unit", least=tiny)),
         solver=fields.value("solver", str),
-        axes=np.ascontiguousarray(fields.orthonormal("components", k, width).T),
         spectrum=np.append(variances, fields.array("further_variance", None, least=0)),
         discarded=(first, second, third),
         signal=fields.value("above_noise", int, type(None)),
-        whiten=fields.value("whiten", bool),
-        rotation=None if fields.value("rotation", list, type(None)) is None else fields.orthonormal("rotation", k, k),
-        imputer=_imputer(imputer, width) if imputer else None,
         calibration=Calibration(_spread(calibration, "t2"), _spread(calibration, "q")) if calibration else None,
-        history=_history(moments, rows, width) if moments else None,
+        merge_state=_merge_state(moments, rows, width) if moments else None,
     )
 
 
@@ -219,23 +231,30 @@ def _notation(fields: _Fields) -> Notation:
     return Notation(fields.value("delimiter", str), fields.choice("decimal", (".", ",")), thousands)
 
 
-def _steps(fields: _Fields, features: tuple[str, ...]) -> Steps:
-    log, normalize = fields.value("log", bool), fields.part("normalize")
-    if normalize is None:
-        return Steps(features, None, log)
-    inputs = tuple(normalize.items("over", str))
-    position = positions_of(inputs)
-    _check(position.keys() >= set(features), "over")
-    kept = None if inputs == features else np.array([position[name] for name in features])
-    steps = Steps(inputs, normalize.choice("kind", get_args(Normalization)), log, kept)
-    _check(normalize.array("total") == steps.total, "total")
-    return steps
+def _recipe(fields: _Fields, features: tuple[str, ...]) -> Recipe:
+    recipe = Recipe(tuple(fields.items("inputs", str)))
+    try:
+        for stored in map(_Fields, fields.items("steps", dict)):
+            kind = method_at(STEPS[stored.choice("step", tuple(STEPS))])
+            recipe = recipe.then(kind(**{f.name: stored.like(f.name, f.type) for f in fields_of(kind) if f.repr}))
+        # Steps whose parts do not fit each other fail on any rows at all.
+        rows = np.ones((recipe.past_rows + 1, len(recipe.inputs)))
+        rows[0, 0] = np.nan
+        _check(recipe.apply(rows)[0].shape[1] == len(features) and recipe.features == features, "steps")
+    except (ValueError, IndexError, NotImplementedError, UnfitRowError):
+        raise _DamageError("steps") from None
+    return recipe
 
 
-def _imputer(fields: _Fields, width: int) -> Imputer:
-    scale = fields.array("scale", width, least=1e-300)
-    bounds = None if fields.value("bounds", list, type(None)) is None else fields.array("bounds", 2, width)
-    return Imputer(fields.array("center", width), scale, fields.array("factors", width, None), bounds)
+def _basis(fields: _Fields, variances: Array, scale: Array) -> Basis:
+    k, turn = len(variances), None
+    axes = fields.array("components", k, len(scale))
+    _check(np.abs(axes).max() < 2 and np.allclose(axes @ axes.T, np.eye(k), atol=1e-7), "components")
+    if fields.value("rotation", list, type(None)) is not None:
+        turn = fields.array("rotation", k, k)
+        _check(np.abs(turn).max() < 1e9 and np.allclose(np.linalg.norm(np.linalg.pinv(turn), axis=1), 1), "rotation")
+    method = "" if turn is None else fields.choice("rotation_method", tuple(ROTATIONS))
+    return basis_for(np.ascontiguousarray(axes.T), variances, scale, fields.value("whiten", bool), method, turn)
 
 
 def _spread(calibration: _Fields, name: str) -> Spread:
@@ -243,7 +262,7 @@ def _spread(calibration: _Fields, name: str) -> Spread:
     return Spread(*(float(fields.array(key, least=0)) for key in Spread._fields))
 
 
-def _history(fields: _Fields, rows: int, width: int) -> History:
+def _merge_state(fields: _Fields, rows: int, width: int) -> MergeState:
     counted = []
     for entry in map(_Fields, fields.items("inputs", dict)):
         digest = entry.value("digest", str)
@@ -253,4 +272,6 @@ def _history(fields: _Fields, rows: int, width: int) -> History:
     weights = _Fields(fields.value("weighing", dict))
     total, weight_squares = (float(weights.array(key, least=1e-300)) for key in ("total", "squares"))
     weighing = Weighing(total, weight_squares, weights.value("is_relative", bool))
-    return History(Moments(rows, weighing, origin, shift, squares), fields.array("root", None, width), tuple(counted))
+    return MergeState(
+        Moments(rows, weighing, origin, shift, squares), fields.array("root", None, width), tuple(counted)
+    )

@@ -51,6 +51,16 @@ class NumberStyle:
     units: Mapping[int, str] = field(default_factory=dict)  # The suffix of a column that is a unit.
     care: int = 0  # Rises once a quicker way has failed. Every way reads a cell alike, so this only saves time.
 
+    @property
+    def missing_numbers(self) -> list[float]:
+        """The --na-value words that are numbers; these match by value, in every format."""
+        numbers = []
+        for word in self.missing[len(_MISSING_WORDS) :]:
+            is_grouped = self.decimal == "." and _GROUPED_BY_COMMAS.fullmatch(word)
+            with suppress(ValueError):
+                numbers.append(float(word.replace(",", "" if is_grouped else ".").replace("−", "-")))
+        return numbers
+
 
 def style_for(reading: Reading) -> NumberStyle:
     """The style in which roles are guessed. Suffixes count as text until then, so that 10 mg can name a group."""
@@ -60,16 +70,6 @@ def style_for(reading: Reading) -> NumberStyle:
 
 def missing_words(reading: Reading) -> tuple[str, ...]:
     return (*_MISSING_WORDS, *(word.strip().lower() for word in reading.na_values))
-
-
-def missing_numbers(reading: Reading, style: NumberStyle) -> list[float]:
-    """The --na-value words that are numbers; these match by value, in every format."""
-    numbers = []
-    for word in reading.na_values:
-        is_grouped = style.decimal == "." and _GROUPED_BY_COMMAS.fullmatch(word)
-        with suppress(ValueError):
-            numbers.append(float(word.replace(",", "" if is_grouped else ".").replace("−", "-")))
-    return numbers
 
 
 @lru_cache(maxsize=4096)

@@ -12,11 +12,10 @@ from pcatool.errors import PcaError, Remedy
 from pcatool.io.names import distinct_names, index_levels, match_names, positions_of
 from pcatool.io.notation import NumberStyle
 from pcatool.io.storage.origins import Origin
-from pcatool.records import Notation
+from pcatool.records import Notation, Reason
 
 MOST_COLUMNS = 1_000_000
 LARGEST_EXACT_INTEGER = 2**53
-STORED_INDEX = "stored index"
 REPEATED_HEADER = "the header is repeated here; give the files separately and not joined"
 
 
@@ -40,6 +39,27 @@ class Evidence(NamedTuple):
         return Evidence(values.astype(np.float64), *(np.zeros(values.shape, bool) for _ in range(3)))
 
 
+class Places(NamedTuple):
+    """Where some rows are, for messages. Its `str` is the place of the first of them."""
+
+    first: int
+    noun: str = "row"
+    offsets: Array | None = None  # Each row's distance from `first`, unless the rows follow each other.
+    names: pa.Array | None = None  # By offset, where the rows are columns of the file.
+    uncounted: Callable[[], int] = int  # Lines that take a reading to count, which only an error asks for.
+
+    def of(self, rows: Array | list[int]) -> "Places":
+        return self._replace(offsets=np.asarray(rows) if self.offsets is None else self.offsets[rows])
+
+    @property
+    def number(self) -> int:
+        return self.first + self.uncounted() + (0 if self.offsets is None else int(self.offsets[0]))
+
+    def __str__(self) -> str:
+        number = self.number
+        return f"{self.noun} {number}" if self.names is None else f'sample "{self.names[number - self.first]}"'
+
+
 class Batch(Protocol):
     """Some rows of a table, before roles are applied."""
 
@@ -53,8 +73,8 @@ class Batch(Protocol):
 
     def evidence(self, columns: Array) -> Evidence: ...
 
-    def place(self, row: int) -> object:
-        """Its `str` tells the user where the row is."""
+    @property
+    def places(self) -> Places: ...
 
 
 class Piece(NamedTuple):
@@ -91,6 +111,7 @@ class Table(ABC):
     size: float | None = None
     expected_rows: float = np.inf
     is_text = False
+    delimiter = ""  # Of delimited text.
     may_hold_ids = True
     is_transposed = False
 
@@ -149,7 +170,7 @@ class Table(ABC):
     def is_loose_index(self, column: int) -> bool:
         """pandas writes these or not as the rows happen to fall, so files may differ in them."""
         is_loose = column in self.implied or self.names[column].startswith("__index_level_")
-        return is_loose and self.label_reasons.get(column) == STORED_INDEX
+        return is_loose and self.label_reasons.get(column) == Reason.STORED_INDEX
 
     def entries(self, column: int) -> list[str]:
         """The feature names that a column gives."""

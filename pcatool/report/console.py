@@ -2,7 +2,6 @@
 
 import os
 import sys
-import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import TextIO, TypeAlias
 
@@ -26,9 +25,11 @@ def width_of(stream: TextIO) -> int:
 def text_width(text: str) -> int:
     """How many columns of a terminal the text takes."""
     text = printable(text)
-    if text.isascii():
+    if text.isascii():  # Spares most runs the loading of rich.
         return len(text)
-    return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
 
 
 def clipped(text: str, width: int) -> str:

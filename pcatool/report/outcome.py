@@ -3,12 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from pcatool.compute.choosing import advice_for
 from pcatool.compute.model import Model
 from pcatool.compute.monitoring.distances import Limits
 from pcatool.records import Column
+from pcatool.report.row_sample import RowSample
 
 
-class Account(NamedTuple):
+class Outcome(NamedTuple):
     name: str
     rows_read: int
     rows_used: int
@@ -18,24 +20,30 @@ class Account(NamedTuple):
     missing: Mapping[str, int] = {}  # Cells by column, the worst first.
     filled: bool = False  # Whether those cells were estimated, and their rows used.
     dropped_at: Sequence[int] = ()  # The positions of the rows that were left out of a table in memory.
+    sample: RowSample | None = None
+    turns: Sequence[float] = ()  # Degrees from the components of --align-to.
+    advises: bool = False  # Whether to say which k each rule gives, which takes a simulation.
+
+    def advice(self, model: Model) -> Mapping[str, int]:
+        return advice_for(model) if self.advises else {}
 
 
 class Alarms(NamedTuple):
-    account: Account
+    outcome: Outcome
     limits: Limits
     flagged: int
     blamed: Mapping[str, int]  # How often each column came first among the flagged rows, the worst first.
 
     @property
     def share(self) -> float:
-        return self.flagged / self.account.rows_used
+        return self.flagged / self.outcome.rows_used
 
 
-def account_from_model(name: str, model: Model) -> Account:
+def outcome_of_model(name: str, model: Model) -> Outcome:
     labels, ignored = (
         [column for column in model.intake.others if column.role == role] for role in ("label", "ignored")
     )
-    return Account(name, model.rows, model.rows, labels, ignored)
+    return Outcome(name, model.rows, model.rows, labels, ignored)
 
 
 def constant_features(model: Model) -> list[str]:
@@ -44,15 +52,13 @@ def constant_features(model: Model) -> list[str]:
 
 def preparation_of(model: Model) -> list[str]:
     """Each step in words, in the order in which it is applied."""
-    steps, standard = model.steps, model.standard
-    sized = "of length 1" if steps.normalize == "l2" else f"summing to {steps.total:,.0f}"
+    standard, rotation = model.standard, model.basis.rotation
     words = [
-        steps.normalize and f"each sample {sized}",
-        steps.log and "log2(x + 1)",
+        *(step.describe() for step in model.recipe.steps),
         model.intake.weights and f"weighted by {model.intake.weights}",
         "centred" if standard.centered else "not centred",
         "scaled" if standard.scaled else "not scaled",
-        model.rotation is not None and "varimax-rotated",
-        model.whiten and "whitened",
+        rotation and f"{rotation}-rotated",
+        model.basis.whiten and "whitened",
     ]
     return [word for word in words if word]

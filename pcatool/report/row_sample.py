@@ -27,7 +27,7 @@ class Coloring(NamedTuple):
     groups: list[str]
 
 
-class Portrait(NamedTuple):
+class RowSample(NamedTuple):
     rows: int  # Of which the arrays below are a sample, or all.
     row_numbers: Array
     scores: Array

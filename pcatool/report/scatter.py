@@ -7,7 +7,7 @@ import numpy as np
 from pcatool.compute.model import Model
 from pcatool.compute.rows import Array
 from pcatool.report.console import Line, clipped, number_text, text_width
-from pcatool.report.row_sample import Portrait
+from pcatool.report.row_sample import RowSample
 
 _HEIGHT = 14
 _MARGIN = 12
@@ -20,14 +20,14 @@ _MARKS = [
 ]
 
 
-def scatter(model: Model, portrait: Portrait, width: int) -> list[Line]:
-    groups, of_row, title = _groups(portrait)
+def scatter(model: Model, sample: RowSample, width: int) -> list[Line]:
+    groups, of_row, title = _groups(sample)
     across = min(width, 80) - _MARGIN - 2
-    x, y = portrait.plane()
+    x, y = sample.plane()
     counts: defaultdict[tuple[int, int], Counter[int]] = defaultdict(Counter)
     for column, row, group in zip(_bins(x, across), _bins(-y, _HEIGHT), of_row, strict=True):
         counts[row, column][group] += 1
-    x_name, y_name = model.names[:2] if model.k > 1 else ("row", model.names[0])
+    x_name, y_name = model.basis.names[:2] if model.k > 1 else ("row", model.basis.names[0])
     sides = {0: number_text(y.max()), _HEIGHT // 2: y_name, _HEIGHT - 1: number_text(y.min())}
     lines: list[Line] = []
     for row in range(_HEIGHT):
@@ -56,10 +56,10 @@ def _bins(values: Array, count: int) -> list[int]:
     return [int(place) for place in np.round((values - values.min()) / span * (count - 1))]
 
 
-def _groups(portrait: Portrait) -> tuple[list[str], list[int], str]:
-    coloring = portrait.coloring()
+def _groups(sample: RowSample) -> tuple[list[str], list[int], str]:
+    coloring = sample.coloring()
     if coloring is None:
-        return [], [0] * len(portrait.scores), ""
+        return [], [0] * len(sample.scores), ""
     if coloring.groups:
         return (coloring.groups, [coloring.groups.index(str(value)) for value in coloring.values], coloring.name)
     numbers = np.array(coloring.values)

@@ -9,8 +9,7 @@ from pcatool.compute.interpret import loadings_of
 from pcatool.compute.model import Model
 from pcatool.records import Column
 from pcatool.report.console import Line, clipped, number_text, text_width, wrapped
-from pcatool.report.findings import Findings
-from pcatool.report.outcome import Account, Alarms, constant_features, preparation_of
+from pcatool.report.outcome import Alarms, Outcome, constant_features, preparation_of
 from pcatool.wording import column_name, counted, listed
 
 _MOST_KEPT_SHOWN = 10
@@ -18,26 +17,26 @@ _DROPPED_SHOWN = 3
 _LOADINGS_SHOWN = 5
 
 
-def heading(account: Account, features: int, width: int) -> list[Line]:
-    rows = counted(account.rows_read, "row")
-    if account.rows_used != account.rows_read:
-        rows = f"{account.rows_used:,} of {rows}"
+def heading(outcome: Outcome, features: int, width: int) -> list[Line]:
+    rows = counted(outcome.rows_read, "row")
+    if outcome.rows_used != outcome.rows_read:
+        rows = f"{outcome.rows_used:,} of {rows}"
     facts = f": {rows}, {counted(features, 'feature')}"
-    name = account.name if text_width(account.name + facts) <= width else "…" + account.name[len(facts) + 1 - width :]
+    name = outcome.name if text_width(outcome.name + facts) <= width else "…" + outcome.name[len(facts) + 1 - width :]
     return [[(name, "bold"), facts]]
 
 
-def reading_lines(account: Account, width: int) -> list[Line]:
+def reading_lines(outcome: Outcome, width: int) -> list[Line]:
     lines: list[Line] = []
-    if account.labels:
-        lines += wrapped("labels", _with_reasons(account.labels), width, most_lines=3)
-    if account.ignored:
-        lines += wrapped("set aside", _with_reasons(account.ignored), width, most_lines=3)
-    if account.notes:
-        lines += wrapped("read as", account.notes, width, most_lines=8, between="; ")
-    if account.filled and account.missing:
-        first, *rest = (f"{name} ({count:,})" for name, count in account.missing.items())
-        total = counted(sum(account.missing.values()), "missing cell")
+    if outcome.labels:
+        lines += wrapped("labels", _with_reasons(outcome.labels), width, most_lines=3)
+    if outcome.ignored:
+        lines += wrapped("set aside", _with_reasons(outcome.ignored), width, most_lines=3)
+    if outcome.notes:
+        lines += wrapped("read as", outcome.notes, width, most_lines=8, between="; ")
+    if outcome.filled and outcome.missing:
+        first, *rest = (f"{name} ({count:,})" for name, count in outcome.missing.items())
+        total = counted(sum(outcome.missing.values()), "missing cell")
         lines += wrapped("estimated", [f"{total}: {first}", *rest], width)
     return lines
 
@@ -53,21 +52,20 @@ def _with_reasons(columns: Sequence[Column]) -> list[str]:
     return items
 
 
-def model_summary(findings: Findings, width: int) -> list[Line]:
-    account, model, turns = findings.account, findings.model, findings.turns
-    lines = heading(account, len(model.features), width)
+def model_summary(outcome: Outcome, model: Model, width: int) -> list[Line]:
+    lines = heading(outcome, len(model.features), width)
     lines += wrapped("features", model.features, width)
-    lines += reading_lines(account, width)
+    lines += reading_lines(outcome, width)
     if constant := constant_features(model):
         lines += wrapped("constant", constant, width)
     lines += wrapped("prepared", preparation_of(model), width, most_lines=3)
     lines += [[], *_scree(model, width), [], *_strongest(model, width), []]
-    if advice := findings.advice():
+    if advice := outcome.advice(model):
         first, *others = (f"{rule} {k}" for rule, k in advice.items())
         lines += wrapped("k by rule", [f"{first} (-k auto)", *others], width, most_lines=3)
-    if turns:
+    if turns := outcome.turns:
         lines += wrapped(
-            "turned by", [f"{name} {turn:.1f}°" for name, turn in zip(model.names, turns, strict=False)], width
+            "turned by", [f"{name} {turn:.1f}°" for name, turn in zip(model.basis.names, turns, strict=False)], width
         )
     lost = model.discarded[0]
     error = f"{lost / model.total_variance:.1%} of the variance (reconstruction error {number_text(lost)})"
@@ -76,8 +74,8 @@ def model_summary(findings: Findings, width: int) -> list[Line]:
 
 def _scree(model: Model, width: int) -> list[Line]:
     dropped = model.spectrum[model.k :][: _DROPPED_SHOWN if model.k < _MOST_KEPT_SHOWN else 0]
-    variances = np.append(model.explained, dropped)
-    names = [*model.names, *(f"PC{number + 1}" for number in range(model.k, len(variances)))]
+    variances = np.append(model.basis.explained, dropped)
+    names = [*model.basis.names, *(f"PC{number + 1}" for number in range(model.k, len(variances)))]
     shares = variances / model.total_variance
     cumulative, name_width = np.cumsum(shares), len(names[-1])
     lines: list[Line] = [[(f"  {'':{name_width}}  {'variance':>11}   share   total", "dim")]]
@@ -101,7 +99,7 @@ def _bar(length: float) -> str:
 
 def _strongest(model: Model, width: int) -> list[Line]:
     lines: list[Line] = [[("  strongest loadings", "dim")]]
-    for name, column in zip(model.names[:_LOADINGS_SHOWN], loadings_of(model).T, strict=False):
+    for name, column in zip(model.basis.names[:_LOADINGS_SHOWN], loadings_of(model).T, strict=False):
         line: list[str | tuple[str, str]] = [(f"  {name}", "bold")]
         room = width - 2 - len(name)
         largest = np.abs(column).max()
@@ -116,15 +114,15 @@ def _strongest(model: Model, width: int) -> list[Line]:
     return lines
 
 
-def applied_summary(account: Account, model: Model, action: str, width: int) -> list[Line]:
-    lines = heading(account, len(model.features), width) + reading_lines(account, width)
+def applied_summary(outcome: Outcome, model: Model, action: str, width: int) -> list[Line]:
+    lines = heading(outcome, len(model.features), width) + reading_lines(outcome, width)
     kept = f"{counted(model.k, 'component')} ({model.ratios.sum():.1%} of the model's variance)"
     return lines + wrapped(action, [kept], width)
 
 
 def outlier_summary(alarms: Alarms, model: Model, width: int) -> list[Line]:
-    account, limits, flagged, blamed = alarms
-    lines = heading(account, len(model.features), width) + reading_lines(account, width)
+    outcome, limits, flagged, blamed = alarms
+    lines = heading(outcome, len(model.features), width) + reading_lines(outcome, width)
     source = "calibrated on held-out rows" if limits.kind == "calibrated" else "from theory"
     bounds = [f"T² {number_text(limits.t2)}", f"Q {number_text(limits.q)}", f"at {100 * limits.confidence:g}%", source]
     lines += wrapped("limits", bounds, width)
@@ -136,9 +134,9 @@ def outlier_summary(alarms: Alarms, model: Model, width: int) -> list[Line]:
 
 
 def alarm_line(alarms: Alarms, fail_above: float) -> Line:
-    account = alarms.account
+    outcome = alarms.outcome
     text = (
-        f"{account.name}: {alarms.flagged:,} of {account.rows_used:,} rows ({alarms.share:.1%}) are outliers, above "
+        f"{outcome.name}: {alarms.flagged:,} of {outcome.rows_used:,} rows ({alarms.share:.1%}) are outliers, above "
         f"--fail-above {fail_above:g}; most blamed: {listed(list(alarms.blamed)[:3])}"
     )
     return [("alarm: ", "bold red"), text]

@@ -2,27 +2,27 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from pcatool.compute.interpret import diagnostic_names, diagnostics_of
 from pcatool.compute.model import Model
+from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import Array, Rows
 from pcatool.io.output.frames import Frame, rounded, vectors
 from pcatool.io.stream.blocks import Block
 from pcatool.io.stream.source import Source
 from pcatool.records import Log
-from pcatool.report.outcome import Account
-from pcatool.report.row_sample import Portrait
+from pcatool.report.outcome import Outcome
+from pcatool.report.row_sample import RowSample
 from pcatool.settings import MissingPolicy, Scoring, require
 from pcatool.wording import counted
-from pcatool.workflow.counting import Census
+from pcatool.workflow.counting import RowCounts
 from pcatool.workflow.executor import Executor
 from pcatool.workflow.labelling import Labelling
 from pcatool.workflow.opening import source_for_model, source_of_scores
-from pcatool.workflow.preparing import Adjustment
+from pcatool.workflow.preparing import prepared
 from pcatool.workflow.request import Request
-from pcatool.workflow.sampling import Painter, Sketch
+from pcatool.workflow.sampling import Drawn, Sampler
 from pcatool.workflow.sinks import Sink
 
 
@@ -34,18 +34,9 @@ class Pass(NamedTuple):
     log: Log
 
 
-@dataclass(frozen=True)
-class Tally:
-    census: Census
-    sketch: Sketch | None
-
-    def merge(self, other: "Tally") -> "Tally":
-        return Tally(self.census.merge(other.census), self.sketch and other.sketch and self.sketch.merge(other.sketch))
-
-
 def check_scoring(sink: Sink, scoring: Scoring, log: Log) -> None:
     require(
-        not scoring.vector_output or sink.encoding is None or sink.is_columnar,
+        not scoring.vector_output or sink.serialiser is None or sink.is_columnar,
         "--vector-output needs a format that has lists",
         "write .parquet or .arrow, or give --output-format parquet",
     )
@@ -60,23 +51,25 @@ def _numbers(results: Array, block: Block, digits: int | None, as_vector: bool) 
     return vectors(rounded(results, digits) if digits else results) if as_vector else results
 
 
-def project(work: Pass, model: Model, adjustment: Adjustment, scoring: Scoring, painter: Painter | None) -> Tally:
+def project(
+    work: Pass, model: Model, recipe: Recipe, scoring: Scoring, sampler: Sampler | None
+) -> tuple[RowCounts, RowSample | None]:
     vector, diagnostics = scoring.vector_output, scoring.diagnostics
     labelling, digits = work.labelling, work.sink.digits
-    results = [*([vector] if vector else model.names), *(diagnostic_names(model) if diagnostics else ())]
+    results = [*([vector] if vector else model.basis.names), *(diagnostic_names(model) if diagnostics else ())]
     names = labelling.names_beside(results, work.log) if work.sink.takes_rows else []
 
-    def produce(block: Block) -> tuple[Frame, Tally]:
-        narrow = adjustment.narrowed(block)
-        block = adjustment.filled(narrow)
+    def produce(block: Block) -> tuple[Frame, tuple[RowCounts, Drawn | None]]:
+        block = prepared(recipe, block)
         labels, scores = labelling.of(block), model.project(block.values)
         parts = [*labels, _numbers(scores, block, digits, bool(vector))]
         if diagnostics:
             parts.append(diagnostics_of(model, Rows(block.values, block.weights), scores))
-        sketch = painter.sketch(block, labels, scores) if painter else None
-        return Frame(names, parts), Tally(Census.of(narrow, labelling), sketch)
+        drawn = sampler.drawn(block, labels, scores) if sampler else None
+        return Frame(names, parts), (RowCounts.of(block, labelling), drawn)
 
-    return work.sink.run(work.executor, work.source, produce, Tally.merge)
+    counts, drawn = work.sink.run(work.executor, work.source, produce)
+    return counts, sampler.sample(drawn) if sampler and drawn else None
 
 
 def transform(
@@ -88,43 +81,38 @@ def transform(
     missing: MissingPolicy | None,
     scoring: Scoring,
     *,
-    paint: bool = False,
+    samples: bool = False,
     color_by: str | None = None,
-) -> tuple[Account, Portrait | None]:
-    missing = missing or model.intake.missing
-    with source_for_model(
-        request, model, executor, log, refuse_missing=missing == "error", weighted=scoring.diagnostics
-    ) as source:
+) -> Outcome:
+    recipe = model.recipe_for(missing := missing or model.intake.missing)
+    with source_for_model(request, model, executor, log, missing, weighted=scoring.diagnostics) as source:
         labelling = Labelling(source.layout, request.metadata)
-        adjustment = Adjustment(model.steps, imputer=model.imputer_for(missing))
-        painter = Painter(model, source, labelling.columns, color_by) if paint else None
-        tally = project(Pass(executor, source, labelling, sink, log), model, adjustment, scoring, painter)
-        census, filled = tally.census, adjustment.imputer is not None
-        account = census.account(source, labelling, model.features, log, filled=filled)
-    if census.incomplete and not filled:
+        sampler = Sampler(model, source, labelling.columns, color_by) if samples else None
+        counts, sample = project(Pass(executor, source, labelling, sink, log), model, recipe, scoring, sampler)
+        outcome = counts.outcome(source, labelling, model.features, log, filled=recipe.fills)
+    if counts.incomplete and not recipe.fills:
         log.warn(
-            f"{counted(census.incomplete, 'row')} of {census.rows:,} got empty scores, for missing cells in "
-            f"{census.gaps(model.features)}; --missing impute scores them from the cells they have"
+            f"{counted(counts.incomplete, 'row')} of {counts.rows:,} got empty scores, for missing cells in "
+            f"{counts.gaps(model.features)}; --missing impute scores them from the cells they have"
         )
-    return account, painter.portrait(tally.sketch) if painter and tally.sketch else None
+    return outcome._replace(sample=sample)
 
 
-def reconstruct(request: Request, model: Model, executor: Executor, sink: Sink, log: Log) -> Account:
+def reconstruct(request: Request, model: Model, executor: Executor, sink: Sink, log: Log) -> Outcome:
     with source_of_scores(request, model, executor, log) as source:
         return _reconstruct(source, model, executor, sink, log)
 
 
-def _reconstruct(source: Source, model: Model, executor: Executor, sink: Sink, log: Log) -> Account:
+def _reconstruct(source: Source, model: Model, executor: Executor, sink: Sink, log: Log) -> Outcome:
     vector = _list_column(model.features) if sink.is_columnar else None
     labelling, digits = Labelling(source.layout, None), sink.digits
     names = labelling.names_beside([vector] if vector else model.features, log)
 
-    def produce(block: Block) -> tuple[Frame, Census]:
+    def produce(block: Block) -> tuple[Frame, RowCounts]:
         values = _numbers(model.reconstruct(block.values), block, digits, bool(vector))
-        return Frame(names, [*block.labels, values]), Census.of(block, labelling)
+        return Frame(names, [*block.labels, values]), RowCounts.of(block, labelling)
 
-    census = sink.run(executor, source, produce, Census.merge)
-    return census.account(source, labelling, model.names, log, filled=False)
+    return sink.run(executor, source, produce).outcome(source, labelling, model.basis.names, log, filled=False)
 
 
 def _list_column(features: Sequence[str]) -> str | None:

@@ -5,15 +5,20 @@ import tempfile
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from itertools import chain
-from typing import Any, TypeVar
+from functools import partial, reduce
+from itertools import accumulate, chain
+from typing import Any, NamedTuple, TypeVar
 
 import pcatool
+from pcatool.compute.rows import Array
 from pcatool.errors import PcaError, UsageError
 from pcatool.io.formats.text.chunks import BlindCutError
+from pcatool.io.inspection.whole_table import Inspection
 from pcatool.io.storage.locations import origin_at
 from pcatool.io.stream.blocks import Block, BlockReader, Key
-from pcatool.io.stream.source import Source
+from pcatool.io.stream.past import last_rows
+from pcatool.io.stream.source import Feed, Source
+from pcatool.io.table import Table
 from pcatool.report.progress import Progress
 from pcatool.settings import Running
 from pcatool.stopping import signals_deferred
@@ -33,6 +38,7 @@ class ClusterExecutor(Executor):
         super().__init__(running, progress)
         self._address, self._open = address, ExitStack()
         self._client: Any = None
+        self._known_pasts: list[tuple[Key, Array]] = []
         try:
             import distributed  # noqa: F401
         except ImportError:
@@ -110,37 +116,56 @@ class ClusterExecutor(Executor):
         if self._client is None:
             self._connect()
         self.set_blas_threads(self.jobs)
-        self.progress.start(source.size)
-        version = pcatool.__version__
+        pasts = self._pasts(source) if source.feed.past_rows else []
+        return self._scan(source, _Work(source.feed, function, consume, source.inspection is None), pasts)
 
+    def _pasts(self, source: Source) -> list[tuple[Key, Array]]:
+        """The last rows up to the end of each partition, which take a pass of their own to find."""
+        count, feed = source.feed.past_rows, source.feed._replace(past_rows=0)
+        joined = partial(last_rows, count)
+        if not self._known_pasts:
+            ends = _Work(feed, lambda block: block.values[-count:], lambda key, own: (key, reduce(joined, own)), True)
+            keys, rows = zip(*self._scan(source, ends, []), strict=True)
+            self._known_pasts = list(zip(keys, accumulate(rows, joined), strict=True))
+        return self._known_pasts
+
+    def _scan(self, source: Source, work: "_Work", pasts: list[tuple[Key, Array]]) -> Iterator[Any]:
+        self.progress.start(source.size)
+        try:
+            with self._cluster_failures():
+                yield from chain.from_iterable(source.scan(lambda _: self._on_workers(source, work, pasts)))
+        except PcaError:
+            source.inputs.files.require_unchanged()  # A change is the likeliest cause of a worker's failing.
+            raise
+
+    def _on_workers(self, source: Source, work: "_Work", pasts: list[tuple[Key, Array]]) -> Iterator[Any]:
         def submit(reader: BlockReader, partitions: range | None) -> Any:
+            start = Key(reader.number, partitions.start if partitions else 0, 0)
+            past = next((rows for key, rows in reversed(pasts) if key < start), None)
             # Dask would look inside tuples for tasks, and reuse the result of a call that looks the same.
-            return self._client.submit(
-                lambda: _run_partitions(version, reader, partitions, function, consume), pure=False
-            )
+            return self._client.submit(lambda: work.run(reader, partitions, past), pure=False)
 
         planned = ((reader, part) for reader in source.readers() for part in reader.table.partitions(source.shape))
         window = 4 * sum(self._client.nthreads().values())
         pending: deque[tuple[BlockReader, range | None, Any]] = deque()
         finished_file = -1
-        with _inputs_watched(source), self._cluster_failures():
-            for plan in chain(planned, [None]):
-                if plan and plan[0].number > finished_file:
-                    pending.append((*plan, submit(*plan)))
-                while len(pending) > (window if plan else 0):
-                    reader, partitions, future = pending.popleft()
-                    try:
-                        size, results = self._result(future)
-                    except BlindCutError:
-                        # The file's later partitions began in the wrong place: one worker reads them all.
-                        while pending and pending[0][0] is reader:
-                            with suppress(PcaError, BlindCutError):
-                                self._result(pending.popleft()[2])
-                        rest = range(partitions.start if partitions else 0, _TO_THE_END)
-                        size, results = self._result(submit(reader, rest))
-                        finished_file = reader.number
-                    self.progress.advance(size)
-                    yield from results
+        for plan in chain(planned, [None]):
+            if plan and plan[0].number > finished_file:
+                pending.append((*plan, submit(*plan)))
+            while len(pending) > (window if plan else 0):
+                reader, partitions, future = pending.popleft()
+                try:
+                    size, inspection, results = self._result(future)
+                except BlindCutError:
+                    # The file's later partitions began in the wrong place: one worker reads them all.
+                    while pending and pending[0][0] is reader:
+                        with suppress(PcaError, BlindCutError):
+                            self._result(pending.popleft()[2])
+                    rest = range(partitions.start if partitions else 0, _TO_THE_END)
+                    size, inspection, results = self._result(submit(reader, rest))
+                    finished_file = reader.number
+                self.progress.advance(size)
+                yield inspection, results
 
     def map(self, source: Source, function: Callable[[Block], T]) -> Iterator[T]:
         return chain.from_iterable(self.each_partition(source, function, lambda _, values: list(values)))
@@ -170,17 +195,6 @@ class ClusterExecutor(Executor):
             raise PcaError(f"lost the scheduler at {self._address}", "check that it is running") from error
 
 
-@contextmanager
-def _inputs_watched(source: Source) -> Iterator[None]:
-    """Workers read the files anew in every pass. A change is also the likeliest cause of their failing."""
-    try:
-        yield
-    except PcaError:
-        source.inputs.files.require_unchanged()
-        raise
-    source.inputs.files.require_unchanged()
-
-
 def _version_reporter() -> Callable[[], str | None]:
     # A nested function is sent as code, so it also runs on a worker that lacks this module.
     def version() -> str | None:
@@ -193,33 +207,42 @@ def _version_reporter() -> Callable[[], str | None]:
     return version
 
 
-def _run_partitions(
-    version: str,
-    reader: BlockReader,
-    partitions: range | None,
-    function: Callable[[Block], T],
-    consume: Callable[[Key, Iterator[T]], R],
-) -> tuple[float, list[R]]:
-    from threadpoolctl import threadpool_limits
+class _Work(NamedTuple):
+    """What a worker does with its partitions."""
 
-    if pcatool.__version__ != version:
-        raise PcaError(f"a worker joined with pcatool {pcatool.__version__}", "install one version everywhere")
-    threadpool_limits(1, "blas")
-    reuse_block_memory()
-    sizes = []
+    feed: Feed
+    function: Callable[[Block], Any]
+    consume: Callable[[Key, Iterator[Any]], Any]
+    inspects: bool
+    version: str = pcatool.__version__
 
-    def results() -> Iterator[tuple[Key, T]]:
-        for task in reader.tasks(partitions):
-            sizes.append(task.size)
-            yield task.key, function(task.load())
+    def run(self, reader: BlockReader, partitions: range | None, past: Array | None) -> tuple[float, Inspection, Any]:
+        from threadpoolctl import threadpool_limits
 
+        if pcatool.__version__ != self.version:
+            raise PcaError(f"a worker joined with pcatool {pcatool.__version__}", "install one version everywhere")
+        threadpool_limits(1, "blas")
+        reuse_block_memory()
+        _require_visible(reader.table)
+        size, inspection = 0.0, Inspection()
+
+        def results() -> Iterator[tuple[Key, Any]]:
+            nonlocal size, inspection
+            for task in self.feed.tasks(reader.tasks(partitions, inspect=self.inspects), past):
+                block = task.load()
+                size, inspection = size + task.size, inspection.merge(block.inspection)
+                yield task.key, self.function(block)
+
+        summaries = list(by_partition(results(), self.consume))
+        return size, inspection, summaries
+
+
+def _require_visible(table: Table) -> None:
     try:
-        if reader.table.origin and origin_at(reader.table.origin.path).size != reader.table.origin.size:
-            raise PcaError(f"its {reader.table.name} has another size")
+        if table.origin and origin_at(table.origin.path).size != table.origin.size:
+            raise PcaError(f"its {table.name} has another size")
     except PcaError as error:
         raise PcaError(
             f"a worker cannot see the input: {error.message}",
             "workers need the same files at the same path, or the credentials for the store",
         ) from None
-    summaries = list(by_partition(results(), consume))
-    return sum(sizes), summaries

@@ -1,18 +1,17 @@
 """Counting rows, missing cells and matched names while a pass runs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from pcatool.compute.rows import Array
 from pcatool.errors import Cure, PcaError
-from pcatool.io.inspection.whole_table import Inspection
 from pcatool.io.stream.blocks import Block
 from pcatool.io.stream.inputs import Inputs
 from pcatool.io.stream.source import Source, no_rows_error
 from pcatool.records import Log
-from pcatool.report.outcome import Account
+from pcatool.report.outcome import Outcome
 from pcatool.wording import listed
 from pcatool.workflow.labelling import Labelling, Matches
 
@@ -26,50 +25,39 @@ def by_name(counts: Array | int, features: Sequence[str]) -> dict[str, int]:
     return {features[column]: int(counts[column]) for column in order}
 
 
-@dataclass(frozen=True)
-class Census:
+class RowCounts(NamedTuple):
     rows: int
-    incomplete: int
+    early: int  # Those without the past that a step needs.
+    incomplete: int  # Of the others, before any filling.
     missing: Array | int  # For each column; a plain 0 while there are none.
     matches: Matches | None
-    inspection: Inspection
 
     @staticmethod
-    def of(block: Block, labelling: Labelling) -> "Census":
-        if block.complete is None:
-            return Census(len(block.values), 0, 0, labelling.matches(block), block.inspection)
-        gaps = np.isnan(block.values[~block.complete])
-        return Census(
-            len(block.values), len(gaps), np.count_nonzero(gaps, axis=0), labelling.matches(block), block.inspection
-        )
+    def of(block: Block, labelling: Labelling) -> "RowCounts":
+        counts = RowCounts(len(block.values), block.early, 0, 0, labelling.matches(block))
+        if block.estimated is None and block.complete is None:
+            return counts
+        gaps = (np.isnan(block.values) if block.estimated is None else block.estimated)[block.early :]
+        gaps = gaps[gaps.any(axis=1)]
+        return counts._replace(incomplete=len(gaps), missing=np.count_nonzero(gaps, axis=0))
 
-    def merge(self, other: "Census") -> "Census":
-        return Census(
-            self.rows + other.rows,
-            self.incomplete + other.incomplete,
-            self.missing + other.missing,
-            self.matches and other.matches and self.matches.merge(other.matches),
-            self.inspection.merge(other.inspection),
-        )
-
-    def account(
+    def outcome(
         self, source: Source, labelling: Labelling, features: Sequence[str], log: Log, *, filled: bool
-    ) -> Account:
+    ) -> Outcome:
         """Close the pass: refuse an empty table, report names that did not match, and say what was read."""
         if not self.rows:
             raise no_rows_error(source.inputs.name)
-        notes = self.inspection.conclude(source.inputs, source.layout, log)
         labelling.report(self.matches, log)
-        return Account(
+        return Outcome(
             name=source.inputs.name,
             rows_read=self.rows,
-            rows_used=self.rows if filled else self.rows - self.incomplete,
+            rows_used=self.rows - self.early - (0 if filled else self.incomplete),
             labels=labelling.columns,
             ignored=[column for column in source.layout.columns if column.role == "ignored"],
-            notes=[*source.inputs.notes, *notes],
+            notes=source.notes,
             missing=by_name(self.missing, features),
             filled=filled,
-            dropped_at=self.inspection.dropped.positions,
+            dropped_at=source.inspection.dropped.positions if source.inspection else (),
         )
 
     def gaps(self, features: Sequence[str]) -> str:

@@ -9,8 +9,7 @@ from pcatool.compute.model import Model
 from pcatool.errors import PcaError
 from pcatool.io.output.publication import Publication
 from pcatool.records import Log
-from pcatool.report.outcome import Account
-from pcatool.report.row_sample import Portrait
+from pcatool.report.outcome import Outcome
 from pcatool.settings import require
 
 _KINDS = {".html": "html", ".htm": "html", ".png": "png", ".svg": "svg", ".pdf": "pdf"}
@@ -27,12 +26,10 @@ class PictureFile:
         self._kind, self._target = _KINDS[extension], publication.add(option, location)
         self._library = _bundling(self._target.cleanup) if self._kind == "html" else str
 
-    def write(
-        self, account: Account, model: Model, portrait: Portrait | None, log: Log, only: str | None = None
-    ) -> None:
+    def write(self, outcome: Outcome, model: Model, log: Log, only: str | None = None) -> None:
         from pcatool.report.pictures import picture
 
-        self._target.write(picture(self._kind, account, model, portrait, log.warnings, self._library, only))
+        self._target.write(picture(self._kind, outcome, model, log.warnings, self._library, only))
 
 
 def _bundling(cleanup: ExitStack) -> Callable[[], str]:

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 import pyarrow as pa
 
+from pcatool.compute.rows import merged
+from pcatool.io.inspection.whole_table import Inspection
 from pcatool.io.stream.blocks import Block, Key, Task
 from pcatool.io.stream.source import WORKING_BYTES_PER_CELL, Source
 from pcatool.report.progress import Progress
@@ -58,7 +60,7 @@ class Executor:
         """`consume` gets each partition's results, where they were computed."""
         return by_partition(self._run(source, function), consume)
 
-    def fold(self, source: Source, summarise: Callable[[Block], T], merge: Callable[[T, T], T]) -> T:
+    def fold(self, source: Source, summarise: Callable[[Block], T], merge: Callable[[T, T], T] = merged) -> T:
         return reduce(merge, self.each_partition(source, summarise, lambda _, parts: reduce(merge, parts)))
 
     def map(self, source: Source, function: Callable[[Block], T]) -> Iterator[T]:
@@ -67,26 +69,19 @@ class Executor:
     def blocks(self, source: Source) -> Iterator[Block]:
         """The blocks in this thread, with the cores left to BLAS."""
         self.progress.start(source.size)
-        for task in source.tasks():
-            yield task.load()
-            self.progress.advance(task.size)
-        source.end_pass()
+        return source.blocks(self.progress.advance)
 
     def _run(self, source: Source, function: Callable[[Block], T]) -> Iterator[tuple[Key, T]]:
-        def work(task: Task) -> tuple[Key, float, T]:
-            return task.key, task.size, function(task.load())
+        def work(task: Task) -> tuple[Inspection, tuple[Key, float, T]]:
+            return (block := task.load()).inspection, (task.key, task.size, function(block))
 
         self.progress.start(source.size)
-        tasks = source.tasks()
-        if source.is_small:
-            results: Iterator[tuple[Key, float, T]] = map(work, tasks)
-        else:
-            room = self.memory // (2 * WORKING_BYTES_PER_CELL * source.shape.cells)
-            results = self._in_parallel(work, tasks, max(min(self.jobs, room), 1))
-        for key, size, value in results:
+        workers = max(min(self.jobs, self.memory // (2 * WORKING_BYTES_PER_CELL * source.shape.cells)), 1)
+        for key, size, value in source.scan(
+            lambda tasks: map(work, tasks) if source.is_small else self._in_parallel(work, tasks, workers)
+        ):
             yield key, value
             self.progress.advance(size)
-        source.end_pass()
 
     def _in_parallel(self, work: Callable[[Task], R], tasks: Iterator[Task], workers: int) -> Iterator[R]:
         from concurrent.futures import ThreadPoolExecutor

@@ -1,41 +1,34 @@
 """Fitting a model to the inputs."""
 
-from dataclasses import dataclass, replace
+from collections import Counter
 from typing import Literal, NamedTuple
 
-import numpy as np
-
-from pcatool.compute.decomposing import Resources, fit_model
-from pcatool.compute.merge_state import DIGEST_MODULUS, CountedInput, column_keys, digest_of, history_of
+from pcatool.compute.decomposing import Question, fit_model
+from pcatool.compute.merge_state import DIGEST_MODULUS, CountedInput, column_keys, digest_of
 from pcatool.compute.model import Intake, Model
-from pcatool.compute.moments import Moments, moments_of, single_products_pay
-from pcatool.compute.monitoring.calibration import calibrate, worth_calibrating
-from pcatool.compute.recipe import Steps
-from pcatool.compute.rows import joined
-from pcatool.compute.solvers.auto import one_pass_pays
+from pcatool.compute.moments import Moments, moments_of
+from pcatool.compute.recipe import Recipe, steps_for
+from pcatool.compute.solvers.route import route_for
 from pcatool.io.columns.layout import Layout
 from pcatool.io.names import is_default_name
 from pcatool.io.stream.blocks import Block
 from pcatool.io.stream.inputs import Inputs
 from pcatool.io.stream.source import Source
-from pcatool.io.table import Table
-from pcatool.records import Column, Log
-from pcatool.report.outcome import Account
-from pcatool.report.row_sample import Portrait
+from pcatool.records import Column, Log, Reason
+from pcatool.report.outcome import Outcome
 from pcatool.settings import Components, Preparation, Scoring, SolverName
 from pcatool.wording import counted, listed
 from pcatool.workflow.applying import Pass, project
-from pcatool.workflow.counting import Census
+from pcatool.workflow.counting import RowCounts
 from pcatool.workflow.executor import Executor
 from pcatool.workflow.labelling import Labelling
 from pcatool.workflow.opening import table_to_learn_from
-from pcatool.workflow.passes import SourcePasses
-from pcatool.workflow.preparing import Adjustment, adjustment_for
+from pcatool.workflow.preparing import PreparedRows, feed_for, learned, prepared
 from pcatool.workflow.request import Request
-from pcatool.workflow.sampling import Painter, require_label
+from pcatool.workflow.sampling import Sampler, require_label
 from pcatool.workflow.sinks import Sink
 
-Paint = Literal["always", "if labelled", "never"]
+Sampling = Literal["always", "if labelled", "never"]
 
 
 class Plan(NamedTuple):
@@ -45,143 +38,98 @@ class Plan(NamedTuple):
     mergeable: bool = False
     thorough: bool = True  # The model will be saved or reported on, so it needs its limits and advice.
     writes_rows: bool = False
-    paint: Paint = "never"
+    sampling: Sampling = "never"  # Whether rows are sampled for charts, and their labels weighed.
     color_by: str | None = None
 
-    def paints(self, labelling: Labelling) -> bool:
-        return self.paint == "always" or (self.paint == "if labelled" and bool(labelling.columns))
+    def samples(self, labelling: Labelling) -> bool:
+        return self.sampling == "always" or (self.sampling == "if labelled" and bool(labelling.columns))
 
 
 class Fitted(NamedTuple):
     model: Model
     source: Source
-    adjustment: Adjustment
+    recipe: Recipe  # For the source's blocks, which hold columns that the model's own need not read.
     labelling: Labelling
-    account: Account
-
-
-@dataclass(frozen=True)
-class _FirstPass:
-    census: Census
-    moments: Moments
-    is_single: bool
-    digests: dict[int, tuple[int, int]]  # Row count and digest, by file.
-
-    def merge(self, other: "_FirstPass") -> "_FirstPass":
-        digests = dict(self.digests)
-        for file, (rows, digest) in other.digests.items():
-            rows_before, digest_before = digests.get(file, (0, 0))
-            digests[file] = rows_before + rows, (digest_before + digest) % DIGEST_MODULUS
-        return _FirstPass(
-            self.census.merge(other.census),
-            self.moments.merge(other.moments),
-            self.is_single or other.is_single,
-            digests,
-        )
+    outcome: Outcome
 
 
 def fit(request: Request, plan: Plan, executor: Executor, log: Log) -> Fitted:
     with table_to_learn_from(request, plan.preparation, executor, log) as (inputs, layout):
-        return _fit(request, inputs, layout, plan, executor, log)
+        labelling = Labelling(layout, request.metadata)
+        require_label(plan.color_by, labelling.columns)
+        return _fit(inputs, layout, labelling, plan, executor, log)
 
 
-def _fit(request: Request, inputs: Inputs, layout: Layout, plan: Plan, executor: Executor, log: Log) -> Fitted:
-    preparation = plan.preparation
-    steps = Steps(layout.features, preparation.normalize, preparation.log)
-    source = Source(inputs, layout, executor.memory, steps, refuse_missing=preparation.missing == "error")
-    labelling = Labelling(layout, request.metadata)
-    require_label(plan.color_by, labelling.columns)
+def _fit(inputs: Inputs, layout: Layout, labelling: Labelling, plan: Plan, executor: Executor, log: Log) -> Fitted:
     if plan.mergeable and (empty := [name for name in layout.empty if not is_default_name(name)]):
         log.warn(f"no value at all in {listed(empty)}, so this model will merge only with others that lack the same")
-
-    width = min(len(layout.features), preparation.top_features or len(layout.features))
-    full = one_pass_pays(plan.solver, width, source.expected_rows, executor.memory)
-    needs_survey = preparation.missing in ("mean", "impute") or width < len(layout.features)
-    _keep_blocks(source, plan.solver, full, replayed=plan.writes_rows or plan.paints(labelling) or needs_survey)
-    adjustment = Adjustment(steps)
-    if needs_survey:
-        adjustment, _ = adjustment_for(executor, source, steps, preparation.missing, width)
-        steps = adjustment.steps
-
-    single = full and single_products_pay(width) and not plan.mergeable
-    keys = column_keys(steps.features) if plan.mergeable else None
-
-    def summarise(block: Block) -> _FirstPass:
-        narrow = adjustment.narrowed(block)
-        rows = adjustment.filled(narrow).rows()
-        return _FirstPass(
-            Census.of(narrow, labelling),
-            moments_of(rows, full=full, single=single),
-            rows.values.dtype == np.float32,
-            {} if keys is None else {block.key.file: (len(rows.values), digest_of(rows, keys))},
-        )
-
-    first = executor.fold(source, summarise, _FirstPass.merge)
-    account = first.census.account(source, labelling, steps.features, log, filled=adjustment.imputer is not None)
-    if adjustment.kept is not None:
-        account = account._replace(notes=[*account.notes, f"the top {width:,} of {len(layout.features):,} features"])
-    if first.census.incomplete and preparation.missing == "drop":
-        _warn_of_gaps(first.census, inputs, steps, log)
-    passes = SourcePasses(executor, source, adjustment)
-    resources = Resources(
+    preparation, width = plan.preparation, len(layout.features)
+    steps = list(steps_for(preparation, width))
+    route = route_for(
         plan.solver,
+        min(width, preparation.top_features or width),
+        inputs.expected_rows,
         executor.memory,
-        single_input=first.is_single,
-        single_products=single and first.is_single,
+        mergeable=plan.mergeable,
         rows_are_remote=executor.is_remote,
-        thorough=plan.thorough,
     )
-    model = fit_model(inputs.name, passes, first.moments, steps.minimal(), plan.components, resources, log)
+    # A wide table's blocks are used again and again. A tall one's may be wanted only for small variances or limits.
+    is_replayed = not route.keeps_scatter or plan.writes_rows or plan.samples(labelling) or any(s.learns for s in steps)
+    share = 1 / 32 if not is_replayed else 1 / 8 if route.keeps_scatter or plan.solver == "svd" else 1 / 2
+    feed, refuse = feed_for(layout.features, steps), preparation.missing == "error"
+    source = Source(
+        inputs, layout, executor.memory, log, feed, keep_share=share, spill=is_replayed, refuse_missing=refuse
+    )
+    recipe = learned(steps, executor, source)
+    keys = column_keys(recipe.features) if plan.mergeable else None
 
-    stored = getattr(inputs.first, "stored", layout)
-    intake = Intake(
-        (*stored.others, *_unused_entries(inputs.first, layout, steps)),
-        tuple(request.reading.na_values),
+    def summarise(block: Block) -> tuple[RowCounts, Moments, Counter[int], Counter[int]]:
+        block = prepared(recipe, block)
+        rows, sizes, digests = block.rows(), Counter[int](), Counter[int]()
+        if keys is not None:
+            sizes[block.key.file], digests[block.key.file] = len(rows.values), digest_of(rows, keys)
+        moments = moments_of(rows, full=route.keeps_scatter, single=route.single_products)
+        return RowCounts.of(block, labelling), moments, sizes, digests
+
+    counts, moments, sizes, digests = executor.fold(source, summarise)
+    outcome = counts.outcome(source, labelling, recipe.features, log, filled=recipe.fills)
+    if len(recipe.features) < width:
+        outcome = outcome._replace(notes=[*outcome.notes, f"the top {len(recipe.features):,} of {width:,} features"])
+    if counts.incomplete and preparation.missing == "drop":
+        counts.require_most_rows(inputs, recipe.features)
+        log.warn(
+            f"{counted(counts.incomplete, 'row')} of {counts.rows:,} left out of the fit, with empty scores, "
+            f"for missing cells in {counts.gaps(recipe.features)}"
+        )
+    files = [CountedInput(inputs.table(at).name, rows, digests[at] % DIGEST_MODULUS) for at, rows in (+sizes).items()]
+    intake = _intake(inputs, layout, preparation, minimal := recipe.minimal())
+    question = Question(inputs.name, intake, minimal, plan.components, plan.thorough, files)
+    model = fit_model(question, PreparedRows(executor, source, recipe), moments, route, log)
+    return Fitted(model, source, recipe, labelling, outcome._replace(rows_used=model.rows))
+
+
+def score(fitted: Fitted, plan: Plan, scoring: Scoring, executor: Executor, sink: Sink, log: Log) -> Outcome:
+    """The pass over the fitted rows, if the plan has a use for it."""
+    model, source, recipe, labelling, outcome = fitted
+    sampler = Sampler(model, source, labelling.columns, plan.color_by, model.rows) if plan.samples(labelling) else None
+    if not (plan.writes_rows or sampler):
+        return outcome
+    return outcome._replace(
+        sample=project(Pass(executor, source, labelling, sink, log), model, recipe, scoring, sampler)[1]
+    )
+
+
+def _intake(inputs: Inputs, layout: Layout, preparation: Preparation, recipe: Recipe) -> Intake:
+    table, stored, reading = inputs.first, layout.as_stored or layout, inputs.reading
+    # The unused entries of list columns are named, so that the model knows how long the lists were.
+    unused = set(layout.features) - set(recipe.inputs) if table.vector_widths else set()
+    entries = (entry for column in table.vector_widths for entry in table.entries(column) if entry in unused)
+    return Intake(
+        (*stored.others, *(Column(entry, "ignored", Reason.NOT_TOP) for entry in entries)),
+        tuple(reading.na_values),
         preparation.missing,
         layout.weights,
         preparation.transpose,
         stored.notation,
-        request.reading.ignore_suffix,
-    )
-    model = replace(model, intake=intake, imputer=adjustment.imputer)
-    if plan.mergeable:
-        files = [CountedInput(inputs.table(file).name, *digest) for file, digest in first.digests.items() if digest[0]]
-        model = replace(model, history=history_of(passes, first.moments, files, executor.memory))
-    if plan.thorough and worth_calibrating(model.rows, width, model.k, executor.memory):
-        model = replace(model, calibration=calibrate(model, joined(passes.blocks()), executor.memory))
-    return Fitted(model, source, adjustment, labelling, account._replace(rows_used=model.rows))
-
-
-def score(fitted: Fitted, plan: Plan, scoring: Scoring, executor: Executor, sink: Sink, log: Log) -> Portrait | None:
-    """The pass over the fitted rows, if the plan has a use for it."""
-    model, source, adjustment, labelling, _ = fitted
-    painter = Painter(model, source, labelling.columns, plan.color_by, model.rows) if plan.paints(labelling) else None
-    if not (plan.writes_rows or painter):
-        return None
-    tally = project(Pass(executor, source, labelling, sink, log), model, adjustment, scoring, painter)
-    return painter.portrait(tally.sketch) if painter and tally.sketch else None
-
-
-def _unused_entries(table: Table, layout: Layout, steps: Steps) -> list[Column]:
-    """Those of list columns, so that the model knows how long the lists were."""
-    unused = set(layout.features) - set(steps.minimal().inputs) if table.vector_widths else set()
-    entries = (entry for column in table.vector_widths for entry in table.entries(column))
-    return [Column(entry, "ignored", "not among the top features") for entry in entries if entry in unused]
-
-
-def _keep_blocks(source: Source, solver: SolverName, one_pass: bool, *, replayed: bool) -> None:
-    """A tall table's blocks are used once more at most; a wide one's are used again and again."""
-    if not one_pass and solver != "svd":
-        source.keep_blocks(1 / 2, surely_needed=True)
-    elif replayed or not one_pass:
-        source.keep_blocks(1 / 8, surely_needed=True)
-    else:  # Only small variances or calibration could still ask for them.
-        source.keep_blocks(1 / 32, surely_needed=False)
-
-
-def _warn_of_gaps(census: Census, inputs: Inputs, steps: Steps, log: Log) -> None:
-    census.require_most_rows(inputs, steps.features)
-    log.warn(
-        f"{counted(census.incomplete, 'row')} of {census.rows:,} left out of the fit, with empty scores, "
-        f"for missing cells in {census.gaps(steps.features)}"
+        reading.ignore_suffix,
     )

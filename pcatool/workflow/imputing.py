@@ -5,58 +5,56 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from pcatool.compute.recipe import Steps
+from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import Array
+from pcatool.compute.steps.imputing import Fill
 from pcatool.errors import PcaError
 from pcatool.io import arrays
-from pcatool.io.columns.layout import EXCLUDED, Layout
+from pcatool.io.columns.layout import Layout
 from pcatool.io.formats.columnar import float_type_for
-from pcatool.io.formats.text.reader import TextTable
 from pcatool.io.names import positions_of
 from pcatool.io.output.frames import Frame, rounded, vectors
 from pcatool.io.stream.blocks import Block
 from pcatool.io.stream.inputs import Inputs
 from pcatool.io.stream.source import Source
 from pcatool.io.table import LARGEST_EXACT_INTEGER, Table
-from pcatool.records import Log
-from pcatool.report.outcome import Account
+from pcatool.records import Log, Reason
+from pcatool.report.outcome import Outcome
 from pcatool.settings import Preparation
 from pcatool.wording import listed
-from pcatool.workflow.counting import Census
+from pcatool.workflow.counting import RowCounts
 from pcatool.workflow.executor import Executor
 from pcatool.workflow.labelling import Labelling
 from pcatool.workflow.opening import table_to_learn_from
-from pcatool.workflow.preparing import adjustment_for
+from pcatool.workflow.preparing import PreparedRows, prepared
 from pcatool.workflow.request import Request
 from pcatool.workflow.sinks import Sink
 
 
-def fill_table(request: Request, executor: Executor, sink: Sink, log: Log) -> tuple[Account, tuple[str, ...]]:
+def fill_table(request: Request, executor: Executor, sink: Sink, log: Log) -> tuple[Outcome, tuple[str, ...]]:
     """What was read, and the features."""
     with table_to_learn_from(request, Preparation("impute"), executor, log) as (inputs, layout):
         return _fill(inputs, layout, executor, sink, log)
 
 
-def _fill(inputs: Inputs, layout: Layout, executor: Executor, sink: Sink, log: Log) -> tuple[Account, tuple[str, ...]]:
+def _fill(inputs: Inputs, layout: Layout, executor: Executor, sink: Sink, log: Log) -> tuple[Outcome, tuple[str, ...]]:
     table = inputs.first
     # Every column is also read as a label, which is how it comes out untouched.
-    written = [at for at, column in enumerate(layout.columns) if column.reason != EXCLUDED]
+    written = [at for at, column in enumerate(layout.columns) if column.reason != Reason.EXCLUDED]
     names = tuple(table.names[column] for column in written)
-    source = Source(inputs, replace(layout, labels=names), executor.memory)
-    source.keep_blocks(1 / 4, surely_needed=True)
-    adjustment, survey = adjustment_for(executor, source, Steps(layout.features), "impute", len(layout.features))
+    source = Source(inputs, replace(layout, labels=names), executor.memory, log, keep_share=1 / 4)
+    rows = PreparedRows(executor, source, Recipe(layout.features), with_gaps=True)
+    recipe, gappy = Recipe(layout.features).then(Fill().learned(rows)), rows.stats().counts < rows.stats().rows
     if layout.empty:
         log.warn(f"nothing to estimate from, so left empty: {listed(layout.empty)}")
 
-    delimiter = table.syntax.delimiter if isinstance(table, TextTable) else ","
-    if sink.encoding and sink.encoding.format == "csv" and delimiter in ";|":
-        sink.encoding = replace(sink.encoding, delimiter=delimiter)
-    text_to_text = isinstance(table, TextTable) and sink.encoding is not None and sink.encoding.is_text
+    sink.prefer_delimiter(table.delimiter)
+    text_to_text = table.delimiter and sink.serialiser and sink.serialiser.is_text
     from_text = any(one.is_text for one in inputs)
-    labelling, spans, gappy = Labelling(layout, None), _spans(table, layout), survey.extent.count < survey.rows
+    labelling, spans = Labelling(layout, None), _spans(table, layout)
 
-    def produce(block: Block) -> tuple[Frame, Census]:
-        absent, filled = np.isnan(block.values), adjustment.filled(block).values
+    def produce(block: Block) -> tuple[Frame, RowCounts]:
+        absent, filled = np.isnan(block.values), prepared(recipe, block).values
         if sink.digits and block.complete is not None:
             filled[absent] = rounded(filled[absent], sink.digits)
         parts = dict(zip(written, block.labels, strict=True))
@@ -65,10 +63,10 @@ def _fill(inputs: Inputs, layout: Layout, executor: Executor, sink: Sink, log: L
                 parts[column] = _patched(table, column, parts[column], filled[:, span.start], absent[:, span.start])
             elif from_text or column in table.vector_widths or gappy[span].any():
                 parts[column] = _as_floats(table, column, parts[column].type, filled[:, span])
-        return Frame(names, list(parts.values())), Census.of(block, labelling)
+        return Frame(names, list(parts.values())), RowCounts.of(block, labelling)
 
-    census = sink.run(executor, source, produce, Census.merge)
-    return census.account(source, labelling, layout.features, log, filled=True), layout.features
+    counts = sink.run(executor, source, produce)
+    return counts.outcome(source, labelling, layout.features, log, filled=True), layout.features
 
 
 def _spans(table: Table, layout: Layout) -> dict[int, slice]:

@@ -15,7 +15,7 @@ from pcatool.io.stream.blocks import Block
 from pcatool.io.stream.inputs import Inputs
 from pcatool.io.stream.metadata import Metadata
 from pcatool.io.table import Table
-from pcatool.records import Column, Log
+from pcatool.records import Column, Log, Reason
 from pcatool.settings import Reading
 from pcatool.wording import counted, listed, quoted
 
@@ -42,7 +42,7 @@ class Labelling:
         if metadata is not None:
             table = Inputs([metadata], Reading(header=True, skip_footer=0)).first
             self._metadata = Metadata(table, layout.labels)
-            self.columns += [Column(name, "label", "--metadata") for name in self._metadata.names]
+            self.columns += [Column(name, "label", Reason.METADATA) for name in self._metadata.names]
 
     @property
     def names(self) -> list[str]:

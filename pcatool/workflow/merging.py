@@ -1,21 +1,21 @@
 """One model from several, as if fitted to all their rows."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import reduce
 
 import numpy as np
 
-from pcatool.compute.decomposing import Resources, fit_model
-from pcatool.compute.merge_state import DIGEST_MODULUS, History
+from pcatool.compute.decomposing import Question, fit_model
+from pcatool.compute.merge_state import DIGEST_MODULUS, MergeState
 from pcatool.compute.model import Model
+from pcatool.compute.solvers.route import Route
 from pcatool.errors import Cure, PcaError, UsageError
 from pcatool.io.model_file import read_model
 from pcatool.io.names import match_names, positions_of
 from pcatool.io.storage.locations import expand
 from pcatool.io.storage.remote import is_remote
 from pcatool.io.storage.watch import WatchedInputs
-from pcatool.records import Log
+from pcatool.records import Log, Reason
 from pcatool.settings import Components
 from pcatool.wording import listed
 
@@ -41,14 +41,11 @@ class ModelInputs:
 def merged(inputs: ModelInputs, request: Components, memory: int, log: Log) -> Model:
     models = inputs.read()
     first_name, first = models[0]
-    histories = [_history_like(first_name, first, name, model) for name, model in models]
-    _refuse_repeats([name for name, _ in models], histories)
-    history = reduce(History.merge, histories)
-    request = _completed(request, [model for _, model in models])
-    model = fit_model(
-        "the merged table", history.root, history.moments, first.steps, request, Resources("svd", memory), log
-    )
-    return replace(model, intake=first.intake, history=history)
+    states = [_state_like(first_name, first, name, model) for name, model in models]
+    _refuse_repeats([name for name, _ in models], states)
+    state = reduce(MergeState.merge, states)
+    question = Question("the merged table", first.intake, first.recipe, _completed(request, [m for _, m in models]))
+    return fit_model(question, state, state.moments, Route("svd", memory), log)
 
 
 def _completed(request: Components, models: Sequence[Model]) -> Components:
@@ -60,50 +57,50 @@ def _completed(request: Components, models: Sequence[Model]) -> Components:
             raise PcaError(f"the models differ in --{option}", *cures)
         return theirs.pop() if given is None else given
 
+    rotations = {model.basis.rotation for model in models}
     return Components(
         k=max(model.k for model in models) if request.k is None and not request.keep_variance else request.k,
         keep_variance=request.keep_variance,
         scale=agreed(request.scale, "scale", {model.standard.scaled for model in models}),
         center=agreed(request.center, "center", {model.standard.centered for model in models}),
-        whiten=agreed(request.whiten, "whiten", {model.whiten for model in models}),
-        rotate=request.rotate or ("varimax" if all(model.rotation is not None for model in models) else None),
+        whiten=agreed(request.whiten, "whiten", {model.basis.whiten for model in models}),
+        rotate=request.rotate or (rotations.pop() if len(rotations) == 1 else None) or None,
     )
 
 
-def _history_like(first_name: str, first: Model, name: str, model: Model) -> History:
-    """The model's history, with its features in the first model's order."""
-    if model.history is None:
+def _state_like(first_name: str, first: Model, name: str, model: Model) -> MergeState:
+    """The model's merge state, with its features in the first model's order."""
+    if model.merge_state is None:
         raise PcaError(f"{name} does not hold the moments that merging needs", "fit it with --mergeable")
     order = match_names(first.features, positions_of(model.features))
     if None in order or len(model.features) != len(first.features):
         odd = sorted(set(first.features) ^ set(model.features))
         hint = "fit both with the same -c"
         for its_name, its in ((first_name, first), (name, model)):
-            if any(other.reason == "empty" and other.name in odd for other in its.intake.others):
+            if any(other.reason == Reason.EMPTY and other.name in odd for other in its.intake.others):
                 hint = f"the rows of {its_name} have no value there: leave that model out, or fit all with -x"
         raise PcaError(f"{name} and {first_name} have different features: {listed(odd)}", hint)
     for option, setting in _preparation(first).items():
         if _preparation(model)[option] != setting:
             raise PcaError(f"{name} and {first_name} were prepared differently: {option}", "fit both alike")
-    return model.history.reordered(np.array(order))
+    return model.merge_state.reordered(np.array(order))
 
 
 def _preparation(model: Model) -> dict[str, object]:
     return {
-        "--normalize": model.steps.normalize,
-        "--log": model.steps.log,
+        "--normalize or --log": model.recipe.steps,
         "--transpose": model.intake.transpose,
         "--weights": model.intake.weights,
         "--na-value": set(model.intake.na_values),
     }
 
 
-def _refuse_repeats(names: Sequence[str], histories: Sequence[History]) -> None:
+def _refuse_repeats(names: Sequence[str], states: Sequence[MergeState]) -> None:
     seen: dict[tuple[int, int], str] = {}
-    for name, history in zip(names, histories, strict=True):
-        marks = {(counted.rows, counted.digest): counted.name for counted in history.counted}
+    for name, state in zip(names, states, strict=True):
+        marks = {(counted.rows, counted.digest): counted.name for counted in state.counted}
         # Digests add up, so this also knows several files that come back joined into one.
-        whole = history.moments.rows, sum(counted.digest for counted in history.counted) % DIGEST_MODULUS
+        whole = state.moments.rows, sum(counted.digest for counted in state.counted) % DIGEST_MODULUS
         marks.setdefault(whole, "all its inputs")
         for mark, source in marks.items():
             if mark in seen:

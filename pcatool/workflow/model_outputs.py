@@ -16,12 +16,12 @@ from pcatool.workflow.sinks import file_sink
 
 
 def loadings_frame(model: Model, kind: LoadingsKind | None) -> Frame:
-    return Frame(["feature", *model.names], [arrays.texts_of(model.features), loadings_of(model, kind)])
+    return Frame(["feature", *model.basis.names], [arrays.texts_of(model.features), loadings_of(model, kind)])
 
 
 def variance_frame(model: Model) -> Frame:
-    figures = np.column_stack([model.explained, model.ratios, np.minimum(np.cumsum(model.ratios), 1.0)])
-    return Frame(["component", "variance", "ratio", "cumulative"], [arrays.texts_of(model.names), figures])
+    figures = np.column_stack([model.basis.explained, model.ratios, np.minimum(np.cumsum(model.ratios), 1.0)])
+    return Frame(["component", "variance", "ratio", "cumulative"], [arrays.texts_of(model.basis.names), figures])
 
 
 class ModelFiles:

@@ -7,15 +7,17 @@ from functools import partial, reduce
 from itertools import islice
 
 from pcatool.compute.model import Model
+from pcatool.compute.rows import merged
 from pcatool.io.columns.layout import Layout, guessed_layout, known_layout
 from pcatool.io.stream.inputs import Inputs
-from pcatool.io.stream.source import Source
+from pcatool.io.stream.source import Source, require_features
 from pcatool.records import Column, Log
-from pcatool.settings import Preparation, Selection
-from pcatool.workflow.counting import Census
+from pcatool.settings import MissingPolicy, Preparation, Selection
+from pcatool.workflow.counting import RowCounts
 from pcatool.workflow.curing import cures_tried
 from pcatool.workflow.executor import Executor
 from pcatool.workflow.labelling import Labelling
+from pcatool.workflow.preparing import feed_for
 from pcatool.workflow.request import Request
 
 Open = Callable[[Request, Log], tuple[Inputs, Layout]]
@@ -24,7 +26,7 @@ _REHEARSED_CELLS = 1 << 22
 
 @contextmanager
 def table_to_learn_from(
-    request: Request, preparation: Preparation, executor: Executor, log: Log
+    request: Request, preparation: Preparation, executor: Executor, log: Log, *, needs_features: bool = True
 ) -> Iterator[tuple[Inputs, Layout]]:
     """With samples in rows, and roles guessed."""
 
@@ -37,16 +39,18 @@ def table_to_learn_from(
         inputs, layout = guessed(request, log)
         if preparation.transpose:
             inputs = _transposed(inputs, layout, executor, log)
-            layout = guessed_layout(inputs, Selection(), Log())
+            layout = replace(guessed_layout(inputs, Selection(), Log()), as_stored=layout)
+        if needs_features:
+            require_features(inputs, layout)
         yield inputs, layout
 
 
 @contextmanager
 def source_for_model(
-    request: Request, model: Model, executor: Executor, log: Log, *, refuse_missing: bool, weighted: bool = False
+    request: Request, model: Model, executor: Executor, log: Log, missing: MissingPolicy, *, weighted: bool = False
 ) -> Iterator[Source]:
     """Rows read and prepared as the model's own were."""
-    intake, features = model.intake, model.steps.inputs
+    intake, features = model.intake, model.recipe.inputs
     reading = replace(
         request.reading,
         na_values=[*intake.na_values, *request.reading.na_values],
@@ -68,15 +72,16 @@ def source_for_model(
             layout = known_layout(inputs, features, (), Selection())
         if weighted and intake.weights in inputs.first.names:
             layout = replace(layout, weights=intake.weights)
-        yield Source(inputs, layout, executor.memory, model.steps, refuse_missing=refuse_missing)
+        feed = feed_for(features, model.recipe_for(missing).steps)
+        yield Source(inputs, layout, executor.memory, log, feed, refuse_missing=missing == "error")
 
 
 @contextmanager
 def source_of_scores(request: Request, model: Model, executor: Executor, log: Log) -> Iterator[Source]:
     def scores(request: Request, log: Log) -> tuple[Inputs, Layout]:
         # A row of bare separators is a row without scores here, and must keep its place.
-        inputs = request.inputs(model.names, keep_empty=True)
-        table, names = inputs.first, model.names
+        inputs = request.inputs(model.basis.names, keep_empty=True)
+        table, names = inputs.first, model.basis.names
         vectors = [column for column, width in table.vector_widths.items() if width == model.k]
         if names[0] not in table.names and len(vectors) == 1:
             names = table.entries(vectors[0])
@@ -84,24 +89,28 @@ def source_of_scores(request: Request, model: Model, executor: Executor, log: Lo
         return inputs, known_layout(inputs, names, labels, request.selection)
 
     with cures_tried(request, partial(_rehearse, scores, executor.memory, False)):
-        yield Source(*scores(request, log), executor.memory, output_width=len(model.features))
+        yield Source(*scores(request, log), executor.memory, log, output_width=len(model.features))
 
 
 def _transposed(stored: Inputs, layout: Layout, executor: Executor, log: Log, features: tuple[str, ...] = ()) -> Inputs:
     from pcatool.io.stream.transposed import TransposedTable
 
-    table = TransposedTable(Source(stored, layout, executor.memory), executor.map, executor.memory, log, features)
+    require_features(stored, layout)
+    source = Source(stored, layout, executor.memory, log, keep_share=1 / 4)
+    table = TransposedTable(source, executor.map, executor.memory, features)
     return Inputs([table], replace(stored.reading, skip_rows=None, skip_footer=None))  # Skipping is done by now.
 
 
 def _rehearse(open_table: Open, memory: int, drops_rows: bool, request: Request, log: Log) -> None:
-    source = Source(*open_table(request, log), memory)
-    labelling = Labelling(source.layout, None)
-    # Not the source's own tasks, after which a pipe could not be read again.
-    tasks = (task for reader in source.readers() for task in reader.tasks())
-    first_tasks = islice(tasks, _REHEARSED_CELLS // source.shape.cells)
-    census = reduce(Census.merge, (Census.of(task.load(), labelling) for task in first_tasks))
+    inputs, layout = open_table(request, log)
+    require_features(inputs, layout)
+    source, labelling = Source(inputs, layout, memory, log), Labelling(layout, None)
+    # Not a pass of the source's own, after which a pipe could not be read again.
+    tasks = (task for reader in source.readers() for task in reader.tasks(inspect=True))
+    blocks = (task.load() for task in islice(tasks, _REHEARSED_CELLS // source.shape.cells))
+    counts, inspection = reduce(merged, ((RowCounts.of(block, labelling), block.inspection) for block in blocks))
     if next(tasks, None) is None:
-        census.account(source, labelling, source.layout.features, log, filled=False)
+        inspection.conclude(inputs, layout, log)
+        counts.outcome(source, labelling, layout.features, log, filled=False)
         if drops_rows:
-            census.require_most_rows(source.inputs, source.layout.features)
+            counts.require_most_rows(inputs, layout.features)

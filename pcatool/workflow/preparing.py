@@ -1,90 +1,92 @@
-"""What only a pass over the whole table can settle: the columns to keep, and how to fill cells."""
+"""A recipe at work on a source: applying it to blocks, and teaching its steps."""
 
-import operator
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import takewhile
+from typing import TypeVar
 
 import numpy as np
 
-from pcatool.compute.moments import Extent, extent_of
-from pcatool.compute.recipe import Steps
-from pcatool.compute.rows import Array, Rows, joined
-from pcatool.compute.steps.filling import Imputer, learn_imputer
-from pcatool.errors import Cure, PcaError
-from pcatool.io.stream.blocks import Block
-from pcatool.io.stream.source import Source, no_rows_error
-from pcatool.settings import MissingPolicy
-from pcatool.wording import quoted
+from pcatool.compute.column_stats import ColumnStats
+from pcatool.compute.recipe import Recipe
+from pcatool.compute.rows import Rows, joined, merged
+from pcatool.compute.steps.choosing import Keep
+from pcatool.compute.steps.step import Step, UnfitRowError
+from pcatool.io.stream.blocks import Block, complete_rows
+from pcatool.io.stream.source import Feed, Source, no_rows_error
 from pcatool.workflow.executor import Executor
 
-_IMPUTER_CELLS = 1_000_000
-_IMPUTER_ROWS = 200
+T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Adjustment:
-    steps: Steps  # Those that the rows have been through, once narrowed.
-    kept: Array | None = None
-    imputer: Imputer | None = None
-
-    def narrowed(self, block: Block) -> Block:
-        return block if self.kept is None else block.with_values(block.values[:, self.kept])
-
-    def filled(self, block: Block) -> Block:
-        if self.imputer is None or block.complete is None:
-            return block
-        return block.with_values(self.imputer.fill(block.values, self.steps))
-
-    def rows(self, block: Block) -> Rows:
-        return self.filled(self.narrowed(block)).rows()
-
-
-class Survey(NamedTuple):
-    rows: int
-    extent: Extent
-
-    @staticmethod
-    def of(block: Block) -> "Survey":
-        rows = Rows(block.values, block.weights)
-        return Survey(len(block.values), extent_of(rows if block.weights is None else rows.where(block.weights > 0)))
-
-    def merge(self, other: "Survey") -> "Survey":
-        return Survey(self.rows + other.rows, self.extent.merge(other.extent))
+def prepared(recipe: Recipe, block: Block) -> Block:
+    """The block after the steps that it has not been through yet."""
+    if block.steps_done == len(recipe.steps):
+        return block
+    past = block.values[:0] if block.past is None or not recipe.past_rows else block.past
+    values = np.concatenate([past, block.values]) if len(past) else block.values
+    has_gaps = block.complete is not None or recipe.past_rows > 0
+    try:
+        values, estimated = recipe.apply(values, block.steps_done, has_gaps=has_gaps)
+    except UnfitRowError as unfit:
+        unfit.row = max(unfit.row - len(past), 0)
+        raise block.whence.error_for(unfit) from None
+    values, estimated = values[len(past) :], None if estimated is None else estimated[len(past) :]
+    if early := min(max(recipe.past_rows - len(past), 0), len(values)):
+        values[:early] = np.nan
+    complete = complete_rows(values) if has_gaps else None
+    return replace(
+        block, values=values, complete=complete, estimated=estimated, early=early, steps_done=len(recipe.steps)
+    )
 
 
-def adjustment_for(
-    executor: Executor, source: Source, steps: Steps, missing: MissingPolicy, width: int
-) -> tuple[Adjustment, Survey]:
-    """Keeps the `width` features of largest variance. The survey is of those."""
-    survey, kept = executor.fold(source, Survey.of, Survey.merge), None
-    if not survey.rows:
-        raise no_rows_error(source.inputs.name)
-    if width < len(steps.features):
-        kept = np.sort(np.argsort(-survey.extent.deviation, kind="stable")[:width])
-        survey, steps = survey._replace(extent=survey.extent.of_columns(kept)), steps.keeping(kept)
-    adjustment = Adjustment(steps, kept)
-    if missing not in ("mean", "impute"):
-        return adjustment, survey
-    _require_some_cells(source.inputs.name, survey.extent, steps.features)
-    share = min(max(_IMPUTER_CELLS // width, _IMPUTER_ROWS), max(executor.memory // (48 * width), 10)) / survey.rows
-
-    def drawn(block: Block) -> list[Rows]:
-        return [Rows(adjustment.narrowed(block).values, block.weights).where(block.lots() < share)]
-
-    def sample() -> Rows:
-        """All rows or, of a large table, a seeded share."""
-        parts: list[Rows] = executor.fold(source, drawn, operator.add)
-        return joined(parts)
-
-    imputer = learn_imputer(sample, survey.extent, steps, means_only=missing == "mean")
-    return replace(adjustment, imputer=imputer), survey
+def feed_for(inputs: Sequence[str], steps: Sequence[Step]) -> Feed:
+    """The first steps, which need nothing but the block, are done once and kept with it."""
+    first = Recipe(tuple(inputs)).then(*takewhile(lambda step: not (step.learns or step.past_rows), steps))
+    return Feed(partial(prepared, first) if first.steps else None, sum(step.past_rows for step in steps))
 
 
-def _require_some_cells(name: str, extent: Extent, features: Sequence[str]) -> None:
-    if not extent.count.all():
-        empty = [name for name, count in zip(features, extent.count.tolist(), strict=True) if not count]
-        raise PcaError(
-            f"{name}: column {quoted(empty[0])} has no value to fill its cells from",
-            Cure("to leave out all such columns", exclude=empty),
+class PreparedRows:
+    """A source as the mathematics sees it. Solvers get its complete rows, and steps `with_gaps` as well."""
+
+    def __init__(self, executor: Executor, source: Source, recipe: Recipe, *, with_gaps: bool = False) -> None:
+        self._executor, self._source, self._recipe, self._with_gaps = executor, source, recipe, with_gaps
+        self.name, self.features, self.memory = source.inputs.name, recipe.features, executor.memory
+        self.steps: Sequence[Step] = recipe.steps
+        self._stats: ColumnStats | None = None
+
+    def then(self, step: Step) -> "PreparedRows":
+        following = PreparedRows(self._executor, self._source, self._recipe.then(step), with_gaps=self._with_gaps)
+        following._stats = self._stats.of_columns(step.columns) if self._stats and isinstance(step, Keep) else None
+        return following
+
+    def fold(self, summarise: Callable[[Rows], T], merge: Callable[[T, T], T] = merged) -> T:
+        recipe, with_gaps = self._recipe, self._with_gaps  # Workers are sent these, and must not be sent `self`.
+        return self._executor.fold(
+            self._source, lambda block: summarise(prepared(recipe, block).rows(with_gaps)), merge
         )
+
+    def blocks(self) -> Iterator[Rows]:
+        return (prepared(self._recipe, block).rows(self._with_gaps) for block in self._executor.blocks(self._source))
+
+    def stats(self) -> ColumnStats:
+        self._stats = self._stats or self.fold(ColumnStats.of)
+        if not self._stats.rows:
+            raise no_rows_error(self.name)
+        return self._stats
+
+    def sample(self, share: float) -> Rows:
+        recipe, with_gaps = self._recipe, self._with_gaps
+
+        def drawn(block: Block) -> list[Rows]:
+            return [prepared(recipe, block).rows(with_gaps, among=block.lots() < share)]
+
+        return joined(self._executor.fold(self._source, drawn))
+
+
+def learned(steps: Sequence[Step], executor: Executor, source: Source) -> Recipe:
+    table = PreparedRows(executor, source, Recipe(source.layout.features), with_gaps=True)
+    for step in steps:
+        table = table.then(step.learned(table))
+    return Recipe(source.layout.features, tuple(table.steps))

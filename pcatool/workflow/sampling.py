@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from pcatool.compute.association import MOST_GROUPS, Association, LabelSums, label_sums
+from pcatool.compute.association import MOST_GROUPS, LabelSums, label_sums
 from pcatool.compute.model import Model
 from pcatool.compute.monitoring.distances import distances
 from pcatool.compute.rows import Array, Rows
@@ -15,18 +15,18 @@ from pcatool.io import arrays
 from pcatool.io.formats.text.numbers import parse_texts
 from pcatool.io.stream.blocks import Block
 from pcatool.io.stream.source import Source
-from pcatool.records import Column
-from pcatool.report.row_sample import MOST_COMPONENTS, Portrait, SampledLabel
+from pcatool.records import Column, Reason
+from pcatool.report.row_sample import MOST_COMPONENTS, RowSample, SampledLabel
 from pcatool.wording import column_name, listed, quoted, suggestion
 
 SAMPLE_ROWS = 4000
 _MOST_LABELS = 30
-_MAY_BE_NUMBERS = ("--label", "--metadata", "weights")
+_MAY_BE_NUMBERS = (Reason.CHOSEN_LABEL, Reason.METADATA, Reason.WEIGHTS)
 
 
 @dataclass(frozen=True)
-class Sketch:
-    """The sample is the rows with the smallest lots, which makes it mergeable."""
+class Drawn:
+    """The sample so far. It is the rows with the smallest lots, which makes it mergeable."""
 
     rows: int
     used: int
@@ -34,22 +34,22 @@ class Sketch:
     labels: list[pa.Array]
     sums: list[LabelSums]
 
-    def merge(self, other: "Sketch") -> "Sketch":
+    def merge(self, other: "Drawn") -> "Drawn":
         later = other.table.copy()
         later[:, 1] += self.rows
         table = np.concatenate([self.table, later])
         labels = [pa.concat_arrays(pair) for pair in zip(self.labels, other.labels, strict=True)]
         sums = [left.merge(right) for left, right in zip(self.sums, other.sums, strict=True)]
-        merged = Sketch(self.rows + other.rows, self.used + other.used, table, labels, sums)
+        merged = Drawn(self.rows + other.rows, self.used + other.used, table, labels, sums)
         return merged.thinned() if len(table) > 2 * SAMPLE_ROWS else merged
 
-    def thinned(self) -> "Sketch":
+    def thinned(self) -> "Drawn":
         kept = np.sort(np.argsort(self.table[:, 0])[:SAMPLE_ROWS])
         labels = [arrays.take(label, kept) for label in self.labels]
-        return Sketch(self.rows, self.used, self.table[kept], labels, self.sums)
+        return Drawn(self.rows, self.used, self.table[kept], labels, self.sums)
 
 
-class Painter:
+class Sampler:
     def __init__(
         self, model: Model, source: Source, labels: Sequence[Column], color_by: str | None, rows: int | None = None
     ) -> None:
@@ -60,20 +60,20 @@ class Painter:
         self._highest_lot = 1.5 * SAMPLE_ROWS / rows if rows else 1.0
         self._style = source.inputs.first.style
 
-    def sketch(self, block: Block, labels: Sequence[pa.Array], scores: Array) -> Sketch:
-        model, drawn = self._model, block.lots()
+    def drawn(self, block: Block, labels: Sequence[pa.Array], scores: Array) -> Drawn:
+        model, lots = self._model, block.lots()
         used = np.arange(len(scores)) if block.counted is None else np.flatnonzero(block.counted)
-        sample = used[drawn[used] < self._highest_lot]
-        sample = np.sort(sample[np.argsort(drawn[sample])[:SAMPLE_ROWS]])
-        _, t2, q = distances(model.standard.apply(block.values[sample]), model.axes, model.variances)
-        table = np.column_stack([drawn[sample], sample + 1, t2, q, scores[sample, :MOST_COMPONENTS]])
+        sample = used[lots[used] < self._highest_lot]
+        sample = np.sort(sample[np.argsort(lots[sample])[:SAMPLE_ROWS]])
+        _, t2, q = distances(model.standard.apply(block.values[sample]), model.basis.axes, model.basis.variances)
+        table = np.column_stack([lots[sample], sample + 1, t2, q, scores[sample, :MOST_COMPONENTS]])
         texts = [arrays.as_texts(labels[at]) for at in self._chosen]
         rows = Rows(scores.astype(np.float64, copy=False), block.weights).where(used)
         sums = [
             self._sums(rows, arrays.take(text, used), label)
             for text, label in zip(texts, self._chosen.values(), strict=True)
         ]
-        return Sketch(len(scores), len(used), table, [arrays.take(text, sample) for text in texts], sums)
+        return Drawn(len(scores), len(used), table, [arrays.take(text, sample) for text in texts], sums)
 
     def _sums(self, scores: Rows, texts: pa.Array, label: Column) -> LabelSums:
         names, codes, numbers = None, np.empty(len(texts), np.intp), None
@@ -91,31 +91,20 @@ class Painter:
         # "None" and "-" are missing among numbers, but name a group as often as not.
         return (text or "").strip().lower() in ("", "na", "n/a", "nan", "null", "#n/a")
 
-    def associations(self, sketch: Sketch) -> list[Association]:
-        pairs = zip(sketch.sums, self._chosen.values(), strict=True)
-        return [found for sums, label in pairs if (found := sums.association(label.name))]
-
-    def portrait(self, sketch: Sketch) -> Portrait:
-        sketch = sketch.thinned()
-        if not sketch.used:
+    def sample(self, drawn: Drawn) -> RowSample:
+        drawn = drawn.thinned()
+        if not drawn.used:
             raise PcaError(
                 "no row has all its cells, so there is nothing to draw", Cure("to estimate them", missing="impute")
             )
         labels = []
-        for label, texts, sums in zip(self._chosen.values(), sketch.labels, sketch.sums, strict=True):
+        for label, texts, sums in zip(self._chosen.values(), drawn.labels, drawn.sums, strict=True):
             words = [None if self._is_missing(text) else text for text in texts.to_pylist()]
             labels.append(SampledLabel(label.name, words, parse_texts(texts, self._style)[0] if sums.numbers else None))
-        _, numbers, t2, q = sketch.table[:, :4].T
-        return Portrait(
-            sketch.used,
-            numbers.astype(int),
-            sketch.table[:, 4:],
-            t2,
-            q,
-            labels,
-            self.associations(sketch),
-            self._color_by,
-        )
+        pairs = zip(drawn.sums, self._chosen.values(), strict=True)
+        found = [association for sums, label in pairs if (association := sums.association(label.name))]
+        _, numbers, t2, q = drawn.table[:, :4].T
+        return RowSample(drawn.used, numbers.astype(int), drawn.table[:, 4:], t2, q, labels, found, self._color_by)
 
 
 def require_label(name: str | None, labels: Sequence[Column]) -> None:

@@ -5,9 +5,10 @@ from dataclasses import replace
 from functools import partial
 from typing import Generic, TypeVar
 
+from pcatool.compute.rows import merged
 from pcatool.io.output.frames import Frame
 from pcatool.io.output.publication import Publication
-from pcatool.io.output.serialising import Encoded, Encoding, encoding_for
+from pcatool.io.output.serialising import Serialised, Serialiser, serialiser_for
 from pcatool.io.output.targets import Target
 from pcatool.io.output.writers import write_all
 from pcatool.io.stream.blocks import Block, Key
@@ -26,19 +27,24 @@ _GUARD_WARNING = "text that a spreadsheet would run as a formula got a leading a
 class Sink:
     """Takes a pass's summaries, and drops its rows."""
 
-    encoding: Encoding | None = None
+    serialiser: Serialiser | None = None
     takes_rows = False
 
     @property
     def digits(self) -> int | None:
-        return self.encoding.writing.digits if self.encoding else None
+        return self.serialiser.writing.digits if self.serialiser else None
 
     @property
     def is_columnar(self) -> bool:
-        return self.encoding is not None and self.encoding.format in ("parquet", "arrow")
+        return self.serialiser is not None and self.serialiser.format in ("parquet", "arrow")
 
-    def run(self, executor: Executor, source: Source, produce: Produce[S], merge: Callable[[S, S], S]) -> S:
-        return executor.fold(source, lambda block: produce(block)[1], merge)
+    def prefer_delimiter(self, delimiter: str) -> None:
+        """For CSV that should look like its input."""
+        if self.serialiser and self.serialiser.format == "csv" and delimiter in (";", "|"):
+            self.serialiser = replace(self.serialiser, delimiter=delimiter)
+
+    def run(self, executor: Executor, source: Source, produce: Produce[S]) -> S:
+        return executor.fold(source, lambda block: produce(block)[1])
 
 
 class _Summaries(Generic[S]):
@@ -46,12 +52,9 @@ class _Summaries(Generic[S]):
 
     total: S
 
-    def __init__(self, merge: Callable[[S, S], S]) -> None:
-        self._merge = merge
-
     def taken_from(self, results: Iterable[tuple[T, S]]) -> Iterator[T]:
         for number, (rows, summary) in enumerate(results):
-            self.total = self._merge(self.total, summary) if number else summary
+            self.total = merged(self.total, summary) if number else summary
             yield rows
 
 
@@ -86,8 +89,8 @@ class Kept(Sink):
     def rows(self) -> list[list[object]]:
         return [row for frame in self.frames for row in frame.cells()]
 
-    def run(self, executor: Executor, source: Source, produce: Produce[S], merge: Callable[[S, S], S]) -> S:
-        room, summaries = self._limit, _Summaries(merge)
+    def run(self, executor: Executor, source: Source, produce: Produce[S]) -> S:
+        room, summaries = self._limit, _Summaries[S]()
         work = _work(source, produce, partial(Frame.head, rows=room), typed=room is None)
         for frame in summaries.taken_from(executor.map(source, work)):
             if not self.frames or (frame.rows and room != 0):
@@ -97,46 +100,46 @@ class Kept(Sink):
 
 
 class FileSink(Sink):
-    encoding: Encoding
+    serialiser: Serialiser
     takes_rows = True
 
-    def __init__(self, target: Target, encoding: Encoding, log: Log) -> None:
-        self._target, self.encoding, self._log = target, encoding, log
+    def __init__(self, target: Target, serialiser: Serialiser, log: Log) -> None:
+        self._target, self.serialiser, self._log = target, serialiser, log
 
-    def run(self, executor: Executor, source: Source, produce: Produce[S], merge: Callable[[S, S], S]) -> S:
-        summaries = _Summaries(merge)
-        work = _work(source, produce, self.encoding.encode, typed=self.is_columnar)
+    def run(self, executor: Executor, source: Source, produce: Produce[S]) -> S:
+        summaries = _Summaries[S]()
+        work = _work(source, produce, self.serialiser.serialise, typed=self.is_columnar)
         self._write(summaries.taken_from(executor.map(source, work)))
         return summaries.total
 
     def write_frame(self, frame: Frame) -> None:
-        self._write([self.encoding.encode(frame)])
+        self._write([self.serialiser.serialise(frame)])
 
-    def _write(self, blocks: Iterable[Encoded]) -> None:
-        if write_all(self._target, self.encoding, blocks):
+    def _write(self, blocks: Iterable[Serialised]) -> None:
+        if write_all(self._target, self.serialiser, blocks):
             self._log.warn(_GUARD_WARNING)
 
 
 class FolderSink(Sink):
     """Each partition becomes a file, written where it was computed."""
 
-    encoding: Encoding
+    serialiser: Serialiser
     takes_rows = True
 
-    def __init__(self, publication: Publication, location: str, encoding: Encoding, log: Log) -> None:
-        self._folder, self.encoding, self._log = publication.add_folder("-o", location), encoding, log
+    def __init__(self, publication: Publication, location: str, serialiser: Serialiser, log: Log) -> None:
+        self._folder, self.serialiser, self._log = publication.add_folder("-o", location), serialiser, log
 
-    def run(self, executor: Executor, source: Source, produce: Produce[S], merge: Callable[[S, S], S]) -> S:
+    def run(self, executor: Executor, source: Source, produce: Produce[S]) -> S:
         from pcatool.io.output.parts import PartWriter
 
-        writer = PartWriter(self._folder.staging, self.encoding)
+        writer = PartWriter(self._folder.staging, self.serialiser)
 
-        def write_part(key: Key, results: Iterator[tuple[Encoded, S]]) -> tuple[tuple[str, bool], S]:
-            summaries = _Summaries(merge)
+        def write_part(key: Key, results: Iterator[tuple[Serialised, S]]) -> tuple[tuple[str, bool], S]:
+            summaries = _Summaries[S]()
             return writer.write(key, summaries.taken_from(results)), summaries.total
 
-        summaries = _Summaries(merge)
-        work = _work(source, produce, self.encoding.encode, typed=self.is_columnar)
+        summaries = _Summaries[S]()
+        work = _work(source, produce, self.serialiser.serialise, typed=self.is_columnar)
         parts = executor.each_partition(source, work, write_part)
         for name, guarded in summaries.taken_from(parts):
             self._folder.parts.append(name)
@@ -146,11 +149,11 @@ class FolderSink(Sink):
 
 
 def file_sink(publication: Publication, option: str, location: str, writing: Writing, log: Log) -> FileSink:
-    encoding = encoding_for(location, writing)
-    return FileSink(publication.add(option, location), encoding, log)
+    serialiser = serialiser_for(location, writing)
+    return FileSink(publication.add(option, location), serialiser, log)
 
 
 def rows_sink(publication: Publication, location: str, writing: Writing, log: Log) -> Sink:
     if location.endswith("/"):
-        return FolderSink(publication, location, encoding_for(location, writing), log)
+        return FolderSink(publication, location, serialiser_for(location, writing), log)
     return file_sink(publication, "-o", location, writing, log)

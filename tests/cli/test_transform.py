@@ -76,6 +76,7 @@ def test_damage_to_any_field_is_never_a_crash(pca, a_csv, damage):
         model = {name: value for name, value in good.items() if name != key}
         write("m.json", json.dumps(model if damage == "remove" else model | {key: damage}))
         harmless = good[key] == damage or (key in ("solver", "weights") and damage == "text")
+        harmless |= key == "steps" and damage == []  # That is another model, and a sound one.
         assert pca("transform", a_csv, "-m", "m.json", code=None).code == (0 if harmless else 1), key
 
 

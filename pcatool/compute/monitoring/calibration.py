@@ -4,13 +4,13 @@ from functools import reduce
 
 import numpy as np
 
-from pcatool.compute.model import Calibration, Model, Spread
+from pcatool.compute.model import Calibration, Spread
 from pcatool.compute.moments import Moments, moments_of
 from pcatool.compute.monitoring.distances import distances
 from pcatool.compute.rows import Array, HeldRows, Rows
 from pcatool.compute.solvers.eigen import solve_eigen
 from pcatool.compute.solvers.problem import Problem
-from pcatool.compute.standard import standard_for
+from pcatool.compute.standard import Standard, standard_for
 
 FOLDS = 5
 _GROSS_DEVIATIONS, _GROSS_STEP = 5, 5
@@ -25,7 +25,7 @@ def worth_calibrating(rows: int, width: int, k: int, memory: int) -> bool:
     return rows >= 2 * FOLDS and rows - rows // FOLDS > k + 2 and (quick or short)
 
 
-def calibrate(model: Model, reference: Rows, memory: int) -> Calibration | None:
+def calibrate(reference: Rows, like: Standard, k: int, memory: int) -> Calibration | None:
     """Refit without each fifth of the rows in turn, and measure that fifth.
 
     The fifths are contiguous because neighbouring rows of a time series resemble each other.
@@ -39,13 +39,13 @@ def calibrate(model: Model, reference: Rows, memory: int) -> Calibration | None:
         moments = reduce(Moments.merge, (parts[other] for other in others))
         if moments.count <= 1:
             return None
-        standard = standard_for(moments, center=model.standard.centered, scale=model.standard.scaled)
+        standard = standard_for(moments, center=like.centered, scale=like.scaled)
         rest = HeldRows([folds[other] for other in others])
-        refit = solve_eigen(Problem(rest, moments, standard, lambda _: model.k, memory))
-        variances = refit.variances[: model.k]
-        if refit.count < model.k or variances[-1] <= 1e-13 * variances[0]:
+        refit = solve_eigen(Problem(rest, moments, standard, lambda _: k, memory))
+        variances = refit.variances[:k]
+        if refit.count < k or variances[-1] <= 1e-13 * variances[0]:
             return None
-        _, fold_t2, fold_q = distances(standard.apply(fold.values), refit.axes[:, : model.k], variances)
+        _, fold_t2, fold_q = distances(standard.apply(fold.values), refit.axes[:, :k], variances)
         t2.append(fold_t2)
         q.append(fold_q)
     return Calibration(*(_spread(np.concatenate(values), reference.weights) for values in (t2, q)))

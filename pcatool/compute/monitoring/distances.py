@@ -6,7 +6,6 @@ import numpy as np
 
 from pcatool.compute.model import Model
 from pcatool.compute.rows import Array, spans
-from pcatool.compute.steps.filling import Imputer
 
 MOST_BLAMED = 3
 _CELLS_IN_CACHE = 1 << 17
@@ -37,33 +36,27 @@ def distances(standard: Array, axes: Array, variances: Array) -> tuple[Array, Ar
     return scores, np.square(scores) @ (1 / variances), np.einsum("ij,ij->i", standard, standard)
 
 
-def judge(model: Model, limits: Limits, values: Array, imputer: Imputer | None) -> Verdicts:
-    """Verdicts on prepared rows. Missing cells are never blamed; without an imputer, their rows get no verdict."""
+def judge(model: Model, limits: Limits, values: Array, estimated: Array | None) -> Verdicts:
+    """Verdicts on prepared rows. Estimates are never blamed. A row with gaps, or only estimates, gets no verdict."""
+    axes, variances = model.basis.axes, model.basis.variances
     # Reconstruction-based contributions to T²/limit + Q/limit (Alcala and Qin, 2009): how far
     # correcting one column alone could lower it.
-    squares = model.axes**2
-    balance = limits.q / (limits.t2 * model.variances) if model.k < len(model.axes) else 1 / model.variances
-    leverage = np.maximum(1 - squares.sum(axis=1), 0) + squares @ balance
+    balance = limits.q / (limits.t2 * variances) if model.k < len(axes) else 1 / variances
+    leverage = np.maximum(1 - (axes**2).sum(axis=1), 0) + axes**2 @ balance
+
+    def verdicts(band: slice) -> Verdicts:
+        residuals = model.standard.apply(values[band])
+        scores, t2, q = distances(residuals, axes, variances)
+        residuals += (scores * balance) @ axes.T
+        blame = np.square(residuals, out=residuals)
+        blame /= leverage
+        if estimated is not None:
+            blame[estimated[band]], unjudged = 0, estimated[band].all(axis=1)
+            t2[unjudged] = q[unjudged] = np.nan
+        return Verdicts(t2, q, (t2 > limits.t2) | (q > limits.q), _largest(blame))
+
     bands = list(spans(len(values), max(_CELLS_IN_CACHE // values.shape[1], 16))) or [slice(0)]
-    parts = [_judge(model, limits, values[band], imputer, balance, leverage) for band in bands]
-    return Verdicts(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-def _judge(
-    model: Model, limits: Limits, values: Array, imputer: Imputer | None, balance: Array, leverage: Array
-) -> Verdicts:
-    absent = np.isnan(values)
-    gappy = bool(absent.any())
-    residuals = model.standard.apply(imputer.fill(values, model.steps) if gappy and imputer else values)
-    scores, t2, q = distances(residuals, model.axes, model.variances)
-    residuals += (scores * balance) @ model.axes.T
-    blame = np.square(residuals, out=residuals)
-    blame /= leverage
-    if gappy:
-        unjudged = absent.all(axis=1) if imputer else absent.any(axis=1)
-        blame[absent] = blame[unjudged] = 0
-        t2[unjudged] = q[unjudged] = np.nan
-    return Verdicts(t2, q, (t2 > limits.t2) | (q > limits.q), _largest(blame))
+    return Verdicts(*map(np.concatenate, zip(*map(verdicts, bands), strict=True)))
 
 
 def _largest(blame: Array) -> Array:

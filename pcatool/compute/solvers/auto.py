@@ -9,44 +9,37 @@ from pcatool.compute.rows import Array
 from pcatool.compute.solvers.eigen import solve_eigen
 from pcatool.compute.solvers.iterative import FEWEST_PASSES, SPARE_VECTORS, NoConvergenceError, solve_iterative
 from pcatool.compute.solvers.problem import Problem
+from pcatool.compute.solvers.route import Route
 from pcatool.compute.solvers.svd import refined, solve_svd
 from pcatool.compute.spectrum import Spectrum, separations
 from pcatool.errors import Cure, PcaError
 from pcatool.records import Log
-from pcatool.settings import SolverName
 from pcatool.wording import size_text
 
 _EPSILON = float(np.finfo(float).eps)
-_WIDEST_ONE_PASS = 1024
 _SQUARING_LIMIT = 1e-6  # Variances below this share of the first lose their ninth digit when squared.
 _SQUARE_COPIES = {"eigen": 5, "svd": 10}  # Square matrices alive at the peak, LAPACK's included.
 
 
-def one_pass_pays(solver: SolverName, width: int, expected_rows: float, memory: int) -> bool:
-    """Whether the first pass should keep the whole scatter matrix."""
-    fits = 16 * 8 * width**2 <= memory
-    return solver in ("auto", "eigen") and fits and width <= min(_WIDEST_ONE_PASS, 2 * expected_rows)
-
-
-def solve(problem: Problem, solver: SolverName, log: Log, *, rows_are_remote: bool = False) -> Spectrum:
-    """The wanted axes, less those beyond the numerical rank."""
+def solve(problem: Problem, route: Route, log: Log) -> Spectrum:
+    """The wanted axes, less those beyond the numerical rank. An answer that lost digits is repaired once."""
+    solver = route.solver
     if solver == "auto":
-        spectrum = _fastest(problem, rows_are_remote)
+        spectrum = _fastest(problem, route.rows_are_remote)
     elif solver == "iterative":
         spectrum = solve_iterative(problem)
     else:
         _require_memory(problem, solver)
         spectrum = solve_svd(problem) if solver == "svd" else solve_eigen(problem)
 
-    if problem.single_products and spectrum.solver == "eigen" and not _single_sufficed(problem, spectrum):
-        marginal = replace(problem.moments, scatter=problem.moments.squares)
-        problem = replace(problem, moments=marginal, single_products=False)
-        spectrum = solve_eigen(problem)
+    lost_digits = route.single_products and problem.moments.from_singles and not _single_sufficed(problem, spectrum)
     if solver == "auto" and _blurred(spectrum):
         _require_memory(problem, "svd")
         spectrum = solve_svd(problem)
     elif _blurred(spectrum):
         spectrum = refined(problem, spectrum)
+    elif lost_digits:
+        spectrum = solve_eigen(replace(problem, moments=replace(problem.moments, scatter=problem.moments.squares)))
 
     spectrum = replace(spectrum, count=_numerical_rank(problem, spectrum))
     if _blurred(spectrum):
@@ -112,7 +105,7 @@ def _numerical_rank(problem: Problem, spectrum: Spectrum) -> int:
     variances: Array = spectrum.variances[: spectrum.count]
     # Every small variance has come from an SVD by now, whatever the solver.
     solver_floor = (max(problem.rows**0.5, problem.width, 8) * _EPSILON) ** 2 * variances[0]
-    precision = 7e-8 if problem.single_input else 4e-15  # Spreadsheets and R save 15 digits.
+    precision = 7e-8 if problem.moments.from_singles else 4e-15  # Spreadsheets and R save 15 digits.
     magnitudes = ((standard.center / standard.scale) ** 2 + standard.variance) * standard.active
     real = variances > np.maximum(solver_floor, precision**2 * (magnitudes @ spectrum.axes[:, : spectrum.count] ** 2))
     return int(np.flatnonzero(real)[-1]) + 1 if real.any() else 1

@@ -1,6 +1,5 @@
 """Block Krylov iteration with thick restarts, run until the residuals prove the answer."""
 
-import operator
 from collections.abc import Callable
 
 import numpy as np
@@ -126,7 +125,7 @@ def _covariance_product(problem: Problem) -> Callable[[Array], Array]:
             product -= np.outer(scores.sum(axis=0), late)
             return product
 
-        return np.asarray(problem.passes.fold(block_product, operator.add) / (standard.scale * problem.divisor))
+        return np.asarray(problem.passes.fold(block_product) / (standard.scale * problem.divisor))
 
     return multiply
 

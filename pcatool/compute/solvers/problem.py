@@ -20,8 +20,6 @@ class Problem:
     standard: Standard
     wanted: Callable[[Array], int]  # How many axes, given the leading variances.
     memory: int
-    single_input: bool = False  # The table was stored as float32.
-    single_products: bool = False  # ...and `moments.scatter` was multiplied as such.
 
     @property
     def passes(self) -> Passes:

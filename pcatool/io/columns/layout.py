@@ -15,15 +15,14 @@ from pcatool.io.columns.selection import chosen_roles, items_of, select
 from pcatool.io.names import match_names, positions_of, spelled
 from pcatool.io.stream.inputs import Inputs
 from pcatool.io.table import MOST_COLUMNS, Table, too_many_columns
-from pcatool.records import Column, Log, Notation, Role
+from pcatool.records import Column, Log, Notation, Reason, Role
 from pcatool.settings import Selection
 from pcatool.wording import argument, counted, listed, quoted, suggestion
 
-EXCLUDED = "excluded with -x"
 _BY_OPTION: dict[Role, Guess] = {
     "feature": Guess("feature", "chosen with -c"),
-    "label": Guess("label", "--label"),
-    "ignored": Guess("ignored", EXCLUDED),
+    "label": Guess("label", Reason.CHOSEN_LABEL),
+    "ignored": Guess("ignored", Reason.EXCLUDED),
 }
 
 
@@ -39,6 +38,7 @@ class Layout:
     notation: Notation | None = None
     dropped_rows: tuple[str, ...] = ()
     seeks_totals: bool = True
+    as_stored: "Layout | None" = None  # That of the file, where this one is of the file transposed.
 
     @property
     def others(self) -> tuple[Column, ...]:
@@ -46,7 +46,7 @@ class Layout:
 
     @property
     def empty(self) -> list[str]:
-        return [column.name for column in self.columns if column.reason == "empty"]
+        return [column.name for column in self.columns if column.reason == Reason.EMPTY]
 
     def tolerates(self, name: str) -> bool:
         return any(name == pattern or fnmatchcase(name, pattern) for pattern in self.tolerated)
@@ -68,7 +68,7 @@ def guessed_layout(
         raise PcaError(f"--weights {weights} names {len(weight_columns)} columns", "name one")
     for column in weight_columns:
         if roles.get(column) != _BY_OPTION["ignored"]:
-            roles[column] = Guess("label", "weights")
+            roles[column] = Guess("label", Reason.WEIGHTS)
     if intake:
         _recall(table, roles, [other for other in intake.others if other.role == "label"])
     _guess_the_rest(inputs, roles, "not chosen with -c" if selection.columns else None, by_name=not transposed)
@@ -171,7 +171,8 @@ def _naming_columns(inputs: Inputs, roles: dict[int, Guess]) -> list[int]:
     naming = [
         column
         for column, guess in sorted(roles.items())
-        if (guess.role == "label" and guess.reason != "weights") or (guess.reason == EXCLUDED and reads_excluded)
+        if (guess.role == "label" and guess.reason != Reason.WEIGHTS)
+        or (guess.reason == Reason.EXCLUDED and reads_excluded)
     ]
     return inputs.naming or naming or ([0] if inputs.dropped_rows else [])
 
@@ -202,7 +203,7 @@ def _layout(
 
 def _notation(inputs: Inputs, numeric: Sequence[str], usual: Notation | None) -> Notation | None:
     """What the first file leaves open, the others settle, so that their order makes no difference."""
-    if len(inputs) > 1 and inputs.first.details.get("delimiter") != "comma":
+    if len(inputs) > 1 and inputs.first.delimiter != ",":
         shown = (table.shown_notation(np.array(named_columns(table, numeric))) for table in inputs if table.is_text)
         usual = next(filter(None, shown), usual)
     return inputs.first.settle_notation(np.array(named_columns(inputs.first, numeric)), usual) or usual

@@ -1,7 +1,7 @@
 """Guessing which columns are measurements. A name makes a label of a numeric column only if its cells agree."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,14 +11,11 @@ from pcatool.io import arrays
 from pcatool.io.columns.mixture import Mixture
 from pcatool.io.formats.known_layouts import layout_having
 from pcatool.io.notation import DATE, is_unit, suffix_of
-from pcatool.io.stream.bad_cells import bad_cells_located
-from pcatool.io.stream.dropping import KeptRows, rows_named
 from pcatool.io.stream.inputs import Inputs
-from pcatool.io.table import LARGEST_EXACT_INTEGER, Batch, Evidence, Shape, Table
-from pcatool.records import Role
+from pcatool.io.stream.looks import Look
+from pcatool.io.table import LARGEST_EXACT_INTEGER, Evidence, Table
+from pcatool.records import Reason, Role
 
-_SAMPLE_CELLS, _SAMPLE_ROWS = 40_000, 999
-_MOST_SAMPLED_FILES = 20
 _THINGS = "sample|subject|patient|participant|respondent|customer|user|row|record|case|item|obs|order|serial"
 # The names of ids, as lower-case words. They are what programs call an index; say so; or could name a measurement.
 _INDEX_NAME = r"unnamed \d+( \d+)?|index level \d+|row ?names?|"
@@ -38,27 +35,7 @@ class Guess(NamedTuple):
 
 
 NUMERIC = Guess("feature", "numeric")
-DATES = "date or time"
-_EMPTY = Guess("ignored", "empty")
-
-
-class Look(NamedTuple):
-    """Some batches, with the position in each of the first table's columns."""
-
-    parts: list[tuple[Table, Batch, Array]]
-
-    def evidence(self, columns: Array, inputs: Inputs) -> Evidence:
-        found = []
-        for table, batch, positions in self.parts:
-            with bad_cells_located(table, batch):
-                found.append(batch.evidence(positions[columns]))
-        evidence = Evidence(*map(np.concatenate, zip(*found, strict=True)))
-        evidence.values[np.isin(evidence.values, inputs.missing_numbers)] = np.nan
-        return evidence
-
-    def cells(self, column: int) -> list[str]:
-        labels = (arrays.as_texts(batch.label(positions[column])) for _, batch, positions in self.parts)
-        return [text or "" for label in labels for text in label.to_pylist()]
+_EMPTY = Guess("ignored", Reason.EMPTY)
 
 
 def guess_roles(inputs: Inputs, columns: Sequence[int], *, thorough: bool, by_name: bool = True) -> dict[int, Guess]:
@@ -66,7 +43,7 @@ def guess_roles(inputs: Inputs, columns: Sequence[int], *, thorough: bool, by_na
     table = inputs.first
     guesses, known = dict.fromkeys(columns, NUMERIC), layout_having(table.names)
     annotations = set(f"{known.columns},{known.labels}".split(",")) - {""}
-    plain = set() if thorough and inputs.missing_numbers else table.plain_numbers()
+    plain = set() if thorough and table.style.missing_numbers else table.plain_numbers()
     names = {at: _as_words(table.names[at]) for at in columns} if table.may_hold_ids else {}
     unsure = []
     for column in columns:
@@ -83,8 +60,8 @@ def guess_roles(inputs: Inputs, columns: Sequence[int], *, thorough: bool, by_na
             unsure.append(column)
 
     undecided = np.array(unsure, np.intp)
-    for number, look in enumerate(looks(inputs, undecided) if unsure else ()):
-        evidence = look.evidence(undecided, inputs)
+    for number, look in enumerate(inputs.looks(undecided) if unsure else ()):
+        evidence = look.evidence(undecided)
         named = np.array([by_name and names.get(column) is not None for column in undecided.tolist()])
         for index in np.flatnonzero(named | _is_unusual(table, undecided, evidence)).tolist():
             column = int(undecided[index])
@@ -111,33 +88,6 @@ def is_id_name(name: str) -> bool:
     return _as_words(name) is not None
 
 
-def looks(inputs: Inputs, columns: Array) -> Iterator[Look]:
-    """First a sample; then, for columns that are empty so far, all the rest."""
-
-    def tables() -> Iterator[tuple[Table, Array, list[int]]]:
-        for table in inputs:
-            positions = np.array([-1 if at is None else at for at in table.find(inputs.first.names)])
-            if (positions[columns] >= 0).all():  # Otherwise, reading the table will say how it differs.
-                naming = positions[inputs.naming]
-                yield table, positions, sorted({*positions[columns].tolist(), *naming[naming >= 0].tolist()})
-
-    def kept(batch: Batch, table: Table, positions: Array) -> tuple[Table, Batch, Array]:
-        names = [batch.label(column) for column in positions[inputs.naming].tolist() if column >= 0]
-        dropped = rows_named(names, inputs.dropped_rows, batch.rows)
-        return table, KeptRows(batch, ~dropped, table.style) if dropped.any() else batch, positions
-
-    wanted = min(max(_SAMPLE_CELLS // len(columns), 10), _SAMPLE_ROWS)
-    parts = []
-    for table, positions, needed in tables():
-        parts.append(kept(table.sample(needed, wanted), table, positions))
-        if sum(batch.rows for _, batch, _ in parts) >= min(wanted, 50) or len(parts) == _MOST_SAMPLED_FILES:
-            break
-    yield Look(parts)
-    for table, positions, needed in tables():
-        for piece in table.pieces(needed, Shape(1 << 18, len(columns))):
-            yield Look([kept(piece.load(), table, positions)])
-
-
 def _is_unusual(table: Table, columns: Array, evidence: Evidence) -> Array:
     """Which columns need a closer look, of what may be a million."""
     is_huge = np.fmin.reduce(evidence.values, axis=0, initial=np.inf) >= LARGEST_EXACT_INTEGER
@@ -156,7 +106,7 @@ def _judge(table: Table, column: int, name: str | None, cells: Evidence, texts: 
             reason = _kind_of_text([text for text, is_text in zip(texts, cells.textual, strict=True) if is_text])
             return Guess("label", reason, mixture=mixture if reason == "text" and name is None else None)
     if name is not None and re.search("date|time|epoch", name) and values.size and _are_clock_readings(values):
-        return Guess("label", DATES)
+        return Guess("label", Reason.DATES)
     if not is_whole:
         if name is None or not re.fullmatch(_ID_NAME, name) or not (values.size or cells.garbled.any()):
             return NUMERIC
@@ -187,7 +137,7 @@ def _has_units(texts: list[str], mixture: Mixture) -> bool:
 def _kind_of_text(words: list[str]) -> str:
     others = [word.strip().lower() for word in words if not DATE.match(word)]
     if len(others) <= min(len(words) / 2, 5):
-        return DATES
+        return Reason.DATES
     return "true or false" if set(others) <= {"true", "false"} else "text"
 
 
@@ -226,7 +176,7 @@ def _judge_first_column(values: Array, look: Look, other_features: int) -> Guess
     if len(values) < max(5, 2 * len(files)) or values[0] % 1 or not other_features:
         return NUMERIC
     if _are_calendar_dates(values):
-        return Guess("label", DATES)
+        return Guess("label", Reason.DATES)
     runs = [values] if (np.diff(np.sort(values)) == 1).all() or len(values) < 10 else files
     if not all((np.diff(np.sort(run)) == 1).all() for run in runs):
         return NUMERIC

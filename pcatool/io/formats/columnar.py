@@ -15,7 +15,8 @@ from pcatool.io.formats.implied import with_range_index
 from pcatool.io.formats.text.numbers import bad_cell, looks_numeric, parse_texts
 from pcatool.io.notation import style_for
 from pcatool.io.storage.origins import failures_of
-from pcatool.io.table import STORED_INDEX, BadCellError, Evidence, Shape, Table
+from pcatool.io.table import BadCellError, Evidence, Places, Shape, Table
+from pcatool.records import Reason
 from pcatool.settings import Reading
 
 _TEXT_BYTES_PER_CELL = 16  # A block's text is copied a few times on its way out, within a worker's bytes per cell.
@@ -54,7 +55,7 @@ def _workable(kind: pa.DataType) -> pa.DataType:
 
 def _label_reason(kind: pa.DataType) -> str:
     if pa.types.is_temporal(kind) or getattr(kind, "extension_name", "") == "pandas.period":
-        return "date or time"
+        return Reason.DATES
     if pa.types.is_boolean(kind):
         return "true or false"
     return "category" if pa.types.is_dictionary(kind) else "nested" if pa.types.is_nested(kind) else "text"
@@ -107,7 +108,7 @@ class ColumnarTable(Table):
         self._indexes = _pandas_indexes(schema)
         for index in self._indexes:
             if isinstance(index, str) and index in self.names:
-                self.label_reasons[self.names.index(index)] = STORED_INDEX
+                self.label_reasons[self.names.index(index)] = Reason.STORED_INDEX
 
     @abstractmethod
     def count_rows(self) -> int: ...
@@ -151,7 +152,7 @@ def _pandas_indexes(schema: pa.Schema) -> list[object]:
 class ColumnarBatch:
     def __init__(self, table: ColumnarTable, data: pa.RecordBatch, columns: Sequence[int], first_row: int):
         """`columns` are the table's columns that `data` holds, in rising order."""
-        self._table, self._data, self._columns, self._first_row = table, data, np.asarray(columns), first_row
+        self._table, self._data, self._columns, self.places = table, data, np.asarray(columns), Places(first_row + 1)
         self.rows: int = data.num_rows
 
     def label(self, column: int) -> pa.Array:
@@ -159,9 +160,6 @@ class ColumnarBatch:
         if pa.types.is_dictionary(self._table.types[column]) and not pa.types.is_dictionary(array.type):
             array = arrays.call("dictionary_encode", array)  # Parquet gives back only categories of text.
         return arrays.cast(array, self._table.label_type(column))
-
-    def place(self, row: int) -> str:
-        return f"row {self._first_row + row + 1}"
 
     def numbers(self, columns: Array) -> Array:
         if not len(columns):

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pyarrow as pa
 
 from pcatool.compute.rows import Array
 from pcatool.io import arrays
-from pcatool.io.table import STORED_INDEX, BadCellError, Batch, Evidence, Piece, Shape, Table
-from pcatool.records import Notation
+from pcatool.io.table import BadCellError, Batch, Evidence, Piece, Places, Shape, Table
+from pcatool.records import Reason
 
 
 class _Implied(NamedTuple):
@@ -24,7 +24,7 @@ def with_partition_keys(table: Table, keys: Sequence[tuple[str, str]]) -> Table:
 
 
 def with_range_index(table: Table, name: str, index: range) -> Table:
-    return _with(table, [_Implied(name, STORED_INDEX, partial(_counting, index))])
+    return _with(table, [_Implied(name, Reason.STORED_INDEX, partial(_counting, index))])
 
 
 def _repeated(text: str, first_row: int, rows: int) -> pa.Array:
@@ -37,19 +37,22 @@ def _counting(index: range, first_row: int, rows: int) -> pa.Array:
 
 def _with(table: Table, implied: Sequence[_Implied]) -> Table:
     lacking = [column for column in implied if column.name not in table.names]
-    return _ExtendedTable(table, lacking) if lacking else table
+    return cast(Table, _ExtendedTable(table, lacking)) if lacking else table
 
 
-class _ExtendedTable(Table):
+class _ExtendedTable:
+    """In all that does not concern the further columns, it is the table itself."""
+
+    find, entries, is_loose_index = Table.find, Table.entries, Table.is_loose_index
+
     def __init__(self, table: Table, implied: Sequence[_Implied]) -> None:
-        super().__init__(table.name, [*table.names, *(column.name for column in implied)])
         self._table, self._implied = table, dict(enumerate(implied, len(table.names)))
+        self.names = [*table.names, *(column.name for column in implied)]
         self.label_reasons = table.label_reasons | {at: column.reason for at, column in self._implied.items()}
         self.implied = table.implied | self._implied.keys()
-        self.origin, self.size, self.expected_rows = table.origin, table.size, table.expected_rows
-        self.is_text, self.may_hold_ids = table.is_text, table.may_hold_ids
-        self.notes, self.warnings, self.details, self.style = table.notes, table.warnings, table.details, table.style
-        self.vector_widths, self.typed_texts = table.vector_widths, table.typed_texts
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(object.__getattribute__(self, "_table"), name)  # Pickle asks before there is a table.
 
     def _stored(self, columns: Sequence[int]) -> list[int]:
         return [column for column in columns if column not in self._implied]
@@ -61,31 +64,11 @@ class _ExtendedTable(Table):
         for piece in self._table.pieces(self._stored(columns), shape, partitions):
             yield piece._replace(load=partial(self._extended, piece))
 
-    def partitions(self, shape: Shape) -> list[range | None]:
-        return self._table.partitions(shape)
-
     def sample(self, columns: Sequence[int], rows: int) -> Batch:
         return _ExtendedBatch(self._table.sample(self._stored(columns), rows), 0, self._implied)
 
     def label_type(self, column: int) -> pa.DataType:
         return self._implied[column].cells(0, 0).type if column in self._implied else self._table.label_type(column)
-
-    def shown_notation(self, columns: Array) -> Notation | None:
-        return self._table.shown_notation(columns[columns < len(self._table.names)])
-
-    def settle_notation(self, columns: Array, usual: Notation | None) -> Notation | None:
-        notation = self._table.settle_notation(columns[columns < len(self._table.names)], usual)
-        self.style = self._table.style
-        return notation
-
-    def is_worth_storing(self) -> bool:
-        return self._table.is_worth_storing()
-
-    def let_go(self) -> None:
-        self._table.let_go()
-
-    def plain_numbers(self) -> set[int]:
-        return self._table.plain_numbers()
 
 
 class _ExtendedBatch(NamedTuple):
@@ -115,5 +98,6 @@ class _ExtendedBatch(NamedTuple):
             whole[:, stored] = part
         return evidence
 
-    def place(self, row: int) -> object:
-        return self.batch.place(row)
+    @property
+    def places(self) -> Places:
+        return self.batch.places

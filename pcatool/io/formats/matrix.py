@@ -15,7 +15,7 @@ from pcatool.io import arrays
 from pcatool.io.names import default_name
 from pcatool.io.storage.joined import joined_files
 from pcatool.io.storage.origins import Origin, failures_of
-from pcatool.io.table import MOST_COLUMNS, Evidence, Piece, Shape, Table, columns_at, too_many_columns
+from pcatool.io.table import MOST_COLUMNS, Evidence, Piece, Places, Shape, Table, columns_at, too_many_columns
 
 _LONGEST_HEADER = 1 << 14  # numpy reads none longer.
 
@@ -42,10 +42,9 @@ class MatrixBatch(NamedTuple):
     def evidence(self, columns: Array) -> Evidence:
         return Evidence.of_numbers(self.numbers(columns))
 
-    def place(self, row: int) -> str:
-        if self.row_names is None:
-            return f"row {self.first_row + row + 1}"
-        return f'sample "{self.row_names[row].as_py()}"'
+    @property
+    def places(self) -> Places:
+        return Places(self.first_row + 1, names=self.row_names)
 
 
 class MatrixTable(Table):

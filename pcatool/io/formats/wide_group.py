@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from pcatool.compute.rows import Array, spans
 from pcatool.io.formats.columnar import float_type_for
-from pcatool.io.table import BadCellError, Batch, Evidence
+from pcatool.io.table import BadCellError, Batch, Evidence, Places
 
 _BAND_CELLS = 1 << 18
 Read = Callable[[Iterable[Sequence[int]]], Iterator[Batch]]
@@ -83,5 +83,6 @@ class GroupRows(NamedTuple):
     def evidence(self, columns: Array) -> Evidence:
         return Evidence(*(matrix[self.span] for matrix in self.group.evidence(columns)))
 
-    def place(self, row: int) -> str:
-        return f"row {self.first_row + self.span.start + row + 1}"
+    @property
+    def places(self) -> Places:
+        return Places(self.first_row + self.span.start + 1)

@@ -12,7 +12,7 @@ import pyarrow as pa
 from pcatool.compute.rows import Array
 from pcatool.io import arrays
 from pcatool.io.notation import kind_of
-from pcatool.io.table import Batch
+from pcatool.io.table import Places
 from pcatool.wording import quoted
 
 _TOTALS = "total totals subtotal subtotals grand.total sum summe gesamt mean average avg"
@@ -43,7 +43,7 @@ class Stretch(NamedTuple):
     rows: int
     sums: Array
     name: str = ""
-    place: object = None
+    place: Places | None = None
     is_odd: bool = False  # Its name stands in a column of dates.
 
     def merge(self, other: "Stretch") -> "Stretch":
@@ -68,7 +68,7 @@ class FileRows(NamedTuple):
     largest: Stretch
 
     @staticmethod
-    def of(file: int, batch: Batch, values: Array, labels: Sequence[pa.Array], dates: pa.Array | None) -> "FileRows":
+    def of(file: int, places: Places, values: Array, labels: Sequence[pa.Array], dates: pa.Array | None) -> "FileRows":
         """`labels` are the columns of text, and `dates` the first column if it holds dates."""
         values = values[:, :_COLUMNS]
         sizes = values @ np.ones(values.shape[1], values.dtype)
@@ -85,7 +85,7 @@ class FileRows(NamedTuple):
 
         stretches, done = [], 0
         for row, mark in sorted(_marks(labels, dates).items()):
-            stretches += [*between(done, row), alone(row, *mark)._replace(place=batch.place(row))]
+            stretches += [*between(done, row), alone(row, *mark)._replace(place=places.of([row]))]
             done = row + 1
         ends = alone(0), alone(len(values) - 1), alone(int(np.abs(sizes).argmax()))
         return FileRows(file, stretches + between(done, len(values)), *ends)

@@ -7,13 +7,13 @@ from typing import NamedTuple
 from pcatool.errors import Cure, PcaError, Remedy
 from pcatool.io.columns.layout import Layout
 from pcatool.io.columns.mixture import MOST_WORDS, Mixture
+from pcatool.io.inspection.dropping import Dropped, patterns_in
 from pcatool.io.inspection.placeholders import Extremes
 from pcatool.io.inspection.totals import FileRows, Finding
 from pcatool.io.names import spelled
-from pcatool.io.stream.dropping import Dropped, patterns_in
 from pcatool.io.stream.inputs import Inputs
 from pcatool.records import Log
-from pcatool.wording import counted, listed, quoted
+from pcatool.wording import listed, quoted
 
 _MOST_FINDINGS = 50
 
@@ -42,8 +42,8 @@ class Inspection(NamedTuple):
             self.has_sound_file or other.has_sound_file or None in closed,
         )
 
-    def conclude(self, inputs: Inputs, layout: Layout, log: Log) -> list[str]:
-        """Ask or warn where there is cause, and return notes for the summary."""
+    def conclude(self, inputs: Inputs, layout: Layout, log: Log) -> None:
+        """Ask or warn where there is cause."""
         for warning in inputs.warnings:
             log.warn(warning)
         self._refuse_totals(inputs)
@@ -54,8 +54,6 @@ class Inspection(NamedTuple):
             items = [item for item in patterns_in([given])[1:] or [given.strip()] if item not in self.dropped.patterns]
             if items and given.strip() not in self.dropped.patterns:
                 log.warn(f"--drop-rows: no row has the label {listed([quoted(item) for item in items])}")
-        rows, names = self.dropped[:2]
-        return [f"{counted(rows, 'row')} left out: {', '.join(names)}"] if rows else []
 
     def _refuse_totals(self, inputs: Inputs) -> None:
         last = [rows.finding() for rows in self.open_files]

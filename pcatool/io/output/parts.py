@@ -9,7 +9,7 @@ from itertools import filterfalse
 from typing import NamedTuple, get_args
 
 from pcatool.errors import PcaError
-from pcatool.io.output.serialising import Encoded, Encoding
+from pcatool.io.output.serialising import Serialised, Serialiser
 from pcatool.io.output.targets import Target, hidden_beside, require_bucket, target_at, write_failures
 from pcatool.io.output.writers import write_all
 from pcatool.io.storage import remote
@@ -24,14 +24,14 @@ class PartWriter(NamedTuple):
     """What a worker needs in order to write a partition's rows."""
 
     staging: str
-    encoding: Encoding
+    serialiser: Serialiser
 
-    def write(self, key: Key, blocks: Iterable[Encoded]) -> tuple[str, bool]:
+    def write(self, key: Key, blocks: Iterable[Serialised]) -> tuple[str, bool]:
         """The part's name, and whether any text in it got an apostrophe."""
-        name = f"part-{key.file:05}-{key.partition:07}.{self.encoding.format}"
+        name = f"part-{key.file:05}-{key.partition:07}.{self.serialiser.format}"
         with ExitStack() as cleanup, write_failures(self.staging):
             target = target_at(f"{self.staging}/{name}", cleanup)
-            guarded = write_all(target, self.encoding, blocks)
+            guarded = write_all(target, self.serialiser, blocks)
             target.finish()
             target.publish()
         return name, guarded

@@ -31,14 +31,14 @@ _CODECS = {"gz": "gzip", "bz2": "bz2", "xz": "xz", "zst": "zstd"}
 _UNWRITTEN = {"xls", "xlsm", "ods", "npy", "npz", "json", "jsonl", "zip", "html", "png", "svg", "pdf", "h5"}
 
 
-class Encoded(NamedTuple):
+class Serialised(NamedTuple):
     data: Any  # Text as bytes; for the other formats, the frame.
     names: Sequence[str]
     guarded: bool = False  # Whether any text got an apostrophe.
 
 
 @dataclass(frozen=True)
-class Encoding:
+class Serialiser:
     format: TableFormat
     codec: str | None
     writing: Writing
@@ -48,14 +48,14 @@ class Encoding:
     def is_text(self) -> bool:
         return self.format in ("csv", "tsv")
 
-    def encode(self, frame: Frame) -> Encoded:
+    def serialise(self, frame: Frame) -> Serialised:
         if digits := self.writing.digits:
             parts = [rounded(part, digits) if isinstance(part, np.ndarray) else part for part in frame.parts]
             frame = Frame(frame.names, parts)
         if not self.is_text:
-            return Encoded(frame, frame.names)
+            return Serialised(frame, frame.names)
         if not frame.rows:
-            return Encoded(b"", frame.names)
+            return Serialised(b"", frame.names)
         # Every column's text ends in the delimiter; the last of each row then becomes the line end.
         columns, guarded = [], False
         for part in frame.parts:
@@ -69,7 +69,7 @@ class Encoding:
         text[offsets[1:] - 1] = ord("\n")
         if len(frame.names) == 1:  # An empty line would be no row at all.
             text = np.insert(text, np.repeat(offsets[:-1][np.diff(offsets) == 1], 2), ord('"'))
-        return Encoded(self._packed(text), frame.names, guarded)
+        return Serialised(self._packed(text), frame.names, guarded)
 
     def header(self, names: Sequence[str]) -> tuple[Array | bytes, bool]:
         cells, guarded = self._cells(arrays.texts_of(names))
@@ -113,7 +113,7 @@ class Encoding:
         return pa.Codec(self.codec, 1).compress(text, asbytes=True) if self.codec else text
 
 
-def encoding_for(location: str, writing: Writing) -> Encoding:
+def serialiser_for(location: str, writing: Writing) -> Serialiser:
     """By the extension; `--output-format` serves where that says nothing."""
     _, *extensions = location.rpartition("/")[2].lower().split(".")
     codec = _CODECS[extensions.pop()] if extensions and extensions[-1] in _CODECS else None
@@ -124,4 +124,4 @@ def encoding_for(location: str, writing: Writing) -> Encoding:
             f"{location}: pcatool does not write tables in this format",
             "use .parquet, .arrow, .xlsx, or .csv or .tsv, which may end in .gz, .zst, .bz2 or .xz",
         )
-    return Encoding(kind, codec, writing, "\t" if kind == "tsv" else ",")
+    return Serialiser(kind, codec, writing, "\t" if kind == "tsv" else ",")

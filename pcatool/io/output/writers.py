@@ -6,33 +6,33 @@ from typing import Any
 import pyarrow as pa
 
 from pcatool.io.output.frames import Frame, concatenated
-from pcatool.io.output.serialising import Encoded, Encoding
+from pcatool.io.output.serialising import Serialised, Serialiser
 from pcatool.io.output.targets import Target
 
 _ROW_GROUP_BYTES, _WIDE_ROW_GROUP_BYTES = 6 << 20, 128 << 20
 
 
-def write_all(target: Target, encoding: Encoding, blocks: Iterable[Encoded]) -> bool:
+def write_all(target: Target, serialiser: Serialiser, blocks: Iterable[Serialised]) -> bool:
     """Returns whether any text got an apostrophe."""
-    if encoding.is_text:
-        return _write_text(target, encoding, blocks)
-    if encoding.format == "xlsx":
+    if serialiser.is_text:
+        return _write_text(target, serialiser, blocks)
+    if serialiser.format == "xlsx":
         from pcatool.io.output.xlsx import SheetWriter
 
         writer: SheetWriter | _ColumnarWriter = SheetWriter(target)
     else:
-        writer = _ColumnarWriter(target, encoding.format)
+        writer = _ColumnarWriter(target, serialiser.format)
     for encoded in blocks:
         writer.write(encoded.data)
     writer.close()
     return False
 
 
-def _write_text(target: Target, encoding: Encoding, blocks: Iterable[Encoded]) -> bool:
+def _write_text(target: Target, serialiser: Serialiser, blocks: Iterable[Serialised]) -> bool:
     guarded = False
     for number, encoded in enumerate(blocks):
         if not number:
-            header, guarded = encoding.header(encoded.names)
+            header, guarded = serialiser.header(encoded.names)
             target.write(header)
         target.write(encoded.data)
         guarded |= encoded.guarded

@@ -16,26 +16,26 @@ from pcatool.io.table import REPEATED_HEADER, BadCellError, Batch, Table
 from pcatool.wording import quoted
 
 _MOST_JUDGED = 2000
+_NONE = np.empty(0, np.intp)
 
 
 @contextmanager
 def bad_cells_located(
-    table: Table, batch: Batch, features: Array | None = None, naming: Sequence[int] = ()
+    table: Table, batch: Batch, features: Array = _NONE, naming: Sequence[int] = ()
 ) -> Iterator[None]:
     """The cure is for all the `features` at once. The `naming` columns could name a row to leave out."""
     try:
         yield
     except BadCellError as bad:
         remedies = list(bad.remedies)
-        if not remedies and features is not None:
+        is_feature = bad.column in features
+        if not remedies and is_feature:
             columns = np.array([column for column in features.tolist() if column not in table.vector_widths])
             remedies = _remedies(table, batch, bad, columns, naming)
-        elif features is not None and bad.column in features and not any(isinstance(one, Cure) for one in remedies):
-            remedies += (
-                [] if bad.text else [Cure("to leave the column out", exclude=spelled(table.names, [bad.column]))]
-            )
+        elif is_feature and not bad.text and not any(isinstance(one, Cure) for one in remedies):
+            remedies.append(_without(table, np.array([bad.column])))
         what = f"{quoted(bad.text)} {bad.cause}" if bad.text else bad.cause
-        place = f"{table.name}, {batch.place(bad.row)}, column {quoted(table.names[bad.column])}"
+        place = f"{table.name}, {batch.places.of([bad.row])}, column {quoted(table.names[bad.column])}"
         raise PcaError(f"{place}: {what}", *remedies) from None
 
 

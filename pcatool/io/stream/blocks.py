@@ -1,7 +1,7 @@
 """Blocks: a table's rows with their roles applied."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -9,19 +9,20 @@ import numpy as np
 import pyarrow as pa
 
 from pcatool.compute.moments import LARGEST_VALUE
-from pcatool.compute.recipe import Steps, UnfitRowError
 from pcatool.compute.rows import Array, Rows
+from pcatool.compute.steps.step import UnfitRowError
 from pcatool.errors import Cure, PcaError
 from pcatool.io import arrays
 from pcatool.io.columns.layout import Layout, feature_columns, named_columns
 from pcatool.io.columns.mixture import Mixture
-from pcatool.io.columns.roles import DATES
+from pcatool.io.inspection.dropping import is_textual
 from pcatool.io.inspection.placeholders import Extremes, ends_of
 from pcatool.io.inspection.totals import FileRows
 from pcatool.io.inspection.whole_table import Inspection
 from pcatool.io.stream.bad_cells import bad_cells_located
-from pcatool.io.stream.dropping import Dropped, KeptRows, is_textual, rows_named
-from pcatool.io.table import BadCellError, Batch, Piece, Shape, Table
+from pcatool.io.stream.screening import Screened
+from pcatool.io.table import BadCellError, Piece, Places, Shape, Table
+from pcatool.records import Reason
 from pcatool.wording import listed, quoted
 
 _MOST_NAMING = 5  # Totals and counters are named in one of the first labels.
@@ -35,6 +36,21 @@ class Key(NamedTuple):
     number: int
 
 
+class Whence(NamedTuple):
+    """Where a block's rows come from."""
+
+    table: str
+    places: Places
+    names: pa.Array | None
+
+    def error_for(self, unfit: UnfitRowError) -> PcaError:
+        remedies, column = list(unfit.remedies), "" if unfit.column is None else f", column {quoted(str(unfit.column))}"
+        if not column and self.names is not None:
+            name = arrays.as_texts(self.names)[unfit.row].as_py()
+            remedies = [Cure("to leave it out", **{"drop_rows" if self.places.names is None else "exclude": [name]})]
+        return PcaError(f"{self.table}, {self.places.of([unfit.row])}{column}: {unfit.cause}", *remedies)
+
+
 @dataclass(frozen=True)
 class Block:
     key: Key
@@ -42,11 +58,12 @@ class Block:
     labels: tuple[pa.Array, ...]
     weights: Array | None
     complete: Array | None  # Which rows have every cell; None if all do.
+    whence: Whence
     inspection: Inspection
-
-    def with_values(self, values: Array) -> "Block":
-        """The same rows after filling cells or dropping columns."""
-        return replace(self, values=values, complete=None if self.complete is None else _complete(values))
+    past: Array | None = None  # The rows before it, if a step needs some.
+    steps_done: int = 0  # How many of the recipe's steps `values` has been through.
+    estimated: Array | None = None  # The cells that those filled.
+    early: int = 0  # Its first rows that have no values, for lack of a past.
 
     @property
     def counted(self) -> Array | None:
@@ -59,12 +76,16 @@ class Block:
         """A number in [0, 1) for each row, the same on every run, to draw samples by."""
         return np.random.default_rng(self.key).random(len(self.values))
 
-    def rows(self) -> Rows:
-        rows, counted = Rows(self.values, self.weights), self.counted
-        return rows if counted is None else rows.where(counted)
+    def rows(self, with_gaps: bool = False, among: Array | None = None) -> Rows:
+        kept = self.counted
+        if with_gaps:
+            kept = None if self.weights is None else self.weights > 0
+        for also in (among, np.arange(len(self.values)) >= self.early if self.early else None):
+            kept = also if kept is None else kept if also is None else kept & also
+        return Rows(self.values, self.weights).where(slice(None) if kept is None else kept)
 
 
-def _complete(values: Array) -> Array | None:
+def complete_rows(values: Array) -> Array | None:
     complete = np.asarray(~np.isnan(values).any(axis=1))
     return None if complete.all() else complete
 
@@ -79,9 +100,7 @@ class Rules(NamedTuple):
     """What every block must go through."""
 
     layout: Layout
-    steps: Steps
     shape: Shape
-    missing_numbers: list[float]
     refuse_missing: bool
 
 
@@ -142,82 +161,56 @@ class BlockReader:
     def _entry_count(self) -> int:
         return sum(self.table.vector_widths.get(column, 1) for column in self._at.features.tolist())
 
-    def tasks(self, partitions: range | None = None) -> Iterator[Task]:
+    def tasks(self, partitions: range | None = None, *, inspect: bool) -> Iterator[Task]:
         for piece in self.table.pieces(self._at.needed, self.rules.shape, partitions):
             key = Key(self.number, piece.partition, piece.number)
-            yield Task(key, piece.size, partial(self._block, key, piece))
+            yield Task(key, piece.size, partial(self._block, key, piece, inspect))
 
-    def _block(self, key: Key, piece: Piece) -> Block:
-        batch, at, layout = piece.load(), self._at, self.rules.layout
-        cells = {column: batch.label(column) for column in {*at.labels, *at.naming} if column is not None}
-        names = [cells[column] for column in at.naming]
-        unwanted = rows_named(names, layout.dropped_rows, batch.rows)
-        dropped = Dropped.of(names, layout.dropped_rows, unwanted, None if self.table.origin else piece.number)
-        if dropped.rows:
-            batch = KeptRows(batch, ~unwanted, self.table.style)
-            cells = {column: arrays.take(label, np.flatnonzero(~unwanted)) for column, label in cells.items()}
-        with bad_cells_located(self.table, batch, at.features, at.naming):
-            values = self._without_placeholders(batch.numbers(at.features))
-            if at.order is not None:
-                values = values[:, at.order]
-        with bad_cells_located(self.table, batch):
+    def _block(self, key: Key, piece: Piece, inspect: bool) -> Block:
+        table, at = self.table, self._at
+        batch = Screened(piece.load(), table.style, at.naming, self.rules.layout.dropped_rows)
+        whence = Whence(table.name, batch.places, batch.label(at.naming[0]) if at.naming else None)
+        with bad_cells_located(table, batch, at.features, at.naming):
+            values = batch.numbers(at.features)[:, slice(None) if at.order is None else at.order]
             weights = self._weights_in(batch) if at.weights else None
-        try:
-            # The extremes show any cell that is missing, infinite or too large.
-            ends = ends_of(values)
-            is_sound = bool((ends > -LARGEST_VALUE).all())
-            complete = None if is_sound else self._check_cells(values)
-            prepared = self.rules.steps.apply(values)
-        except UnfitRowError as unfit:
-            raise self._located(unfit, batch, [cells[column] for column in at.naming]) from None
-        labels = (pa.nulls(batch.rows) if column is None else cells[column] for column in at.labels)
-        block = Block(key, values, tuple(labels), weights, complete, self._inspect(batch, values, ends, cells, dropped))
-        return block if prepared is values else block.with_values(prepared)
+        ends = ends_of(values)  # They show any cell that is missing, infinite or too large.
+        complete = None if (ends > -LARGEST_VALUE).all() else self._check_cells(values, whence)
+        labels = tuple(pa.nulls(batch.rows) if column is None else batch.label(column) for column in at.labels)
+        inspection = self._inspect(batch, piece, values, ends, whence.places) if inspect else Inspection()
+        return Block(key, values, labels, weights, complete, whence, inspection)
 
-    def _located(self, unfit: UnfitRowError, batch: Batch, names: list[pa.Array]) -> PcaError:
-        remedies, features = list(unfit.remedies), self.rules.layout.features
-        column = "" if unfit.column is None else f", column {quoted(features[unfit.column])}"
-        if unfit.column is None and names:
-            name = arrays.as_texts(names[0])[unfit.row].as_py()
-            remedies = [Cure("to leave it out", **{"exclude" if self.table.is_transposed else "drop_rows": [name]})]
-        return PcaError(f"{self.table.name}, {batch.place(unfit.row)}{column}: {unfit.cause}", *remedies)
-
-    def _inspect(
-        self, batch: Batch, values: Array, ends: Array, cells: dict[int, pa.Array], dropped: Dropped
-    ) -> Inspection:
+    def _inspect(self, batch: Screened, piece: Piece, values: Array, ends: Array, places: Places) -> Inspection:
+        at, layout, dropped = self._at, self.rules.layout, batch.dropped
+        if not self.table.origin:
+            dropped = dropped._replace(positions=tuple((piece.number + np.flatnonzero(batch.unwanted)).tolist()))
         if not values.size or self.table.is_transposed:  # That was inspected as it is stored.
             return Inspection(dropped)
-        at, layout = self._at, self.rules.layout
-        texts = {column: arrays.as_texts(label) for column, label in cells.items() if is_textual(label.type)}
+        labels = {column: batch.label(column) for column in {*at.naming[:_MOST_NAMING], *at.watched}}
+        texts = {column: arrays.as_texts(label) for column, label in labels.items() if is_textual(label.type)}
         names = [texts[column] for column in at.naming[:_MOST_NAMING] if column in texts]
-        dates = texts.get(0) if layout.columns[0].reason == DATES or layout.columns[0].name.lower() == "date" else None
-        missing = self.table.style.missing
+        first, missing = layout.columns[0], self.table.style.missing
+        dates = texts.get(0) if first.reason == Reason.DATES or first.name.lower() == "date" else None
         return Inspection(
             dropped,
             Extremes.of(values, ends),
             [Mixture.estimated(texts[column], missing) if column in texts else Mixture(0, 0) for column in at.watched],
-            [FileRows.of(self.number, batch, values, names, dates)] if layout.seeks_totals else [],
+            [FileRows.of(self.number, places, values, names, dates)] if layout.seeks_totals else [],
         )
 
-    def _without_placeholders(self, values: Array) -> Array:
-        if not self.rules.missing_numbers:
-            return values
-        with np.errstate(over="ignore"):
-            return np.where(np.isin(values, np.array(self.rules.missing_numbers, values.dtype)), np.nan, values)
+    def _check_cells(self, values: Array, whence: Whence) -> Array | None:
+        def error(cells: Array, cause: str, cure: Cure) -> PcaError:
+            row, column = np.argwhere(cells)[0]
+            return whence.error_for(UnfitRowError(row, self.rules.layout.features[column], cause, cure))
 
-    def _check_cells(self, values: Array) -> Array | None:
         if (infinite := np.abs(values) > np.float64(LARGEST_VALUE)).any():
-            row, column = np.argwhere(infinite)[0]
             cure = Cure("to treat it as missing", na_values=list(map(str, np.unique(values[infinite])[:10].tolist())))
-            raise UnfitRowError(row, column, "the value is infinite or too large; the limit is 1e100", cure)
-        complete = _complete(values)
-        if self.rules.refuse_missing and complete is not None:
-            row, column = np.argwhere(np.isnan(values))[0]
-            raise UnfitRowError(row, column, "the cell is missing", Cure("to estimate it", missing="impute"))
+            raise error(infinite, "the value is infinite or too large; the limit is 1e100", cure)
+        if (complete := complete_rows(values)) is not None and self.rules.refuse_missing:
+            raise error(np.isnan(values), "the cell is missing", Cure("to estimate it", missing="impute"))
         return complete
 
-    def _weights_in(self, batch: Batch) -> Array:
-        weights = self._without_placeholders(batch.numbers(np.array(self._at.weights)))[:, 0].astype(np.float64)
+    def _weights_in(self, batch: Screened) -> Array:
+        weights = batch.numbers(np.array(self._at.weights))[:, 0].astype(np.float64)
         if (wrong := ~(np.isfinite(weights) & (weights >= 0))).any():
             cause = "a weight must be a number from 0 up"
             raise BadCellError(int(wrong.argmax()), self._at.weights[0], "", cause, "use 0 to leave a row out")

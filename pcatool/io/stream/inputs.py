@@ -2,15 +2,17 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
+from pcatool.compute.rows import Array
 from pcatool.errors import UsageError
 from pcatool.io.formats.implied import with_partition_keys
 from pcatool.io.formats.recognising import open_table
+from pcatool.io.inspection.dropping import patterns_in
 from pcatool.io.names import folded
-from pcatool.io.notation import missing_numbers
+from pcatool.io.notation import missing_words
 from pcatool.io.storage.locations import Location
 from pcatool.io.storage.origins import Origin, is_pipe
 from pcatool.io.storage.watch import WatchedInputs
-from pcatool.io.stream.dropping import patterns_in
+from pcatool.io.stream.looks import Look, looks_at
 from pcatool.io.table import Expectation, Table
 from pcatool.settings import Reading
 
@@ -28,7 +30,7 @@ class Inputs:
         *,
         keep_empty: bool = False,
     ) -> None:
-        self.reading, self._sources = reading, list(sources)
+        self.reading, self._sources, self._missing = reading, list(sources), missing_words(reading)
         self.files = WatchedInputs([source.path if isinstance(source, Location) else "" for source in sources])
         self._pipes = {} if pipes is None else pipes
         self.drop_lists, self.dropped_rows = drop_lists, patterns_in(drop_lists)
@@ -56,27 +58,32 @@ class Inputs:
 
     @property
     def notes(self) -> list[str]:
-        tables = (table for table in self._sources if isinstance(table, Table))
+        tables = (table for table in self._sources if not isinstance(table, Location))
         return list(dict.fromkeys(note for table in tables for note in table.notes))
 
     @property
     def warnings(self) -> list[str]:
-        return [warning for table in self._sources if isinstance(table, Table) for warning in table.warnings]
+        return [warning for table in self._sources if not isinstance(table, Location) for warning in table.warnings]
 
     @property
-    def missing_numbers(self) -> list[float]:
-        return missing_numbers(self.reading, self.first.style)
+    def expected_rows(self) -> float:
+        return self.first.expected_rows * len(self)
+
+    def looks(self, columns: Array) -> Iterator[Look]:
+        return looks_at(iter(self), self.first.names, columns, self.naming, self.dropped_rows)
 
     def table(self, number: int) -> Table:
         source = self._sources[number]
-        if isinstance(source, Table):
-            return source
+        if isinstance(source, Location):
+            source = self._sources[number] = self._open(number, source)
+        source.style.missing = self._missing  # A table in memory was made before a model's words were known.
+        return source
+
+    def _open(self, number: int, source: Location) -> Table:
         origin = self._pipes.get(source.path) or self.files.open(number)
         if not origin.repeatable:
             self._pipes[source.path] = origin
-        table = with_partition_keys(open_table(origin, self.reading, self._expected), source.partition)
-        self._sources[number] = table
-        return table
+        return with_partition_keys(open_table(origin, self.reading, self._expected), source.partition)
 
     def stop_recording(self) -> None:
         """Say that the open tables are now being read for the last time, should they be pipes."""

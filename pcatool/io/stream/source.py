@@ -1,20 +1,41 @@
 """The input as a sequence of blocks that is the same on every pass."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple, TypeVar
 
-from pcatool.compute.recipe import Steps
+from pcatool.compute.rows import Array
 from pcatool.errors import Cure, PcaError
 from pcatool.io.columns.layout import Layout
-from pcatool.io.stream.blocks import BlockReader, Rules, Task
+from pcatool.io.inspection.whole_table import Inspection
+from pcatool.io.stream.blocks import Block, BlockReader, Rules, Task
 from pcatool.io.stream.inputs import Inputs
 from pcatool.io.stream.store import BlockStore
 from pcatool.io.table import Shape
+from pcatool.records import Log
 from pcatool.settings import DELIMITER_NAMES
 from pcatool.wording import listed
 
+T = TypeVar("T")
 WORKING_BYTES_PER_CELL = 64  # A worker's peak while it parses and reduces a block.
 _FEWEST_CELLS = 1 << 18
 _MOST_TEXT_CELLS, _MOST_CELLS = 1 << 19, 1 << 21
+
+
+class Feed(NamedTuple):
+    """What happens to each block once, between its reader and all the passes."""
+
+    prepare: Callable[[Block], Block] | None = None
+    past_rows: int = 0
+
+    def tasks(self, tasks: Iterator[Task], past: Array | None = None) -> Iterator[Task]:
+        if prepare := self.prepare:
+            tasks = (task._replace(load=partial(lambda load: prepare(load()), task.load)) for task in tasks)
+        if not self.past_rows:
+            return tasks
+        from pcatool.io.stream.past import with_past
+
+        return with_past(tasks, self.past_rows, past)
 
 
 class Source:
@@ -23,24 +44,25 @@ class Source:
         inputs: Inputs,
         layout: Layout,
         memory: int,
-        steps: Steps | None = None,
+        log: Log,
+        feed: Feed = Feed(),  # noqa: B008
         *,
+        keep_share: float = 0,
+        spill: bool = True,
         refuse_missing: bool = False,
         output_width: int = 0,
-        needs_features: bool = True,
     ) -> None:
-        if needs_features and not layout.features:
-            raise _no_features(inputs, layout)
-        self.inputs, self.layout, self._memory = inputs, layout, memory
+        """For later passes, blocks are kept in `keep_share` of the memory and then, with `spill`, on the disk."""
+        self.inputs, self.layout, self.feed, self._log = inputs, layout, feed, log
         width = max(len(layout.features) + len(layout.labels), output_width, 1)
         # Merging a scatter matrix must cost little beside computing it, so wide blocks are taller.
         cells = min(max(4 * width**2, _FEWEST_CELLS), _MOST_TEXT_CELLS if inputs.first.is_text else _MOST_CELLS)
         self.shape = Shape(min(cells, memory // (4 * WORKING_BYTES_PER_CELL)), width)
-        steps = steps or Steps(layout.features)
-        rules = Rules(layout, steps, self.shape, inputs.missing_numbers, refuse_missing)
-        self._readers = [BlockReader(0, inputs.first, rules)]
-        self._store: BlockStore | None = None
-        self._stored = False
+        self._readers = [BlockReader(0, inputs.first, Rules(layout, self.shape, refuse_missing))]
+        self.inspection: Inspection | None = None  # Set by the first pass.
+        self._store = None
+        if keep_share and (len(inputs) > 20 or not inputs.repeatable or inputs.first.is_worth_storing()):
+            self._store = BlockStore(int(keep_share * memory), use_disk=spill or not inputs.repeatable)
 
     @property
     def size(self) -> float | None:
@@ -49,13 +71,13 @@ class Source:
         return None if None in sizes else sum(filter(None, sizes)) * len(self.inputs) / len(sizes)
 
     @property
-    def expected_rows(self) -> float:
-        return self.inputs.first.expected_rows * len(self.inputs)
-
-    @property
     def is_small(self) -> bool:
         """Whether it is all one block or so, which is not worth starting threads for."""
-        return self.expected_rows <= self.shape.rows()
+        return self.inputs.expected_rows <= self.shape.rows()
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self.inputs.notes, *(self.inspection.dropped.notes if self.inspection else ())]
 
     def readers(self) -> Iterator[BlockReader]:
         first = self._readers[0]
@@ -64,37 +86,50 @@ class Source:
                 self._readers.append(BlockReader(number, self.inputs.table(number), first.rules, first))
             yield self._readers[number]
 
-    def keep_blocks(self, memory_share: float, *, surely_needed: bool) -> None:
-        """Store the blocks of the next pass. The disk is used if they are needed, or could not be read again."""
-        repeatable = self.inputs.repeatable
-        if self.inputs.first.is_worth_storing() or len(self.inputs) > 20 or not repeatable:
-            self._store = BlockStore(int(memory_share * self._memory), use_disk=surely_needed or not repeatable)
-
-    def tasks(self) -> Iterator[Task]:
-        if self._store and self._stored:
-            yield from self._store.tasks()
-            return
-        for reader in self.readers():
-            self.inputs.stop_recording()
-            for task in reader.tasks():
-                yield self._store.keeping(task) if self._store else task
-
-    def end_pass(self) -> None:
-        """To be called when every task of a pass has run."""
-        if not self._stored:
+    def scan(self, run: Callable[[Iterator[Task]], Iterator[tuple[Inspection, T]]]) -> Iterator[T]:
+        """One pass. `run` does the tasks, or the same work elsewhere, and gives the results in order."""
+        store, inspection = self._store, Inspection()
+        is_stored = store is not None and store.is_complete
+        for part, result in run(store.tasks() if store and is_stored else self._read()):
+            inspection = inspection.merge(part)
+            yield result
+        if not is_stored:
             self.inputs.files.require_unchanged()
-        if self._store and not self._store.usable:
-            self._store = None
-        self._stored = self._store is not None
+            self._store = store and store.completed()
+        if self.inspection is None:
+            inspection.conclude(self.inputs, self.layout, self._log)
+            self.inspection = inspection
+
+    def blocks(self, advance: Callable[[float], object] = float) -> Iterator[Block]:
+        """One pass in this thread. `advance` is told of its progress."""
+
+        def run(tasks: Iterator[Task]) -> Iterator[tuple[Inspection, Block]]:
+            for task in tasks:
+                yield (block := task.load()).inspection, block
+                advance(task.size)
+
+        return self.scan(run)
+
+    def _read(self) -> Iterator[Task]:
+        def tasks() -> Iterator[Task]:
+            for reader in self.readers():
+                self.inputs.stop_recording()
+                yield from reader.tasks(inspect=self.inspection is None)
+
+        fed = self.feed.tasks(tasks())
+        yield from self._store.keeping(fed) if self._store else fed
 
 
-def _no_features(inputs: Inputs, layout: Layout) -> PcaError:
-    if not inputs.first.sample([0], 1).rows if inputs.first.names else True:
-        return no_rows_error(inputs.name)
+def require_features(inputs: Inputs, layout: Layout) -> None:
+    if layout.features:
+        return
+    if not inputs.first.names or not (start := inputs.first.sample([0], 1)).rows:
+        raise no_rows_error(inputs.name)
     roles = listed([f"{column.name or 'the first'} ({column.reason})" for column in layout.columns])
-    cell = str(inputs.first.sample([0], 1).label(0)[0].as_py()) if inputs.first.details.get("delimiter") else ""
-    marks = [name for mark, name in DELIMITER_NAMES.items() if mark in cell]
-    return PcaError(
+    marks = [
+        name for mark, name in DELIMITER_NAMES.items() if inputs.first.delimiter and mark in str(start.label(0)[0])
+    ]
+    raise PcaError(
         f"{inputs.name} has no numeric column to analyse; it has {roles}",
         *(Cure(f"if a {mark} separates the cells", delimiter=mark) for mark in marks),
         "`pcatool columns` shows how it was read",

@@ -4,14 +4,15 @@ import os
 import pickle
 import threading
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import IO
 
 import numpy as np
 
+from pcatool.io.inspection.whole_table import Inspection
 from pcatool.io.stream.blocks import Block, Key, Task
-from pcatool.io.stream.decimals import as_wholes
 
 _DISK_RESERVE = 0.05  # The share of the temporary disk that is left to others.
 
@@ -21,67 +22,64 @@ class BlockStore:
 
     def __init__(self, memory: int, *, use_disk: bool) -> None:
         self._memory, self._use_disk = memory, use_disk
-        self._tasks: dict[Key, Task] = {}
+        self._tasks: dict[Key, Task] | None = {}  # None once it has given up.
         self._lock = threading.Lock()
         self._file: IO[bytes] | None = None
         self._file_size = self._disk = 0
-        self.usable = True
+        self.is_complete = False
+
+    def keeping(self, tasks: Iterator[Task]) -> Iterator[Task]:
+        return (task._replace(load=partial(self._load_and_keep, task)) for task in tasks)
+
+    def completed(self) -> "BlockStore | None":
+        """At the end of a pass; None if it does not have all the blocks."""
+        self.is_complete = bool(self._tasks)
+        return self if self.is_complete else None
 
     def tasks(self) -> Iterator[Task]:
-        return (self._tasks[key] for key in sorted(self._tasks))
-
-    def keeping(self, task: Task) -> Task:
-        return task._replace(load=partial(self._load_and_keep, task))
+        return (task for _, task in sorted((self._tasks or {}).items()))
 
     def _load_and_keep(self, task: Task) -> Block:
         block = task.load()
-        if self.usable:
-            try:
-                self._keep(block, task.size)
-            except OSError:
-                self.usable = False
-        if not self.usable:
-            self._tasks.clear()
-            self._file = None
+        if (tasks := self._tasks) is not None:
+            kept = replace(block, inspection=Inspection())
+            with self._lock:
+                self._memory -= block.values.nbytes + sum(label.nbytes for label in block.labels)
+                fits = self._memory >= 0
+            if load := (lambda: kept) if fits else self._written(kept):
+                tasks[task.key] = task._replace(load=load)
+            else:
+                self._tasks = self._file = None
         return block
 
-    def _keep(self, block: Block, size: float) -> None:
-        with self._lock:
-            self._memory -= block.values.nbytes + sum(label.nbytes for label in block.labels)
-            fits = self._memory >= 0
-        self._tasks[block.key] = Task(block.key, size, (lambda: block) if fits else self._written(block))
+    def _written(self, block: Block) -> Callable[[], Block] | None:
+        """How to read it back, unless the disk has no room."""
+        by_columns = block.values.flags.f_contiguous
+        matrix = np.ascontiguousarray(block.values.T if by_columns else block.values)
+        head = pickle.dumps((replace(block, values=np.empty(0)), matrix.shape, matrix.dtype, by_columns))
+        size = len(head) + matrix.nbytes
+        with suppress(OSError):
+            file, offset = self._reserve(size)
+            if file and os.pwritev(file.fileno(), [head, matrix.reshape(-1).data], offset) == size:
+                return partial(_read_block, file, offset, len(head))
+        return None
 
-    def _written(self, block: Block) -> Callable[[], Block]:
-        matrix, decimals = as_wholes(block.values, block.complete) or (block.values, None)
-        by_columns = matrix.flags.f_contiguous
-        matrix = np.ascontiguousarray(matrix.T if by_columns else matrix)
-        head = pickle.dumps((replace(block, values=np.empty(0)), decimals, matrix.shape, matrix.dtype, by_columns))
-        total = len(head) + matrix.nbytes
-        file, offset = self._reserve(total)
-        if os.pwritev(file.fileno(), [head, matrix.reshape(-1).data], offset) < total:
-            raise OSError("the temporary disk is full")
-        return partial(_read_block, file, offset, len(head))
-
-    def _reserve(self, size: int) -> tuple[IO[bytes], int]:
+    def _reserve(self, size: int) -> tuple[IO[bytes] | None, int]:
         with self._lock:
-            if self._use_disk and self._file is None:
+            if self._use_disk and not self._file_size:
                 import tempfile
 
                 self._file = tempfile.TemporaryFile()  # noqa: SIM115  (closed when the last task goes)
                 disk = os.fstatvfs(self._file.fileno())
                 free = disk.f_bavail * disk.f_frsize
                 self._disk = int(max(free - _DISK_RESERVE * disk.f_blocks * disk.f_frsize, free / 2))
-            file = self._file
-            if file is None or self._file_size + size > self._disk:
-                raise OSError("no room for the block")
             self._file_size += size
-            return file, self._file_size - size
+            return self._file if self._file_size <= self._disk else None, self._file_size - size
 
 
 def _read_block(file: IO[bytes], offset: int, length: int) -> Block:
-    rest, decimals, shape, dtype, by_columns = pickle.loads(os.pread(file.fileno(), length, offset))
+    rest, shape, dtype, by_columns = pickle.loads(os.pread(file.fileno(), length, offset))
     matrix = np.empty(shape, dtype)
     os.preadv(file.fileno(), [matrix.reshape(-1).data], offset + length)
-    matrix = matrix.T if by_columns else matrix
-    block: Block = replace(rest, values=decimals.values(matrix) if decimals else matrix)
+    block: Block = replace(rest, values=matrix.T if by_columns else matrix)
     return block

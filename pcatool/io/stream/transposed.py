@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial, reduce
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,18 +12,15 @@ from pcatool.compute.rows import Array, spans
 from pcatool.errors import PcaError
 from pcatool.io import arrays
 from pcatool.io.formats.matrix import MatrixBatch
-from pcatool.io.inspection.whole_table import Inspection
 from pcatool.io.stream.blocks import Block
 from pcatool.io.stream.source import Source, no_rows_error
 from pcatool.io.table import Piece, Shape, Table
-from pcatool.records import Log
 from pcatool.wording import listed, quoted
 
 
 class _Rows(NamedTuple):
     labels: tuple[pa.Array, ...]
     filled: Array
-    inspection: Inspection
 
 
 class TransposedTable(Table):
@@ -37,27 +34,24 @@ class TransposedTable(Table):
         source: Source,
         scan: Callable[[Source, Callable[[Block], _Rows]], Iterator[_Rows]],
         memory: int,
-        log: Log,
         wanted: Sequence[str] = (),
     ) -> None:
         """`scan` runs a function over a source's blocks, in parallel and in order. `wanted` are a model's names."""
-        source.keep_blocks(1 / 4, surely_needed=True)
         inputs, layout, parts = source.inputs, source.layout, list(scan(source, _rows_of))
         filled = np.concatenate([part.filled for part in parts])
         if not filled.size:
             raise no_rows_error(inputs.name)
-        notes = reduce(Inspection.merge, (part.inspection for part in parts)).conclude(inputs, layout, log)
         label, names = _feature_names(layout.labels, parts, set(wanted))
         if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
             _refuse_repeats(inputs.name, label, set(repeated), wanted)
         names = [name or f"row_{row + 1}" for row, name in enumerate(names or [""] * len(filled))]
         super().__init__(inputs.name, [*names, "sample"])
         self.label_reasons[len(names)] = "sample names"
-        self.stored, self._source, self._filled, self._memory = layout, source, filled, memory
+        self._source, self._filled, self._memory = source, filled, memory
         self._samples = arrays.texts_of(layout.features)
         self.size = self.expected_rows = len(self._samples)
         self.details, self.style = inputs.first.details, inputs.first.style
-        self.notes[:0] = [*inputs.notes, *notes, f"samples in columns ({listed(layout.features, 3)})"]
+        self.notes[:0] = [*source.notes, f"samples in columns ({listed(layout.features, 3)})"]
         if unused := [column.name for column in layout.others if column.name != label]:
             self.notes.append(f"not samples: {listed(unused)}")
 
@@ -69,10 +63,7 @@ class TransposedTable(Table):
         step = min(shape.rows(features), len(self._samples))
         # One pass over the stored blocks gathers as many samples as the memory allows.
         for band in spans(len(self._samples), max(self._memory // (64 * features * step), 1) * step):
-            blocks = [task.load().values[:, band].copy() for task in self._source.tasks()]
-            self._source.end_pass()
-            values = np.concatenate(blocks).T
-            del blocks
+            values = np.concatenate([block.values[:, band].copy() for block in self._source.blocks()]).T
             for rows in spans(len(values), step):
                 first = band.start + rows.start
                 names = self._samples.slice(first, rows.stop - rows.start)
@@ -80,7 +71,7 @@ class TransposedTable(Table):
 
 
 def _rows_of(block: Block) -> _Rows:
-    return _Rows(block.labels, np.asarray(~np.isnan(block.values).all(axis=1)), block.inspection)
+    return _Rows(block.labels, np.asarray(~np.isnan(block.values).all(axis=1)))
 
 
 def _feature_names(labels: Sequence[str], parts: list[_Rows], wanted: set[str]) -> tuple[str | None, list[str]]:

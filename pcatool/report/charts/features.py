@@ -41,7 +41,7 @@ def scree(model: Model) -> Chart:
     advice = advice_for(model)
     signal = advice.get("noise edge")
     count = min(max(model.k + 3, min((signal or 0) + 3, 40), 10), 100)
-    shares = np.append(model.explained, model.spectrum[model.k :])[:count] / model.total_variance
+    shares = np.append(model.basis.explained, model.spectrum[model.k :])[:count] / model.total_variance
     rows = [
         {"n": at + 1, "share": short(share), "total": short(total), "kind": "kept" if at < model.k else "not kept"}
         for at, (share, total) in enumerate(zip(shares, np.cumsum(shares), strict=True))
@@ -68,7 +68,7 @@ def scree(model: Model) -> Chart:
         ),
     ]
     # Rotation shares the variance out anew, so among rotated bars the edge would mean nothing.
-    if signal and signal < len(rows) and (model.rotation is None or signal >= model.k):
+    if signal and signal < len(rows) and (not model.basis.rotation or signal >= model.k):
         edge = {"value": WIDTH * signal / len(rows)}
         side = 1 if signal < 0.7 * len(rows) else -1
         note = {
@@ -185,7 +185,7 @@ def loadings(model: Model) -> Chart:
     weights = loadings_of(model)[:, :4]
     titles = [axis_title(model, at) for at in range(weights.shape[1])]
     sentences = []
-    for name, column in zip(model.names[:2], weights.T, strict=False):
+    for name, column in zip(model.basis.names[:2], weights.T, strict=False):
         top = [at for at in np.argsort(-np.abs(column))[:4] if abs(column[at]) > 0.5 * np.abs(column).max()]
         sides = [
             f"{verb} with {in_words(names)}"

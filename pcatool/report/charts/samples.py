@@ -29,7 +29,7 @@ from pcatool.report.charts.style import (
     short,
     zero_lines,
 )
-from pcatool.report.row_sample import MISSING, OTHER, Coloring, Portrait
+from pcatool.report.row_sample import MISSING, OTHER, Coloring, RowSample
 from pcatool.wording import counted
 
 POINTS = "points"  # The name under which the charts find their shared rows.
@@ -37,13 +37,13 @@ _NAMED_OUTLIERS = 6
 _MOST_NAMED_POINTS = 32
 
 
-def point_rows(portrait: Portrait) -> list[Spec]:
-    coloring = portrait.coloring()
+def point_rows(sample: RowSample) -> list[Spec]:
+    coloring = sample.coloring()
     group_number = {group: at for at, group in enumerate(coloring.groups)} if coloring else {}
     rows = []
-    for at, scores in enumerate(portrait.scores.tolist()):
-        described = [f"{plain(label.name, 20)}: {plain(label.texts[at] or '', 32)}" for label in portrait.labels[:4]]
-        row: Spec = {"n": int(portrait.row_numbers[at]), "t2": short(portrait.t2[at]), "q": short(portrait.q[at])}
+    for at, scores in enumerate(sample.scores.tolist()):
+        described = [f"{plain(label.name, 20)}: {plain(label.texts[at] or '', 32)}" for label in sample.labels[:4]]
+        row: Spec = {"n": int(sample.row_numbers[at]), "t2": short(sample.t2[at]), "q": short(sample.q[at])}
         row |= {f"s{component}": short(score) for component, score in enumerate(scores)}
         row["tip"] = "\n".join([f"row {row['n']}", *(text.removeprefix(": ") for text in described)])
         if coloring:
@@ -53,11 +53,11 @@ def point_rows(portrait: Portrait) -> list[Spec]:
     return rows
 
 
-def _points(portrait: Portrait, x: Spec, y: Spec, *, fade: float = 1.0) -> Spec:
-    count = len(portrait.scores)
+def _points(sample: RowSample, x: Spec, y: Spec, *, fade: float = 1.0) -> Spec:
+    count = len(sample.scores)
     size, opacity = (48, 0.85) if count <= 100 else (32, 0.75) if count <= 600 else (16, 0.65)
     mark = {"type": "point", "filled": True, "size": size, "opacity": opacity * fade, "color": BLUE, "invalid": "show"}
-    encoding = {"x": x, "y": y, "tooltip": {"field": "tip"}} | _color_encoding(portrait.coloring())
+    encoding = {"x": x, "y": y, "tooltip": {"field": "tip"}} | _color_encoding(sample.coloring())
     return {"data": {"name": POINTS}, "mark": mark, "encoding": encoding}
 
 
@@ -84,20 +84,20 @@ def _color_encoding(coloring: Coloring | None) -> Spec:
     }
 
 
-def sample_note(portrait: Portrait) -> str:
-    shown = len(portrait.scores)
-    return f"A seeded random sample of {shown:,} of {portrait.rows:,} rows." if shown < portrait.rows else ""
+def sample_note(sample: RowSample) -> str:
+    shown = len(sample.scores)
+    return f"A seeded random sample of {shown:,} of {sample.rows:,} rows." if shown < sample.rows else ""
 
 
-def scores(model: Model, portrait: Portrait, *, still: bool) -> Chart:
+def scores(model: Model, sample: RowSample, *, still: bool) -> Chart:
     """A `still` picture has no tooltips, so a few points get their names."""
     axes = [
         number(f"s{at}", axis_title(model, at), zero=False, padding=12, nice=False) for at in range(min(model.k, 2))
     ]
     x, y = axes if model.k > 1 else (number("n", "Row", zero=False), axes[0])
     names: list[Spec] = []
-    if still and model.k > 1 and len(portrait.scores) <= _MOST_NAMED_POINTS and (texts := portrait.distinct_label()):
-        plane = portrait.scores[:, :2]
+    if still and model.k > 1 and len(sample.scores) <= _MOST_NAMED_POINTS and (texts := sample.distinct_label()):
+        plane = sample.scores[:, :2]
         margin = 0.12 * np.where(np.ptp(plane, axis=0) > 0, np.ptp(plane, axis=0), 1.0)
         low, high = plane.min(axis=0) - margin, plane.max(axis=0) + margin
         for at, axis in enumerate(axes):
@@ -105,27 +105,27 @@ def scores(model: Model, portrait: Portrait, *, still: bool) -> Chart:
         places = [(WIDTH * across, HEIGHT * (1 - up)) for across, up in ((plane - low) / (high - low)).tolist()]
         names = name_layers([plain(text, 20) for text in texts], places, (WIDTH, HEIGHT))
     reading = f"Each point is a row. This view shows {model.ratios[:2].sum():.1%} of the variance."
-    coloring = portrait.coloring()
-    for found in portrait.associations:
+    coloring = sample.coloring()
+    for found in sample.associations:
         if coloring and found.label == coloring.name:
             shares = in_words(
-                [f"{share:.0%} of {name}" for share, name in zip(found.strength[:2], model.names, strict=False)]
+                [f"{share:.0%} of {name}" for share, name in zip(found.strength[:2], model.basis.names, strict=False)]
             )
             reading += f" The colour, {plain(found.label)}, accounts for {shares}."
-    return Chart("Scores", reading, layered(_points(portrait, x, y), *zero_lines()[model.k == 1 :], *names))
+    return Chart("Scores", reading, layered(_points(sample, x, y), *zero_lines()[model.k == 1 :], *names))
 
 
-def biplot(model: Model, portrait: Portrait) -> Chart:
+def biplot(model: Model, sample: RowSample) -> Chart:
     """Scores of unit variance with scaled loadings, on equal axes, so that angles can be read."""
-    deviations = model.score_deviations[:2]
-    reach = short(1.08 * np.abs(portrait.scores[:, :2] / deviations).max()) or 1.0
+    deviations = model.basis.deviations[:2]
+    reach = short(1.08 * np.abs(sample.scores[:, :2] / deviations).max()) or 1.0
     x, y = (
         number(f"u{at}", f"{axis_title(model, at)}, standardised", domain=[-reach, reach], nice=False)
         for at in range(2)
     )
-    points = _points(portrait, x, y, fade=0.6)
+    points = _points(sample, x, y, fade=0.6)
     points["transform"] = [{"calculate": f"datum.s{at} / {float(deviations[at])}", "as": f"u{at}"} for at in range(2)]
-    tips = model.scaled_loadings[:, :2]
+    tips = model.basis.pattern[:, :2]
     lengths = np.linalg.norm(tips, axis=1)
     reading = (
         "Rows that lie far along an arrow have high values of that feature. "
@@ -135,23 +135,23 @@ def biplot(model: Model, portrait: Portrait) -> Chart:
     return Chart("Biplot", reading, layered(points, *zero_lines(), *arrows, width=SQUARE, height=SQUARE))
 
 
-def outliers(portrait: Portrait, limits: Limits) -> Chart:
-    excess: Array = np.maximum(portrait.t2 / limits.t2, portrait.q / limits.q)
+def outliers(sample: RowSample, limits: Limits) -> Chart:
+    excess: Array = np.maximum(sample.t2 / limits.t2, sample.q / limits.q)
     worst = np.argsort(-excess)[: min(np.count_nonzero(excess > 1), _NAMED_OUTLIERS)]
-    all_names = portrait.distinct_label() or [f"row {number}" for number in portrait.row_numbers]
+    all_names = sample.distinct_label() or [f"row {number}" for number in sample.row_numbers]
     names = [plain(all_names[at], 20) for at in worst]
     # Square-root axes keep the bulk of the rows readable beside a far outlier.
     right, top = (
-        short(1.25 * max(values.max(), limit)) for values, limit in ((portrait.t2, limits.t2), (portrait.q, limits.q))
+        short(1.25 * max(values.max(), limit)) for values, limit in ((sample.t2, limits.t2), (sample.q, limits.q))
     )
     x = number("t2", "T² (distance within the components)", type="sqrt", domain=[0, right], nice=False)
     y = number("q", "Q (distance from the components)", type="sqrt", domain=[0, top], nice=False)
     y["axis"] = {} if 1e-3 < top < 1e7 else {"format": "~e"}
-    places = [(WIDTH * (portrait.t2[at] / right) ** 0.5, HEIGHT * (1 - (portrait.q[at] / top) ** 0.5)) for at in worst]
+    places = [(WIDTH * (sample.t2[at] / right) ** 0.5, HEIGHT * (1 - (sample.q[at] / top) ** 0.5)) for at in worst]
     rule = {"type": "rule", "color": VERMILION, "strokeDash": [5, 3]}
     note = {"type": "text", "color": VERMILION, "baseline": "bottom", "dy": -3}
     spec = layered(
-        _points(portrait, x, y),
+        _points(sample, x, y),
         layer([{}], rule, x={"datum": limits.t2}),
         layer([{}], rule, y={"datum": limits.q}),
         layer(
@@ -170,9 +170,9 @@ def outliers(portrait: Portrait, limits: Limits) -> Chart:
     return Chart("Rows that stand out", reading, spec)
 
 
-def association(model: Model, portrait: Portrait) -> Chart:
-    found = sorted(portrait.associations, key=lambda one: -one.strength.max())[:12]
-    names = model.names[:8]
+def association(model: Model, sample: RowSample) -> Chart:
+    found = sorted(sample.associations, key=lambda one: -one.strength.max())[:12]
+    names = model.basis.names[:8]
     rows = [
         {"label": f"{plain(one.label)}{' ' * at}", "component": name, "share": short(share)}
         for at, one in enumerate(found)
@@ -200,7 +200,7 @@ def association(model: Model, portrait: Portrait) -> Chart:
     reading = (
         "Each cell is the share of a component's variance that a label accounts for: "
         "η² for groups, r² for numbers. "
-        f"The strongest link is {plain(best.label)} with {model.names[int(best.strength.argmax())]} "
+        f"The strongest link is {plain(best.label)} with {model.basis.names[int(best.strength.argmax())]} "
         f"({best.strength.max():.0%})."
     )
     return Chart("Labels and components", reading, spec)

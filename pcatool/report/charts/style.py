@@ -48,7 +48,7 @@ def plain(text: str, width: int = 28) -> str:
 
 
 def axis_title(model: Model, component: int) -> str:
-    return f"{model.names[component]} ({model.ratios[component]:.1%})"
+    return f"{model.basis.names[component]} ({model.ratios[component]:.1%})"
 
 
 def number(field: str, title: str | None = None, **scale: object) -> Spec:

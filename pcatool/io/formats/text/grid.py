@@ -1,7 +1,6 @@
 """From scanned cells to rows of one width: blank rows and comments go, and any other misfit is a fault."""
 
 import re
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -17,14 +16,15 @@ _LONGEST_PREAMBLE, _LONGEST_FOOTER = 100, 12
 
 
 class Grid:
-    def __init__(self, text: Array, bounds: Array, width: int, syntax: Syntax) -> None:
-        self.text, self.bounds, self.width, self.syntax = text, bounds, width, syntax
+    def __init__(self, text: Array, bounds: Array, width: int, syntax: Syntax, is_dense: bool = False) -> None:
+        """`is_dense` says that each line of the text is one row."""
+        self.text, self.bounds, self.width, self.syntax, self._is_dense = text, bounds, width, syntax, is_dense
         self.starts = bounds[:-1:2].reshape(-1, width)
         self.ends = bounds[1::2].reshape(-1, width)
         self.rows = len(self.starts)
 
     def head(self, rows: int) -> "Grid":
-        return Grid(self.text, self.bounds[: 2 * rows * self.width + 1], self.width, self.syntax)
+        return Grid(self.text, self.bounds[: 2 * rows * self.width + 1], self.width, self.syntax, self._is_dense)
 
     def texts(self, cells: Array) -> pa.Array:
         """The cells at these flat positions, as they were meant."""
@@ -38,13 +38,11 @@ class Grid:
         """The flat positions of these columns' cells, row by row."""
         return np.add.outer(np.arange(self.rows) * self.width, columns).ravel()
 
-    @cached_property
-    def _line_ends(self) -> Array:
-        return np.flatnonzero(line_ends(self.text.tobytes()))
-
-    def line_of(self, row: int) -> int:
-        """Counted from 1 at the start of the text."""
-        return int(np.searchsorted(self._line_ends, self.starts[row, 0])) + 1
+    def lines(self) -> Array | None:
+        """Each row's line, counted from 0; None where that is its own number."""
+        if self._is_dense:
+            return None
+        return np.searchsorted(np.flatnonzero(line_ends(self.text.tobytes())), self.starts[:, 0])
 
 
 def is_comment(row: list[bytes], width: int) -> bool:
@@ -73,7 +71,7 @@ def grid_of(cells: Cells, width: int, *, keep_empty: bool) -> Grid:
     hashed = opens_with_comment_sign(cells, firsts)
     maybe_blank = (cells.ends[firsts] == first_starts) | (cells.text[first_starts] <= 32)
     if not (hashed.any() or maybe_blank.any() or (counts != width).any()):
-        return Grid(cells.text, cells.bounds, width, syntax)
+        return Grid(cells.text, cells.bounds, width, syntax, not cells.spans_lines)
 
     filled = cells.ends > cells.starts
     keep = np.logical_or.reduceat(filled, firsts)

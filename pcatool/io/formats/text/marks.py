@@ -13,6 +13,7 @@ from pcatool.io import arrays
 from pcatool.io.formats.text.grid import Grid
 from pcatool.io.formats.text.numbers import looks_numeric
 from pcatool.io.notation import SIGNS, NumberStyle, is_unit, suffix_of
+from pcatool.io.table import Places
 from pcatool.records import Notation
 from pcatool.settings import Reading
 from pcatool.wording import quoted
@@ -52,7 +53,7 @@ class Marks(NamedTuple):
         return bool((self.of[mark].unclear * self.short).any())
 
 
-def marks_in(grid: Grid, columns: Array, first_line: int) -> Marks:
+def marks_in(grid: Grid, columns: Array, start: Places) -> Marks:
     cells = grid.flat(columns)
     texts = arrays.replaced(grid.texts(cells), r"^[^\d.,]+|[\s\x{a0}\x{202f}'’]|[^\d]+$", "", regex=True)
 
@@ -69,8 +70,8 @@ def marks_in(grid: Grid, columns: Array, first_line: int) -> Marks:
         groups = having(rf"^[1-9]\d{{0,2}}([{mark}]\d\d)*([{mark}]\d\d\d)+([{other}]\d+)?$") & ~unclear
         example = ""
         if (first := cells[unclear.ravel()][:1]).size:
-            line = first_line + grid.line_of(int(first[0]) // grid.width)
-            example = f"line {line}: {quoted(grid.texts(first)[0].as_py())}"
+            place = start._replace(offsets=grid.lines()).of(first // grid.width)
+            example = f"{place}: {quoted(grid.texts(first)[0].as_py())}"
         found[mark] = Mark(decimals.sum(axis=0), groups.sum(axis=0), unclear.sum(axis=0), example)
     return Marks(found, having(r"^[1-9]\d{0,2}$").sum(axis=0))
 

@@ -3,11 +3,11 @@
 import codecs
 import io
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
-from typing import IO, NamedTuple
+from typing import IO
 
 import numpy as np
 import pyarrow as pa
@@ -25,7 +25,7 @@ from pcatool.io.formats.text.scanning import Place, Syntax, TextFaultError, line
 from pcatool.io.formats.text.start import Opening, opening_of, read_start, table_rows
 from pcatool.io.notation import kind_of, style_for
 from pcatool.io.storage.origins import Origin, failures_of
-from pcatool.io.table import REPEATED_HEADER, BadCellError, Evidence, Expectation, Piece, Shape, Table
+from pcatool.io.table import REPEATED_HEADER, BadCellError, Evidence, Expectation, Piece, Places, Shape, Table
 from pcatool.records import Notation
 from pcatool.settings import DELIMITER_NAMES, Reading
 
@@ -49,18 +49,18 @@ class TextTable(Table):
         if isinstance(like, TextTable) and like.opening.has_header and start.startswith(like.opening.preamble):
             self.opening: Opening = like.opening  # Judging a file costs more than reading a small one.
         else:
-            with self._located(start, _Lines(0), is_all, Syntax(",")):
+            with self._located(start, Places(1), is_all, Syntax(",")):
                 require_decodable(start, self.encoding)
                 self.opening = opening_of(start, is_all, self.name, reading, expected.names)
         super().__init__(origin.name, self.opening.names)
-        self.style, self.syntax = style_for(reading), self.opening.syntax
+        self.style, self.syntax, self.delimiter = style_for(reading), self.opening.syntax, self.opening.syntax.delimiter
         self.label_reasons |= dict.fromkeys(self.opening.categories, "category")
         # Without a label, a row's place is all that identifies it, so an empty one must keep its place.
         self._keep_empty = expected.keep_empty or not self.opening.has_labels
         rows = start[self.opening.body :]
-        self._lines_above = int(np.count_nonzero(line_ends(self.opening.preamble)))
+        self._top = Places(int(np.count_nonzero(line_ends(self.opening.preamble))) + 1, "line")
         self._row_bytes = max(len(rows) / max(int(np.count_nonzero(line_ends(rows))), 1), 1)
-        may_hold_commas = b'"' in rows if self.syntax.delimiter == "," else b"," in rows
+        may_hold_commas = b'"' in rows if self.delimiter == "," else b"," in rows
         self._is_plain = rows.isascii() and not (may_hold_commas or b"%" in rows or b"$" in rows)
         self.size = origin.size
         if is_all or origin.seekable:
@@ -71,20 +71,21 @@ class TextTable(Table):
         self.details = {
             "format": "text",
             "encoding": self.encoding,
-            "delimiter": DELIMITER_NAMES.get(self.syntax.delimiter, self.syntax.delimiter),
+            "delimiter": DELIMITER_NAMES.get(self.delimiter, self.delimiter),
             "decimal": self.style.decimal,
             "thousands": self.style.thousands,
             "header": self.opening.has_header,
-            "first_data_line": self._lines_above + 1,
+            "first_data_line": self._top.first,
         }
 
     def shown_notation(self, columns: Array) -> Notation | None:
+        columns = columns[columns < len(self.names)]  # Those beyond are implied, and refused later.
         grid = self._start_grid().head(_MOST_SAMPLED_CELLS // len(columns) + 3)
-        decimal = marks_in(grid, columns, self._lines_above).decimal
-        return Notation(self.syntax.delimiter, decimal, None) if decimal else None
+        decimal = marks_in(grid, columns, self._top).decimal
+        return Notation(self.delimiter, decimal, None) if decimal else None
 
     def settle_notation(self, columns: Array, usual: Notation | None) -> Notation | None:
-        reading, delimiter = self.reading, self.syntax.delimiter
+        reading, delimiter, columns = self.reading, self.delimiter, columns[columns < len(self.names)]
         is_open = delimiter in ";\t" or reading.decimal or reading.thousands or (usual and usual.decimal == ",")
         is_usual = usual == Notation(delimiter, ".", None)
         if self._is_plain and not reading.ignore_suffix and usual and (is_usual or not is_open):
@@ -96,7 +97,7 @@ class TextTable(Table):
             )
         else:
             delimiter = usual.delimiter if usual and grid.width == 1 else delimiter
-            marks = marks_in(grid, columns, self._lines_above)
+            marks = marks_in(grid, columns, self._top)
             notation = notation_of(self.name, marks, self._all_marks(columns), delimiter, reading, usual)
         if notation:
             self.style = replace(self.style, decimal=notation.decimal, thousands=notation.thousands)
@@ -109,7 +110,7 @@ class TextTable(Table):
         for piece in self.pieces(columns.tolist(), Shape(1 << 18, 1)):
             batch = piece.load()
             assert isinstance(batch, TextBatch)
-            yield marks_in(batch.grid, columns, batch.lines.total())
+            yield marks_in(batch.grid, columns, batch.start)
 
     @contextmanager
     def _decoded(self) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
@@ -118,12 +119,12 @@ class TextTable(Table):
             yield (raw if self.encoding == "utf-8" else io.BufferedReader(Recoded(raw, self.encoding))), raw
 
     @contextmanager
-    def _located(self, data: bytes, before: "_Lines", is_last: bool, syntax: Syntax) -> Iterator[None]:
+    def _located(self, data: bytes, before: Places, is_last: bool, syntax: Syntax) -> Iterator[None]:
         try:
             yield
         except TextFaultError as fault:
             ends = np.flatnonzero(line_ends(data)[: fault.offset])
-            line, rest = before.total() + len(ends) + 1, data[ends[-1] + 1 if ends.size else 0 :]
+            line, rest = before.number + len(ends), data[ends[-1] + 1 if ends.size else 0 :]
             place = Place(line, partial(self._footer_rows, line, rest if is_last else None, syntax))
             remedies = (remedy(place) if callable(remedy) else remedy for remedy in fault.remedies)
             raise PcaError(f"{self.name}, line {line}: {fault.cause}", *remedies) from None
@@ -145,7 +146,7 @@ class TextTable(Table):
         with self._decoded() as (stream, _):  # Read again, since thousands of files could not each keep theirs.
             start = stream.read(self._start_length).ljust(self._start_length, b"\n")[self.opening.body :]
         rows = table_rows(start, self._start_is_all, self.reading, self.syntax)
-        with self._located(rows, _Lines(self._lines_above), self._start_is_all, self.syntax):
+        with self._located(rows, self._top, self._start_is_all, self.syntax):
             try:
                 return self._grid(rows)
             except TextFaultError as fault:
@@ -163,15 +164,15 @@ class TextTable(Table):
         cells = scan(data or b"\n", self.syntax, len(self.names))
         return grid_of(cells, len(self.names), keep_empty=self._keep_empty)
 
-    def _batch(self, chunk: Chunk, before: "_Lines") -> "TextBatch":
-        before = before._replace(known=before.known + chunk.lines_before)
+    def _batch(self, chunk: Chunk, before: Places) -> "TextBatch":
+        before = before._replace(first=before.first + chunk.lines_before)
         with self._located(chunk.data, before, chunk.is_last, self.syntax):
             if chunk.fault:
                 raise chunk.fault
             return TextBatch(self, self._grid(chunk.data), before, chunk.is_last)
 
     def sample(self, columns: Sequence[int], rows: int) -> "TextBatch":
-        return TextBatch(self, self._start_grid().head(rows), _Lines(self._lines_above), self._start_is_all)
+        return TextBatch(self, self._start_grid().head(rows), self._top, self._start_is_all)
 
     def label_type(self, column: int) -> pa.DataType:
         return pa.string()
@@ -191,9 +192,9 @@ class TextTable(Table):
         numbers = partitions and range(*(at * CHUNKS_PER_PARTITION for at in (partitions.start, partitions.stop)))
         start = self.opening.body + (numbers.start * size if numbers else 0)
         before = (
-            _Lines(1, partial(_lines_up_to, self.origin, start))
+            Places(2, "line", uncounted=partial(_lines_up_to, self.origin, start))
             if start > self.opening.body
-            else _Lines(self._lines_above)
+            else self._top
         )
         with self._decoded() as (stream, raw):
             if numbers:
@@ -209,19 +210,6 @@ class TextTable(Table):
                 yield Piece(chunk.number // CHUNKS_PER_PARTITION, chunk.number, progress, load)
 
 
-class _Lines(NamedTuple):
-    """A count of lines. In the middle of a file some take a reading to count, which only an error asks for."""
-
-    known: int
-    others: Callable[[], int] = int
-
-    def total(self) -> int:
-        return self.known + self.others()
-
-    def __str__(self) -> str:
-        return f"line {self.total()}"
-
-
 def _lines_up_to(origin: Origin, offset: int) -> int:
     with origin.open() as stream:
         return sum(
@@ -230,8 +218,8 @@ def _lines_up_to(origin: Origin, offset: int) -> int:
 
 
 class TextBatch:
-    def __init__(self, table: TextTable, grid: Grid, lines: _Lines, is_last: bool) -> None:
-        self._table, self.grid, self.lines, self._is_last = table, grid, lines, is_last
+    def __init__(self, table: TextTable, grid: Grid, start: Places, is_last: bool) -> None:
+        self._table, self.grid, self.start, self._is_last = table, grid, start, is_last
         self.rows = grid.rows
 
     def numbers(self, columns: Array) -> Array:
@@ -249,7 +237,7 @@ class TextBatch:
             if any(kind_of(cell) == "number" for cell in cells) or (first == row and len(set(cells)) < len(cells)):
                 return
             if follows_blank_line(grid.text, grid.starts[first, 0]) and cells[0] != self._table.names[columns[0]]:
-                with self._table._located(grid.text.tobytes(), self.lines, self._is_last, grid.syntax):
+                with self._table._located(grid.text.tobytes(), self.start, self._is_last, grid.syntax):
                     raise TextFaultError(
                         grid.starts[first, 0], "a second table starts here", skip_footer("for the first")
                     )
@@ -261,5 +249,6 @@ class TextBatch:
     def evidence(self, columns: Array) -> Evidence:
         return evidence_in(self.grid, columns, self._table.style)
 
-    def place(self, row: int) -> object:
-        return self.lines._replace(known=self.lines.known + self.grid.line_of(row))
+    @property
+    def places(self) -> Places:
+        return self.start._replace(offsets=self.grid.lines())

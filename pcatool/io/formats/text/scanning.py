@@ -66,6 +66,7 @@ class Cells(NamedTuple):
     bounds: Array
     row_ends: Array  # For each row, the index of the cell after its last.
     syntax: Syntax
+    spans_lines: bool  # Whether a quoted cell does.
 
     @property
     def starts(self) -> Array:
@@ -164,7 +165,7 @@ def scan(data: bytes, syntax: Syntax, width: int = 0) -> Cells:
         row_ends = np.arange(width, len(ends) + 1, width)
     else:
         row_ends = np.flatnonzero(_is_line_end(text[ends])) + 1
-    cells = Cells(text, bounds, row_ends, syntax)
+    cells = Cells(text, bounds, row_ends, syntax, lines < 0)
     if b"\r" in data:
         last = row_ends - 1
         cells.ends[last] -= (text[cells.ends[last] - 1] == CR) & (cells.ends[last] > cells.starts[last])
@@ -255,7 +256,7 @@ def _without_gaps(cells: Cells) -> Cells:
     keep = (cells.ends > cells.starts) | cells.syntax.quotes_at(cells.text, cells.ends)
     counts = np.add.reduceat(keep, cells.row_starts, dtype=np.intp)
     keep[cells.row_ends[counts == 0] - 1] = True
-    return Cells(cells.text, bounds_of(cells, keep), np.cumsum(np.maximum(counts, 1)), cells.syntax)
+    return cells._replace(bounds=bounds_of(cells, keep), row_ends=np.cumsum(np.maximum(counts, 1)))
 
 
 def bounds_of(cells: Cells, chosen: Array) -> Array:

@@ -11,9 +11,7 @@ import pyarrow as pa
 from pcatool.compute.rows import Array
 from pcatool.io import arrays
 from pcatool.io.formats.known_layouts import UNSAMPLED_ROWS
-from pcatool.io.formats.text.numbers import bad_cell
-from pcatool.io.notation import NumberStyle
-from pcatool.io.table import BadCellError, Batch, Evidence
+from pcatool.wording import counted
 
 _MOST_NAMED = 8
 
@@ -64,7 +62,7 @@ class Dropped(NamedTuple):
     positions: tuple[int, ...] = ()  # Only for a table in memory, whose own index must lose the same rows.
 
     @staticmethod
-    def of(labels: Sequence[pa.Array], patterns: Sequence[str], dropped: Array, first_row: int | None) -> "Dropped":
+    def of(labels: Sequence[pa.Array], patterns: Sequence[str], dropped: Array) -> "Dropped":
         if not dropped.any():
             return Dropped()
         cells = (
@@ -76,38 +74,12 @@ class Dropped(NamedTuple):
             for pattern in (*patterns, *UNSAMPLED_ROWS)
             if pattern in names or any(fnmatchcase(name, pattern) for name in names)
         ]
-        positions = () if first_row is None else tuple((first_row + np.flatnonzero(dropped)).tolist())
-        return Dropped(int(dropped.sum()), tuple(found)[:_MOST_NAMED], frozenset(found), positions)
+        return Dropped(int(dropped.sum()), tuple(found)[:_MOST_NAMED], frozenset(found))
+
+    @property
+    def notes(self) -> list[str]:
+        return [f"{counted(self.rows, 'row')} left out: {', '.join(self.names)}"] if self.rows else []
 
     def merge(self, other: "Dropped") -> "Dropped":
         names = tuple(dict.fromkeys(self.names + other.names))[:_MOST_NAMED]
         return Dropped(self.rows + other.rows, names, self.patterns | other.patterns, self.positions + other.positions)
-
-
-class KeptRows:
-    """Some rows of a batch. The others may hold anything."""
-
-    def __init__(self, batch: Batch, kept: Array, style: NumberStyle) -> None:
-        self._batch, self._kept, self._style = batch, np.flatnonzero(kept), style
-        self.rows = len(self._kept)
-
-    def numbers(self, columns: Array) -> Array:
-        try:
-            return np.asarray(self._batch.numbers(columns)[self._kept])
-        except BadCellError as bad:
-            if bad.row in self._kept:
-                bad.row = int(np.searchsorted(self._kept, bad.row))
-                raise
-        evidence = self.evidence(columns)
-        for row, at in np.argwhere(evidence.garbled | evidence.textual)[:1].tolist():
-            raise bad_cell(row, columns[at], str(self.label(columns[at])[row].as_py()), self._style)
-        return evidence.values
-
-    def label(self, column: int) -> pa.Array:
-        return arrays.take(self._batch.label(column), self._kept)
-
-    def evidence(self, columns: Array) -> Evidence:
-        return Evidence(*(matrix[self._kept] for matrix in self._batch.evidence(columns)))
-
-    def place(self, row: int) -> object:
-        return self._batch.place(int(self._kept[row]))

@@ -1,15 +1,21 @@
 """Estimates of missing cells from the other cells of their rows."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
 import numpy as np
 
-from pcatool.compute.moments import Extent, extent_of
-from pcatool.compute.recipe import Steps
+from pcatool.compute.column_stats import ColumnStats
+from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import Array, Rows, spans
 from pcatool.compute.spectrum import eigenpairs, orthonormal
+from pcatool.compute.steps.choosing import Keep
+from pcatool.compute.steps.step import Step, Teacher
+from pcatool.errors import Cure, PcaError
+from pcatool.wording import quoted
 
+_SAMPLE_CELLS, _SAMPLE_ROWS = 1_000_000, 200
 _WIDEST_FULL = 256
 _LOW_RANK = 15
 _MOST_ROUNDS = 100
@@ -19,7 +25,7 @@ _BATCH_CELLS = 1 << 20
 
 
 @dataclass(frozen=True)
-class Imputer:
+class Imputer(Step):
     """A normal distribution whose precision, in standard units, is proportional to I − BBᵀ.
 
     `factors` is B. A full covariance and a low-rank one both take this form; with no factors
@@ -30,12 +36,23 @@ class Imputer:
     scale: Array
     factors: Array
     bounds: Array | None = None  # Each column's lowest and highest value, which no estimate passes.
+    # The steps since the rows were brought to one size; None if they never were.
+    since_sizing: Recipe | None = field(default=None, repr=False)
+    fills = inverts = keeps_precision = True
 
-    def fill(self, values: Array, steps: Steps | None = None) -> Array:
-        """`steps` are those that the rows have been through."""
-        if steps and steps.normalize:
-            values = self.resized(values, steps)
-        return self._expected(values, self.bounds)
+    def __post_init__(self) -> None:
+        shapes = {self.scale.shape, self.factors.shape[:-1], *([] if self.bounds is None else [self.bounds.shape[1:]])}
+        if shapes != {self.center.shape} or not (self.scale > 0).all():
+            raise ValueError("the parts of an imputer must have one width")
+
+    def after(self, earlier: Sequence[Step]) -> "Imputer":
+        changes = [step for step in earlier[::-1] if not isinstance(step, Keep)]
+        since = list(takewhile(lambda step: step.by_cell and step.inverts, changes))
+        is_sized = any(step.sizes_rows for step in changes[len(since) :][:1])
+        return replace(self, since_sizing=Recipe((), tuple(since[::-1])) if is_sized else None)
+
+    def apply(self, values: Array) -> Array:
+        return self._expected(self.resized(values), self.bounds)
 
     def _expected(self, values: Array, bounds: Array | None = None) -> Array:
         absent = np.isnan(values)
@@ -50,23 +67,25 @@ class Imputer:
         filled[absent] = (estimates if bounds is None else np.clip(estimates, bounds[0], bounds[1]))[absent[gappy]]
         return filled
 
-    def resized(self, values: Array, steps: Steps) -> Array:
-        """A row with gaps was normalised by too small a total. Give it the size at which it is most likely."""
+    def resized(self, values: Array) -> Array:
+        """A row with gaps was divided by too small a size. Give it the one at which it is most likely."""
+        if not (since := self.since_sizing):
+            return values
         gappy = np.isnan(values).any(axis=1)
-        shares = steps.undo_log(values[gappy])
+        shares = since.invert(values[gappy])
 
         def standard(sizes: Array) -> Array:
-            return np.asarray((self._expected(steps.take_log(shares * sizes)) - self.center) / self.scale)
+            return np.asarray((self._expected(since.apply(shares * sizes)[0]) - self.center) / self.scale)
 
         sizes = np.ones((len(shares), 1))
-        for _ in range(4 if steps.log else 1):  # Gauss–Newton steps; without a logarithm the first is exact.
+        for _ in range(4 if since.steps else 1):  # Gauss–Newton steps; with no curve between, the first is exact.
             here = standard(sizes)
             slope = (standard(sizes * (1 + _NUDGE)) - here) / _NUDGE
             pulled = slope - (slope @ self.factors) @ self.factors.T
             step = (here * pulled).sum(axis=1) / np.maximum((slope * pulled).sum(axis=1), 1e-300)
             sizes = np.clip(sizes * (1 - step[:, None]), 0.1 * sizes, 1)
         values = values.copy()
-        values[gappy] = steps.take_log(shares * sizes)
+        values[gappy] = since.apply(shares * sizes)[0]
         return values
 
 
@@ -79,27 +98,36 @@ def factors_of(variances: Array, axes: Array, noise: float) -> Array:
     return np.multiply(axes, np.sqrt(1 - noise / np.maximum(variances, noise)))
 
 
-def learn_imputer(sample: Callable[[], Rows], extent: Extent, steps: Steps, *, means_only: bool = False) -> Imputer:
-    """`extent` describes the whole table. `sample` gives some of its rows, and costs a pass."""
-    imputer = mean_imputer(extent.mean)
-    if not steps.normalize:
-        return imputer if means_only else _maximise_likelihood(sample(), extent)
-    # The rows' sizes and the distribution depend on each other, so they are found in turns.
-    values, weights = sample()
-    for _ in range(3):
-        resized = Rows(imputer.resized(values, steps), weights)
-        seen = extent_of(resized)
-        seen = seen if seen.count.all() else extent
-        imputer = mean_imputer(seen.mean) if means_only else _maximise_likelihood(resized, seen)
-    return imputer
+@dataclass(frozen=True)
+class Fill(Step):
+    means_only: bool = False
+    learns = True
+
+    def learned(self, table: Teacher) -> Imputer:
+        stats, width = table.stats(), len(table.features)
+        if empty := [name for name, count in zip(table.features, stats.counts.tolist(), strict=True) if not count]:
+            cause = f"{table.name}: column {quoted(empty[0])} has no value to fill its cells from"
+            raise PcaError(cause, Cure("to leave out all such columns", exclude=empty))
+        share = min(max(_SAMPLE_CELLS // width, _SAMPLE_ROWS), max(table.memory // (48 * width), 10)) / stats.rows
+        imputer = mean_imputer(stats.mean)
+        if not imputer.after(table.steps).since_sizing:
+            return imputer if self.means_only else _maximise_likelihood(table.sample(share), stats)
+        # The rows' sizes and the distribution depend on each other, so they are found in turns.
+        sample = table.sample(share)
+        for _ in range(3):
+            resized = sample._replace(values=imputer.after(table.steps).resized(sample.values))
+            seen = ColumnStats.of(resized)
+            seen = seen if seen.counts.all() else stats
+            imputer = mean_imputer(seen.mean) if self.means_only else _maximise_likelihood(resized, seen)
+        return imputer
 
 
-def _maximise_likelihood(sample: Rows, extent: Extent) -> Imputer:
+def _maximise_likelihood(sample: Rows, stats: ColumnStats) -> Imputer:
     """By expectation–maximisation."""
-    scale = np.where(extent.deviation > 0, extent.deviation, 1.0)
+    scale = np.where(stats.deviation > 0, stats.deviation, 1.0)
     sample = sample.where(np.flatnonzero(~np.isnan(sample.values).all(axis=1)))
     absent = np.isnan(sample.values)
-    standard = np.nan_to_num((sample.values - extent.mean) / scale, copy=False)
+    standard = np.nan_to_num((sample.values - stats.mean) / scale, copy=False)
     count, width = standard.shape
     shares = np.ones(count) if sample.weights is None else sample.weights
     shares = shares / shares.sum()
@@ -125,8 +153,8 @@ def _maximise_likelihood(sample: Rows, extent: Extent) -> Imputer:
         _expect(standard, absent, factors, doubt, shares * noise)
         if np.square(standard[absent] - before).sum() <= _SETTLED**2 * before.size:
             break
-    bounds = np.array([extent.low, extent.high])
-    return Imputer(extent.mean + center * scale, scale, factors * (extent.deviation > 0)[:, None], bounds)
+    bounds = np.array([stats.low, stats.high])
+    return Imputer(stats.mean + center * scale, scale, factors * (stats.deviation > 0)[:, None], bounds)
 
 
 def _ridge(count: int, width: int) -> float:

@@ -1,0 +1,55 @@
+"""Each column's statistics over the cells it has, for tables with gaps."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pcatool.compute.moments import Weighing, moments_of
+from pcatool.compute.rows import Array, Rows
+
+
+class ColumnStats(NamedTuple):
+    rows: int
+    weighing: Weighing
+    counts: Array  # Of the cells that each column has, by weight.
+    mean: Array
+    squares: Array
+    low: Array
+    high: Array
+
+    @property
+    def deviation(self) -> Array:
+        unit = self.weighing.unit
+        return np.where(self.low < self.high, np.sqrt(self.squares / np.maximum(self.counts - unit, unit)), 0.0)
+
+    def of_columns(self, columns: Array) -> "ColumnStats":
+        return ColumnStats(self.rows, self.weighing, *(figures[columns] for figures in self[2:]))
+
+    @np.errstate(all="ignore")
+    def merge(self, other: "ColumnStats") -> "ColumnStats":
+        counts = self.counts + other.counts
+        share, step = np.where(counts > 0, other.counts / counts, 0.0), other.mean - self.mean
+        squares = self.squares + other.squares + step * share * self.counts * step
+        ends = np.minimum(self.low, other.low), np.maximum(self.high, other.high)
+        weighing = self.weighing.merge(other.weighing)
+        return ColumnStats(self.rows + other.rows, weighing, counts, self.mean + step * share, squares, *ends)
+
+    @staticmethod
+    @np.errstate(all="ignore")
+    def of(rows: Rows) -> "ColumnStats":
+        values, sizes = rows.values.astype(np.float64, copy=False), (len(rows.values), Weighing.of(rows))
+        weights = np.ones(len(values)) if rows.weights is None else rows.weights
+        low = np.fmin.reduce(values, axis=0, initial=np.inf)
+        high = np.fmax.reduce(values, axis=0, initial=-np.inf)
+        absent = np.isnan(values)
+        if values.size and not absent.any():
+            moments = moments_of(Rows(values, rows.weights))
+            return ColumnStats(*sizes, np.full_like(low, moments.weight), moments.mean, moments.squares, low, high)
+        origin = np.where(low <= high, low, 0.0)
+        counts = weights @ ~absent
+        centred = values - origin
+        centred[absent] = 0
+        shift = np.where(counts > 0, weights @ centred / counts, 0.0)
+        centred -= shift
+        centred[absent] = 0
+        return ColumnStats(*sizes, counts, origin + shift, weights @ np.square(centred, out=centred), low, high)
