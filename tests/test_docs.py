@@ -57,11 +57,12 @@ def test_the_crontab_recipes(pca):
 
 
 def test_the_reference_is_current():
-    def words(text):  # Typer may draw its boxes otherwise from one version to the next.
-        return set(re.findall(r"[\w-]+", text))
+    def words(text):  # Typer may draw its boxes, and so break its lines, otherwise from one version to the next.
+        return re.findall(r"[^\s│─╭╮╰╯]+", text)
 
     generated = subprocess.check_output([sys.executable, ROOT / "docs/make_reference.py"]).decode()
     assert words(generated) == words((ROOT / "docs/reference.md").read_text()), "run `make docs`"
+    assert not re.search(r"<(bool|str|int|float|list)", generated)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

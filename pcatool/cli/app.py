@@ -9,6 +9,7 @@ from importlib import import_module
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 import pcatool
 from pcatool.cli.options import OPTIONS
@@ -40,15 +41,28 @@ def _top(
     """
 
 
+class _Untyped:
+    """Typer would print Python types, such as <bool>, beside the arguments and its own options."""
+
+    def get_params(self, ctx: Any) -> list[Any]:
+        parameters: list[Any] = super().get_params(ctx)  # type: ignore[misc]
+        for parameter in parameters:
+            parameter.display_type = lambda ctx: ""
+        return parameters
+
+
 def application(commands: Sequence[str] = COMMANDS) -> typer.Typer:
     app = typer.Typer(
+        cls=type("Group", (_Untyped, TyperGroup), {}),
         add_completion=len(commands) > 1,
         context_settings={"help_option_names": ["-h", "--help"]},
         pretty_exceptions_enable=False,
     )
     app.callback()(_top)
     for name in commands:
-        app.command(name)(_flattened(getattr(import_module(f"pcatool.cli.{name}"), name)))
+        app.command(name, cls=type("Command", (_Untyped, TyperCommand), {}))(
+            _flattened(getattr(import_module(f"pcatool.cli.{name}"), name))
+        )
     return app
 
 

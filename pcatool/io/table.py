@@ -86,6 +86,14 @@ class Piece(NamedTuple):
     load: Callable[[], Batch]
 
 
+class Key(NamedTuple):
+    """A block's place in the input. It follows from the input alone, and orders all merging."""
+
+    file: int
+    partition: int
+    number: int
+
+
 class Shape(NamedTuple):
     """How much to put in a piece: about `cells`, where a row counts as at least `width`."""
 

@@ -15,10 +15,10 @@ from pcatool.errors import PcaError, UsageError
 from pcatool.io.formats.text.chunks import BlindCutError
 from pcatool.io.inspection.whole_table import Inspection
 from pcatool.io.storage.locations import origin_at
-from pcatool.io.stream.blocks import Block, BlockReader, Key
+from pcatool.io.stream.blocks import Block, BlockReader
 from pcatool.io.stream.past import last_rows
 from pcatool.io.stream.source import Feed, Source
-from pcatool.io.table import Table
+from pcatool.io.table import Key, Table
 from pcatool.report.progress import Progress
 from pcatool.settings import Running
 from pcatool.stopping import signals_deferred
@@ -44,7 +44,7 @@ class ClusterExecutor(Executor):
         except ImportError:
             raise PcaError(
                 "--cluster needs dask.distributed, which is not installed",
-                "install pcatool with its cluster extra: pip install '.[cluster]' in its source folder",
+                "install pcatool with its cluster extra: pipx install --force '.[cluster]' in its source folder",
             ) from None
 
     def close(self) -> None:

@@ -12,8 +12,9 @@ import pyarrow as pa
 
 from pcatool.compute.rows import merged
 from pcatool.io.inspection.whole_table import Inspection
-from pcatool.io.stream.blocks import Block, Key, Task
+from pcatool.io.stream.blocks import Block, Task
 from pcatool.io.stream.source import WORKING_BYTES_PER_CELL, Source
+from pcatool.io.table import Key
 from pcatool.report.progress import Progress
 from pcatool.settings import Running
 from pcatool.workflow.cores import default_memory, usable_cores

@@ -11,9 +11,10 @@ from pcatool.io.output.publication import Publication
 from pcatool.io.output.serialising import Serialised, Serialiser, serialiser_for
 from pcatool.io.output.targets import Target
 from pcatool.io.output.writers import write_all
-from pcatool.io.stream.blocks import Block, Key
+from pcatool.io.stream.blocks import Block
 from pcatool.io.stream.label_types import as_type, common_types
 from pcatool.io.stream.source import Source
+from pcatool.io.table import Key
 from pcatool.records import Log
 from pcatool.settings import Writing
 from pcatool.workflow.executor import Executor

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from scipy import stats
 
 import pcatool
 from pcatool.compute.monitoring.limits import q_limit, t2_limit
@@ -83,12 +82,16 @@ def test_a_broken_exact_relation_is_an_outlier(pca):
 
 def test_textbook_limits(pca, model):
     assert round(t2_limit(20, 3, 0.99), 3) == 18.254
+    tables = np.random.default_rng(0).normal(size=(40_000, 21, 3))  # Each has 20 fitted rows and a new one.
+    centred = tables - tables[:, :20].mean(axis=1, keepdims=True)
+    covariances, new = centred[:, :20].transpose(0, 2, 1) @ centred[:, :20] / 19, centred[:, 20:]
+    assert 0.047 < np.mean(new @ np.linalg.inv(covariances) @ new.transpose(0, 2, 1) > t2_limit(20, 3, 0.95)) < 0.053
     variances = np.array([1] + [0.05] * 100)
     q = np.random.default_rng(0).normal(size=(50_000, 101)) ** 2 @ variances
     assert 0.007 < np.mean(q > q_limit(tuple((variances**power).sum() for power in (1, 2, 3)), 0.99)) < 0.013
     limits = pca.json("outliers", "reference.csv", "-m", model, "--limits", "theory", "--confidence", 0.9)["limits"]
     assert limits["kind"] == "theory"
-    close(limits["t2"], 3 * (500**2 - 1) / (500 * 497) * stats.f.ppf(0.9**0.5, 3, 497))
+    close(limits["t2"], t2_limit(500, 3, 0.9**0.5))
     assert "calibrated" in pca("outliers", "reference.csv", "-m", model).err
 
 

@@ -13,7 +13,7 @@ from pcatool.io.output.serialising import Serialised, Serialiser
 from pcatool.io.output.targets import Target, hidden_beside, require_bucket, target_at, write_failures
 from pcatool.io.output.writers import write_all
 from pcatool.io.storage import remote
-from pcatool.io.stream.blocks import Key
+from pcatool.io.table import Key
 from pcatool.settings import TableFormat
 
 MARKER = "_SUCCESS"

@@ -21,19 +21,11 @@ from pcatool.io.inspection.totals import FileRows
 from pcatool.io.inspection.whole_table import Inspection
 from pcatool.io.stream.bad_cells import bad_cells_located
 from pcatool.io.stream.screening import Screened
-from pcatool.io.table import BadCellError, Piece, Places, Shape, Table
+from pcatool.io.table import BadCellError, Key, Piece, Places, Shape, Table
 from pcatool.records import Reason
 from pcatool.wording import listed, quoted
 
 _MOST_NAMING = 5  # Totals and counters are named in one of the first labels.
-
-
-class Key(NamedTuple):
-    """A block's place in the input. It follows from the input alone, and orders all merging."""
-
-    file: int
-    partition: int
-    number: int
 
 
 class Whence(NamedTuple):

@@ -12,7 +12,8 @@ from typing import IO
 import numpy as np
 
 from pcatool.io.inspection.whole_table import Inspection
-from pcatool.io.stream.blocks import Block, Key, Task
+from pcatool.io.stream.blocks import Block, Task
+from pcatool.io.table import Key
 
 _DISK_RESERVE = 0.05  # The share of the temporary disk that is left to others.
 
