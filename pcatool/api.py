@@ -29,6 +29,7 @@ from pcatool.settings import (
     Quotes,
     Reading,
     Running,
+    ScaleBy,
     Scoring,
     Selection,
     SolverName,
@@ -166,6 +167,7 @@ def fit(
     *,
     keep_variance: float | None = None,
     scale: bool = False,
+    scale_by: ScaleBy | None = None,
     center: bool = True,
     whiten: bool = False,
     rotate: str | None = None,
@@ -177,7 +179,9 @@ def fit(
     transpose: bool = False,
     normalize: Normalization | None = None,
     log: bool = False,
+    steps: Names = (),
     top_features: int | None = None,
+    categorical: Names = (),
     mergeable: bool = False,
     **options: Unpack[Options],
 ) -> PCA:
@@ -186,10 +190,13 @@ def fit(
     if not isinstance(weights, str | None) or not isinstance(align_to, PCA | None):
         raise TypeError("weights must be the name of a column, and align_to a model from fit or load")
     require(columns is None or len(columns), "columns is empty", "name the features, or leave it out")
-    preparation = Preparation(missing, weights, transpose, normalize, log, top_features)
+    preparation = Preparation(
+        missing, weights, transpose, normalize, log, top_features, *map(_texts, (steps, categorical))
+    )
+    components = Components(k, keep_variance, scale or None, center, whiten, rotate, scale_by)
     if mergeable:
-        require_mergeable(preparation)
-    plan = fitting.Plan(Components(k, keep_variance, scale, center, whiten, rotate), preparation, solver, mergeable)
+        require_mergeable(preparation, components)
+    plan = fitting.Plan(components, preparation, solver, mergeable)
     with _job(data, options, transpose=transpose, columns=columns) as (request, executor, run_log):
         model = fitting.fit(request, plan, executor, run_log).model
     return PCA(aligned(model, align_to._model if align_to else None)[0])
@@ -225,8 +232,9 @@ def _settings(group: type[Settings], given: dict[str, Any]) -> Settings:
     chosen: dict[str, Any] = {}
     for field in fields(group):
         if (value := given.get(field.name)) is not None:
-            is_list = field.default == ()
-            chosen[field.name] = (
-                [str(item) for item in ([value] if np.isscalar(value) else value)] if is_list else value
-            )
+            chosen[field.name] = _texts(value) if field.default == () else value
     return group(**chosen)
+
+
+def _texts(value: Any) -> list[str]:
+    return [str(item) for item in ([value] if np.isscalar(value) else value)]

@@ -5,10 +5,28 @@ from typing import Any
 
 STEPS = {
     "sum": "steps.sizing.Sum",
+    "median": "steps.sizing.Median",
     "l2": "steps.sizing.Length",
+    "size-factors": "steps.sizing.SizeFactors",
     "log": "steps.skew.Log",
+    "sqrt": "steps.skew.Root",
+    "vst": "steps.stabilising.Vst",
+    "clr": "steps.compositions.Clr",
+    "hellinger": "steps.compositions.Hellinger",
+    "snv": "steps.spectra.Snv",
+    "savgol": "steps.spectra.Savgol",
+    "diff": "steps.series.Difference",
+    "returns": "steps.series.Returns",
+    "lags": "steps.series.Lags",
     "top": "steps.choosing.Top",
+    "dispersed": "steps.choosing.Dispersed",
+    "present": "steps.choosing.Present",
+    "counts": "steps.choosing.Counts",
+    "fill-low": "steps.detection.FillLow",
+    "center-by": "steps.batches.CenterBy",
+    # These come from other options and steps, and are named only in model files.
     "keep": "steps.choosing.Keep",
+    "indicators": "steps.indicators.Indicators",
     "fill": "steps.imputing.Imputer",
 }
 ROTATIONS = {"varimax": "rotations.varimax.varimax"}

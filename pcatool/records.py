@@ -20,6 +20,10 @@ class Reason(StrEnum):
     METADATA = "--metadata"
     WEIGHTS = "weights"
     STORED_INDEX = "stored index"
+    CATEGORICAL = "categorical"
+    TEXT = "text"
+    TRUTHS = "true or false"
+    CATEGORY = "category"
     DATES = "date or time"
 
 

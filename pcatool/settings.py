@@ -12,6 +12,7 @@ from pcatool.methods import ROTATIONS
 SolverName = Literal["auto", "eigen", "svd", "iterative"]
 MissingPolicy = Literal["drop", "error", "mean", "impute"]
 Normalization = Literal["sum", "l2"]
+ScaleBy = Literal["sd", "pareto", "range"]
 LoadingsKind = Literal["weights", "scaled", "correlation", "contribution", "cos2"]
 Quotes = Literal["off", "trust"]
 LimitsKind = Literal["calibrated", "theory"]
@@ -108,17 +109,22 @@ class Preparation:
     normalize: Normalization | None = None
     log: bool = False
     top_features: int | None = None
+    steps: Sequence[str] = ()
+    categorical: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         require_choice("--missing", self.missing, MissingPolicy)
         require_choice("--normalize", self.normalize, Normalization)
         require(self.top_features is None or self.top_features >= 1, "--top-features must be at least 1")
         require(not (self.weights and self.transpose), "--weights cannot go with --transpose")
+        require(not (self.categorical and self.transpose), "--categorical cannot go with --transpose")
 
 
-def require_mergeable(preparation: Preparation) -> None:
+def require_mergeable(preparation: Preparation, components: "Components") -> None:
     reason = "it depends on all the rows, so parts fitted apart would not add up exactly"
     require(not preparation.top_features, "--mergeable cannot go with --top-features", reason)
+    require(not preparation.categorical, "--mergeable cannot go with --categorical", reason)
+    require(components.scale_by != "range", "models cannot be merged with --scale-by range", reason)
     require(
         preparation.missing in ("drop", "error"), f"--mergeable cannot go with --missing {preparation.missing}", reason
     )
@@ -134,6 +140,7 @@ class Components:
     center: bool | None = None
     whiten: bool | None = None
     rotate: str | None = None
+    scale_by: ScaleBy | None = None
 
     def __post_init__(self) -> None:
         is_count = str(self.k).isascii() and str(self.k).isdigit() and int(str(self.k)) > 0
@@ -146,6 +153,12 @@ class Components:
             require(self.k is None, "-k cannot go with --keep-variance", "give one of them")
             require(0 < self.keep_variance <= 1, "--keep-variance must be above 0 and at most 1, as in 0.95")
         require_choice("--rotate", self.rotate, ROTATIONS)
+        require_choice("--scale-by", self.scale_by, ScaleBy)
+        require(not (self.scale_by and self.scale is False), "--scale-by cannot go with --no-scale")
+
+    @property
+    def scaling(self) -> ScaleBy | None:
+        return self.scale_by or ("sd" if self.scale else None)
 
     @property
     def count(self) -> int | None:

@@ -59,6 +59,70 @@ def embeddings(random):
     pq.write_table(pa.table({"doc_id": np.arange(200), "embedding": vectors}), HERE / "embeddings.parquet")
 
 
+def metabolites(random):
+    """Peak areas of 30 compounds in 24 samples, run in two batches. Areas under the detection limit are blank."""
+    batch, case = np.repeat([1, 2], 12), np.arange(24) % 2
+    logs = random.normal(9, 1.2, 30) + random.normal(0, 0.2, (24, 30)) + random.normal(0, 0.3, (24, 1))
+    logs += np.outer(batch, random.normal(0, 0.6, 30)) + np.outer(case, random.normal(0, 0.8, 30) * (np.arange(30) < 8))
+    table = pd.DataFrame(np.exp(logs).round(), columns=[f"m{number:02}" for number in range(30)])
+    labels = {
+        "sample": [f"P{number:02}" for number in range(24)],
+        "batch": batch,
+        "group": np.where(case, "case", "control"),
+    }
+    pd.DataFrame(labels).join(table.where(table > 1200).astype("Int64")).to_csv(HERE / "metabolites.csv", index=False)
+
+
+def species(random):
+    """Counts of 20 species at 30 sites along a gradient of moisture."""
+    moisture = np.sort(random.uniform(0, 1, 30))
+    suitability = np.exp(-(((moisture[:, None] - random.uniform(-0.2, 1.2, 20)) / 0.45) ** 2))
+    counts = random.poisson(suitability * random.lognormal(2, 1, 20) * random.uniform(0.5, 2, (30, 1)))
+    table = pd.DataFrame(counts, columns=[f"sp{number:02}" for number in range(20)])
+    labels = {"site": [f"site{number:02}" for number in range(30)], "habitat": np.where(moisture < 0.5, "dry", "wet")}
+    pd.DataFrame(labels).join(table).to_csv(HERE / "species.csv", index=False)
+
+
+def spectra(random):
+    """Mixtures of three compounds, each spectrum with a gain and a baseline of its own."""
+    wavelengths = np.arange(1100, 1700, 10)
+    bands = np.exp(-(((wavelengths - np.array([[1200], [1420], [1560]])) / 45) ** 2))
+    values = random.dirichlet([4, 4, 4], 25) @ bands * random.uniform(0.7, 1.3, (25, 1)) + random.uniform(
+        0, 0.3, (25, 1)
+    )
+    names = pd.Index([f"mix{number:02}" for number in range(25)], name="sample")
+    table = pd.DataFrame(values + random.normal(0, 0.002, values.shape), names, [f"{nm}nm" for nm in wavelengths])
+    table.round(4).to_csv(HERE / "spectra.csv")
+
+
+def prices(random):
+    """A year of six shares, moved by the market and by their two sectors."""
+    market, sectors = random.normal(0, 0.01, (250, 1)), random.normal(0, 0.006, (250, 2)).repeat(3, axis=1)
+    closes = random.uniform(20, 200, 6) * np.exp((market + sectors + random.normal(0, 0.004, (250, 6))).cumsum(axis=0))
+    names = [f"{sector}_{number}" for sector in ("bank", "oil") for number in (1, 2, 3)]
+    days = pd.bdate_range("2025-01-02", periods=250, name="date")
+    pd.DataFrame(closes, days, names).round(2).to_csv(HERE / "prices.csv")
+
+
+def survey(random):
+    """120 answers to a survey on travel to work."""
+    urban, age = random.normal(size=120), random.integers(18, 70, 120)
+
+    def noisy():
+        return urban + random.normal(0, 0.7, 120)
+
+    answers = {
+        "respondent": np.arange(1001, 1121),
+        "age": age,
+        "commute_km": np.exp(2.2 - 0.5 * noisy()).round(1),
+        "income": (18_000 + 500 * age + random.normal(0, 6000, 120)).round(-2).astype(int),
+        "travels_by": np.array(["car", "train", "bike"])[np.searchsorted([0, 0.9], noisy())],
+        "owns_car": np.where(noisy() < 0.5, "yes", "no"),
+        "region": 1 + np.searchsorted([-0.6, 0.6], noisy()),
+    }
+    pd.DataFrame(answers).to_csv(HERE / "survey.csv", index=False)
+
+
 if __name__ == "__main__":
-    for make in (sensors, expression, embeddings):
+    for make in (sensors, expression, embeddings, metabolites, species, spectra, prices, survey):
         make(np.random.default_rng(0))

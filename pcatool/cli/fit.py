@@ -62,7 +62,7 @@ def fit(
         folder, extension = out_dir.rstrip("/"), writing.output_format or "csv"
         output, outputs = output or f"{folder}/scores.{extension}", outputs.completed_in(folder, extension)
     if mergeable:
-        require_mergeable(preparation)
+        require_mergeable(preparation, components)
         require(outputs.save_model, "--mergeable needs a model to be saved", "add --save-model FILE")
     require(not (cluster and preparation.transpose), "--cluster cannot go with --transpose")
     request = request_for(inputs, reading, selection, metadata)

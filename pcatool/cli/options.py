@@ -13,6 +13,7 @@ from pcatool.settings import (
     MissingPolicy,
     Normalization,
     Quotes,
+    ScaleBy,
     SolverName,
     TableFormat,
 )
@@ -47,6 +48,7 @@ OPTIONS: dict[str, Any] = {
         float | None, "--keep-variance SHARE", "Keep the fewest that hold this share, such as 0.95."
     ),
     "scale": _components(_flag, "--scale/--no-scale", "Divide each column by its standard deviation; for mixed units."),
+    "scale_by": _components(ScaleBy | None, "--scale-by KIND", "sd (as --scale), pareto (its root) or range."),
     "center": _components(_flag, "--center/--no-center", "Subtract each column's mean. Default: on."),
     "whiten": _components(_flag, "--whiten/--no-whiten", "Give the scores unit variance."),
     "rotate": _components(
@@ -59,6 +61,7 @@ OPTIONS: dict[str, Any] = {
     ),
     "exclude": _columns(_texts, "-x --exclude LIST", "Columns to leave out altogether."),
     "label": _columns(_texts, "--label LIST", "Columns to carry with their rows and not analyse."),
+    "categorical": _columns(_texts, "--categorical LIST", "Text or coded columns to use as features, or all."),
     "drop_rows": _columns(
         _texts, "--drop-rows LIST", "The file's rows to leave out, by their labels: names and globs."
     ),
@@ -74,6 +77,7 @@ OPTIONS: dict[str, Any] = {
         Normalization | None, "--normalize KIND", "sum or l2: bring every sample to one total or length."
     ),
     "log": _preparing(bool, "--log", "Take log2(x + 1), after --normalize."),
+    "steps": _preparing(_texts, "--step NAME[:ARGS]", "A further step; see `pcatool steps`. Repeatable, in order."),
     "top_features": _preparing(_whole, "--top-features N", "Keep only the N features of largest variance."),
     "confidence": _outliers(float, "--confidence LEVEL", "For T² and Q together. Default: 0.99."),
     "limits": _outliers(LimitsKind, "--limits KIND", "calibrated (the default, where the model has them) or theory."),

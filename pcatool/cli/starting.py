@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-COMMANDS = ("fit", "transform", "reconstruct", "show", "columns", "plot", "outliers", "merge", "impute")
+COMMANDS = ("fit", "transform", "reconstruct", "show", "columns", "plot", "outliers", "merge", "impute", "steps")
 Job = Callable[[], int | None]
 
 

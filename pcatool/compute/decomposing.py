@@ -20,7 +20,7 @@ from pcatool.compute.solvers.iterative import residual_power_sums
 from pcatool.compute.solvers.problem import Problem
 from pcatool.compute.solvers.route import Route
 from pcatool.compute.spectrum import Spectrum
-from pcatool.compute.standard import check_magnitudes, standard_for
+from pcatool.compute.standard import check_magnitudes, ranges_in, standard_for
 from pcatool.errors import Cure, PcaError
 from pcatool.methods import ROTATIONS, method_at
 from pcatool.records import Log
@@ -51,7 +51,9 @@ def fit_model(question: Question, data: Passes | MergeState, moments: Moments, r
     if not moments.count > 1 + 1e-9:
         raise PcaError(f"{name}: one row has almost all the weight", "variance takes at least 2 rows")
     check_magnitudes(moments, recipe.features)
-    standard = standard_for(moments, center=request.center is not False, scale=bool(request.scale))
+    ranges = ranges_in(data) if request.scaling == "range" and not isinstance(data, MergeState) else None
+    indicators = recipe.indicators.count if recipe.indicators else 0
+    standard = standard_for(moments, request.center is not False, request.scaling, indicators, ranges)
     if not standard.active.any():
         raise PcaError(f"{name}: every column is constant", "there is no variance to analyse; check the columns")
     wanted = partial(wanted_count, request, standard, moments.count)
@@ -114,7 +116,7 @@ def _warn_of_doubts(model: Model, log: Log) -> None:
         log.warn(
             f"PC{k} and PC{k + 1} have equal variances, so the direction of PC{k} is arbitrary; keep both or neither"
         )
-    if model.standard.active.sum() < 2:
+    if model.standard.active.sum() < 2 or model.standard.scaled:
         return
     runner_up, largest = np.partition(variance, -2)[-2:]
     # Among a few columns one often has the majority by chance; units show as a wide lead.

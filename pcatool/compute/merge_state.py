@@ -58,7 +58,7 @@ def merge_state_of(passes: Passes, moments: Moments, counted: Sequence[CountedIn
             raise PcaError(f"{name}: its rows are already counted in {names[digest]}", "leave one of them out")
     root = _root_from_scatter(moments)
     if root is None:
-        root = root_of(passes, standard_for(moments, center=True, scale=False))
+        root = root_of(passes, standard_for(moments, center=True, scale_by=None))
     return MergeState(replace(moments, scatter=moments.squares), root * (moments.squares > 0), tuple(counted))
 
 

@@ -12,6 +12,7 @@ from pcatool.compute.moments import single_products_pay
 from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import Array
 from pcatool.compute.standard import Standard
+from pcatool.compute.steps.groups import Groups
 from pcatool.errors import PcaError
 from pcatool.records import Column, Notation
 from pcatool.settings import MissingPolicy
@@ -111,12 +112,13 @@ class Model:
         scores += after
         return scores
 
-    def reconstruct(self, scores: Array) -> Array:
+    def reconstruct(self, scores: Array) -> tuple[Array, list[Groups]]:
+        """The numeric columns, as far as the steps can be undone, and the categorical ones."""
         values = scores @ ((self.basis.pattern / self.basis.deviations).T * self.standard.scale)
         values += self.standard.center
         if (rows := self.recipe.invert(values)) is not values and np.isinf(rows).any():
             raise PcaError("a score is too large to be one of this model's", "check that the scores and model match")
-        return rows
+        return rows, self.recipe.indicators.likeliest(values) if self.recipe.indicators else []
 
     def recipe_for(self, missing: MissingPolicy) -> Recipe:
         """With missing cells treated so."""

@@ -1,20 +1,16 @@
 """The steps that prepare a table's rows, in order. A model repeats them on new rows."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import accumulate, takewhile
+from functools import cached_property, reduce
+from itertools import accumulate, dropwhile
 
 import numpy as np
 
 from pcatool.compute.rows import Array
 from pcatool.compute.steps.choosing import Keep
+from pcatool.compute.steps.groups import GroupsByName
+from pcatool.compute.steps.indicators import Indicators
 from pcatool.compute.steps.step import Names, Step, UnfitRowError
-from pcatool.methods import STEPS, method_at
-from pcatool.settings import Preparation
-
-# Shares of one are so small that log2(x + 1) would leave them as they are.
-_TOTAL_BEFORE_LOG = 1e6
 
 
 @dataclass(frozen=True)
@@ -30,6 +26,24 @@ class Recipe:
     @property
     def features(self) -> Names:
         return self._names[-1]
+
+    @property
+    def widths(self) -> list[int]:
+        return [len(names) for names in self._names]
+
+    @property
+    def origins(self) -> Names:
+        """For each feature, the table's column that it comes from."""
+        return reduce(lambda origins, step: step.origins(origins), self.steps, self.inputs)
+
+    @property
+    def indicators(self) -> Indicators | None:
+        return next((step for step in self.steps if isinstance(step, Indicators)), None)
+
+    @property
+    def lasting(self) -> "Recipe":
+        """The steps that `invert` leaves done."""
+        return Recipe(self.inputs, tuple(dropwhile(lambda step: step.inverts, reversed(self.steps)))[::-1])
 
     @property
     def past_rows(self) -> int:
@@ -51,7 +65,9 @@ class Recipe:
     def minimal(self) -> "Recipe":
         """With the same results, but each column dropped as early as it can be: if possible, before it is read."""
         inputs, steps = self.inputs, list[Step]()
-        for step in self.steps:
+        for step, width in zip(self.steps, self.widths, strict=False):
+            if isinstance(step, Keep) and len(step.columns) == width:
+                continue
             at = len(steps)
             while isinstance(step, Keep) and at and steps[at - 1].by_cell:
                 at -= 1
@@ -61,7 +77,9 @@ class Recipe:
                 steps.insert(at, step)
         return Recipe(inputs).then(*steps)
 
-    def apply(self, values: Array, start: int = 0, *, has_gaps: bool = True) -> tuple[Array, Array | None]:
+    def apply(
+        self, values: Array, groups: GroupsByName, start: int = 0, *, has_gaps: bool = True
+    ) -> tuple[Array, Array | None]:
         """The rows after the steps from `start` on, and which of their cells are estimates."""
         estimated = None
         for step, names in zip(self.steps[start:], self._names[start:], strict=False):
@@ -69,7 +87,7 @@ class Recipe:
                 continue
             estimated = np.isnan(values) if step.fills else estimated
             try:
-                values = step.apply(values if step.keeps_precision else values.astype(np.float64, copy=False))
+                values = step.apply_by(values if step.keeps_precision else np.asarray(values, np.float64), groups)
             except UnfitRowError as unfit:
                 unfit.column = names[unfit.column] if isinstance(unfit.column, int) else unfit.column
                 raise
@@ -78,18 +96,6 @@ class Recipe:
     @np.errstate(over="ignore")
     def invert(self, values: Array) -> Array:
         """Undo the last steps, as far back as they can be undone."""
-        for step in takewhile(lambda step: step.inverts, reversed(self.steps)):
+        for step in reversed(self.steps[len(self.lasting.steps) :]):
             values = step.invert(values)
         return values
-
-
-def steps_for(preparation: Preparation, width: int) -> Iterator[Step]:
-    """Those that the options ask for, before they have learned anything."""
-    if kind := preparation.normalize:
-        yield method_at(STEPS[kind])(*[_TOTAL_BEFORE_LOG] * (kind == "sum" and preparation.log))
-    if preparation.log:
-        yield method_at(STEPS["log"])()
-    if preparation.top_features and preparation.top_features < width:
-        yield method_at(STEPS["top"])(preparation.top_features)
-    if preparation.missing in ("mean", "impute"):
-        yield method_at("steps.imputing.Fill")(means_only=preparation.missing == "mean")

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from pcatool.compute.moments import LARGEST_VALUE, Moments
-from pcatool.compute.rows import Array, Rows
+from pcatool.compute.rows import Array, Passes, Rows
 from pcatool.errors import PcaError
+from pcatool.settings import ScaleBy
 from pcatool.wording import quoted
 
 _LARGEST_SQUARES = 1e250  # Values within their limit reach this only with absurd weights.
@@ -19,11 +21,16 @@ class Standard:
     """`(x - center) / scale`, and the `variance` of each column after it; zero marks a constant."""
 
     centered: bool
-    scaled: bool
+    scale_by: ScaleBy | None
     mean: Array
     scale: Array
     variance: Array
     remainder: Array | None = None  # What rounding took off a mean that is huge beside its spread.
+    indicators: int = 0  # How many of the last columns stand for levels of categories.
+
+    @property
+    def scaled(self) -> bool:
+        return self.scale_by is not None
 
     @cached_property
     def center(self) -> Array:
@@ -39,9 +46,13 @@ class Standard:
 
     def apply(self, values: Array, columns: slice = slice(None)) -> Array:
         standard: Array = values[:, columns] - self.center[columns]
-        if self.scaled:
+        if self.scaled or self.indicators:
             standard /= self.scale[columns]
         return standard
+
+    def refitted(self, moments: Moments) -> "Standard":
+        """The same kind, for other rows. Moments do not tell a range, so that stays."""
+        return standard_for(moments, self.centered, self.scale_by, self.indicators, self.scale)
 
     def scatter(self, moments: Moments) -> Array:
         """ZᵀZ of the standard rows, from their full moments."""
@@ -62,19 +73,29 @@ class Standard:
 
 
 @np.errstate(all="ignore")
-def standard_for(moments: Moments, *, center: bool, scale: bool) -> Standard:
+def standard_for(
+    moments: Moments, center: bool, scale_by: ScaleBy | None, indicators: int = 0, ranges: Array | None = None
+) -> Standard:
     squares = moments.squares if center else moments.squares + moments.weight * moments.mean**2
     variance = squares / moments.divisor
     active = variance != 0
     remainder = moments.origin - moments.mean + moments.shift
-    return Standard(
-        centered=center,
-        scaled=scale,
-        mean=moments.mean,
-        scale=np.where(active, np.sqrt(variance), 1.0) if scale else np.ones_like(variance),
-        variance=active.astype(float) if scale else variance,
-        remainder=remainder if center and (remainder**2 > 1e-24 * variance).any() else None,
-    )
+    divisors: Any = {"sd": np.sqrt(variance), "pareto": variance**0.25, "range": ranges, None: 1.0}[scale_by]
+    scale = np.where(active & np.greater(divisors, 0), divisors, 1.0)
+    standard = active.astype(float) if scale_by == "sd" else variance / scale**2
+    if indicators:  # By the root of the level's share, as FAMD and MCA weigh them.
+        levels = slice(-indicators, None)
+        scale[levels] = np.where(active, np.sqrt(moments.mean * moments.weight / moments.divisor), 1.0)[levels]
+        standard[levels] = variance[levels] / scale[levels] ** 2
+    is_rounded = center and (remainder**2 > 1e-24 * variance).any()
+    return Standard(center, scale_by, moments.mean, scale, standard, remainder if is_rounded else None, indicators)
+
+
+def ranges_in(passes: Passes) -> Array:
+    def ends(rows: Rows) -> Array:
+        return np.array([rows.values.min(axis=0, initial=np.inf), -rows.values.max(axis=0, initial=-np.inf)], float)
+
+    return np.asarray(-passes.fold(ends, lambda ours, theirs: np.minimum(ours, theirs)).sum(axis=0))
 
 
 def check_magnitudes(moments: Moments, features: Sequence[str]) -> None:

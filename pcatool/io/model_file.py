@@ -1,8 +1,9 @@
 """The model as one JSON file; docs/model-format.md describes it."""
 
+from collections import defaultdict
 from dataclasses import fields as fields_of
 from types import UnionType
-from typing import Any, get_args
+from typing import Any, get_args, get_origin
 
 import numpy as np
 import orjson
@@ -14,6 +15,7 @@ from pcatool.compute.moments import Moments, Weighing
 from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import Array
 from pcatool.compute.standard import Standard
+from pcatool.compute.steps.groups import MISSING, Groups
 from pcatool.compute.steps.step import UnfitRowError
 from pcatool.errors import PcaError
 from pcatool.io.names import positions_of
@@ -21,7 +23,7 @@ from pcatool.io.storage.locations import origin_at
 from pcatool.io.storage.origins import Origin, failures_of
 from pcatool.methods import ROTATIONS, STEPS, method_at
 from pcatool.records import Column, Notation
-from pcatool.settings import MissingPolicy
+from pcatool.settings import MissingPolicy, ScaleBy
 
 FORMAT = "pcatool-model"
 VERSION = 2
@@ -45,6 +47,7 @@ def model_bytes(model: Model) -> bytes:
         "steps": [step.stored() for step in model.recipe.steps],
         "centered": standard.centered,
         "scaled": standard.scaled,
+        "scale_by": standard.scale_by,
         "mean": standard.mean,
         "scale": standard.scale,
         "feature_variance": standard.variance,
@@ -113,9 +116,10 @@ def _from_format_1(old: dict[str, Any]) -> dict[str, Any]:
         _check(position.keys() >= set(features), "over")
         steps.append(old["normalize"] | {"step": normalize.choice("kind", ("sum", "l2"))})
         steps += [{"step": "keep", "columns": [position[name] for name in features]}] * (inputs != features)
-    steps += [{"step": "log"}] * fields.value("log", bool)
+    steps += [{"step": "log", "base": 2, "offset": 1}] * fields.value("log", bool)
     steps += [old["imputer"] | {"step": "fill", "bounds": None}] if fields.part("imputer") else []
     new = old | {"version": 2, "notation": None, "ignore_suffix": False, "weight_unit": 1.0}
+    new["scale_by"] = "sd" if fields.value("scaled", bool) else None
     new |= {"inputs": inputs, "steps": steps, "rotation_method": "varimax" if old.get("rotation") else None}
     if isinstance(old.get("moments"), dict):
         weighing = {"total": old.get("weight"), "squares": old.get("weight"), "is_relative": False}
@@ -166,12 +170,19 @@ class _Fields:
 
     def like(self, key: str, annotation: Any) -> Any:
         """A step's field, by its type."""
+        if get_origin(annotation) is tuple:
+            return _as_tuple(self.value(key, list), annotation)
         kinds = get_args(annotation) if isinstance(annotation, UnionType) else (annotation,)
         if Array not in kinds or self._document.get(key) is None:
             return self.value(key, *kinds, *[int] * (float in kinds))
         array = np.array(self.value(key, list))
         _check(array.dtype.kind in "fi", key)
         return array
+
+
+def _as_tuple(value: object, annotation: Any) -> Any:
+    _check(type(value) is (list if get_origin(annotation) else annotation), "steps")
+    return tuple(_as_tuple(item, get_args(annotation)[0]) for item in value) if isinstance(value, list) else value
 
 
 def _model(fields: _Fields) -> Model:
@@ -182,19 +193,23 @@ def _model(fields: _Fields) -> Model:
     variances = fields.array("explained_variance", None, least=tiny)
     _check(len(variances), "explained_variance")
     rows, weight = fields.value("rows", int), float(fields.array("weight", least=1 + 1e-15))
+    recipe = _recipe(fields, features)
     standard = Standard(
         fields.value("centered", bool),
-        fields.value("scaled", bool),
+        fields.choice("scale_by", get_args(ScaleBy))
+        if fields.value("scaled", bool)
+        else fields.value("scale_by", type(None)),
         fields.array("mean", width),
         fields.array("scale", width, least=tiny),
         fields.array("feature_variance", width, least=0),
+        indicators=recipe.indicators.count if recipe.indicators else 0,
     )
     _check(variances.sum() <= standard.variance.sum() * (1 + 1e-4), "feature_variance")
     first, second, third = fields.array("discarded_power_sums", 3, least=0).tolist()
     calibration, moments = fields.part("calibration"), fields.part("moments")
     return Model(
         intake=_intake(fields),
-        recipe=_recipe(fields, features),
+        recipe=recipe,
         standard=standard,
         basis=_basis(fields, variances, standard.scale),
         rows=rows,
@@ -238,10 +253,10 @@ def _recipe(fields: _Fields, features: tuple[str, ...]) -> Recipe:
             kind = method_at(STEPS[stored.choice("step", tuple(STEPS))])
             recipe = recipe.then(kind(**{f.name: stored.like(f.name, f.type) for f in fields_of(kind) if f.repr}))
         # Steps whose parts do not fit each other fail on any rows at all.
-        rows = np.ones((recipe.past_rows + 1, len(recipe.inputs)))
-        rows[0, 0] = np.nan
-        _check(recipe.apply(rows)[0].shape[1] == len(features) and recipe.features == features, "steps")
-    except (ValueError, IndexError, NotImplementedError, UnfitRowError):
+        rows = np.full((recipe.past_rows + 1, len(recipe.inputs)), np.nan)
+        groups = defaultdict[str, Groups](lambda: Groups(np.full(len(rows), MISSING), ()))
+        _check(recipe.apply(rows, groups)[0].shape[1] == len(features) and recipe.features == features, "steps")
+    except (ValueError, IndexError, TypeError, AssertionError, NotImplementedError, UnfitRowError):
         raise _DamageError("steps") from None
     return recipe
 

@@ -27,6 +27,7 @@ def model_document(outcome: Outcome, model: Model) -> Document:
         "constant": constant_features(model),
         "centered": model.standard.centered,
         "scaled": model.standard.scaled,
+        "scale_by": model.standard.scale_by,
         "solver": model.solver,
         "k": model.k,
         "total_variance": model.total_variance,
@@ -49,6 +50,7 @@ def fit_document(outcome: Outcome, model: Model) -> Document:
             }
             for found in associations
         ],
+        "suggestion": outcome.suggestion or None,
         "turned_degrees": outcome.turns,
     }
 

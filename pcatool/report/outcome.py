@@ -20,6 +20,7 @@ class Outcome(NamedTuple):
     missing: Mapping[str, int] = {}  # Cells by column, the worst first.
     filled: bool = False  # Whether those cells were estimated, and their rows used.
     dropped_at: Sequence[int] = ()  # The positions of the rows that were left out of a table in memory.
+    suggestion: str = ""  # A step that such a table usually gets.
     sample: RowSample | None = None
     turns: Sequence[float] = ()  # Degrees from the components of --align-to.
     advises: bool = False  # Whether to say which k each rule gives, which takes a simulation.
@@ -57,7 +58,7 @@ def preparation_of(model: Model) -> list[str]:
         *(step.describe() for step in model.recipe.steps),
         model.intake.weights and f"weighted by {model.intake.weights}",
         "centred" if standard.centered else "not centred",
-        "scaled" if standard.scaled else "not scaled",
+        {None: "not scaled", "sd": "scaled"}.get(standard.scale_by, f"{standard.scale_by}-scaled"),
         rotation and f"{rotation}-rotated",
         model.basis.whiten and "whitened",
     ]

@@ -69,7 +69,10 @@ def model_summary(outcome: Outcome, model: Model, width: int) -> list[Line]:
         )
     lost = model.discarded[0]
     error = f"{lost / model.total_variance:.1%} of the variance (reconstruction error {number_text(lost)})"
-    return lines + wrapped("left out", [error], width) + wrapped("solver", [model.solver], width)
+    lines += wrapped("left out", [error], width) + wrapped("solver", [model.solver], width)
+    return lines + (
+        wrapped("consider", outcome.suggestion.split(), width, most_lines=4, between=" ") if outcome.suggestion else []
+    )
 
 
 def _scree(model: Model, width: int) -> list[Line]:

@@ -8,6 +8,7 @@ from pcatool.compute.interpret import diagnostic_names, diagnostics_of
 from pcatool.compute.model import Model
 from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import Array, Rows
+from pcatool.io import arrays
 from pcatool.io.output.frames import Frame, rounded, vectors
 from pcatool.io.stream.blocks import Block
 from pcatool.io.stream.source import Source
@@ -85,15 +86,17 @@ def transform(
     color_by: str | None = None,
 ) -> Outcome:
     recipe = model.recipe_for(missing := missing or model.intake.missing)
-    with source_for_model(request, model, executor, log, missing, weighted=scoring.diagnostics) as source:
+    with source_for_model(
+        request, model, executor, log, missing, weighted=scoring.diagnostics, may_lack=recipe.fills
+    ) as source:
         labelling = Labelling(source.layout, request.metadata)
         sampler = Sampler(model, source, labelling.columns, color_by) if samples else None
         counts, sample = project(Pass(executor, source, labelling, sink, log), model, recipe, scoring, sampler)
-        outcome = counts.outcome(source, labelling, model.features, log, filled=recipe.fills)
+        outcome = counts.outcome(source, labelling, recipe.origins, log, filled=recipe.fills)
     if counts.incomplete and not recipe.fills:
         log.warn(
             f"{counted(counts.incomplete, 'row')} of {counts.rows:,} got empty scores, for missing cells in "
-            f"{counts.gaps(model.features)}; --missing impute scores them from the cells they have"
+            f"{counts.gaps(recipe.origins)}; --missing impute scores them from the cells they have"
         )
     return outcome._replace(sample=sample)
 
@@ -104,15 +107,21 @@ def reconstruct(request: Request, model: Model, executor: Executor, sink: Sink, 
 
 
 def _reconstruct(source: Source, model: Model, executor: Executor, sink: Sink, log: Log) -> Outcome:
-    vector = _list_column(model.features) if sink.is_columnar else None
+    lasting, indicators = model.recipe.lasting, model.recipe.indicators
+    vector = _list_column(lasting.features) if sink.is_columnar and lasting.features else None
     labelling, digits = Labelling(source.layout, None), sink.digits
-    names = labelling.names_beside([vector] if vector else model.features, log)
+    results = [*([vector] if vector else lasting.features), *(indicators.columns if indicators else ())]
+    names = labelling.names_beside(results, log)
 
     def produce(block: Block) -> tuple[Frame, RowCounts]:
-        values = _numbers(model.reconstruct(block.values), block, digits, bool(vector))
-        return Frame(names, [*block.labels, values]), RowCounts.of(block, labelling)
+        values, categories = model.reconstruct(block.values)
+        numbers = [_numbers(values, block, digits, bool(vector))] if lasting.features else []
+        levels = [arrays.take(arrays.texts_of(levels), codes) for codes, levels in categories]
+        return Frame(names, [*block.labels, *numbers, *levels]), RowCounts.of(block, labelling)
 
-    return sink.run(executor, source, produce).outcome(source, labelling, model.basis.names, log, filled=False)
+    outcome = sink.run(executor, source, produce).outcome(source, labelling, model.basis.names, log, filled=False)
+    done = ", ".join(filter(None, (step.describe() for step in lasting.steps)))
+    return outcome._replace(notes=[*outcome.notes, f"not undone: {done}"]) if done else outcome
 
 
 def _list_column(features: Sequence[str]) -> str | None:

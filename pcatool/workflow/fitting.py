@@ -7,17 +7,22 @@ from pcatool.compute.decomposing import Question, fit_model
 from pcatool.compute.merge_state import DIGEST_MODULUS, CountedInput, column_keys, digest_of
 from pcatool.compute.model import Intake, Model
 from pcatool.compute.moments import Moments, moments_of
-from pcatool.compute.recipe import Recipe, steps_for
+from pcatool.compute.recipe import Recipe
 from pcatool.compute.solvers.route import route_for
+from pcatool.compute.steps.parsing import steps_for
+from pcatool.compute.steps.step import Step
+from pcatool.compute.suggesting import suggested_step
+from pcatool.errors import PcaError
 from pcatool.io.columns.layout import Layout
 from pcatool.io.names import is_default_name
 from pcatool.io.stream.blocks import Block
 from pcatool.io.stream.inputs import Inputs
 from pcatool.io.stream.source import Source
+from pcatool.io.table import MOST_COLUMNS, too_many_columns
 from pcatool.records import Column, Log, Reason
 from pcatool.report.outcome import Outcome
 from pcatool.settings import Components, Preparation, Scoring, SolverName
-from pcatool.wording import counted, listed
+from pcatool.wording import counted, listed, quoted
 from pcatool.workflow.applying import Pass, project
 from pcatool.workflow.counting import RowCounts
 from pcatool.workflow.executor import Executor
@@ -54,58 +59,96 @@ class Fitted(NamedTuple):
 
 
 def fit(request: Request, plan: Plan, executor: Executor, log: Log) -> Fitted:
-    with table_to_learn_from(request, plan.preparation, executor, log) as (inputs, layout):
+    steps = steps_for(plan.preparation, mergeable=plan.mergeable)
+    labels = [label for step in steps for label in step.labels]
+    with table_to_learn_from(request, plan.preparation, executor, log, labels=labels) as (inputs, layout):
         labelling = Labelling(layout, request.metadata)
         require_label(plan.color_by, labelling.columns)
-        return _fit(inputs, layout, labelling, plan, executor, log)
+        return _fit(inputs, layout, labelling, steps, plan, executor, log)
 
 
-def _fit(inputs: Inputs, layout: Layout, labelling: Labelling, plan: Plan, executor: Executor, log: Log) -> Fitted:
+def _fit(
+    inputs: Inputs, layout: Layout, labelling: Labelling, steps: list[Step], plan: Plan, executor: Executor, log: Log
+) -> Fitted:
     if plan.mergeable and (empty := [name for name in layout.empty if not is_default_name(name)]):
         log.warn(f"no value at all in {listed(empty)}, so this model will merge only with others that lack the same")
-    preparation, width = plan.preparation, len(layout.features)
-    steps = list(steps_for(preparation, width))
+    preparation, steps = plan.preparation, _completed(steps, inputs, layout, plan.preparation, executor, log)
+    widths = Recipe(layout.features, tuple(steps)).widths
     route = route_for(
         plan.solver,
-        min(width, preparation.top_features or width),
+        widths[-1],
         inputs.expected_rows,
         executor.memory,
         mergeable=plan.mergeable,
         rows_are_remote=executor.is_remote,
     )
     # A wide table's blocks are used again and again. A tall one's may be wanted only for small variances or limits.
-    is_replayed = not route.keeps_scatter or plan.writes_rows or plan.samples(labelling) or any(s.learns for s in steps)
+    learns = any(step.learns for step in steps) or plan.components.scale_by == "range"
+    is_replayed = not route.keeps_scatter or plan.writes_rows or plan.samples(labelling) or learns
     share = 1 / 32 if not is_replayed else 1 / 8 if route.keeps_scatter or plan.solver == "svd" else 1 / 2
-    feed, refuse = feed_for(layout.features, steps), preparation.missing == "error"
+    feed, refuse = feed_for(inputs, layout, labelling, steps), preparation.missing == "error"
     source = Source(
-        inputs, layout, executor.memory, log, feed, keep_share=share, spill=is_replayed, refuse_missing=refuse
+        inputs,
+        layout,
+        executor.memory,
+        log,
+        feed,
+        keep_share=share,
+        spill=is_replayed,
+        refuse_missing=refuse,
+        output_width=max(widths),
     )
     recipe = learned(steps, executor, source)
     keys = column_keys(recipe.features) if plan.mergeable else None
 
-    def summarise(block: Block) -> tuple[RowCounts, Moments, Counter[int], Counter[int]]:
+    def summarise(block: Block) -> tuple[RowCounts, Moments, Counter[int], Counter[int], str]:
         block = prepared(recipe, block)
         rows, sizes, digests = block.rows(), Counter[int](), Counter[int]()
         if keys is not None:
             sizes[block.key.file], digests[block.key.file] = len(rows.values), digest_of(rows, keys)
         moments = moments_of(rows, full=route.keeps_scatter, single=route.single_products)
-        return RowCounts.of(block, labelling), moments, sizes, digests
+        is_raw_start = block.key == (0, 0, 0) and not (preparation.steps or preparation.normalize or preparation.log)
+        suggestion = suggested_step(rows.values) if is_raw_start and not layout.categories else ""
+        return RowCounts.of(block, labelling), moments, sizes, digests, suggestion
 
-    counts, moments, sizes, digests = executor.fold(source, summarise)
-    outcome = counts.outcome(source, labelling, recipe.features, log, filled=recipe.fills)
-    if len(recipe.features) < width:
-        outcome = outcome._replace(notes=[*outcome.notes, f"the top {len(recipe.features):,} of {width:,} features"])
+    counts, moments, sizes, digests, suggestion = executor.fold(source, summarise)
+    outcome = counts.outcome(source, labelling, recipe.origins, log, filled=recipe.fills)
+    if (kept := len(set(recipe.origins) - set(layout.categories))) < len(layout.features):
+        outcome = outcome._replace(notes=[*outcome.notes, f"the top {kept:,} of {len(layout.features):,} features"])
     if counts.incomplete and preparation.missing == "drop":
-        counts.require_most_rows(inputs, recipe.features)
+        counts.require_most_rows(inputs, recipe.origins)
         log.warn(
             f"{counted(counts.incomplete, 'row')} of {counts.rows:,} left out of the fit, with empty scores, "
-            f"for missing cells in {counts.gaps(recipe.features)}"
+            f"for missing cells in {counts.gaps(recipe.origins)}"
         )
     files = [CountedInput(inputs.table(at).name, rows, digests[at] % DIGEST_MODULUS) for at, rows in (+sizes).items()]
     intake = _intake(inputs, layout, preparation, minimal := recipe.minimal())
     question = Question(inputs.name, intake, minimal, plan.components, plan.thorough, files)
     model = fit_model(question, PreparedRows(executor, source, recipe), moments, route, log)
-    return Fitted(model, source, recipe, labelling, outcome._replace(rows_used=model.rows))
+    return Fitted(model, source, recipe, labelling, outcome._replace(rows_used=model.rows, suggestion=suggestion))
+
+
+def _completed(
+    steps: list[Step], inputs: Inputs, layout: Layout, preparation: Preparation, executor: Executor, log: Log
+) -> list[Step]:
+    """With the steps that come after all others."""
+    if steps and not layout.features:
+        raise PcaError(f"{inputs.name}: steps are for numeric columns, and it has none", "leave them out")
+    if layout.categories:
+        from pcatool.workflow.grouping import indicators_for
+
+        steps = [*steps, indicators_for(inputs, layout, executor, log)]
+    names = Recipe(layout.features, tuple(steps)).features
+    if len(names) > MOST_COLUMNS:
+        raise too_many_columns(inputs.name)
+    for name, count in Counter(names if steps else ()).most_common(1):
+        if count > 1:
+            raise PcaError(f"{inputs.name}: two features would be called {quoted(name)}", "rename that column")
+    if preparation.missing in ("mean", "impute"):
+        from pcatool.compute.steps.imputing import Fill
+
+        steps = [*steps, Fill(means_only=preparation.missing == "mean")]
+    return steps
 
 
 def score(fitted: Fitted, plan: Plan, scoring: Scoring, executor: Executor, sink: Sink, log: Log) -> Outcome:

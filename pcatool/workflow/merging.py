@@ -16,7 +16,7 @@ from pcatool.io.storage.locations import expand
 from pcatool.io.storage.remote import is_remote
 from pcatool.io.storage.watch import WatchedInputs
 from pcatool.records import Log, Reason
-from pcatool.settings import Components
+from pcatool.settings import Components, Preparation, require_mergeable
 from pcatool.wording import listed
 
 
@@ -57,11 +57,20 @@ def _completed(request: Components, models: Sequence[Model]) -> Components:
             raise PcaError(f"the models differ in --{option}", *cures)
         return theirs.pop() if given is None else given
 
+    require_mergeable(Preparation(), request)
+    kinds = {model.standard.scale_by for model in models} - {None}
+    if len(kinds) > 1 and request.scaling is None and request.scale is None:
+        raise PcaError("the models differ in --scale-by", Cure("for standard deviations", scale_by="sd"))
     rotations = {model.basis.rotation for model in models}
     return Components(
         k=max(model.k for model in models) if request.k is None and not request.keep_variance else request.k,
         keep_variance=request.keep_variance,
-        scale=agreed(request.scale, "scale", {model.standard.scaled for model in models}),
+        scale=(
+            scaled := agreed(
+                request.scaling is not None or request.scale, "scale", {model.standard.scaled for model in models}
+            )
+        ),
+        scale_by=request.scaling or (kinds.pop() if scaled else None),
         center=agreed(request.center, "center", {model.standard.centered for model in models}),
         whiten=agreed(request.whiten, "whiten", {model.basis.whiten for model in models}),
         rotate=request.rotate or (rotations.pop() if len(rotations) == 1 else None) or None,
@@ -83,12 +92,14 @@ def _state_like(first_name: str, first: Model, name: str, model: Model) -> Merge
     for option, setting in _preparation(first).items():
         if _preparation(model)[option] != setting:
             raise PcaError(f"{name} and {first_name} were prepared differently: {option}", "fit both alike")
+    if order != list(range(len(order))) and any(step.by_order for step in model.recipe.steps):
+        raise PcaError(f"{name} and {first_name} were smoothed with their columns in other orders", "use the same -c")
     return model.merge_state.reordered(np.array(order))
 
 
 def _preparation(model: Model) -> dict[str, object]:
     return {
-        "--normalize or --log": model.recipe.steps,
+        "--normalize, --log or --step": model.recipe.steps,
         "--transpose": model.intake.transpose,
         "--weights": model.intake.weights,
         "--na-value": set(model.intake.na_values),

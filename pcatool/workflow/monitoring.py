@@ -62,7 +62,7 @@ def _judge_rows(work: Pass, model: Model, monitoring: Monitoring, only_flagged: 
         return Frame(names, [*labels, statistics, arrays.from_numpy(outlier), arrays.joined(blame, "")]), counts
 
     counts, judged, flagged, first_blamed = sink.run(executor, source, produce)
-    outcome = counts.outcome(source, labelling, model.features, log, filled=recipe.fills)
+    outcome = counts.outcome(source, labelling, recipe.origins, log, filled=recipe.fills)
     if not judged:
         lack = "any value" if recipe.fills else "all its cells"
         raise PcaError(f"{outcome.name}: no row has {lack}, so none could be judged", "check the step that wrote it")

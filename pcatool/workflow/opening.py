@@ -1,6 +1,6 @@
 """From what the user named to a table and its layout. An error while these are in use has its cures tried."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial, reduce
@@ -26,15 +26,24 @@ _REHEARSED_CELLS = 1 << 22
 
 @contextmanager
 def table_to_learn_from(
-    request: Request, preparation: Preparation, executor: Executor, log: Log, *, needs_features: bool = True
+    request: Request,
+    preparation: Preparation,
+    executor: Executor,
+    log: Log,
+    *,
+    needs_features: bool = True,
+    labels: Sequence[str] = (),
 ) -> Iterator[tuple[Inputs, Layout]]:
-    """With samples in rows, and roles guessed."""
+    """With samples in rows, and roles guessed. Columns called as in `labels` are labels."""
 
     def guessed(request: Request, log: Log) -> tuple[Inputs, Layout]:
         inputs = request.inputs()
-        return inputs, guessed_layout(inputs, request.selection, log, preparation.weights, preparation.transpose)
+        own = [label for label in labels if label in inputs.first.names and not preparation.transpose]
+        selection = replace(request.selection, label=[*request.selection.label, *own])
+        weights, categorical = preparation.weights, preparation.categorical
+        return inputs, guessed_layout(inputs, selection, log, weights, preparation.transpose, categorical=categorical)
 
-    drops_rows = preparation.missing == "drop" and not preparation.transpose
+    drops_rows = preparation.missing == "drop" and not (preparation.transpose or preparation.steps)
     with cures_tried(request, partial(_rehearse, guessed, executor.memory, drops_rows)):
         inputs, layout = guessed(request, log)
         if preparation.transpose:
@@ -47,10 +56,18 @@ def table_to_learn_from(
 
 @contextmanager
 def source_for_model(
-    request: Request, model: Model, executor: Executor, log: Log, missing: MissingPolicy, *, weighted: bool = False
+    request: Request,
+    model: Model,
+    executor: Executor,
+    log: Log,
+    missing: MissingPolicy,
+    *,
+    weighted: bool = False,
+    may_lack: bool = False,
 ) -> Iterator[Source]:
     """Rows read and prepared as the model's own were."""
-    intake, features = model.intake, model.recipe.inputs
+    intake, features, recipe = model.intake, model.recipe.inputs, model.recipe_for(missing)
+    categories = recipe.indicators.columns if recipe.indicators else ()
     reading = replace(
         request.reading,
         na_values=[*intake.na_values, *request.reading.na_values],
@@ -62,18 +79,22 @@ def source_for_model(
         if intake.transpose:
             inputs = request.inputs()
             return inputs, guessed_layout(inputs, request.selection, log, transposed=True, intake=intake)
-        inputs = request.inputs([*features, *(column.name for column in intake.others)])
-        return inputs, known_layout(inputs, features, intake.others, request.selection, intake.notation)
+        inputs = request.inputs([*features, *categories, *(column.name for column in intake.others)])
+        return inputs, known_layout(
+            inputs, features, intake.others, request.selection, intake.notation, categories, may_lack
+        )
 
     with cures_tried(request, partial(_rehearse, known, executor.memory, False)):
         inputs, layout = known(request, log)
         if intake.transpose:
             inputs = _transposed(inputs, layout, executor, log, features)
-            layout = known_layout(inputs, features, (), Selection())
+            layout = known_layout(inputs, features, (), Selection(), may_lack=may_lack)
         if weighted and intake.weights in inputs.first.names:
             layout = replace(layout, weights=intake.weights)
-        feed = feed_for(features, model.recipe_for(missing).steps)
-        yield Source(inputs, layout, executor.memory, log, feed, refuse_missing=missing == "error")
+        needs_labels = any(step.labels != categories for step in recipe.steps if step.labels)
+        feed = feed_for(inputs, layout, Labelling(layout, request.metadata if needs_labels else None), recipe.steps)
+        refuse, width = missing == "error", max(recipe.widths)
+        yield Source(inputs, layout, executor.memory, log, feed, refuse_missing=refuse, output_width=width)
 
 
 @contextmanager

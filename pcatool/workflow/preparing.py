@@ -12,10 +12,15 @@ from pcatool.compute.column_stats import ColumnStats
 from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import Rows, joined, merged
 from pcatool.compute.steps.choosing import Keep
+from pcatool.compute.steps.groups import Groups
 from pcatool.compute.steps.step import Step, UnfitRowError
+from pcatool.errors import Cure
+from pcatool.io.columns.layout import Layout
 from pcatool.io.stream.blocks import Block, complete_rows
+from pcatool.io.stream.inputs import Inputs
 from pcatool.io.stream.source import Feed, Source, no_rows_error
 from pcatool.workflow.executor import Executor
+from pcatool.workflow.labelling import Labelling
 
 T = TypeVar("T")
 
@@ -24,11 +29,17 @@ def prepared(recipe: Recipe, block: Block) -> Block:
     """The block after the steps that it has not been through yet."""
     if block.steps_done == len(recipe.steps):
         return block
-    past = block.values[:0] if block.past is None or not recipe.past_rows else block.past
+    block = replace(block, unseen=recipe.indicators.unseen(block.groups)) if recipe.indicators else block
+    past = block.values[:0] if block.past is None or not (recipe.past_rows and len(block.values)) else block.past
     values = np.concatenate([past, block.values]) if len(past) else block.values
-    has_gaps = block.complete is not None or recipe.past_rows > 0
+    has_gaps = block.complete is not None or recipe.past_rows > 0 or bool(block.groups)
+    # Steps that need groups come after those that need the past, so any group will do for its rows.
+    groups = {
+        name: its._replace(codes=np.append(its.codes[:1].repeat(len(past)), its.codes))
+        for name, its in block.groups.items()
+    }
     try:
-        values, estimated = recipe.apply(values, block.steps_done, has_gaps=has_gaps)
+        values, estimated = recipe.apply(values, groups, block.steps_done, has_gaps=has_gaps)
     except UnfitRowError as unfit:
         unfit.row = max(unfit.row - len(past), 0)
         raise block.whence.error_for(unfit) from None
@@ -41,10 +52,16 @@ def prepared(recipe: Recipe, block: Block) -> Block:
     )
 
 
-def feed_for(inputs: Sequence[str], steps: Sequence[Step]) -> Feed:
+def feed_for(inputs: Inputs, layout: Layout, labelling: Labelling, steps: Sequence[Step]) -> Feed:
     """The first steps, which need nothing but the block, are done once and kept with it."""
-    first = Recipe(tuple(inputs)).then(*takewhile(lambda step: not (step.learns or step.past_rows), steps))
-    return Feed(partial(prepared, first) if first.steps else None, sum(step.past_rows for step in steps))
+    first = Recipe(layout.features).then(*takewhile(lambda step: step.merges, steps))
+    past_rows = sum(step.past_rows for step in steps)
+    if not any(step.labels for step in steps):
+        return Feed(partial(prepared, first) if first.steps else None, past_rows)
+    from pcatool.workflow.grouping import grouper
+
+    grouped = grouper(inputs, layout, labelling, steps)
+    return Feed(lambda block: prepared(first, grouped(block)), past_rows)
 
 
 class PreparedRows:
@@ -56,8 +73,17 @@ class PreparedRows:
         self.steps: Sequence[Step] = recipe.steps
         self._stats: ColumnStats | None = None
 
+    def after(self, steps: Sequence[Step]) -> "PreparedRows":
+        recipe = Recipe(self._recipe.inputs).then(*steps)
+        return PreparedRows(self._executor, self._source, recipe, with_gaps=self._with_gaps)
+
+    def leaving_out(self, features: Sequence[str]) -> Cure:
+        origin = dict(zip(self.features, self._recipe.origins, strict=True))
+        option = "drop_rows" if self._source.inputs.first.is_transposed else "exclude"
+        return Cure("to leave out all such features", **{option: list(dict.fromkeys(map(origin.get, features)))})
+
     def then(self, step: Step) -> "PreparedRows":
-        following = PreparedRows(self._executor, self._source, self._recipe.then(step), with_gaps=self._with_gaps)
+        following = self.after([*self.steps, step])
         following._stats = self._stats.of_columns(step.columns) if self._stats and isinstance(step, Keep) else None
         return following
 
@@ -66,6 +92,15 @@ class PreparedRows:
         return self._executor.fold(
             self._source, lambda block: summarise(prepared(recipe, block).rows(with_gaps)), merge
         )
+
+    def fold_groups(self, label: str, summarise: Callable[[Rows, Groups], T], merge: Callable[[T, T], T]) -> T:
+        recipe = self._recipe
+
+        def grouped(block: Block) -> T:
+            block, groups = prepared(recipe, block), block.groups[label]
+            return summarise(block.rows(with_gaps=True), groups._replace(codes=groups.codes[block.chosen(True)]))
+
+        return self._executor.fold(self._source, grouped, merge)
 
     def blocks(self) -> Iterator[Rows]:
         return (prepared(self._recipe, block).rows(self._with_gaps) for block in self._executor.blocks(self._source))

@@ -10,7 +10,7 @@ from pcatool.compute.monitoring.distances import distances
 from pcatool.compute.rows import Array, HeldRows, Rows
 from pcatool.compute.solvers.eigen import solve_eigen
 from pcatool.compute.solvers.problem import Problem
-from pcatool.compute.standard import Standard, standard_for
+from pcatool.compute.standard import Standard
 
 FOLDS = 5
 _GROSS_DEVIATIONS, _GROSS_STEP = 5, 5
@@ -39,7 +39,7 @@ def calibrate(reference: Rows, like: Standard, k: int, memory: int) -> Calibrati
         moments = reduce(Moments.merge, (parts[other] for other in others))
         if moments.count <= 1:
             return None
-        standard = standard_for(moments, center=like.centered, scale=like.scaled)
+        standard = like.refitted(moments)
         rest = HeldRows([folds[other] for other in others])
         refit = solve_eigen(Problem(rest, moments, standard, lambda _: k, memory))
         variances = refit.variances[:k]

@@ -1,11 +1,17 @@
 """Steps that choose features. Once they have chosen, they are all the same step."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from pcatool.compute.rows import Array
-from pcatool.compute.steps.step import Names, Step, Teacher
+from pcatool.compute.column_stats import ColumnStats
+from pcatool.compute.rows import Array, Rows
+from pcatool.compute.steps.skew import Log
+from pcatool.compute.steps.step import Names, Step, Teacher, check
+from pcatool.errors import PcaError, UsageError
+
+_BINS = 20
 
 
 @dataclass(frozen=True)
@@ -22,8 +28,93 @@ class Keep(Step):
 
 @dataclass(frozen=True)
 class Top(Step):
-    n: int
-    learns = True
+    """Keep the n features of largest variance"""
+
+    n: int = 500
+    example, learns = "top:n=500", True
+
+    def __post_init__(self) -> None:
+        check(self.n >= 1, "n must be at least 1")
+
+    def outputs(self, inputs: Names) -> Names:
+        return inputs[: self.n]  # Only their number is known yet.
+
+    def merits(self, table: Teacher) -> Array:
+        return table.stats().deviation
 
     def learned(self, table: Teacher) -> Keep:
-        return Keep(np.sort(np.argsort(-table.stats().deviation, kind="stable")[: self.n]))
+        if self.n >= len(table.features):
+            return Keep(np.arange(len(table.features)))
+        return Keep(np.sort(np.argsort(-self.merits(table), kind="stable")[: self.n]))
+
+
+@dataclass(frozen=True)
+class Dispersed(Top):
+    """After a log, keep the n most variable for their level, as scanpy does"""
+
+    n: int = 2000
+    example = "dispersed:n=2000"
+
+    @np.errstate(all="ignore")
+    def merits(self, table: Teacher) -> Array:
+        """Each log of variance over mean, in deviations from those of the features with a like mean."""
+        log = next((step for step in reversed(table.steps) if not isinstance(step, Keep)), None)
+        if not isinstance(log, Log):
+            raise UsageError("--step dispersed must follow a logarithm", "put --step log before it")
+        stats = table.fold(lambda rows: ColumnStats.of(rows._replace(values=log.invert(rows.values))))
+        levels, dispersions = np.log1p(stats.mean), np.log(stats.deviation**2 / stats.mean)
+        bins = np.searchsorted(np.linspace(np.nanmin(levels), np.nanmax(levels), _BINS + 1)[1:-1], levels)
+        merits = np.full(len(levels), -np.inf)
+        for number in range(_BINS):
+            if (alike := dispersions[members := (bins == number) & np.isfinite(dispersions)]).size:
+                merits[members] = (alike - alike.mean()) / alike.std(ddof=1) if alike.size > 1 else 1
+        return merits
+
+
+@dataclass(frozen=True)
+class Present(Step):
+    """Keep features that are neither 0 nor missing in this share of samples"""
+
+    share: float = 0.8
+    example, learns = "present:share=0.8", True
+
+    def __post_init__(self) -> None:
+        check(0 < self.share <= 1, "share must be above 0 and at most 1")
+
+    def learned(self, table: Teacher) -> Keep:
+        counts, total = _counted(table, lambda values: np.abs(values) > 0)
+        return _keeping(counts >= self.share * total * (1 - 1e-12), table, f"is present in {self.share:.0%} of the")
+
+
+@dataclass(frozen=True)
+class Counts(Step):
+    """Keep features that reach min in that many samples"""
+
+    min: float = 10.0
+    samples: int = 1
+    example, learns = "counts:min=10,samples=3", True
+
+    def __post_init__(self) -> None:
+        check(self.samples >= 1, "samples must be at least 1")
+
+    def learned(self, table: Teacher) -> Keep:
+        counts, _ = _counted(table, lambda values: values >= self.min)
+        return _keeping(counts >= self.samples, table, f"reaches {self.min:g} in {self.samples:,}")
+
+
+def _counted(table: Teacher, counts: Callable[[Array], Array]) -> tuple[Array, float]:
+    """In how many samples each feature counts, and how many there are."""
+
+    def summarise(rows: Rows) -> tuple[Array, float]:
+        if rows.weights is None:
+            return np.count_nonzero(counts(rows.values), axis=0), len(rows.values)
+        return rows.weights @ counts(rows.values), rows.weights.sum()
+
+    return table.fold(summarise)
+
+
+def _keeping(passes: Array, table: Teacher, test: str) -> Keep:
+    if not passes.any():
+        table.stats()  # It refuses a table without rows.
+        raise PcaError(f"{table.name}: no feature {test} samples", "lower the step's threshold")
+    return Keep(np.flatnonzero(passes))

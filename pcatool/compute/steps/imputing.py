@@ -11,8 +11,9 @@ from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import Array, Rows, spans
 from pcatool.compute.spectrum import eigenpairs, orthonormal
 from pcatool.compute.steps.choosing import Keep
-from pcatool.compute.steps.step import Step, Teacher
-from pcatool.errors import Cure, PcaError
+from pcatool.compute.steps.indicators import Indicators
+from pcatool.compute.steps.step import Step, Teacher, check
+from pcatool.errors import PcaError
 from pcatool.wording import quoted
 
 _SAMPLE_CELLS, _SAMPLE_ROWS = 1_000_000, 200
@@ -36,23 +37,24 @@ class Imputer(Step):
     scale: Array
     factors: Array
     bounds: Array | None = None  # Each column's lowest and highest value, which no estimate passes.
-    # The steps since the rows were brought to one size; None if they never were.
-    since_sizing: Recipe | None = field(default=None, repr=False)
+    # The step that brought the rows to one size, if any did, and the steps since.
+    sizing: tuple[Step, Recipe] | None = field(default=None, repr=False)
+    indicators: int = field(default=0, repr=False)  # The last columns, which those steps did not see.
     fills = inverts = keeps_precision = True
 
     def __post_init__(self) -> None:
         shapes = {self.scale.shape, self.factors.shape[:-1], *([] if self.bounds is None else [self.bounds.shape[1:]])}
-        if shapes != {self.center.shape} or not (self.scale > 0).all():
-            raise ValueError("the parts of an imputer must have one width")
+        check(shapes == {self.center.shape} and (self.scale > 0).all(), "the parts must have one width")
 
     def after(self, earlier: Sequence[Step]) -> "Imputer":
-        changes = [step for step in earlier[::-1] if not isinstance(step, Keep)]
+        changes = [step for step in earlier[::-1] if not isinstance(step, Keep | Indicators)]
         since = list(takewhile(lambda step: step.by_cell and step.inverts, changes))
-        is_sized = any(step.sizes_rows for step in changes[len(since) :][:1])
-        return replace(self, since_sizing=Recipe((), tuple(since[::-1])) if is_sized else None)
+        sizings = ((step, Recipe((), tuple(since[::-1]))) for step in changes[len(since) :][:1] if step.most_resizing)
+        indicators = sum(step.count for step in earlier if isinstance(step, Indicators))
+        return replace(self, sizing=next(sizings, None), indicators=indicators)
 
     def apply(self, values: Array) -> Array:
-        return self._expected(self.resized(values), self.bounds)
+        return self._expected(self.rightly_sized(values), self.bounds)
 
     def _expected(self, values: Array, bounds: Array | None = None) -> Array:
         absent = np.isnan(values)
@@ -67,26 +69,31 @@ class Imputer(Step):
         filled[absent] = (estimates if bounds is None else np.clip(estimates, bounds[0], bounds[1]))[absent[gappy]]
         return filled
 
-    def resized(self, values: Array) -> Array:
-        """A row with gaps was divided by too small a size. Give it the one at which it is most likely."""
-        if not (since := self.since_sizing):
+    def rightly_sized(self, values: Array) -> Array:
+        """A row with gaps was divided by the wrong size. Give it the one at which it is most likely."""
+        if not self.sizing:
             return values
-        gappy = np.isnan(values).any(axis=1)
-        shares = since.invert(values[gappy])
+        (sizing, since), measured = self.sizing, values.shape[1] - self.indicators
+        gappy = np.isnan(values[:, :measured]).any(axis=1)
+        shares = since.invert(values[gappy, :measured])
+
+        def rows(sizes: Array) -> Array:
+            return np.hstack([since.apply(sizing.resized(shares, sizes), {})[0], values[gappy, measured:]])
 
         def standard(sizes: Array) -> Array:
-            return np.asarray((self._expected(since.apply(shares * sizes)[0]) - self.center) / self.scale)
+            return np.asarray((self._expected(rows(sizes)) - self.center) / self.scale)
 
         sizes = np.ones((len(shares), 1))
-        for _ in range(4 if since.steps else 1):  # Gauss–Newton steps; with no curve between, the first is exact.
+        # Gauss–Newton steps; where all is linear, the first is exact.
+        for _ in range(4 if since.steps or sizing.most_resizing > 1 else 1):
             here = standard(sizes)
             slope = (standard(sizes * (1 + _NUDGE)) - here) / _NUDGE
             pulled = slope - (slope @ self.factors) @ self.factors.T
             step = (here * pulled).sum(axis=1) / np.maximum((slope * pulled).sum(axis=1), 1e-300)
-            sizes = np.clip(sizes * (1 - step[:, None]), 0.1 * sizes, 1)
-        values = values.copy()
-        values[gappy] = since.apply(shares * sizes)[0]
-        return values
+            sizes = np.clip(sizes * (1 - step[:, None]), 0.1 * sizes, sizing.most_resizing)
+        resized = values.copy()
+        resized[gappy] = rows(sizes)
+        return resized
 
 
 def mean_imputer(mean: Array) -> Imputer:
@@ -107,15 +114,15 @@ class Fill(Step):
         stats, width = table.stats(), len(table.features)
         if empty := [name for name, count in zip(table.features, stats.counts.tolist(), strict=True) if not count]:
             cause = f"{table.name}: column {quoted(empty[0])} has no value to fill its cells from"
-            raise PcaError(cause, Cure("to leave out all such columns", exclude=empty))
+            raise PcaError(cause, table.leaving_out(empty))
         share = min(max(_SAMPLE_CELLS // width, _SAMPLE_ROWS), max(table.memory // (48 * width), 10)) / stats.rows
         imputer = mean_imputer(stats.mean)
-        if not imputer.after(table.steps).since_sizing:
+        if not imputer.after(table.steps).sizing:
             return imputer if self.means_only else _maximise_likelihood(table.sample(share), stats)
         # The rows' sizes and the distribution depend on each other, so they are found in turns.
         sample = table.sample(share)
         for _ in range(3):
-            resized = sample._replace(values=imputer.after(table.steps).resized(sample.values))
+            resized = sample._replace(values=imputer.after(table.steps).rightly_sized(sample.values))
             seen = ColumnStats.of(resized)
             seen = seen if seen.counts.all() else stats
             imputer = mean_imputer(seen.mean) if self.means_only else _maximise_likelihood(resized, seen)

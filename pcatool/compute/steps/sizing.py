@@ -4,39 +4,109 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pcatool.compute.rows import Array
-from pcatool.compute.steps.step import Step, UnfitRowError
+from pcatool.compute.rows import Array, Rows
+from pcatool.compute.steps.step import Step, Teacher, check, refuse_cells, refuse_rows
+from pcatool.errors import PcaError
 
 
 @dataclass(frozen=True)
 class Sum(Step):
+    """Scale each sample to one total"""
+
     total: float = 1.0
-    sizes_rows = True
+    example, most_resizing = "sum:total=10000", 1
+
+    def __post_init__(self) -> None:
+        check(1e-50 < self.total < 1e50, "total must be above 0")
 
     def apply(self, values: Array) -> Array:
-        return np.multiply(values, self.total / _sums(values, "sum"))
+        return np.multiply(values, self.total / _positive(row_sums(values), "total"))
 
     def describe(self) -> str:
-        return f"each sample summing to {self.total:,.0f}"
+        return f"each sample summing to {self.total:,.10g}"
 
 
 class Length(Step):
-    sizes_rows = True
+    """Scale each sample to length 1"""
+
+    example, most_resizing = "l2", 1
 
     def apply(self, values: Array) -> Array:
-        return np.multiply(values, 1 / np.sqrt(_sums(np.square(values), "l2")))
+        return np.multiply(values, 1 / np.sqrt(_positive(row_sums(np.square(values)), "length")))
 
     def describe(self) -> str:
         return "each sample of length 1"
 
 
-def _sums(terms: Array, kind: str) -> Array:
-    """Of the cells that each row has, as a column."""
+class Median(Step):
+    """Divide each sample by its median"""
+
+    example = "median"
+
+    def apply(self, values: Array) -> Array:
+        return np.divide(values, _positive(row_medians(values), "median"))
+
+    def describe(self) -> str:
+        return "each sample over its median"
+
+
+@dataclass(frozen=True)
+class SizeFactors(Step):
+    """Divide counts by DESeq2's size factors"""
+
+    reference: Array | None = None  # Each feature's geometric mean, which is 0 if it has a zero.
+    example, learns = "size-factors", True
+
+    def learned(self, table: Teacher) -> Step:
+        @np.errstate(divide="ignore", invalid="ignore")
+        def log_sums(rows: Rows) -> Array:
+            weights = np.ones(len(rows.values)) if rows.weights is None else rows.weights
+            logs, has_value = np.log(rows.values, dtype=np.float64), rows.values >= 0
+            logs[~has_value] = 0
+            return np.array([weights @ logs, weights @ has_value])
+
+        sums, counts = table.fold(log_sums)
+        reference = np.exp(sums / np.where(counts > 0, counts, 1)) * (counts > 0)
+        if counts.any() and not reference.any():
+            cause = f"{table.name}: size factors need a feature that is above 0 in every sample, and there is none"
+            raise PcaError(cause, "use --step sum --step log for such sparse counts")
+        return SizeFactors(reference)
+
+    @np.errstate(divide="ignore")
+    def apply(self, values: Array) -> Array:
+        assert self.reference is not None
+        refuse_cells(values < 0, values, "size factors need counts from 0 up", "give the raw counts")
+        usable = np.flatnonzero(self.reference)
+        ratios = values[:, usable] / self.reference[usable]
+        ratios[ratios == 0] = np.nan
+        factors = row_medians(ratios, geometric=True)
+        if (unknown := np.isnan(factors)).any():
+            refuse_rows(unknown & ~np.isnan(values).all(axis=1), "the sample has no count to take a size factor from")
+        return np.divide(values, factors[:, None])
+
+    def describe(self) -> str:
+        return "over size factors"
+
+
+def row_sums(terms: Array) -> Array:
+    """Of the cells that each row has; NaN if it has none."""
     sums: Array = terms.sum(axis=1)
     if (gappy := np.isnan(sums)).any():
         some = gappy & ~np.isnan(terms).all(axis=1)
         sums[some] = np.nansum(terms[some], axis=1)
-    if (empty := sums <= 0).any():
-        cause = f"--normalize {kind} needs a total above zero in every sample"
-        raise UnfitRowError(int(empty.argmax()), None, cause, "remove that sample")
-    return sums[:, None]
+    return sums
+
+
+def row_medians(values: Array, *, geometric: bool = False) -> Array:
+    """Likewise. Sorting is several times quicker than `nanmedian`."""
+    ordered, rows = np.sort(values, axis=1), np.arange(len(values))
+    counts = np.full(len(values), values.shape[1])
+    gappy = np.isnan(ordered[:, -1])
+    counts[gappy] = np.count_nonzero(~np.isnan(ordered[gappy]), axis=1)
+    low, high = ordered[rows, (counts - 1) // 2], ordered[rows, counts // 2]
+    return np.asarray(np.sqrt(low * high) if geometric else (low + high) / 2)
+
+
+def _positive(sizes: Array, kind: str) -> Array:
+    refuse_rows(sizes <= 0, f"scaling by the {kind} needs a {kind} above zero in every sample")
+    return sizes[:, None]

@@ -1,22 +1,61 @@
 """Steps that draw in a long tail."""
 
+import math
+from dataclasses import dataclass
+
 import numpy as np
 
 from pcatool.compute.rows import Array
-from pcatool.compute.steps.step import Step, UnfitRowError
+from pcatool.compute.steps.step import Step, check, refuse_cells
 
 
+@dataclass(frozen=True)
 class Log(Step):
+    """Take the logarithm of x + offset"""
+
+    base: float = 2.0
+    offset: float = 1.0
+    example = "log:base=10,offset=0"
+    inverts = by_cell = True
+
+    def __post_init__(self) -> None:
+        check(self.base > 1, "base must be above 1, or e")
+
+    def apply(self, values: Array) -> Array:
+        if self.offset == 1:  # This is the form for counts, so a negative value is a mistake even above -1.
+            advice = "leave it out if the values are logarithms already"
+            refuse_cells(values < 0, values, "the logarithm needs values from 0 up", advice)
+        logs = np.log1p(values) if self.offset == 1 else shifted_logs(values, self.offset, "log")
+        logs /= np.log(self.base)
+        return np.asarray(logs)
+
+    def invert(self, values: Array) -> Array:
+        powers = values * np.log(self.base)
+        return np.asarray(np.expm1(powers) if self.offset == 1 else np.exp(powers) - self.offset)
+
+    def describe(self) -> str:
+        name = "ln" if self.base == math.e else f"log{self.base:g}"
+        return f"{name}(x {'-' if self.offset < 0 else '+'} {abs(self.offset):g})" if self.offset else f"{name}(x)"
+
+
+class Root(Step):
+    """Take the square root"""
+
+    example = "sqrt"
     inverts = by_cell = True
 
     def apply(self, values: Array) -> Array:
-        for row, column in np.argwhere(values < 0)[:1].tolist():
-            cause = f"--log needs values from 0 up, not {values[row, column]:g}"
-            raise UnfitRowError(row, column, cause, "leave --log out if the values are logarithms already")
-        return np.divide(np.log1p(values), np.log(2))
+        refuse_cells(values < 0, values, "a square root needs values from 0 up", "give --na-value if it means missing")
+        return np.asarray(np.sqrt(values))
 
     def invert(self, values: Array) -> Array:
-        return np.asarray(np.expm1(values * np.log(2)))
+        return np.asarray(np.square(np.maximum(values, 0)))
 
     def describe(self) -> str:
-        return "log2(x + 1)"
+        return "square root"
+
+
+def shifted_logs(values: Array, offset: float, step: str) -> Array:
+    advice = f"raise the offset, as in {step}:offset=1, or put --step fill-low before it"
+    refuse_cells(values <= -offset, values, f"{step} needs values above {0 - offset:g}", advice)
+    return np.asarray(np.log(values + offset if offset else values))

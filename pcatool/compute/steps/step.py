@@ -1,12 +1,15 @@
 """What every step provides."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, ClassVar, Protocol, Self
 
+import numpy as np
+
 from pcatool.compute.column_stats import ColumnStats
-from pcatool.compute.rows import Array, Passes, Rows
-from pcatool.errors import Remedy
+from pcatool.compute.rows import Array, Passes, Rows, T
+from pcatool.compute.steps.groups import Groups, GroupsByName
+from pcatool.errors import Cure, Remedy
 from pcatool.methods import STEPS
 
 Names = tuple[str, ...]
@@ -17,6 +20,23 @@ class UnfitRowError(Exception):
 
     def __init__(self, row: int, column: int | str | None, cause: str, *remedies: Remedy) -> None:
         self.row, self.column, self.cause, self.remedies = row, column, cause, remedies
+
+
+def refuse_cells(wrong: Array, values: Array, cause: str, *remedies: Remedy) -> None:
+    if wrong.any():
+        row, column = divmod(int(wrong.argmax()), wrong.shape[1])
+        raise UnfitRowError(row, column, f"{cause}, not {values[row, column]:g}", *remedies)
+
+
+def refuse_rows(wrong: Array, cause: str) -> None:
+    if wrong.any():
+        raise UnfitRowError(int(wrong.argmax()), None, cause, "remove that sample")
+
+
+def check(condition: object, rule: str) -> None:
+    """For a step's own fields, whether they come from an option or from a model file."""
+    if not condition:
+        raise ValueError(rule)
 
 
 class Teacher(Passes, Protocol):
@@ -32,15 +52,29 @@ class Teacher(Passes, Protocol):
     def sample(self, share: float) -> Rows:
         """The same rows on every run."""
 
+    def fold_groups(self, label: str, summarise: Callable[[Rows, Groups], T], merge: Callable[[T, T], T]) -> T: ...
+
+    def after(self, steps: Sequence["Step"]) -> "Teacher":
+        """The table after other steps. They may differ from its own only from the first that learned."""
+
+    def leaving_out(self, features: Sequence[str]) -> Cure: ...
+
 
 @dataclass(frozen=True)
 class Step:
-    """Its fields are its settings and what it has learned. The model file holds those that its repr shows."""
+    """Its fields are its settings and what it has learned. The model file holds those that its repr shows.
 
+    The settings are the fields that are a number or a text. The class's docstring is what `pcatool steps` prints.
+    """
+
+    example: ClassVar[str] = ""  # As --step takes it; empty for a step that is not asked for by name.
+    needs: ClassVar["Step | None"] = None  # A step that is put before it, unless it stands there already.
     learns: ClassVar[bool] = False  # If so it depends on all the rows, and parts fitted apart cannot be merged.
     inverts: ClassVar[bool] = False
-    by_cell: ClassVar[bool] = False  # Whether each cell's result depends on that cell alone.
-    sizes_rows: ClassVar[bool] = False  # Whether it divides each row by a measure of its size.
+    by_cell: ClassVar[bool] = False  # Whether it is one function of a cell, the same in every column.
+    by_order: ClassVar[bool] = False  # Whether the order of the columns matters.
+    # If it divides each row by a size that missing cells distort: by how much such a row may have to grow.
+    most_resizing: ClassVar[float] = 0
     fills: ClassVar[bool] = False
     keeps_precision: ClassVar[bool] = False  # The others are given float64.
 
@@ -48,6 +82,15 @@ class Step:
     def past_rows(self) -> int:
         """How many rows before each row it needs. Its first results of that many are not used."""
         return 0
+
+    @property
+    def labels(self) -> Names:
+        """The text columns that `apply_by` needs."""
+        return ()
+
+    @property
+    def merges(self) -> bool:
+        return not (self.learns or self.past_rows)
 
     def learned(self, table: Teacher) -> "Step":
         """The step that is ready to apply, which may be of another class."""
@@ -59,6 +102,17 @@ class Step:
 
     def outputs(self, inputs: Names) -> Names:
         return inputs
+
+    def origins(self, origins: Names) -> Names:
+        """Given the table's column that each input comes from, that of each output."""
+        return self.outputs(origins)
+
+    def apply_by(self, values: Array, groups: GroupsByName) -> Array:
+        return self.apply(values)
+
+    def resized(self, values: Array, sizes: Array) -> Array:
+        """Its results, had the rows been `sizes` times as large after it."""
+        return np.multiply(values, sizes)
 
     def apply(self, values: Array) -> Array:
         """NaN marks a missing cell. `values` must be left as it is."""

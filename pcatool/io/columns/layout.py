@@ -1,23 +1,26 @@
 """Each column's role: decided once, then forced on every file and every row."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 
 import numpy as np
 
 from pcatool.compute.model import Intake
+from pcatool.compute.rows import Array
 from pcatool.errors import Cure, PcaError
 from pcatool.io.columns import doubts
+from pcatool.io.columns.categories import CATEGORICAL, likely_categories, named_categories
+from pcatool.io.columns.finding import columns_found
 from pcatool.io.columns.mixture import Mixture
 from pcatool.io.columns.roles import Guess, guess_roles
 from pcatool.io.columns.selection import chosen_roles, items_of, select
-from pcatool.io.names import match_names, positions_of, spelled
+from pcatool.io.names import match_names, spelled
 from pcatool.io.stream.inputs import Inputs
 from pcatool.io.table import MOST_COLUMNS, Table, too_many_columns
 from pcatool.records import Column, Log, Notation, Reason, Role
 from pcatool.settings import Selection
-from pcatool.wording import argument, counted, listed, quoted, suggestion
+from pcatool.wording import argument, counted, listed, quoted
 
 _BY_OPTION: dict[Role, Guess] = {
     "feature": Guess("feature", "chosen with -c"),
@@ -30,7 +33,7 @@ _BY_OPTION: dict[Role, Guess] = {
 class Layout:
     columns: tuple[Column, ...]  # Those of the first file.
     features: tuple[str, ...]  # In the order of the matrix; a list column gives one for each entry.
-    labels: tuple[str, ...]
+    labels: tuple[str, ...]  # The columns that are read as they are: the labels, and then the `categories`.
     weights: str | None = None
     tolerated: tuple[str, ...] = ()  # Patterns of the other columns that later files may add or lack.
     naming: tuple[str, ...] = ()  # The columns whose cells name the rows.
@@ -38,6 +41,8 @@ class Layout:
     notation: Notation | None = None
     dropped_rows: tuple[str, ...] = ()
     seeks_totals: bool = True
+    categories: tuple[str, ...] = ()
+    may_lack: bool | None = None  # With a model: whether a feature that a file lacks counts as missing cells.
     as_stored: "Layout | None" = None  # That of the file, where this one is of the file transposed.
 
     @property
@@ -59,6 +64,7 @@ def guessed_layout(
     weights: str | None = None,
     transposed: bool = False,
     intake: Intake | None = None,
+    categorical: Sequence[str] = (),
 ) -> Layout:
     """`transposed` says that the columns are samples; `intake` is that of a model for such a table."""
     table = inputs.first
@@ -69,9 +75,16 @@ def guessed_layout(
     for column in weight_columns:
         if roles.get(column) != _BY_OPTION["ignored"]:
             roles[column] = Guess("label", Reason.WEIGHTS)
+    categories, takes_all = named_categories(table, categorical)
+    categories = [column for column in categories if roles.get(column) != _BY_OPTION["ignored"]]
+    roles |= {column: CATEGORICAL for column in categories if roles.get(column, CATEGORICAL).role == "feature"}
     if intake:
         _recall(table, roles, [other for other in intake.others if other.role == "label"])
     _guess_the_rest(inputs, roles, "not chosen with -c" if selection.columns else None, by_name=not transposed)
+    if takes_all:
+        chosen = [column for column, guess in roles.items() if guess == _BY_OPTION["feature"]]
+        categories += likely_categories(inputs, guess_roles(inputs, chosen, thorough=False) if chosen else roles)
+        roles |= {column: CATEGORICAL for column in categories if roles[column] != _BY_OPTION["label"]}
     if not selection.columns:
         doubts.doubt_known_layout(table, roles)
         if transposed:
@@ -87,12 +100,14 @@ def guessed_layout(
             doubts.doubt_totals(inputs, roles)
             doubts.doubt_feature_names(table, roles) if transposed else _warn_of_few_features(table, roles, log)
             doubts.ask(table, roles)
-    features = [name for column, guess in roles.items() if guess.role == "feature" for name in table.entries(column)]
+    numeric = [column for column, guess in roles.items() if guess.role == "feature" and guess != CATEGORICAL]
+    features = [name for column in numeric for name in table.entries(column)]
     if len(features) > MOST_COLUMNS:
         raise too_many_columns(table.name)
     weights = table.names[weight_columns[0]] if weights else None
     tolerated = ["*"] if selection.columns else [*selection.exclude, *items_of(table, selection.exclude)]
-    return _layout(inputs, roles, features, weights, tolerated, intake.notation if intake else None)
+    names = [table.names[column] for column in sorted(set(categories))]
+    return _layout(inputs, roles, features, weights, tolerated, intake.notation if intake else None, names)
 
 
 def _warn_of_few_features(table: Table, roles: dict[int, Guess], log: Log) -> None:
@@ -114,12 +129,15 @@ def known_layout(
     others: Sequence[Column],
     selection: Selection,
     notation: Notation | None = None,
+    categories: Sequence[str] = (),
+    may_lack: bool | None = None,
 ) -> Layout:
     """The layout for a saved model: its features by name, and the roles it recorded."""
     table = inputs.first
     roles = {column: _BY_OPTION[role] for column, role in chosen_roles(inputs, selection).items()}
     excluded_by_name = set(items_of(table, selection.exclude))
-    for column in feature_columns(table, features)[0]:
+    found = columns_found(table, features, categories, may_lack)[0]
+    for column in [*found, *(column for column in table.find(categories) if column is not None)]:
         if table.names[column] in excluded_by_name:
             raise PcaError(
                 f"-x {argument(table.names[column])}: the model needs this column",
@@ -130,7 +148,7 @@ def known_layout(
     _refuse_longer_lists(table, {*features, *(other.name for other in others)})
     _recall(table, roles, others)
     _guess_the_rest(inputs, roles, "not in the model")
-    return _layout(inputs, roles, features, None, ["*"], notation)
+    return replace(_layout(inputs, roles, features, None, ["*"], notation, categories), may_lack=may_lack)
 
 
 def _recall(table: Table, roles: dict[int, Guess], others: Sequence[Column]) -> None:
@@ -184,13 +202,14 @@ def _layout(
     weights: str | None,
     tolerated: Sequence[str],
     usual: Notation | None,
+    categories: Sequence[str],
 ) -> Layout:
     table = inputs.first
     columns = tuple(Column(name, *roles[column][:2]) for column, name in enumerate(table.names))
     return Layout(
         columns,
         tuple(features),
-        tuple(column.name for column in columns if column.role == "label"),
+        (*(column.name for column in columns if column.role == "label"), *categories),
         weights,
         tuple(tolerated),
         tuple(table.names[column] for column in _naming_columns(inputs, roles)),
@@ -198,40 +217,17 @@ def _layout(
         _notation(inputs, [*features, *filter(None, [weights])], usual) if features and table.is_text else usual,
         inputs.dropped_rows,
         inputs.reading.skip_footer != 0,
+        tuple(categories),
     )
 
 
 def _notation(inputs: Inputs, numeric: Sequence[str], usual: Notation | None) -> Notation | None:
     """What the first file leaves open, the others settle, so that their order makes no difference."""
+
+    def columns(table: Table) -> Array:
+        return np.array([column for column in table.find(numeric) if column is not None], np.intp)
+
     if len(inputs) > 1 and inputs.first.delimiter != ",":
-        shown = (table.shown_notation(np.array(named_columns(table, numeric))) for table in inputs if table.is_text)
+        shown = (table.shown_notation(columns(table)) for table in inputs if table.is_text and columns(table).size)
         usual = next(filter(None, shown), usual)
-    return inputs.first.settle_notation(np.array(named_columns(inputs.first, numeric)), usual) or usual
-
-
-def feature_columns(table: Table, features: Sequence[str]) -> tuple[list[int], list[int] | None]:
-    """The columns that hold `features`, and where each feature is among their entries, if not in order."""
-    if not table.vector_widths:
-        return named_columns(table, features), None
-    entries = [(name, column) for column in range(len(table.names)) for name in table.entries(column)]
-    found = _positions(table, features, positions_of([name for name, _ in entries]))
-    columns = sorted({entries[index][1] for index in found})
-    needed = set(columns)
-    place = {index: at for at, index in enumerate(i for i, (_, column) in enumerate(entries) if column in needed)}
-    order = [place[index] for index in found]
-    return columns, None if order == list(range(len(place))) else order
-
-
-def named_columns(table: Table, names: Sequence[str]) -> list[int]:
-    return _positions(table, names, positions_of(table.names)) if names else []
-
-
-def _positions(table: Table, names: Sequence[str], known: dict[str, int]) -> list[int]:
-    found = match_names(names, known)
-    if lacking := [name for name, position in zip(names, found, strict=True) if position is None]:
-        raise PcaError(
-            f"{table.name} lacks the column{'s' * (len(lacking) > 1)} {listed([quoted(name) for name in lacking])}",
-            suggestion(lacking[0], known.keys() - set(names))
-            or f"columns are matched by name, and it has {listed(table.names)}",
-        )
-    return [position for position in found if position is not None]
+    return (inputs.first.settle_notation(own, usual) if (own := columns(inputs.first)).size else None) or usual

@@ -104,7 +104,7 @@ def _judge(table: Table, column: int, name: str | None, cells: Evidence, texts: 
         is_named_text = name is not None and mixture.texts > mixture.numbers
         if is_named_text or not (mixture.is_numeric or _has_units(texts, mixture)):
             reason = _kind_of_text([text for text, is_text in zip(texts, cells.textual, strict=True) if is_text])
-            return Guess("label", reason, mixture=mixture if reason == "text" and name is None else None)
+            return Guess("label", reason, mixture=mixture if reason == Reason.TEXT and name is None else None)
     if name is not None and re.search("date|time|epoch", name) and values.size and _are_clock_readings(values):
         return Guess("label", Reason.DATES)
     if not is_whole:
@@ -122,7 +122,7 @@ def _judge(table: Table, column: int, name: str | None, cells: Evidence, texts: 
         return Guess("label", "codes with leading zeros")
     if table.may_hold_ids and values.min() >= LARGEST_EXACT_INTEGER and values.max() < 2.0**64:
         return Guess("label", "long ids")
-    return Guess("label", "text") if column in table.typed_texts and not cells.textual.any() else NUMERIC
+    return Guess("label", Reason.TEXT) if column in table.typed_texts and not cells.textual.any() else NUMERIC
 
 
 def _has_units(texts: list[str], mixture: Mixture) -> bool:
@@ -138,7 +138,7 @@ def _kind_of_text(words: list[str]) -> str:
     others = [word.strip().lower() for word in words if not DATE.match(word)]
     if len(others) <= min(len(words) / 2, 5):
         return Reason.DATES
-    return "true or false" if set(others) <= {"true", "false"} else "text"
+    return Reason.TRUTHS if set(others) <= {"true", "false"} else Reason.TEXT
 
 
 def _are_clock_readings(values: Array) -> bool:

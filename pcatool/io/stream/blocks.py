@@ -1,7 +1,8 @@
 """Blocks: a table's rows with their roles applied."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
@@ -10,10 +11,12 @@ import pyarrow as pa
 
 from pcatool.compute.moments import LARGEST_VALUE
 from pcatool.compute.rows import Array, Rows
+from pcatool.compute.steps.groups import GroupsByName
 from pcatool.compute.steps.step import UnfitRowError
 from pcatool.errors import Cure, PcaError
 from pcatool.io import arrays
-from pcatool.io.columns.layout import Layout, feature_columns, named_columns
+from pcatool.io.columns.finding import columns_found, named_columns
+from pcatool.io.columns.layout import Layout
 from pcatool.io.columns.mixture import Mixture
 from pcatool.io.inspection.dropping import is_textual
 from pcatool.io.inspection.placeholders import Extremes, ends_of
@@ -52,10 +55,12 @@ class Block:
     complete: Array | None  # Which rows have every cell; None if all do.
     whence: Whence
     inspection: Inspection
+    groups: GroupsByName = field(default_factory=dict)  # The columns of text that steps need.
     past: Array | None = None  # The rows before it, if a step needs some.
     steps_done: int = 0  # How many of the recipe's steps `values` has been through.
     estimated: Array | None = None  # The cells that those filled.
     early: int = 0  # Its first rows that have no values, for lack of a past.
+    unseen: Counter[str] = field(default_factory=Counter)  # Cells of each category with a level that is new.
 
     @property
     def counted(self) -> Array | None:
@@ -69,12 +74,15 @@ class Block:
         return np.random.default_rng(self.key).random(len(self.values))
 
     def rows(self, with_gaps: bool = False, among: Array | None = None) -> Rows:
+        return Rows(self.values, self.weights).where(self.chosen(with_gaps, among))
+
+    def chosen(self, with_gaps: bool, among: Array | None = None) -> Array | slice:
         kept = self.counted
         if with_gaps:
             kept = None if self.weights is None else self.weights > 0
         for also in (among, np.arange(len(self.values)) >= self.early if self.early else None):
             kept = also if kept is None else kept if also is None else kept & also
-        return Rows(self.values, self.weights).where(slice(None) if kept is None else kept)
+        return slice(None) if kept is None else kept
 
 
 def complete_rows(values: Array) -> Array | None:
@@ -113,7 +121,7 @@ def _leaving_out(names: list[str]) -> Cure:
 
 
 def _positions_in(table: Table, layout: Layout, first: Table) -> _Positions:
-    features, order = feature_columns(table, layout.features)
+    features, order = columns_found(table, layout.features, layout.categories, layout.may_lack)
     labels = table.find(layout.labels)
     for name, column in zip(layout.labels, labels, strict=True):
         if column is None and not (layout.tolerates(name) or first.is_loose_index(first.names.index(name))):
@@ -163,8 +171,10 @@ class BlockReader:
         batch = Screened(piece.load(), table.style, at.naming, self.rules.layout.dropped_rows)
         whence = Whence(table.name, batch.places, batch.label(at.naming[0]) if at.naming else None)
         with bad_cells_located(table, batch, at.features, at.naming):
-            values = batch.numbers(at.features)[:, slice(None) if at.order is None else at.order]
+            values = batch.numbers(at.features)
             weights = self._weights_in(batch) if at.weights else None
+        if at.order is not None:
+            values = (np.insert(values, values.shape[1], np.nan, axis=1) if -1 in at.order else values)[:, at.order]
         ends = ends_of(values)  # They show any cell that is missing, infinite or too large.
         complete = None if (ends > -LARGEST_VALUE).all() else self._check_cells(values, whence)
         labels = tuple(pa.nulls(batch.rows) if column is None else batch.label(column) for column in at.labels)

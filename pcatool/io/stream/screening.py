@@ -1,6 +1,8 @@
 """A batch as the options leave it: without the rows that are dropped, and with the numbers of --na-value missing."""
 
 from collections.abc import Sequence
+from itertools import groupby
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -8,9 +10,11 @@ import pyarrow as pa
 from pcatool.compute.rows import Array
 from pcatool.io import arrays
 from pcatool.io.formats.text.numbers import bad_cell
-from pcatool.io.inspection.dropping import Dropped, rows_named
+from pcatool.io.inspection.dropping import Dropped, is_textual, rows_named
 from pcatool.io.notation import NumberStyle
 from pcatool.io.table import BadCellError, Batch, Evidence, Places
+
+_TRUTHS = ("false", "true")
 
 
 class Screened:
@@ -32,6 +36,8 @@ class Screened:
         try:
             return self._without_codes(self._of_kept(self._batch.numbers(columns)))
         except BadCellError as bad:
+            if bad.text.strip().lower() in _TRUTHS and self._truths(bad.column) is not None:
+                return self._with_truths(columns)
             if not self.unwanted[bad.row]:
                 bad.row -= int(self.unwanted[: bad.row].sum())
                 raise
@@ -39,6 +45,22 @@ class Screened:
         for row, at in np.argwhere(evidence.garbled | evidence.textual)[:1].tolist():
             raise bad_cell(row, columns[at], str(self.label(columns[at])[row]), self._style)
         return evidence.values
+
+    def _truths(self, column: int) -> Array | None:
+        """As ones and zeros, if the column holds only true, false and missing cells."""
+        if not is_textual(self.label(column).type):
+            return None
+        texts = arrays.call("ascii_lower", arrays.call("utf8_trim_whitespace", arrays.as_texts(self.label(column))))
+        found = arrays.positions_in(texts, arrays.texts_of([*_TRUTHS, *self._style.missing]))
+        is_other = (found < 0) & arrays.present(texts)
+        return None if is_other.any() else np.where((found == 0) | (found == 1), found, np.nan)[:, None]
+
+    def _with_truths(self, columns: Array) -> Array:
+        truths, parts = {column: self._truths(column) for column in columns.tolist()}, list[Any]()
+        for are_numbers, run in groupby(truths, lambda column: truths[column] is None):
+            alike = list(run)
+            parts += [self.numbers(np.array(alike))] if are_numbers else map(truths.get, alike)
+        return np.hstack(parts)
 
     def label(self, column: int) -> pa.Array:
         if column not in self._labels:

@@ -51,9 +51,13 @@ class Source:
         spill: bool = True,
         refuse_missing: bool = False,
         output_width: int = 0,
+        is_last: bool = True,
     ) -> None:
-        """For later passes, blocks are kept in `keep_share` of the memory and then, with `spill`, on the disk."""
-        self.inputs, self.layout, self.feed, self._log = inputs, layout, feed, log
+        """For later passes, blocks are kept in `keep_share` of the memory and then, with `spill`, on the disk.
+
+        Unless this `is_last` of the sources on these inputs, pipes are recorded for the next.
+        """
+        self.inputs, self.layout, self.feed, self._log, self._is_last = inputs, layout, feed, log, is_last
         width = max(len(layout.features) + len(layout.labels), output_width, 1)
         # Merging a scatter matrix must cost little beside computing it, so wide blocks are taller.
         cells = min(max(4 * width**2, _FEWEST_CELLS), _MOST_TEXT_CELLS if inputs.first.is_text else _MOST_CELLS)
@@ -113,7 +117,8 @@ class Source:
     def _read(self) -> Iterator[Task]:
         def tasks() -> Iterator[Task]:
             for reader in self.readers():
-                self.inputs.stop_recording()
+                if self._is_last:
+                    self.inputs.stop_recording()
                 yield from reader.tasks(inspect=self.inspection is None)
 
         fed = self.feed.tasks(tasks())
@@ -121,7 +126,7 @@ class Source:
 
 
 def require_features(inputs: Inputs, layout: Layout) -> None:
-    if layout.features:
+    if layout.features or layout.categories:
         return
     if not inputs.first.names or not (start := inputs.first.sample([0], 1)).rows:
         raise no_rows_error(inputs.name)

@@ -1,0 +1,39 @@
+"""The step for values that were too small to measure."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pcatool.compute.rows import Array
+from pcatool.compute.steps.step import Step, Teacher, check
+from pcatool.errors import PcaError
+from pcatool.wording import quoted
+
+
+@dataclass(frozen=True)
+class FillLow(Step):
+    """Replace zeros and gaps by a share of the column's least positive value"""
+
+    share: float = 0.2
+    least: Array | None = None
+    example, learns = "fill-low:share=0.2", True
+
+    def __post_init__(self) -> None:
+        check(0 < self.share <= 1, "share must be above 0 and at most 1")
+
+    def learned(self, table: Teacher) -> Step:
+        least = table.fold(lambda rows: rows.values.min(axis=0, where=rows.values > 0, initial=np.inf), np.minimum)
+        if lacking := [table.features[column] for column in np.flatnonzero(np.isinf(least))]:
+            table.stats()  # It refuses a table without rows.
+            cause = f"{table.name}: {quoted(lacking[0])} has no value above 0 for fill-low to take a share of"
+            raise PcaError(cause, table.leaving_out(lacking), "or put --step present before it")
+        return replace(self, least=least.astype(np.float64))
+
+    def apply(self, values: Array) -> Array:
+        assert self.least is not None
+        gaps = np.isnan(values)
+        gaps[gaps.all(axis=1)] = False  # A row without any value was not measured at all.
+        return np.where(gaps | (values == 0), self.share * self.least, values)
+
+    def describe(self) -> str:
+        return f"zeros and gaps as {self.share:g} of the least value"

@@ -1,0 +1,51 @@
+"""Finding named columns in a table."""
+
+from collections.abc import Sequence
+
+from pcatool.errors import Cure, PcaError, Remedy
+from pcatool.io.names import match_names, positions_of
+from pcatool.io.table import Table
+from pcatool.wording import listed, quoted, suggestion
+
+
+def columns_found(
+    table: Table, features: Sequence[str], categories: Sequence[str] = (), may_lack: bool | None = None
+) -> tuple[list[int], list[int] | None]:
+    """The columns that hold `features`, and where each feature is among their entries, if not in order.
+
+    A feature that the table lacks is at -1. `may_lack` is None where no option could allow that.
+    """
+    entries, owners = table.names, list(range(len(table.names)))
+    if table.vector_widths:
+        entries = [name for column in owners for name in table.entries(column)]
+        owners = [column for column in owners for _ in table.entries(column)]
+    found = match_names(features, positions_of(entries))
+    names, places = [*features, *categories], [*found, *table.find(categories)]
+    if lacking := [name for name, place in zip(names, places, strict=True) if place is None]:
+        has_some = len(lacking) < len(names)
+        if not (may_lack and has_some):
+            cure = Cure("to estimate what it lacks", missing="impute") if has_some and may_lack is not None else ""
+            raise _lacking(table, lacking, set(entries) - set(names), cure)
+        what = f"{len(lacking):,} of the model's {len(names):,} columns"
+        table.warnings.append(f"{table.name} lacks {what}, so their cells count as missing: {listed(lacking)}")
+    elif not table.vector_widths:
+        return [place for place in found if place is not None], None
+    columns = sorted(needed := {owners[place] for place in found if place is not None})
+    read = {place: at for at, place in enumerate(place for place, owner in enumerate(owners) if owner in needed)}
+    order = [-1 if place is None else read[place] for place in found]
+    return columns, None if order == list(range(len(read))) else order
+
+
+def named_columns(table: Table, names: Sequence[str]) -> list[int]:
+    found = table.find(names)
+    if lacking := [name for name, column in zip(names, found, strict=True) if column is None]:
+        raise _lacking(table, lacking, set(table.names) - set(names))
+    return [column for column in found if column is not None]
+
+
+def _lacking(table: Table, lacking: list[str], spare: set[str], *remedies: Remedy) -> PcaError:
+    return PcaError(
+        f"{table.name} lacks the column{'s' * (len(lacking) > 1)} {listed([quoted(name) for name in lacking])}",
+        suggestion(lacking[0], spare) or f"columns are matched by name, and it has {listed(table.names)}",
+        *remedies,
+    )
