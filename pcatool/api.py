@@ -40,7 +40,7 @@ from pcatool.settings import (
 from pcatool.wording import counted
 from pcatool.workflow import applying, fitting
 from pcatool.workflow.executor import Executor
-from pcatool.workflow.model_outputs import loadings_frame, variance_frame
+from pcatool.workflow.model_outputs import loadings_frame, table_frame, variance_frame
 from pcatool.workflow.request import Request
 from pcatool.workflow.sinks import Kept
 
@@ -102,6 +102,10 @@ class PCA:
     def variance(self) -> pd.DataFrame:
         """One row per component: `variance`, `ratio` and `cumulative`."""
         return data_frame([variance_frame(self._model)]).set_index("component")
+
+    def table(self, cutoff: float = 0) -> pd.DataFrame:
+        """What `--table` writes."""
+        return data_frame([table_frame(self._model, cutoff)]).set_index("feature")
 
     def transform(
         self, data: Data, *, missing: MissingPolicy | None = None, diagnostics: bool = False, **options: Unpack[Options]
@@ -182,6 +186,7 @@ def fit(
     steps: Names = (),
     top_features: int | None = None,
     categorical: Names = (),
+    matrix: int | None = None,
     mergeable: bool = False,
     **options: Unpack[Options],
 ) -> PCA:
@@ -191,7 +196,7 @@ def fit(
         raise TypeError("weights must be the name of a column, and align_to a model from fit or load")
     require(columns is None or len(columns), "columns is empty", "name the features, or leave it out")
     preparation = Preparation(
-        missing, weights, transpose, normalize, log, top_features, *map(_texts, (steps, categorical))
+        missing, weights, transpose, normalize, log, top_features, _texts(steps), _texts(categorical), matrix
     )
     components = Components(k, keep_variance, scale or None, center, whiten, rotate, scale_by)
     if mergeable:

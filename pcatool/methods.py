@@ -29,7 +29,11 @@ STEPS = {
     "indicators": "steps.indicators.Indicators",
     "fill": "steps.imputing.Imputer",
 }
-ROTATIONS = {"varimax": "rotations.varimax.varimax"}
+ROTATIONS = {
+    "varimax": "rotations.varimax.varimax",
+    "promax": "rotations.oblique.promax",
+    "oblimin": "rotations.oblique.oblimin",
+}
 
 
 def method_at(path: str) -> Any:

@@ -3,14 +3,14 @@
 import codecs
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 from pcatool.errors import UsageError
 from pcatool.methods import ROTATIONS
 
 SolverName = Literal["auto", "eigen", "svd", "iterative"]
-MissingPolicy = Literal["drop", "error", "mean", "impute"]
+MissingPolicy = Literal["drop", "error", "mean", "impute", "pairwise"]
 Normalization = Literal["sum", "l2"]
 ScaleBy = Literal["sd", "pareto", "range"]
 LoadingsKind = Literal["weights", "scaled", "correlation", "contribution", "cos2"]
@@ -111,6 +111,7 @@ class Preparation:
     top_features: int | None = None
     steps: Sequence[str] = ()
     categorical: Sequence[str] = ()
+    matrix: int | None = None  # The rows behind it, if the table is a covariance matrix; 0 says that it is none.
 
     def __post_init__(self) -> None:
         require_choice("--missing", self.missing, MissingPolicy)
@@ -118,12 +119,20 @@ class Preparation:
         require(self.top_features is None or self.top_features >= 1, "--top-features must be at least 1")
         require(not (self.weights and self.transpose), "--weights cannot go with --transpose")
         require(not (self.categorical and self.transpose), "--categorical cannot go with --transpose")
+        require(not self.matrix or self.matrix > 2, "--matrix needs the number of rows behind the matrix")
+        is_plain = not (self.has_steps or self.weights or self.transpose or self.categorical or self.missing != "drop")
+        require(not self.matrix or is_plain, "--matrix cannot go with options that prepare rows")
+
+    @property
+    def has_steps(self) -> bool:
+        return bool(self.steps or self.normalize or self.log or self.top_features)
 
 
 def require_mergeable(preparation: Preparation, components: "Components") -> None:
     reason = "it depends on all the rows, so parts fitted apart would not add up exactly"
     require(not preparation.top_features, "--mergeable cannot go with --top-features", reason)
     require(not preparation.categorical, "--mergeable cannot go with --categorical", reason)
+    require(not preparation.matrix, "--mergeable cannot go with --matrix")
     require(components.scale_by != "range", "models cannot be merged with --scale-by range", reason)
     require(
         preparation.missing in ("drop", "error"), f"--mergeable cannot go with --missing {preparation.missing}", reason
@@ -204,18 +213,24 @@ class ModelOutputs:
     loadings_kind: LoadingsKind | None = None
     variance: str | None = None
     save_model: str | None = None
+    table: str | None = None
+    cutoff: float | None = None
+
+    def __post_init__(self) -> None:
+        require(self.cutoff is None or 0 <= self.cutoff < 1, "--cutoff must be from 0 to 1, as in 0.3")
+        require(self.cutoff is None or self.table, "--cutoff is for the table", "add --table FILE")
 
     @property
     def any(self) -> bool:
-        return (self.loadings, self.variance, self.save_model) != (None, None, None)
+        return (self.loadings, self.variance, self.save_model, self.table) != (None,) * 4
 
     def completed_in(self, folder: str, extension: str) -> "ModelOutputs":
         """With the files of --out-dir for the outputs that have no name of their own."""
-        return ModelOutputs(
-            self.loadings or f"{folder}/loadings.{extension}",
-            self.loadings_kind,
-            self.variance or f"{folder}/variance.{extension}",
-            self.save_model or f"{folder}/model.json",
+        return replace(
+            self,
+            loadings=self.loadings or f"{folder}/loadings.{extension}",
+            variance=self.variance or f"{folder}/variance.{extension}",
+            save_model=self.save_model or f"{folder}/model.json",
         )
 
 

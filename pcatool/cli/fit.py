@@ -57,10 +57,12 @@ def fit(
     from pcatool.workflow.drawing import PictureFile
     from pcatool.workflow.model_outputs import ModelFiles
 
+    require(not (preparation.matrix and output), "--matrix gives no scores to write", "ask for --loadings or --table")
     if out_dir is not None:
         require(out_dir, "--out-dir needs a name, and got an empty one")
         folder, extension = out_dir.rstrip("/"), writing.output_format or "csv"
-        output, outputs = output or f"{folder}/scores.{extension}", outputs.completed_in(folder, extension)
+        output = None if preparation.matrix else output or f"{folder}/scores.{extension}"
+        outputs = outputs.completed_in(folder, extension)
     if mergeable:
         require_mergeable(preparation, components)
         require(outputs.save_model, "--mergeable needs a model to be saved", "add --save-model FILE")
@@ -70,7 +72,9 @@ def fit(
     with Run(telling, running, request, [align_to], cluster) as run:
         if out_dir:
             run.publication.make_folder(out_dir)
-        sink = run.sink(output, writing, has_other_outputs=outputs.any or report is not None)
+        sink = run.sink(
+            output, writing, has_other_outputs=outputs.any or report is not None or bool(preparation.matrix)
+        )
         applying.check_scoring(sink, scoring, run.log)
         page = None if report is None else PictureFile(run.publication, "--report", report)
         files = ModelFiles(run.publication, outputs, writing, run.log, updates=[align_to])

@@ -69,10 +69,11 @@ OPTIONS: dict[str, Any] = {
     "missing": _preparing(
         MissingPolicy | None,
         "--missing POLICY",
-        "drop, error, mean or impute. Default: drop or the model's; in outliers, impute.",
+        "drop, error, mean, impute or pairwise. Default: drop or the model's; in outliers, impute.",
     ),
     "weights": _preparing(_text, "--weights COLUMN", "How much each row counts; whole numbers are frequencies."),
     "transpose": _preparing(bool, "--transpose", "The samples are in columns, the features in rows."),
+    "matrix": _preparing(_whole, "--matrix N", "The table is the correlation or covariance matrix of N rows."),
     "normalize": _preparing(
         Normalization | None, "--normalize KIND", "sum or l2: bring every sample to one total or length."
     ),
@@ -95,6 +96,10 @@ OPTIONS: dict[str, Any] = {
         LoadingsKind | None, "--loadings-kind KIND", "weights, scaled, correlation, contribution or cos2."
     ),
     "variance": _writing(_text, "--variance FILE", "Each component's variance and share."),
+    "table": _writing(
+        _text, "--table FILE", "Sorted loadings and variances for a paper: .md, .html, .xlsx, .csv or -."
+    ),
+    "cutoff": _writing(float | None, "--cutoff SIZE", "Leave smaller loadings out of the table, such as 0.3."),
     "save_model": _writing(_text, "--save-model FILE", "The model, as JSON."),
     "mergeable": _writing(bool, "--mergeable", "Store in the model what `merge` needs."),
     "report": _writing(_text, "--report FILE", "A page (.html) or a one-sheet overview (.png, .svg, .pdf)."),

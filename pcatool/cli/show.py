@@ -9,6 +9,8 @@ def show(
     loadings: str | None = None,
     loadings_kind: LoadingsKind | None = None,
     variance: str | None = None,
+    table: str | None = None,
+    cutoff: float | None = None,
     writing: Writing,
     telling: Telling,
 ) -> None:
@@ -17,6 +19,7 @@ def show(
     \b
     Examples:
       pcatool show model.json
+      pcatool show model.json --table - --cutoff 0.3
       pcatool show model.json --loadings - --loadings-kind correlation
     """
     from pcatool.cli.run import Run
@@ -26,7 +29,7 @@ def show(
     from pcatool.report.summary import model_summary
     from pcatool.workflow.model_outputs import ModelFiles
 
-    outputs = ModelOutputs(loadings, loadings_kind, variance)
+    outputs = ModelOutputs(loadings, loadings_kind, variance, None, table, cutoff)
     with Run(telling, models=[model_file]) as run:
         files = ModelFiles(run.publication, outputs, writing, run.log)
         model = load_model(model_file)

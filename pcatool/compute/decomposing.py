@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pcatool.compute.adequacy import adequacy_of
 from pcatool.compute.basis import basis_for
 from pcatool.compute.choosing import signal_count, wanted_count
 from pcatool.compute.merge_state import CountedInput, MergeState, merge_state_of
@@ -14,7 +15,7 @@ from pcatool.compute.model import Intake, Model
 from pcatool.compute.moments import Moments
 from pcatool.compute.monitoring.calibration import calibrate, worth_calibrating
 from pcatool.compute.recipe import Recipe
-from pcatool.compute.rows import Passes, joined
+from pcatool.compute.rows import Array, Passes, joined
 from pcatool.compute.solvers.auto import solve
 from pcatool.compute.solvers.iterative import residual_power_sums
 from pcatool.compute.solvers.problem import Problem
@@ -42,7 +43,7 @@ class Question(NamedTuple):
     counted: Sequence[CountedInput] = ()  # The inputs, if the model is to be mergeable.
 
 
-def fit_model(question: Question, data: Passes | MergeState, moments: Moments, route: Route, log: Log) -> Model:
+def fit_model(question: Question, data: Passes | MergeState | Array, moments: Moments, route: Route, log: Log) -> Model:
     name, intake, recipe, request, thorough, counted = question
     if moments.rows < 2:
         raise PcaError(
@@ -51,7 +52,8 @@ def fit_model(question: Question, data: Passes | MergeState, moments: Moments, r
     if not moments.count > 1 + 1e-9:
         raise PcaError(f"{name}: one row has almost all the weight", "variance takes at least 2 rows")
     check_magnitudes(moments, recipe.features)
-    ranges = ranges_in(data) if request.scaling == "range" and not isinstance(data, MergeState) else None
+    passes = None if isinstance(data, MergeState | np.ndarray) else data
+    ranges = ranges_in(passes) if passes and request.scaling == "range" else None
     indicators = recipe.indicators.count if recipe.indicators else 0
     standard = standard_for(moments, request.center is not False, request.scaling, indicators, ranges)
     if not standard.active.any():
@@ -74,11 +76,13 @@ def fit_model(question: Question, data: Passes | MergeState, moments: Moments, r
             Cure("to keep them all", k=spectrum.count),
         )
     axes, kept = spectrum.kept_axes(standard.active), spectrum.variances[: spectrum.count]
+    if kept.sum() > 1.0001 * standard.variance.sum():  # Negative eigenvalues leave the others too much.
+        raise PcaError(f"{name}: that many components hold more than all the matrix's variance", "keep fewer")
     turn = method_at(ROTATIONS[request.rotate])(axes * np.sqrt(kept)) if request.rotate else None
     merge_state, calibration = data if isinstance(data, MergeState) else None, None
     if counted:
         merge_state = merge_state_of(problem.passes, moments, counted, route.memory)
-    if thorough and data is not merge_state and worth_calibrating(moments.rows, len(axes), len(kept), route.memory):
+    if thorough and passes and worth_calibrating(moments.rows, len(axes), len(kept), route.memory):
         calibration = calibrate(joined(problem.passes.blocks()), standard, len(kept), route.memory)
     model = Model(
         intake=intake,
@@ -92,6 +96,7 @@ def fit_model(question: Question, data: Passes | MergeState, moments: Moments, r
         spectrum=spectrum.variances,
         discarded=_discarded(problem, spectrum, is_whole, thorough),
         signal=signal,
+        adequacy=adequacy_of(spectrum, standard, moments.count),
         calibration=calibration,
         merge_state=merge_state,
     )

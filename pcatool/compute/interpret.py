@@ -21,6 +21,12 @@ def loadings_of(model: Model, kind: LoadingsKind | None = None) -> Array:
     return basis.pattern if kind == "scaled" else 100 * basis.weights**2 if kind == "contribution" else basis.weights
 
 
+def communalities(model: Model) -> Array:
+    """The share of each feature's variance that the components hold."""
+    variance = np.where(model.standard.active, model.standard.variance, 1.0)
+    return np.asarray(model.basis.axes**2 @ model.basis.variances / variance)
+
+
 def diagnostic_names(model: Model) -> list[str]:
     per_component = [f"{kind}_{name}" for kind in ("cos2", "contribution") for name in model.basis.names]
     return [*per_component, "reconstruction_error"]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pcatool.compute.adequacy import Adequacy
 from pcatool.compute.basis import Basis
 from pcatool.compute.merge_state import MergeState
 from pcatool.compute.moments import single_products_pay
@@ -28,6 +29,7 @@ class Intake(NamedTuple):
     transpose: bool = False
     notation: Notation | None = None
     ignore_suffix: bool = False
+    matrix: bool = False  # Whether it was a covariance matrix, which says nothing of the means.
 
 
 class Spread(NamedTuple):
@@ -65,6 +67,7 @@ class Model:
     spectrum: Array  # The k kept variances, then as many more as the solver found.
     discarded: tuple[float, float, float]  # Sums of the discarded variances, their squares and cubes.
     signal: int | None  # How many components rise above noise; None without the whole spectrum.
+    adequacy: Adequacy | None
     calibration: Calibration | None
     merge_state: MergeState | None
 
@@ -83,6 +86,12 @@ class Model:
     @property
     def ratios(self) -> Array:
         return self.basis.explained / self.total_variance
+
+    def require_means(self) -> None:
+        if self.intake.matrix:
+            raise PcaError(
+                "the model comes from --matrix, so it lacks the means that rows need", "fit the rows themselves"
+            )
 
     def _projector(self, dtype: type, deviations: float) -> _Projector:
         center = self.standard.center
@@ -124,7 +133,7 @@ class Model:
         """With missing cells treated so."""
         if missing == self.intake.missing:
             return self.recipe
-        if missing in ("drop", "error"):
+        if missing in ("drop", "error", "pairwise"):
             return self.recipe.without_filling()
         from pcatool.compute.steps.imputing import Imputer, factors_of, mean_imputer
 

@@ -8,6 +8,7 @@ from typing import Any, get_args, get_origin
 import numpy as np
 import orjson
 
+from pcatool.compute.adequacy import Adequacy
 from pcatool.compute.basis import Basis, basis_for
 from pcatool.compute.merge_state import CountedInput, MergeState
 from pcatool.compute.model import Calibration, Intake, Model, Spread
@@ -42,6 +43,7 @@ def model_bytes(model: Model) -> bytes:
         "notation": intake.notation and intake.notation._asdict(),
         "ignore_suffix": intake.ignore_suffix,
         "weights": intake.weights,
+        "matrix": intake.matrix,
         "missing": intake.missing,
         "inputs": model.recipe.inputs,
         "steps": [step.stored() for step in model.recipe.steps],
@@ -60,6 +62,7 @@ def model_bytes(model: Model) -> bytes:
         "further_variance": model.spectrum[model.k :],
         "discarded_power_sums": model.discarded,
         "above_noise": model.signal,
+        "adequacy": model.adequacy and model.adequacy._asdict(),
         "whiten": basis.whiten,
         "rotation": basis.turn if basis.rotation else None,
         "rotation_method": basis.rotation or None,
@@ -119,6 +122,7 @@ def _from_format_1(old: dict[str, Any]) -> dict[str, Any]:
     steps += [{"step": "log", "base": 2, "offset": 1}] * fields.value("log", bool)
     steps += [old["imputer"] | {"step": "fill", "bounds": None}] if fields.part("imputer") else []
     new = old | {"version": 2, "notation": None, "ignore_suffix": False, "weight_unit": 1.0}
+    new |= {"matrix": False, "adequacy": None}
     new["scale_by"] = "sd" if fields.value("scaled", bool) else None
     new |= {"inputs": inputs, "steps": steps, "rotation_method": "varimax" if old.get("rotation") else None}
     if isinstance(old.get("moments"), dict):
@@ -219,6 +223,7 @@ def _model(fields: _Fields) -> Model:
         spectrum=np.append(variances, fields.array("further_variance", None, least=0)),
         discarded=(first, second, third),
         signal=fields.value("above_noise", int, type(None)),
+        adequacy=_adequacy(adequacy, width) if (adequacy := fields.part("adequacy")) else None,
         calibration=Calibration(_spread(calibration, "t2"), _spread(calibration, "q")) if calibration else None,
         merge_state=_merge_state(moments, rows, width) if moments else None,
     )
@@ -238,6 +243,7 @@ def _intake(fields: _Fields) -> Intake:
         fields.value("transpose", bool),
         _notation(notation) if notation else None,
         fields.value("ignore_suffix", bool),
+        fields.value("matrix", bool),
     )
 
 
@@ -270,6 +276,13 @@ def _basis(fields: _Fields, variances: Array, scale: Array) -> Basis:
         _check(np.abs(turn).max() < 1e9 and np.allclose(np.linalg.norm(np.linalg.pinv(turn), axis=1), 1), "rotation")
     method = "" if turn is None else fields.choice("rotation_method", tuple(ROTATIONS))
     return basis_for(np.ascontiguousarray(axes.T), variances, scale, fields.value("whiten", bool), method, turn)
+
+
+def _adequacy(fields: _Fields, width: int) -> Adequacy:
+    _check(0 < fields.value("df", int) < width**2, "df")
+    return Adequacy(
+        float(fields.array("kmo", least=0)), float(fields.array("chi_square", least=0)), fields.value("df", int)
+    )
 
 
 def _spread(calibration: _Fields, name: str) -> Spread:

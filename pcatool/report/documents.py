@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from pcatool.compute.adequacy import MOST_FEATURES
+from pcatool.compute.interpret import communalities
 from pcatool.compute.model import Model
 from pcatool.report.outcome import Alarms, Outcome, constant_features
 
@@ -39,6 +41,7 @@ def model_document(outcome: Outcome, model: Model) -> Document:
 
 def fit_document(outcome: Outcome, model: Model) -> Document:
     associations = outcome.sample.associations if outcome.sample else []
+    adequacy, is_small = model.adequacy, len(model.features) <= MOST_FEATURES
     return model_document(outcome, model) | {
         "k_by_rule": outcome.advice(model),
         "label_association": [
@@ -50,6 +53,10 @@ def fit_document(outcome: Outcome, model: Model) -> Document:
             }
             for found in associations
         ],
+        "kmo": adequacy.kmo if adequacy else None,
+        "bartlett": adequacy and {"chi_square": adequacy.chi_square, "df": adequacy.df, "p": adequacy.p},
+        "communalities": dict(zip(model.features, communalities(model).tolist(), strict=True)) if is_small else None,
+        "component_correlations": model.basis.correlations.tolist() if model.basis.rotation else None,
         "suggestion": outcome.suggestion or None,
         "turned_degrees": outcome.turns,
     }

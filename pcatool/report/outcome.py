@@ -63,3 +63,10 @@ def preparation_of(model: Model) -> list[str]:
         model.basis.whiten and "whitened",
     ]
     return [word for word in words if word]
+
+
+def adequacy_words(model: Model) -> list[str]:
+    if not (found := model.adequacy):
+        return []
+    p = "p < 0.001" if found.p < 0.001 else f"p = {found.p:.3f}"
+    return [f"KMO {found.kmo:.2f}", f"Bartlett's chi-square({found.df:,}) = {found.chi_square:,.1f}, {p}"]

@@ -5,11 +5,11 @@ from itertools import groupby
 
 import numpy as np
 
-from pcatool.compute.interpret import loadings_of
+from pcatool.compute.interpret import communalities, loadings_of
 from pcatool.compute.model import Model
 from pcatool.records import Column
 from pcatool.report.console import Line, clipped, number_text, text_width, wrapped
-from pcatool.report.outcome import Alarms, Outcome, constant_features, preparation_of
+from pcatool.report.outcome import Alarms, Outcome, adequacy_words, constant_features, preparation_of
 from pcatool.wording import column_name, counted, listed
 
 _MOST_KEPT_SHOWN = 10
@@ -67,6 +67,10 @@ def model_summary(outcome: Outcome, model: Model, width: int) -> list[Line]:
         lines += wrapped(
             "turned by", [f"{name} {turn:.1f}°" for name, turn in zip(model.basis.names, turns, strict=False)], width
         )
+    if model.adequacy:
+        shares = communalities(model)[model.standard.active]
+        held = f"communalities {shares.min():.2f} to {shares.max():.2f}"
+        lines += wrapped("adequacy", [*adequacy_words(model), held], width, most_lines=3, between="; ")
     lost = model.discarded[0]
     error = f"{lost / model.total_variance:.1%} of the variance (reconstruction error {number_text(lost)})"
     lines += wrapped("left out", [error], width) + wrapped("solver", [model.solver], width)

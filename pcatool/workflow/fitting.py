@@ -27,6 +27,7 @@ from pcatool.workflow.applying import Pass, project
 from pcatool.workflow.counting import RowCounts
 from pcatool.workflow.executor import Executor
 from pcatool.workflow.labelling import Labelling
+from pcatool.workflow.matrices import fit_to_matrix, fit_to_pairs, refuse_matrix
 from pcatool.workflow.opening import table_to_learn_from
 from pcatool.workflow.preparing import PreparedRows, feed_for, learned, prepared
 from pcatool.workflow.request import Request
@@ -47,7 +48,8 @@ class Plan(NamedTuple):
     color_by: str | None = None
 
     def samples(self, labelling: Labelling) -> bool:
-        return self.sampling == "always" or (self.sampling == "if labelled" and bool(labelling.columns))
+        is_wanted = self.sampling == "always" or (self.sampling == "if labelled" and bool(labelling.columns))
+        return is_wanted and not self.preparation.matrix
 
 
 class Fitted(NamedTuple):
@@ -83,7 +85,9 @@ def _fit(
         rows_are_remote=executor.is_remote,
     )
     # A wide table's blocks are used again and again. A tall one's may be wanted only for small variances or limits.
-    learns = any(step.learns for step in steps) or plan.components.scale_by == "range"
+    learns = (
+        any(step.learns for step in steps) or plan.components.scale_by == "range" or preparation.missing == "pairwise"
+    )
     is_replayed = not route.keeps_scatter or plan.writes_rows or plan.samples(labelling) or learns
     share = 1 / 32 if not is_replayed else 1 / 8 if route.keeps_scatter or plan.solver == "svd" else 1 / 2
     feed, refuse = feed_for(inputs, layout, labelling, steps), preparation.missing == "error"
@@ -107,7 +111,7 @@ def _fit(
         if keys is not None:
             sizes[block.key.file], digests[block.key.file] = len(rows.values), digest_of(rows, keys)
         moments = moments_of(rows, full=route.keeps_scatter, single=route.single_products)
-        is_raw_start = block.key == (0, 0, 0) and not (preparation.steps or preparation.normalize or preparation.log)
+        is_raw_start = block.key == (0, 0, 0) and not preparation.has_steps
         suggestion = suggested_step(rows.values) if is_raw_start and not layout.categories else ""
         return RowCounts.of(block, labelling), moments, sizes, digests, suggestion
 
@@ -115,7 +119,14 @@ def _fit(
     outcome = counts.outcome(source, labelling, recipe.origins, log, filled=recipe.fills)
     if (kept := len(set(recipe.origins) - set(layout.categories))) < len(layout.features):
         outcome = outcome._replace(notes=[*outcome.notes, f"the top {kept:,} of {len(layout.features):,} features"])
-    if counts.incomplete and preparation.missing == "drop":
+    gappy = PreparedRows(executor, source, recipe, with_gaps=True)
+    if preparation.matrix is None and counts.rows == len(layout.features) > 2 and not preparation.has_steps:
+        refuse_matrix(gappy)
+    if counts.incomplete and preparation.missing == "pairwise" and plan.writes_rows:
+        log.warn(
+            f"{counted(counts.incomplete, 'row')} with gaps got empty scores; `transform --missing impute` scores them"
+        )
+    if counts.incomplete and preparation.missing == "drop" and not preparation.matrix:
         counts.require_most_rows(inputs, recipe.origins)
         log.warn(
             f"{counted(counts.incomplete, 'row')} of {counts.rows:,} left out of the fit, with empty scores, "
@@ -124,7 +135,13 @@ def _fit(
     files = [CountedInput(inputs.table(at).name, rows, digests[at] % DIGEST_MODULUS) for at, rows in (+sizes).items()]
     intake = _intake(inputs, layout, preparation, minimal := recipe.minimal())
     question = Question(inputs.name, intake, minimal, plan.components, plan.thorough, files)
-    model = fit_model(question, PreparedRows(executor, source, recipe), moments, route, log)
+    if preparation.matrix:
+        model = fit_to_matrix(question, gappy, counts.rows, preparation.matrix, log)
+        outcome = outcome._replace(rows_read=model.rows, missing={}, notes=[*outcome.notes, "a matrix"])
+    elif preparation.missing == "pairwise" and counts.incomplete:
+        model = fit_to_pairs(question, gappy, log)
+    else:
+        model = fit_model(question, PreparedRows(executor, source, recipe), moments, route, log)
     return Fitted(model, source, recipe, labelling, outcome._replace(rows_used=model.rows, suggestion=suggestion))
 
 

@@ -1,6 +1,6 @@
-"""The outputs that describe a model: loadings, variance, and the model itself."""
+"""The outputs that describe a model: loadings, variance, the table for a paper, and the model itself."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 import numpy as np
 
@@ -24,6 +24,32 @@ def variance_frame(model: Model) -> Frame:
     return Frame(["component", "variance", "ratio", "cumulative"], [arrays.texts_of(model.basis.names), figures])
 
 
+def table_frame(model: Model, cutoff: float) -> Frame:
+    from pcatool.report.paper_table import paper_table
+
+    table = paper_table(model, cutoff)
+    return Frame(table.header, [arrays.texts_of(table.names), table.figures])
+
+
+def _table_writer(
+    publication: Publication, location: str, cutoff: float, writing: Writing, log: Log
+) -> Callable[[Model], None]:
+    from pcatool.report.paper_table import PaperTable, paper_table
+
+    pages = {
+        "md": PaperTable.as_markdown,
+        "html": PaperTable.as_html,
+        "htm": PaperTable.as_html,
+        "txt": PaperTable.as_text,
+    }
+    extension = "txt" if location == "-" and not writing.output_format else location.lower().rpartition(".")[2]
+    if extension in pages:
+        target = publication.add("--table", location)
+        return lambda model: target.write(pages[extension](paper_table(model, cutoff)).encode())
+    sink = file_sink(publication, "--table", location, writing, log)
+    return lambda model: sink.write_frame(table_frame(model, cutoff))
+
+
 class ModelFiles:
     """Claims its destinations when it is made, the model's last, and fills them in `write`."""
 
@@ -43,6 +69,8 @@ class ModelFiles:
             None if location is None else file_sink(publication, option, location, writing, log)
             for option, location in (("--loadings", outputs.loadings), ("--variance", outputs.variance))
         )
+        table, cutoff = outputs.table, outputs.cutoff or 0
+        self._table = None if table is None else _table_writer(publication, table, cutoff, writing, log)
         self._model = (
             None if outputs.save_model is None else publication.add("--save-model", outputs.save_model, updates)
         )
@@ -52,5 +80,7 @@ class ModelFiles:
             self._loadings.write_frame(loadings_frame(model, self._kind))
         if self._variance:
             self._variance.write_frame(variance_frame(model))
+        if self._table:
+            self._table(model)
         if self._model:
             self._model.write(model_bytes(model))

@@ -43,7 +43,9 @@ def table_to_learn_from(
         weights, categorical = preparation.weights, preparation.categorical
         return inputs, guessed_layout(inputs, selection, log, weights, preparation.transpose, categorical=categorical)
 
-    drops_rows = preparation.missing == "drop" and not (preparation.transpose or preparation.steps)
+    drops_rows = preparation.missing == "drop" and not (
+        preparation.transpose or preparation.steps or preparation.matrix
+    )
     with cures_tried(request, partial(_rehearse, guessed, executor.memory, drops_rows)):
         inputs, layout = guessed(request, log)
         if preparation.transpose:
@@ -66,6 +68,7 @@ def source_for_model(
     may_lack: bool = False,
 ) -> Iterator[Source]:
     """Rows read and prepared as the model's own were."""
+    model.require_means()
     intake, features, recipe = model.intake, model.recipe.inputs, model.recipe_for(missing)
     categories = recipe.indicators.columns if recipe.indicators else ()
     reading = replace(
@@ -99,6 +102,8 @@ def source_for_model(
 
 @contextmanager
 def source_of_scores(request: Request, model: Model, executor: Executor, log: Log) -> Iterator[Source]:
+    model.require_means()
+
     def scores(request: Request, log: Log) -> tuple[Inputs, Layout]:
         # A row of bare separators is a row without scores here, and must keep its place.
         inputs = request.inputs(model.basis.names, keep_empty=True)

@@ -91,6 +91,19 @@ def test_a_cluster_gives_the_same_bytes(pca, cluster, small_blocks, options):
     close(components("remote/scores.csv"), full_svd(VALUES, scale="--scale" in options).scores[:, :2])
 
 
+@pytest.mark.parametrize(
+    "options",
+    ["--step diff --step lags:3 --step center-by:g --step top:9", "--step snv --categorical g --scale-by range"],
+)
+def test_steps_give_the_same_bytes_on_a_cluster(pca, cluster, small_blocks, options):
+    small_blocks(70)
+    names = [save(f"{n}.{kind}", VALUES[n::2][:1500], g=list("abc") * 500) for n, kind in enumerate(["csv", "parquet"])]
+    assert (
+        pca("fit", *names, *options.split(), "--cluster", cluster.address).data
+        == pca("fit", *names, *options.split()).data
+    )
+
+
 @pytest.mark.parametrize("command", ["transform", "outliers"])
 def test_workers_write_parts(pca, cluster, small_blocks, command):
     small_blocks(70)

@@ -155,7 +155,7 @@ class BlockReader:
             raise PcaError(
                 f"{table.name} has columns that {first.table.name} lacks: {listed(further)}", _leaving_out(further)
             )
-        if self._entry_count() > first._entry_count():
+        if table.vector_widths and self._entry_count() > first._entry_count():
             raise PcaError(f"{table.name} has longer lists than {first.table.name}", "check what wrote the two files")
 
     def _entry_count(self) -> int:

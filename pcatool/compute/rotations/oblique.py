@@ -1,0 +1,58 @@
+"""Rotations that let the components correlate. Each gives the matrix that takes loadings to their pattern."""
+
+import numpy as np
+
+from pcatool.compute.rotations.varimax import varimax
+from pcatool.compute.rows import Array
+from pcatool.compute.spectrum import conventional_signs
+from pcatool.errors import PcaError
+
+_MOST_STEPS = 20_000
+
+
+def promax(loadings: Array) -> Array:
+    """The closest fit to the fourth powers of the varimax loadings (Hendrickson and White, 1964)."""
+    turn = varimax(loadings)
+    simple = loadings @ turn
+    units = np.linalg.norm(simple, axis=0)  # The columns' sizes have no effect, except through rounding.
+    simple /= units
+    return _finished(loadings, turn / units @ np.linalg.lstsq(simple, simple**3 * np.abs(simple))[0])
+
+
+def oblimin(loadings: Array) -> Array:
+    """Direct quartimin of the Kaiser-normalised loadings, by gradient projection (Jennrich, 2002) from varimax."""
+    lengths = np.linalg.norm(loadings, axis=1)
+    rows = loadings[lengths > 0] / lengths[lengths > 0, None]
+
+    def complexity(axes: Array) -> tuple[float, Array]:
+        """And its slope, along the ways in which the axes can move at unit length."""
+        inverse = np.linalg.inv(axes)
+        pattern = rows @ inverse.T
+        pull = pattern * ((pattern**2).sum(axis=1, keepdims=True) - pattern**2) / len(rows)
+        slope = -inverse.T @ pull.T @ pattern
+        return float(np.vdot(pattern, pull)) / 4, slope - axes * (axes * slope).sum(axis=0)
+
+    axes, stride = varimax(loadings), 1.0
+    value, slope = complexity(axes)
+    for _ in range(_MOST_STEPS):
+        if stride * np.vdot(slope, slope) < 1e-17:
+            return _finished(loadings, np.linalg.inv(axes).T)
+        tried = axes - stride * slope
+        tried /= np.linalg.norm(tried, axis=0)
+        its_value, its_slope = complexity(tried)
+        if value - its_value > stride * np.vdot(slope, slope) / 4:
+            axes, value, slope, stride = tried, its_value, its_slope, 1.5 * stride
+        else:
+            stride /= 2
+    raise PcaError("oblimin did not converge", "rotate fewer components")
+
+
+def _finished(loadings: Array, turn: Array) -> Array:
+    """For components of unit variance, with conventional signs, the largest first."""
+    turn = turn * np.linalg.norm(np.linalg.pinv(turn), axis=1)
+    pattern, structure = loadings @ turn, loadings @ np.linalg.pinv(turn).T
+    variances = (pattern * structure).sum(axis=0)
+    if np.linalg.cond(turn) > 1e6 or not (variances > 0).all():
+        raise PcaError("the oblique rotation makes some components all but the same", "use --scale, or rotate fewer")
+    signs = conventional_signs(pattern / np.linalg.norm(pattern, axis=0))
+    return np.asarray((turn * signs)[:, np.argsort(-variances, kind="stable")])
