@@ -61,20 +61,21 @@ def polars_sklearn(source, target, k, **options):
     write(target, PCA(k, **options).fit_transform(values), labels)
 
 
-def by_hand(source, target, k):
-    """Exact, and with no checks: the covariance or the Gram matrix, whichever is smaller."""
+def exact_scores(values, k):
+    """With no checks: from the covariance or the Gram matrix, whichever is smaller."""
     import numpy as np
 
-    _, values = split(read(source))
     mean = values.mean(axis=0, dtype=np.float64).astype(values.dtype)
     centred = np.subtract(values, mean, out=values if values.flags.writeable else None)
     if len(centred) < centred.shape[1]:
         squares, vectors = np.linalg.eigh(centred @ centred.T)
-        scores = vectors[:, : -k - 1 : -1] * np.sqrt(squares[: -k - 1 : -1])
-    else:
-        vectors = np.linalg.eigh((centred.T @ centred).astype(np.float64))[1]
-        scores = centred @ vectors[:, : -k - 1 : -1].astype(values.dtype)
-    write(target, scores)
+        return vectors[:, : -k - 1 : -1] * np.sqrt(squares[: -k - 1 : -1])
+    vectors = np.linalg.eigh((centred.T @ centred).astype(np.float64))[1]
+    return centred @ vectors[:, : -k - 1 : -1].astype(values.dtype)
+
+
+def by_hand(source, target, k):
+    write(target, exact_scores(split(read(source))[1], k))
 
 
 def read_only(source, target, k):

@@ -1,4 +1,4 @@
-"""pcatool beside its peers: python -m benchmarks.run [main] [scaling] [breadth] [--only TEXT] [--rounds N]."""
+"""pcatool beside its peers: python -m benchmarks.run [main] [scaling] [breadth] [steps] [--only TEXT] [--rounds N]."""
 
 import argparse
 import shutil
@@ -54,6 +54,26 @@ BREADTH_CASES = [
     ("flat spectrum, default script", "flat.parquet", "parquet", FIT, "polars_sklearn", True),
     ("200,000 columns", "widest.csv", "csv", FIT, "polars_sklearn", True),
 ]  # fmt: skip
+# The name of the script, the input, and pcatool's options.
+STEP_CASES = [
+    *(
+        (name, "positive.csv", f"--step {name}")
+        for name in ["sum", "median", "l2", "log", "sqrt", "clr", "hellinger", "snv", "diff", "returns"]
+    ),
+    ("savgol", "positive.csv", "--step savgol:deriv=1"),
+    ("lags", "positive.csv", "--step lags:2"),
+    ("fill-low", "counts.csv", "--step fill-low"),
+    ("center-by", "batches.csv", "--step center-by:batch"),
+    ("size-factors", "genes.csv", "--transpose --step size-factors"),
+    ("vst", "genes.csv", "--transpose --step vst"),
+    ("top", "genes.csv", "--transpose --step top:2000"),
+    ("dispersed", "genes.csv", "--transpose --step log --step dispersed:2000"),
+    ("present", "genes.csv", "--transpose --step present:0.99"),
+    ("counts", "genes.csv", "--transpose --step counts:50,samples=3"),
+    ("pareto", "positive.csv", "--scale-by pareto"),
+    ("range", "positive.csv", "--scale-by range"),
+    ("categorical", "survey.csv", "--categorical all --scale"),
+]
 missed = []
 
 
@@ -164,8 +184,22 @@ def breadth(only, rounds):
         target(mine.seconds <= other.seconds, f"{title}: no slower than the script")
 
 
+def steps(only, rounds):
+    header("Options", "Table", "pcatool", "Script", "Lead", "Results differ by")
+    for script, name, options in (case for case in STEP_CASES if only in case[0]):
+        source, ours, theirs = table(name), scratch("ours.csv"), scratch("theirs.csv")
+        commands = {
+            "ours": f"{PCATOOL} fit {source} {options} -k 10 -o {ours}",
+            "theirs": f"{sys.executable} -m benchmarks.step_peers {script} {source} {theirs} 10",
+        }
+        mine, other = alternating(commands, rounds).values()
+        lead, difference = other.seconds / mine.seconds, differences(ours, [theirs])[0]
+        row(f"`{options}`", name, mine, other, f"{lead:.1f}×", f"{difference:.0e}")
+        target(lead >= 1, f"{options}: no slower than the script")
+
+
 if __name__ == "__main__":
-    suites = {"main": main_cases, "scaling": scaling, "breadth": breadth}
+    suites = {"main": main_cases, "scaling": scaling, "breadth": breadth, "steps": steps}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", default=["main"], help=", ".join(suites))
     parser.add_argument("--only", default="", help="run the cases whose title contains this")

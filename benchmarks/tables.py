@@ -77,6 +77,18 @@ def genes(path):
     write_csv(path, table.insert_column(0, pl.Series("gene", [f"g{row}" for row in range(len(table))])))
 
 
+def positive(rows=1_000_000):
+    return frame(np.exp(signal(rows, 50) / 25 + 2))
+
+
+def with_texts(table, *names):
+    """Columns of five levels each, which go with the first numbers."""
+    levels = ((pl.col(f"x{at}").rank() * 4.999 // len(table)).cast(int) for at in range(len(names)))
+    return table.with_columns(
+        pl.format("level {}", level).alias(name) for level, name in zip(levels, names, strict=True)
+    )
+
+
 TABLES = {
     "small.csv": lambda path: write_csv(path, frame(signal(150, 4))),
     "small-gaps.csv": lambda path: write_csv(path, with_gaps(300, 0.05), null_value="NA"),
@@ -101,6 +113,9 @@ TABLES = {
     "flat.parquet": lambda path: frame(signal(10_000, 2_000, factors=0)).write_parquet(path),
     "widest.csv": lambda path: write_csv(path, frame(signal(100, 200_000))),
     "genes.csv": genes,
+    "positive.csv": lambda path: write_csv(path, positive()),
+    "batches.csv": lambda path: write_csv(path, with_texts(positive(), "batch")),
+    "survey.csv": lambda path: write_csv(path, with_texts(positive()[:, :10], *"abcdefgh")),
 }
 
 if __name__ == "__main__":
