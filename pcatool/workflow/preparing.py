@@ -124,4 +124,7 @@ def learned(steps: Sequence[Step], executor: Executor, source: Source) -> Recipe
     table = PreparedRows(executor, source, Recipe(source.layout.features), with_gaps=True)
     for step in steps:
         table = table.then(step.learned(table))
-    return Recipe(source.layout.features, tuple(table.steps))
+    recipe = Recipe(source.layout.features, tuple(table.steps))
+    if not recipe.fills:  # The marks of the estimates would take room.
+        source.keep_as(partial(prepared, recipe))
+    return recipe

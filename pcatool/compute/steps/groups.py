@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ class Groups(NamedTuple):
 GroupsByName = Mapping[str, Groups]
 
 
+@lru_cache(maxsize=1 << 14)
 def level_key(level: str) -> str:
     """Formats and programs differ in how they write truths and whole numbers."""
     return level.lower() if level.lower() in ("true", "false") else re.sub(r"^(-?\d+)\.0+$", r"\1", level)

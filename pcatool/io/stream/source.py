@@ -65,6 +65,8 @@ class Source:
         self._readers = [BlockReader(0, inputs.first, Rules(layout, self.shape, refuse_missing))]
         self.inspection: Inspection | None = None  # Set by the first pass.
         self._store = None
+        if inputs.first.is_transposed:  # Its own source holds a quarter of the memory already.
+            keep_share, spill = min(keep_share, 1 / 4), False
         if keep_share and (len(inputs) > 20 or not inputs.repeatable or inputs.first.is_worth_storing()):
             self._store = BlockStore(int(keep_share * memory), use_disk=spill or not inputs.repeatable)
 
@@ -82,6 +84,11 @@ class Source:
     @property
     def notes(self) -> list[str]:
         return [*self.inputs.notes, *(self.inspection.dropped.notes if self.inspection else ())]
+
+    def keep_as(self, prepare: Callable[[Block], Block]) -> None:
+        """Say that every later pass starts with this, so that kept blocks need it only once."""
+        if self._store:
+            self._store.update(prepare)
 
     def readers(self) -> Iterator[BlockReader]:
         first = self._readers[0]

@@ -27,6 +27,7 @@ class BlockStore:
         self._lock = threading.Lock()
         self._file: IO[bytes] | None = None
         self._file_size = self._disk = 0
+        self._held: set[Key] = set()  # Those in memory.
         self.is_complete = False
 
     def keeping(self, tasks: Iterator[Task]) -> Iterator[Task]:
@@ -38,7 +39,21 @@ class BlockStore:
         return self if self.is_complete else None
 
     def tasks(self) -> Iterator[Task]:
-        return (task for _, task in sorted((self._tasks or {}).items()))
+        tasks = self._tasks or {}
+        return (tasks[key] for key in sorted(tasks))
+
+    def update(self, change: Callable[[Block], Block]) -> None:
+        """Each block in memory is changed when it is next loaded, and kept so unless that makes it larger."""
+
+        def load(tasks: dict[Key, Task], task: Task) -> Block:
+            changed = change(block := task.load())
+            tasks[task.key] = (
+                task._replace(load=lambda: changed) if changed.values.nbytes <= block.values.nbytes else task
+            )
+            return changed
+
+        if self.is_complete and (tasks := self._tasks):
+            tasks |= {key: tasks[key]._replace(load=partial(load, tasks, tasks[key])) for key in self._held}
 
     def _load_and_keep(self, task: Task) -> Block:
         block = task.load()
@@ -46,7 +61,8 @@ class BlockStore:
             kept = replace(block, inspection=Inspection())
             with self._lock:
                 self._memory -= block.values.nbytes + sum(label.nbytes for label in block.labels)
-                fits = self._memory >= 0
+                if fits := self._memory >= 0:
+                    self._held.add(task.key)
             if load := (lambda: kept) if fits else self._written(kept):
                 tasks[task.key] = task._replace(load=load)
             else:
