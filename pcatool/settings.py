@@ -16,7 +16,7 @@ LoadingsKind = Literal["weights", "scaled", "correlation", "contribution", "cos2
 Quotes = Literal["off", "trust"]
 LimitsKind = Literal["calibrated", "theory"]
 TableFormat = Literal["csv", "tsv", "parquet", "arrow", "xlsx"]
-ChartName = Literal["scree", "scores", "biplot", "circle", "loadings", "outliers"]
+ChartName = Literal["scree", "scores", "biplot", "circle", "loadings", "outliers", "pairs", "timeline"]
 
 DELIMITER_NAMES = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space", "\t\t": "tabs"}
 _DELIMITER_BY_NAME = {name: mark for mark, name in DELIMITER_NAMES.items()} | {"\\t": "\t"}

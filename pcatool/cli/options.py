@@ -84,7 +84,7 @@ OPTIONS: dict[str, Any] = {
     ),
     "picture": _writing(str, "-o --output FILE", "A .png, .svg, .pdf or .html file."),
     "chart": _writing(
-        ChartName | None, "--chart NAME", "scree, scores, biplot, circle, loadings or outliers. Default: all."
+        ChartName | None, "--chart NAME", "scree, scores, biplot, circle, loadings, outliers, pairs or timeline."
     ),
     "loadings": _writing(_text, "--loadings FILE", "Each feature's weight in each component."),
     "loadings_kind": _writing(
@@ -95,6 +95,12 @@ OPTIONS: dict[str, Any] = {
     "mergeable": _writing(bool, "--mergeable", "Store in the model what `merge` needs."),
     "report": _writing(_text, "--report FILE", "A page (.html) or a one-sheet overview (.png, .svg, .pdf)."),
     "color_by": _writing(_text, "--color-by COLUMN", "The label that colours the points."),
+    "shape_by": _writing(_text, "--shape-by COLUMN", "The label that shapes the points."),
+    "name_by": _writing(_text, "--name-by COLUMN", "The label that is written beside the points."),
+    "axes": _writing(_text, "--axes LIST", "The components to draw, as in 1,3."),
+    "ellipses": _writing(bool, "--ellipses", "Draw a 95% ellipse around each group."),
+    "title": _writing(_text, "--title TEXT", "The chart's title."),
+    "size": _writing(_text, "--size SIZE", "Width and height, as in 89x70mm, 4x3in or 800x600px."),
     "out_dir": _writing(_text, "--out-dir DIR", "Write scores, loadings, variance and model.json there."),
     "output_format": _writing(
         TableFormat | None, "--output-format KIND", "csv, tsv, parquet, arrow or xlsx, where no extension says."
