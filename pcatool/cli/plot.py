@@ -1,7 +1,5 @@
 from pcatool.settings import ChartName, Extras, MissingPolicy, Reading, Running, Scoring, Telling, require
 
-_CHARTS_OF_ROWS = ("scores", "biplot", "outliers")
-
 
 def plot(
     *,
@@ -12,7 +10,13 @@ def plot(
     missing: MissingPolicy | None = None,
     picture: str,
     chart: ChartName | None = None,
+    axes: str | None = None,
     color_by: str | None = None,
+    shape_by: str | None = None,
+    name_by: str | None = None,
+    ellipses: bool = False,
+    title: str | None = None,
+    size: str | None = None,
     reading: Reading,
     running: Running,
     telling: Telling,
@@ -23,6 +27,7 @@ def plot(
     Examples:
       pcatool plot -m model.json --chart scree -o scree.pdf
       pcatool plot data.csv -m model.json --chart biplot -o biplot.svg
+      pcatool plot data.csv -m model.json --chart scores --axes 1,3 --ellipses --size 89x70mm -o scores.pdf
       pcatool plot data.csv -m model.json -o report.html
     """
     import os
@@ -30,24 +35,29 @@ def plot(
 
     from pcatool.cli.run import Run, request_for
     from pcatool.io.model_file import load_model
+    from pcatool.report.charts import catalogue
     from pcatool.report.documents import model_document
+    from pcatool.report.figure import Figure, parse_axes, parse_size
     from pcatool.report.outcome import outcome_of_model
     from pcatool.report.summary import heading
     from pcatool.workflow import applying
     from pcatool.workflow.drawing import PictureFile
     from pcatool.workflow.sinks import Sink
 
-    if chart in _CHARTS_OF_ROWS:
+    figure = Figure(chart, parse_axes(axes), color_by, shape_by, name_by, ellipses, title, parse_size(size))
+    needs_rows = chart is not None and catalogue.KINDS[chart].draws_rows
+    if needs_rows:
         is_piped = not stat.S_ISCHR(os.fstat(0).st_mode)
         require(inputs or is_piped, f"--chart {chart} draws rows, and no input was given", "name the table")
-    request = request_for(inputs, reading, extras.selection, metadata) if inputs or chart in _CHARTS_OF_ROWS else None
+    request = request_for(inputs, reading, extras.selection, metadata) if inputs or needs_rows else None
     with Run(telling, running, request, [model]) as run:
-        file = PictureFile(run.publication, "-o", picture)
+        file = PictureFile(run.publication, "-o", picture, figure)
         saved = load_model(model)
+        catalogue.check(figure, saved.k, request is not None, run.log)
         outcome = outcome_of_model(model, saved)
-        if request and chart in (None, *_CHARTS_OF_ROWS):
+        if request and (needs_rows or chart is None):
             outcome = applying.transform(
-                request, saved, run.executor, Sink(), run.log, missing, Scoring(), samples=True, color_by=color_by
+                request, saved, run.executor, Sink(), run.log, missing, Scoring(), figure=figure
             )
-        file.write(outcome, saved, run.log, chart)
+        file.write(outcome, saved, run.log)
         run.finish(lambda width: heading(outcome, len(saved.features), width), lambda: model_document(outcome, saved))

@@ -9,6 +9,7 @@ from pcatool.compute.moments import Moments, moments_of
 from pcatool.compute.rows import Array, Rows
 
 MOST_GROUPS = 200
+FEW_NUMBERS = 12  # A label of numbers with no more values than this is taken as groups.
 
 
 class Association(NamedTuple):
@@ -19,8 +20,8 @@ class Association(NamedTuple):
 
     @property
     def strength(self) -> Array:
-        """η² or r², which mean the same. Whole numbers with few values are taken as groups."""
-        if self.correlation is not None and (self.groups is None or self.groups > 12):
+        """η² or r², which mean the same."""
+        if self.correlation is not None and (self.groups is None or self.groups > FEW_NUMBERS):
             return self.correlation**2
         assert self.eta_squared is not None
         return self.eta_squared

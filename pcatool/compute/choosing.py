@@ -5,13 +5,14 @@ import sys
 import numpy as np
 
 from pcatool.compute.model import Model
-from pcatool.compute.rows import Array
+from pcatool.compute.rows import Array, spans
 from pcatool.compute.spectrum import Spectrum
 from pcatool.compute.standard import Standard
 from pcatool.settings import Components
 
 DEFAULT_K = 2
 _ADVISED_SHARE = 0.9
+_TRIALS = 200
 # The 95 %, 99 % and 99.9 % points of the Tracy–Widom law.
 _LENIENT, _USUAL, _STRICT = 0.98, 2.02, 3.27
 
@@ -116,7 +117,7 @@ def advice_for(model: Model) -> dict[str, int]:
     stick = np.cumsum(1 / np.arange(len(variances), 0, -1))[::-1] / len(variances)
     return {
         "noise edge": model.signal,
-        "parallel analysis": _leading_true(variances > total * _random_shares(len(variances), long)),
+        "parallel analysis": _above_random(variances / total, long),
         "Gavish–Donoho": _leading_true(variances > hard_threshold),
         "Kaiser": _leading_true(variances > total / width),
         "broken stick": _leading_true(variances > total * stick),
@@ -128,18 +129,23 @@ def _leading_true(passed: Array) -> int:
     return len(passed) if passed.all() else int(passed.argmin())
 
 
-def _random_shares(short: int, long: float) -> Array:
-    """The 95 % point of each component's share in tables of pure noise (Horn, 1965).
+def _above_random(shares: Array, long: float) -> int:
+    """How many leading shares pass the same component's share in 95 % of tables of pure noise (Horn, 1965).
 
-    A random bidiagonal matrix has the same singular values as a whole table (Dumitriu and Edelman, 2002).
+    A random bidiagonal matrix has the same singular values as a whole table (Dumitriu and Edelman, 2002). The signs of
+    its pivots count the eigenvalues above a value without finding them, so wide tables get as many trials as narrow.
     """
-    random = np.random.default_rng(0)
-    steps = np.arange(short)
-    shares = []
-    for _ in range(int(np.clip(2e8 / short**3, 1, 200))):
-        main = random.chisquare(np.maximum(long - steps, 1))
-        side = random.chisquare(short - 1 - steps[:-1])
-        lower = np.diag(main + np.append(0, side)) + np.diag(np.sqrt(main[:-1] * side), -1)
-        values = np.linalg.eigvalsh(lower)[::-1]
-        shares.append(values / values.sum())
-    return np.asarray(np.quantile(shares, 0.95, axis=0))
+    random, steps = np.random.default_rng(0), np.arange(len(shares))[:, None]
+    main = random.chisquare(np.maximum(long - steps, 1), (len(shares), _TRIALS))
+    side = random.chisquare(len(shares) - 1 - steps[:-1], (len(shares) - 1, _TRIALS))
+    diagonal, beside = main + np.pad(side, ((1, 0), (0, 0))), np.pad(main[:-1] * side, ((1, 0), (0, 0)))
+    for batch in spans(len(shares), 32):
+        values = shares[batch, None] * diagonal.sum(axis=0)
+        pivots, above = np.ones_like(values), np.zeros(values.shape, int)
+        for entry, square in zip(diagonal, beside, strict=True):
+            pivots = entry - values - square / pivots
+            above += pivots >= 0
+        passed = (above <= steps[batch]).mean(axis=1) >= 0.95
+        if not passed.all():
+            return int(batch.start) + _leading_true(passed)
+    return len(shares)

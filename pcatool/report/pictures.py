@@ -1,136 +1,75 @@
-"""Charts as files: one chart, a sheet of them all, or the interactive page."""
+"""Charts as still pictures: one chart, or a sheet of six."""
 
 import textwrap
-from collections.abc import Callable
-from importlib.resources import files
 
-import orjson
-import vl_convert
+from pcatool.records import Log
+from pcatool.report import rendering
+from pcatool.report.charts.catalogue import chart_of, names_for
+from pcatool.report.charts.scene import ELLIPSES, POINTS, Scene, rows_of
+from pcatool.report.charts.style import CONFIG, MUTED, Spec, sentences, word
+from pcatool.report.headings import overview_of, title_of
+from pcatool.report.names import plain
+from pcatool.report.outcome import Outcome
 
-from pcatool.compute.model import Model
-from pcatool.errors import PcaError
-from pcatool.report.charts import features, samples
-from pcatool.report.charts.style import CONFIG, Chart, Spec, axis_title, plain
-from pcatool.report.outcome import Outcome, constant_features, preparation_of
-from pcatool.report.row_sample import MOST_COMPONENTS, RowSample
-from pcatool.settings import Monitoring
-from pcatool.wording import column_name, counted, listed, printable
-
-_PIXELS_PER_POINT = 2.5
+_ON_SHEET = ("scree", "scores", "biplot", "circle", "loadings", "outliers")
+_LEAST_AREA = 110
 
 
-def _charts(model: Model, sample: RowSample | None, only: str | None, *, still: bool) -> dict[str, Chart]:
-    makers: dict[str, Callable[[], Chart]] = {"scree": lambda: features.scree(model)}
-    if sample:
-        makers["scores"] = lambda: samples.scores(model, sample, still=still)
-    if sample and model.k > 1:
-        makers["biplot"] = lambda: samples.biplot(model, sample)
-    if model.k > 1:
-        makers["circle"] = lambda: features.circle(model)
-    makers["loadings"] = lambda: features.loadings(model)
-    if sample:
-        makers["outliers"] = lambda: _outliers(model, sample)
-    if sample and sample.associations:
-        makers["labels"] = lambda: samples.association(model, sample)
-    if only and only not in makers:
-        raise PcaError(f"--chart {only} needs two components, and the model has one", "fit it with -k 2")
-    return {name: make() for name, make in makers.items() if only in (None, name)}
+def picture(kind: str, outcome: Outcome, scene: Scene, log: Log) -> bytes:
+    """`kind` is png, svg or pdf."""
+    chart, size = scene.figure.chart, scene.figure.size
+    if chart is None:
+        # A sheet is laid out as ever, and then scaled.
+        scene.figure = scene.figure._replace(size=None)
+    spec, words = _sheet(outcome, scene) if chart is None else _single(chart, scene)
+    drawing = _drawn(scene, spec, words)
+    # Axes, legends and notes take what they need, which only drawing shows. The plot gets the rest.
+    for _ in range(4 if chart and size else 0):
+        assert chart and size
+        spare = [wanted - taken for wanted, taken in zip(size.pixels, drawing.size, strict=True)]
+        if max(map(abs, spare)) <= 1:
+            break
+        plot = spec["vconcat"][0]
+        width, height = plot.get("width", scene.area[0]), plot.get("height", scene.area[1])
+        scene.area = max(round(width + spare[0]), _LEAST_AREA), max(round(height + spare[1]), _LEAST_AREA)
+        spec, words = _single(chart, scene)
+        drawing = _drawn(scene, spec, words)
+    return rendering.file_of(kind, drawing, size, 2.5 if chart else 1.5, log)
 
 
-def _outliers(model: Model, sample: RowSample) -> Chart:
-    from pcatool.compute.monitoring.limits import limits_for  # It loads scipy, which no other chart needs.
-
-    # Calibrated limits allow for what the reference did, so they would hide the reference's own outliers.
-    monitoring = Monitoring(limits="theory" if sample.rows == model.rows else "calibrated")
-    return samples.outliers(sample, limits_for(model, monitoring))
-
-
-def picture(
-    kind: str, outcome: Outcome, model: Model, warnings: list[str], library: Callable[[], str], only: str | None = None
-) -> bytes:
-    """`kind` is html, png, svg or pdf; `library` gives a page its JavaScript; `only` names a single chart."""
-    sample = outcome.sample
-    charts = _charts(model, sample, only, still=kind != "html")
-    data = {samples.POINTS: samples.point_rows(sample) if sample else []}
-    note = samples.sample_note(sample) if sample else ""
-    if kind == "html":
-        return _page(outcome, model, charts, data, note, warnings, library)
-    if only:
-        title = {"text": note, "fontSize": 11, "fontWeight": "normal", "orient": "bottom"}
-        spec = charts[only].spec | ({"title": title} if note else {})
-    else:
-        spec = _sheet(outcome, model, charts, note)
-    spec |= {"config": CONFIG, "datasets": data, "background": "white", "padding": 16}
-    text = _json(spec)
-    if kind == "svg":
-        return vl_convert.vegalite_to_svg(text, allowed_base_urls=[]).encode()
-    if kind == "pdf":
-        return vl_convert.vegalite_to_pdf(text, allowed_base_urls=[])
-    return vl_convert.vegalite_to_png(text, scale=_PIXELS_PER_POINT if only else 1.5, allowed_base_urls=[])
+def _drawn(scene: Scene, spec: Spec, words: Spec) -> rendering.Drawing:
+    paint, data = scene.paint, scene.datasets | {ELLIPSES: scene.paint.ellipses}
+    if paint.fields:
+        data[POINTS] = [row | more for row, more in zip(data[POINTS], rows_of(paint.fields), strict=True)]
+    params = [{"name": "words", "value": words | paint.words}]
+    padding = 6 if scene.figure.size else 16
+    return rendering.drawn(spec | {"config": CONFIG, "datasets": data, "params": params, "padding": padding})
 
 
-def _json(value: Spec) -> str:
-    return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode()
+def _single(name: str, scene: Scene) -> tuple[Spec, Spec]:
+    chart, figure = chart_of(name, scene, scene.figure.axes), scene.figure
+    room = figure.size.pixels[0] - 12 if figure.size else scene.area[0] + 60
+    words = {"note": _lines(chart.note, room / 4.9), "title": _lines(plain(figure.title or "", 300), room / 7.6)}
+    note = {"text": word("note"), "fontSize": 10, "fontWeight": "normal", "color": MUTED, "orient": "bottom"}
+    spec: Spec = {"vconcat": [chart.spec | ({"title": note} if chart.note else {})]}
+    if figure.title:
+        spec["title"] = {"text": word("title")}
+    return spec, chart.words | words
 
 
-def _overview(outcome: Outcome, model: Model) -> str:
-    size = f"{counted(outcome.rows_used, 'row')}, {counted(len(model.features), 'feature')}"
-    return f"{size}; {', '.join(preparation_of(model))}."
+def _lines(text: str, width: float) -> list[str]:
+    return textwrap.wrap(text, int(width))
 
 
-def _title(outcome: Outcome) -> str:
-    return f"Principal components of {plain(outcome.name.rpartition('/')[2], 60)}"
-
-
-def _sheet(outcome: Outcome, model: Model, charts: dict[str, Chart], note: str) -> Spec:
-    panels = []
-    for chart in list(charts.values())[:6]:
-        lines = textwrap.wrap(chart.reading, 78)
-        lines += [" "] * (4 - len(lines))  # Equal heights keep the titles of a row in line.
-        panels.append(chart.spec | {"title": {"text": chart.title, "subtitle": lines, "frame": "group"}})
-    subtitle = plain(f"{_overview(outcome, model)} {note}", 200)
-    return {
-        "title": {"text": _title(outcome), "subtitle": subtitle, "fontSize": 20, "subtitleFontSize": 13, "offset": 24},
-        "concat": panels,
-        "columns": 2,
-        "spacing": 36,
-        "resolve": {"scale": dict.fromkeys(["color", "shape"], "independent")},
-    }
-
-
-def _page(
-    outcome: Outcome,
-    model: Model,
-    charts: dict[str, Chart],
-    data: Spec,
-    note: str,
-    warnings: list[str],
-    library: Callable[[], str],
-) -> bytes:
-    import jinja2
-
-    facts = {
-        "Rows": f"{outcome.rows_used:,} used of {outcome.rows_read:,}",
-        "Features": listed(model.features, 30),
-        "Labels": listed([f"{column_name(column.name)} ({column.reason})" for column in outcome.labels], 20),
-        "Set aside": listed([f"{column.name} ({column.reason})" for column in outcome.ignored], 20),
-        "Constant": listed(constant_features(model), 20),
-        "Read as": "; ".join(outcome.notes),
-        "Missing cells": listed([f"{name} ({count:,})" for name, count in outcome.missing.items()], 20),
-        "Points shown": note,
-    }
-    payload = {"config": CONFIG, "datasets": data, "specs": {name: chart.spec for name, chart in charts.items()}}
-    template: jinja2.Template = jinja2.Template(
-        files(__package__).joinpath("page.html").read_text("utf-8"), autoescape=True
-    )
-    return template.render(
-        title=_title(outcome),
-        overview=printable(_overview(outcome, model)),
-        facts={name: printable(text) for name, text in facts.items() if text},
-        warnings=[printable(warning) for warning in warnings],
-        charts=charts,
-        components=[axis_title(model, at) for at in range(min(model.k, MOST_COMPONENTS))],
-        # No "<" may reach the parser, or a label could end the script element.
-        payload=_json(payload).replace("<", "\\u003c"),
-        library=library().replace("</script", "<\\/script"),
-    ).encode()
+def _sheet(outcome: Outcome, scene: Scene) -> tuple[Spec, Spec]:
+    words: Spec = {"title": title_of(outcome, scene.figure), "overview": plain(overview_of(outcome, scene.model), 200)}
+    charts = {name: chart_of(name, scene, scene.figure.axes) for name in _ON_SHEET if name in names_for(scene)}
+    readings = {name: _lines(sentences(chart.reading, chart.note), 88) for name, chart in charts.items()}
+    tallest, panels = max(map(len, readings.values())), []
+    for name, chart in charts.items():
+        # Equal heights keep the titles of a row in line.
+        words |= chart.words | {name: readings[name] + [" "] * (tallest - len(readings[name]))}
+        panels.append(chart.spec | {"title": {"text": chart.title, "subtitle": word(name), "frame": "group"}})
+    title = {"text": word("title"), "subtitle": word("overview"), "fontSize": 20, "subtitleFontSize": 13, "offset": 24}
+    apart = {"scale": dict.fromkeys(["color", "shape", "xOffset"], "independent")}
+    return {"title": title, "concat": panels, "columns": 2, "spacing": 36, "resolve": apart}, words

@@ -7,6 +7,8 @@ import numpy as np
 from pcatool.compute.model import Model
 from pcatool.compute.rows import Array
 from pcatool.report.console import Line, clipped, number_text, text_width
+from pcatool.report.grouping import groups_of, scale_of
+from pcatool.report.names import cut_apart
 from pcatool.report.row_sample import RowSample
 
 _HEIGHT = 14
@@ -23,7 +25,7 @@ _MARKS = [
 def scatter(model: Model, sample: RowSample, width: int) -> list[Line]:
     groups, of_row, title = _groups(sample)
     across = min(width, 80) - _MARGIN - 2
-    x, y = sample.plane()
+    x, y = sample.scores[:, :2].T if model.k > 1 else (sample.row_numbers, sample.scores[:, 0])
     counts: defaultdict[tuple[int, int], Counter[int]] = defaultdict(Counter)
     for column, row, group in zip(_bins(x, across), _bins(-y, _HEIGHT), of_row, strict=True):
         counts[row, column][group] += 1
@@ -42,7 +44,7 @@ def scatter(model: Model, sample: RowSample, width: int) -> list[Line]:
     legend: list[str | tuple[str, str]] = [(f"{clipped(title, _MARGIN - 3):>{_MARGIN - 1}}", "dim")]
     used = 0
     for mark, name in zip(_MARKS, groups, strict=False):
-        text = " " + clipped(name, 20)
+        text = " " + clipped(name, 40)
         if used + text_width(text) + 3 > across:
             lines.append(legend)
             legend, used = [" " * (_MARGIN - 1)], 0
@@ -57,13 +59,7 @@ def _bins(values: Array, count: int) -> list[int]:
 
 
 def _groups(sample: RowSample) -> tuple[list[str], list[int], str]:
-    coloring = sample.coloring()
-    if coloring is None:
+    if (label := sample.color_label()) is None:
         return [], [0] * len(sample.scores), ""
-    if coloring.groups:
-        return (coloring.groups, [coloring.groups.index(str(value)) for value in coloring.values], coloring.name)
-    numbers = np.array(coloring.values)
-    edges = np.nanquantile(numbers, [1 / 3, 2 / 3])
-    low, high = map(number_text, edges)
-    thirds = np.where(np.isnan(numbers), len(_MARKS) - 1, np.searchsorted(edges, numbers))
-    return [f"up to {low}", f"up to {high}", f"above {high}"], thirds.tolist(), coloring.name
+    groups = groups_of(label, scale_of(label), len(_MARKS) - 2)
+    return cut_apart(groups.names, 20), groups.codes, label.name

@@ -12,6 +12,7 @@ from pcatool.io.output.frames import Frame, rounded, vectors
 from pcatool.io.stream.blocks import Block
 from pcatool.io.stream.source import Source
 from pcatool.records import Log
+from pcatool.report.figure import Figure
 from pcatool.report.outcome import Outcome
 from pcatool.report.row_sample import RowSample
 from pcatool.settings import MissingPolicy, Scoring, require
@@ -81,13 +82,12 @@ def transform(
     missing: MissingPolicy | None,
     scoring: Scoring,
     *,
-    samples: bool = False,
-    color_by: str | None = None,
+    figure: Figure | None = None,
 ) -> Outcome:
     recipe = model.recipe_for(missing := missing or model.intake.missing)
     with source_for_model(request, model, executor, log, missing, weighted=scoring.diagnostics) as source:
         labelling = Labelling(source.layout, request.metadata)
-        sampler = Sampler(model, source, labelling.columns, color_by) if samples else None
+        sampler = Sampler(model, source, labelling.columns, figure.color_by, figure=figure) if figure else None
         counts, sample = project(Pass(executor, source, labelling, sink, log), model, recipe, scoring, sampler)
         outcome = counts.outcome(source, labelling, model.features, log, filled=recipe.fills)
     if counts.incomplete and not recipe.fills:

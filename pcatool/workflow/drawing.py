@@ -9,6 +9,7 @@ from pcatool.compute.model import Model
 from pcatool.errors import PcaError
 from pcatool.io.output.publication import Publication
 from pcatool.records import Log
+from pcatool.report.figure import Figure
 from pcatool.report.outcome import Outcome
 from pcatool.settings import require
 
@@ -20,16 +21,29 @@ sys.stdout.buffer.write(vl_convert.javascript_bundle("window.vegaEmbed = vegaEmb
 
 
 class PictureFile:
-    def __init__(self, publication: Publication, option: str, location: str) -> None:
+    def __init__(self, publication: Publication, option: str, location: str, figure: Figure | None = None) -> None:
         extension = ".html" if location == "-" else os.path.splitext(location)[1].lower()
         require(extension in _KINDS, f"{option} {location}: the name must end in .html, .png, .svg or .pdf")
+        self._figure = figure or Figure()
+        is_page = _KINDS[extension] == "html"
+        require(not (is_page and self._figure.size), "--size cannot go with a page", "write .png, .svg or .pdf")
         self._kind, self._target = _KINDS[extension], publication.add(option, location)
-        self._library = _bundling(self._target.cleanup) if self._kind == "html" else str
+        self._library = _bundling(self._target.cleanup) if is_page else str
 
-    def write(self, outcome: Outcome, model: Model, log: Log, only: str | None = None) -> None:
-        from pcatool.report.pictures import picture
+    def write(self, outcome: Outcome, model: Model, log: Log) -> None:
+        from pcatool.report.charts.scene import Scene
 
-        self._target.write(picture(self._kind, outcome, model, log.warnings, self._library, only))
+        scene = Scene(model, outcome.sample, self._figure, is_still=self._kind != "html")
+        if self._figure.ellipses and scene.sample and not scene.paint.ellipses:
+            log.warn("--ellipses has no effect: it needs a colour with groups of at least 4 rows; add --color-by LABEL")
+        if scene.is_still:
+            from pcatool.report.pictures import picture
+
+            self._target.write(picture(self._kind, outcome, scene, log))
+        else:
+            from pcatool.report.page.building import page
+
+            self._target.write(page(outcome, scene, log.warnings, self._library))
 
 
 def _bundling(cleanup: ExitStack) -> Callable[[], str]:

@@ -1,79 +1,116 @@
 """Gathering what the charts show while the scores pass runs: a sample of rows, and label sums."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 
 from pcatool.compute.association import MOST_GROUPS, LabelSums, label_sums
 from pcatool.compute.model import Model
-from pcatool.compute.monitoring.distances import distances
-from pcatool.compute.rows import Array, Rows
+from pcatool.compute.monitoring.distances import Limits, distances
+from pcatool.compute.rows import Array, Rows, spans
 from pcatool.errors import Cure, PcaError
 from pcatool.io import arrays
 from pcatool.io.formats.text.numbers import parse_texts
 from pcatool.io.stream.blocks import Block
 from pcatool.io.stream.source import Source
 from pcatool.records import Column, Reason
-from pcatool.report.row_sample import MOST_COMPONENTS, RowSample, SampledLabel
+from pcatool.report.figure import Figure
+from pcatool.report.row_sample import MOST_WORST, STATISTICS, Judged, RowSample, SampledLabel, excess_of
+from pcatool.settings import Monitoring
 from pcatool.wording import column_name, listed, quoted, suggestion
 
 SAMPLE_ROWS = 4000
 _MOST_LABELS = 30
+_CELLS_IN_BAND = 1 << 17
 _MAY_BE_NUMBERS = (Reason.CHOSEN_LABEL, Reason.METADATA, Reason.WEIGHTS)
 
 
 @dataclass(frozen=True)
 class Drawn:
-    """The sample so far. It is the rows with the smallest lots, which makes it mergeable."""
+    """The sample so far: the rows with the smallest lots or the largest statistics, which makes it mergeable."""
 
     rows: int
     used: int
-    table: Array  # Lot, row number, T², Q, then the scores.
+    flagged: Array  # Under each of the sampler's limits.
+    lots: Array
+    numbers: Array
+    statistics: Array
+    scores: Array
     labels: list[pa.Array]
     sums: list[LabelSums]
 
     def merge(self, other: "Drawn") -> "Drawn":
-        later = other.table.copy()
-        later[:, 1] += self.rows
-        table = np.concatenate([self.table, later])
-        labels = [pa.concat_arrays(pair) for pair in zip(self.labels, other.labels, strict=True)]
-        sums = [left.merge(right) for left, right in zip(self.sums, other.sums, strict=True)]
-        merged = Drawn(self.rows + other.rows, self.used + other.used, table, labels, sums)
-        return merged.thinned() if len(table) > 2 * SAMPLE_ROWS else merged
+        merged = Drawn(
+            self.rows + other.rows,
+            self.used + other.used,
+            self.flagged + other.flagged,
+            np.concatenate([self.lots, other.lots]),
+            np.concatenate([self.numbers, other.numbers + self.rows]),
+            np.concatenate([self.statistics, other.statistics]),
+            np.concatenate([self.scores, other.scores]),
+            [pa.concat_arrays(pair) for pair in zip(self.labels, other.labels, strict=True)],
+            [left.merge(right) for left, right in zip(self.sums, other.sums, strict=True)],
+        )
+        is_large = len(merged.lots) > 2 * SAMPLE_ROWS
+        return merged.only(_candidates(merged.lots, merged.statistics)) if is_large else merged
 
-    def thinned(self) -> "Drawn":
-        kept = np.sort(np.argsort(self.table[:, 0])[:SAMPLE_ROWS])
+    def only(self, kept: Array) -> "Drawn":
+        columns = (column[kept] for column in (self.lots, self.numbers, self.statistics, self.scores))
+        lots, numbers, statistics, scores = columns
         labels = [arrays.take(label, kept) for label in self.labels]
-        return Drawn(self.rows, self.used, self.table[kept], labels, self.sums)
+        return replace(self, lots=lots, numbers=numbers, statistics=statistics, scores=scores, labels=labels)
+
+
+def _smallest(values: Array, count: int) -> Array:
+    return np.argpartition(values, count)[:count] if len(values) > count else np.arange(len(values))
+
+
+def _candidates(lots: Array, statistics: Array, highest_lot: float = 1.0) -> Array:
+    """Whatever the limits turn out to be, the worst rows are among the largest of some statistic."""
+    lucky = _smallest(lots, SAMPLE_ROWS)
+    largest = [_smallest(-column, MOST_WORST) for column in statistics.T]
+    return np.unique(np.concatenate([lucky[lots[lucky] < highest_lot], *largest]))
 
 
 class Sampler:
     def __init__(
-        self, model: Model, source: Source, labels: Sequence[Column], color_by: str | None, rows: int | None = None
+        self,
+        model: Model,
+        source: Source,
+        labels: Sequence[Column],
+        color_by: str | None,
+        rows: int | None = None,
+        *,
+        figure: Figure | None = None,
+        judges: bool = True,
     ) -> None:
-        """`rows`, where it is known, saves looking at rows that cannot be in the sample."""
-        require_label(color_by, labels)
-        self._model, self._color_by = model, color_by
-        self._chosen = {at: label for at, label in enumerate(labels) if at < _MOST_LABELS or label.name == color_by}
+        """`rows`, where it is known, saves keeping rows that cannot be in the sample.
+
+        `judges` finds the table's worst rows, which takes the outlier statistics of every row.
+        """
+        figure = figure or Figure(color_by=color_by)
+        for option, name in figure.labels().items():
+            require_label(name, labels, option)
+        self._model, self._color_by, self._width = model, color_by, max(figure.components(model.k)) + 1
+        asked = figure.labels().values()
+        self._chosen = {at: label for at, label in enumerate(labels) if at < _MOST_LABELS or label.name in asked}
         self._highest_lot = 1.5 * SAMPLE_ROWS / rows if rows else 1.0
         self._style = source.inputs.first.style
+        self._limits = _limits(model) if judges else []
 
     def drawn(self, block: Block, labels: Sequence[pa.Array], scores: Array) -> Drawn:
-        model, lots = self._model, block.lots()
         used = np.arange(len(scores)) if block.counted is None else np.flatnonzero(block.counted)
-        sample = used[lots[used] < self._highest_lot]
-        sample = np.sort(sample[np.argsort(lots[sample])[:SAMPLE_ROWS]])
-        _, t2, q = distances(model.standard.apply(block.values[sample]), model.basis.axes, model.basis.variances)
-        table = np.column_stack([lots[sample], sample + 1, t2, q, scores[sample, :MOST_COMPONENTS]])
-        texts = [arrays.as_texts(labels[at]) for at in self._chosen]
+        lots = block.lots()[used]
+        statistics = _statistics(self._model, block.values, used) if self._limits else np.empty((len(used), 0))
+        flagged = np.array([np.count_nonzero(excess_of(statistics, limits) > 1) for limits in self._limits])
+        texts = [arrays.take(arrays.as_texts(labels[at]), used) for at in self._chosen]
         rows = Rows(scores.astype(np.float64, copy=False), block.weights).where(used)
-        sums = [
-            self._sums(rows, arrays.take(text, used), label)
-            for text, label in zip(texts, self._chosen.values(), strict=True)
-        ]
-        return Drawn(len(scores), len(used), table, [arrays.take(text, sample) for text in texts], sums)
+        sums = [self._sums(rows, text, label) for text, label in zip(texts, self._chosen.values(), strict=True)]
+        leading = rows.values[:, : self._width]
+        whole = Drawn(len(scores), len(used), flagged, lots, used + 1, statistics, leading, texts, sums)
+        return whole.only(_candidates(lots, statistics, self._highest_lot))
 
     def _sums(self, scores: Rows, texts: pa.Array, label: Column) -> LabelSums:
         names, codes, numbers = None, np.empty(len(texts), np.intp), None
@@ -92,26 +129,55 @@ class Sampler:
         return (text or "").strip().lower() in ("", "na", "n/a", "nan", "null", "#n/a")
 
     def sample(self, drawn: Drawn) -> RowSample:
-        drawn = drawn.thinned()
         if not drawn.used:
             raise PcaError(
                 "no row has all its cells, so there is nothing to draw", Cure("to estimate them", missing="impute")
             )
-        labels = []
-        for label, texts, sums in zip(self._chosen.values(), drawn.labels, drawn.sums, strict=True):
-            words = [None if self._is_missing(text) else text for text in texts.to_pylist()]
-            labels.append(SampledLabel(label.name, words, parse_texts(texts, self._style)[0] if sums.numbers else None))
-        pairs = zip(drawn.sums, self._chosen.values(), strict=True)
-        found = [association for sums, label in pairs if (association := sums.association(label.name))]
-        _, numbers, t2, q = drawn.table[:, :4].T
-        return RowSample(drawn.used, numbers.astype(int), drawn.table[:, 4:], t2, q, labels, found, self._color_by)
+        kept = lucky = np.sort(_smallest(drawn.lots, SAMPLE_ROWS))
+        judged = None
+        if self._limits:
+            # Calibrated limits allow for what the reference did, so they would hide the reference's own outliers.
+            which = int(drawn.used != self._model.rows)
+            limits, flagged = self._limits[which], int(drawn.flagged[which])
+            worst = _smallest(-excess_of(drawn.statistics, limits), min(max(flagged, 1), MOST_WORST))
+            kept = np.union1d(lucky, worst)
+            judged = Judged(limits, drawn.statistics[kept], flagged)
+        drawn = drawn.only(kept)
+        columns = list(zip(self._chosen.values(), drawn.labels, drawn.sums, strict=True))
+        labels = [self._label(*column) for column in columns]
+        found = [association for label, _, sums in columns if (association := sums.association(label.name))]
+        by_lot = np.isin(kept, lucky)
+        return RowSample(drawn.used, drawn.numbers, by_lot, drawn.scores, judged, labels, found, self._color_by)
+
+    def _label(self, label: Column, texts: pa.Array, sums: LabelSums) -> SampledLabel:
+        words = [None if self._is_missing(text) else text for text in texts.to_pylist()]
+        numbers, bad = parse_texts(texts, self._style)
+        are_numbers = not bad.any() and np.isfinite(numbers).any()
+        weights = {name: float(row[0]) for name, row in sums.groups.items()} if sums.groups else None
+        return SampledLabel(label.name, words, numbers if are_numbers else None, label.reason == Reason.DATES, weights)
 
 
-def require_label(name: str | None, labels: Sequence[Column]) -> None:
+def _limits(model: Model) -> list[Limits]:
+    """For the fitted rows, and for others. Which these are is known only when they have been counted."""
+    from pcatool.compute.monitoring.limits import limits_for  # It loads scipy.
+
+    return [limits_for(model, Monitoring(limits="theory")), limits_for(model, Monitoring(limits="calibrated"))]
+
+
+def _statistics(model: Model, values: Array, used: Array) -> Array:
+    """A column for each of STATISTICS. Bands of rows keep the residuals small and in the cache."""
+    found = np.empty((len(used), len(STATISTICS)))
+    for band in spans(len(used), max(_CELLS_IN_BAND // values.shape[1], 16)):
+        _, t2, q = distances(model.standard.apply(values[used[band]]), model.basis.axes, model.basis.variances)
+        found[band] = np.column_stack([t2, q])
+    return found
+
+
+def require_label(name: str | None, labels: Sequence[Column], option: str = "--color-by") -> None:
     names = [label.name for label in labels]
     if name is not None and name not in names:
         shown = listed([column_name(other) for other in names]) or "none"
         raise PcaError(
-            f"--color-by: there is no label column {quoted(name)}",
+            f"{option}: there is no label column {quoted(name)}",
             suggestion(name, names) or f"make it one with --label; the labels are {shown}",
         )

@@ -1,206 +1,116 @@
-"""The charts of rows: scores, biplot, T² against Q, and label association."""
+"""The charts of scores: alone, with the features' arrows, and in pairs."""
+
+from itertools import combinations
 
 import numpy as np
-import orjson
 
-from pcatool.compute.model import Model
-from pcatool.compute.monitoring.distances import Limits
-from pcatool.compute.rows import Array
-from pcatool.report.charts.features import SQUARE, arrow_layers
-from pcatool.report.charts.placing import name_layers
+from pcatool.report.charts.arrows import arrows_for
+from pcatool.report.charts.placing import name_layers, place_names
+from pcatool.report.charts.points import ellipse_layers, extent, point_layers, points_note, rows_to_name
+from pcatool.report.charts.scene import Scene
 from pcatool.report.charts.style import (
-    BLUE,
-    COLORS,
-    FAINT,
-    HEIGHT,
     INK,
-    MUTED,
-    SHAPES,
-    VERMILION,
-    WIDTH,
+    Axes,
     Chart,
     Spec,
     axis_title,
     in_words,
-    layer,
     layered,
     number,
-    plain,
+    sentences,
     short,
     zero_lines,
 )
-from pcatool.report.row_sample import MISSING, OTHER, Coloring, RowSample
-from pcatool.wording import counted
-
-POINTS = "points"  # The name under which the charts find their shared rows.
-_NAMED_OUTLIERS = 6
-_MOST_NAMED_POINTS = 32
+from pcatool.report.names import plain
+from pcatool.report.row_sample import SampledLabel
 
 
-def point_rows(sample: RowSample) -> list[Spec]:
-    coloring = sample.coloring()
-    group_number = {group: at for at, group in enumerate(coloring.groups)} if coloring else {}
-    rows = []
-    for at, scores in enumerate(sample.scores.tolist()):
-        described = [f"{plain(label.name, 20)}: {plain(label.texts[at] or '', 32)}" for label in sample.labels[:4]]
-        row: Spec = {"n": int(sample.row_numbers[at]), "t2": short(sample.t2[at]), "q": short(sample.q[at])}
-        row |= {f"s{component}": short(score) for component, score in enumerate(scores)}
-        row["tip"] = "\n".join([f"row {row['n']}", *(text.removeprefix(": ") for text in described)])
-        if coloring:
-            value = coloring.values[at]
-            row["c"] = group_number[value] if isinstance(value, str) else value if value == value else None
-        rows.append(row)
-    return rows
+def _score_axis(scene: Scene, component: int) -> Spec:
+    return number(f"s{component}", axis_title(scene.model, component), zero=False, padding=12, nice=False)
 
 
-def _points(sample: RowSample, x: Spec, y: Spec, *, fade: float = 1.0) -> Spec:
-    count = len(sample.scores)
-    size, opacity = (48, 0.85) if count <= 100 else (32, 0.75) if count <= 600 else (16, 0.65)
-    mark = {"type": "point", "filled": True, "size": size, "opacity": opacity * fade, "color": BLUE, "invalid": "show"}
-    encoding = {"x": x, "y": y, "tooltip": {"field": "tip"}} | _color_encoding(sample.coloring())
-    return {"data": {"name": POINTS}, "mark": mark, "encoding": encoding}
-
-
-def _color_encoding(coloring: Coloring | None) -> Spec:
-    if coloring is None:
-        return {}
-    if not coloring.groups:
-        legend = {"gradientLength": 140, "gradientThickness": 12}
-        return {"color": number("c", plain(coloring.name), scheme="viridis", zero=False) | {"legend": legend}}
-    names = orjson.dumps([plain(group) for group in coloring.groups]).decode()
-    field = {
-        "field": "c",
-        "type": "nominal",
-        "title": plain(coloring.name),
-        "legend": {"labelExpr": f"{names}[datum.value]"},
-    }
-    domain = list(range(len(coloring.groups)))
-    rest = {OTHER: MUTED, MISSING: FAINT}
-    colors = [rest.get(group) or COLORS[at] for at, group in enumerate(coloring.groups)]
-    shapes = [SHAPES[at % len(SHAPES)] for at in domain]
-    return {
-        "color": field | {"scale": {"domain": domain, "range": colors}},
-        "shape": field | {"scale": {"domain": domain, "range": shapes}},
-    }
-
-
-def sample_note(sample: RowSample) -> str:
-    shown = len(sample.scores)
-    return f"A seeded random sample of {shown:,} of {sample.rows:,} rows." if shown < sample.rows else ""
-
-
-def scores(model: Model, sample: RowSample, *, still: bool) -> Chart:
-    """A `still` picture has no tooltips, so a few points get their names."""
-    axes = [
-        number(f"s{at}", axis_title(model, at), zero=False, padding=12, nice=False) for at in range(min(model.k, 2))
-    ]
-    x, y = axes if model.k > 1 else (number("n", "Row", zero=False), axes[0])
-    names: list[Spec] = []
-    if still and model.k > 1 and len(sample.scores) <= _MOST_NAMED_POINTS and (texts := sample.distinct_label()):
-        plane = sample.scores[:, :2]
-        margin = 0.12 * np.where(np.ptp(plane, axis=0) > 0, np.ptp(plane, axis=0), 1.0)
-        low, high = plane.min(axis=0) - margin, plane.max(axis=0) + margin
-        for at, axis in enumerate(axes):
+def scores(scene: Scene, axes: Axes) -> Chart:
+    """One component is drawn against the row number."""
+    model, rows, is_plane = scene.model, scene.rows, len(axes) == 2
+    x, y = _score_axis(scene, axes[0]), _score_axis(scene, axes[-1])
+    plane, ends = rows.scores[:, axes], extent(scene, axes)
+    if not is_plane:
+        x = number("n", "Row", zero=False)
+        plane, ends = np.column_stack([rows.row_numbers, plane]), np.column_stack([rows.row_numbers[[0, -1]], ends])
+    chosen, names = rows_to_name(scene, plane, unasked=True), []
+    if chosen.size:
+        margin = 0.12 * np.where(ends[1] > ends[0], ends[1] - ends[0], 1.0)
+        low, high = ends[0] - margin, ends[1] + margin
+        for at, axis in enumerate((x, y)):
             axis["scale"] = {"domain": [float(low[at]), float(high[at])], "nice": False}
-        places = [(WIDTH * across, HEIGHT * (1 - up)) for across, up in ((plane - low) / (high - low)).tolist()]
-        names = name_layers([plain(text, 20) for text in texts], places, (WIDTH, HEIGHT))
-    reading = f"Each point is a row. This view shows {model.ratios[:2].sum():.1%} of the variance."
-    coloring = sample.coloring()
-    for found in sample.associations:
-        if coloring and found.label == coloring.name:
-            shares = in_words(
-                [f"{share:.0%} of {name}" for share, name in zip(found.strength[:2], model.basis.names, strict=False)]
-            )
-            reading += f" The colour, {plain(found.label)}, accounts for {shares}."
-    return Chart("Scores", reading, layered(_points(sample, x, y), *zero_lines()[model.k == 1 :], *names))
+        places = np.abs([0, 1] - (plane[chosen] - low) / (high - low)) * scene.area
+        names = place_names(scene.row_names(chosen), places.tolist(), scene.area)
+    layers = [*point_layers(scene, x, y), *(ellipse_layers(scene, axes, x, y) if is_plane else [])]
+    share = scene.shown_by(axes) @ model.standard.variance / model.total_variance
+    link = scene.correlation_between(axes)[0, -1]
+    reading = sentences(
+        f"Each point is a row. This view shows {share:.1%} of the variance.",
+        f"The two components are correlated (r = {link:.2f})." if is_plane and abs(link) > 0.005 else "",
+        color_reading(scene, rows.color_label(), axes) if scene.is_still else "",
+    )
+    spec = layered(scene.area, *layers, *zero_lines()[not is_plane :], *name_layers(names))
+    return Chart("Scores", reading, spec, points_note(scene, len(names) if chosen.size else None))
 
 
-def biplot(model: Model, sample: RowSample) -> Chart:
+def color_reading(scene: Scene, label: SampledLabel | None, axes: Axes) -> str:
+    for found in scene.rows.associations:
+        if label and found.label == label.name:
+            shares = in_words([f"{found.strength[at]:.0%} of {scene.model.basis.names[at]}" for at in axes])
+            return f"The colour, {plain(found.label)}, accounts for {shares}."
+    return ""
+
+
+def biplot(scene: Scene, axes: Axes) -> Chart:
     """Scores of unit variance with scaled loadings, on equal axes, so that angles can be read."""
-    deviations = model.basis.deviations[:2]
-    reach = short(1.08 * np.abs(sample.scores[:, :2] / deviations).max()) or 1.0
+    model, side = scene.model, round(min(scene.area))
+    deviations = model.basis.deviations[list(axes)]
+    reach = short(1.08 * np.abs(extent(scene, axes) / deviations).max()) or 1.0
     x, y = (
-        number(f"u{at}", f"{axis_title(model, at)}, standardised", domain=[-reach, reach], nice=False)
-        for at in range(2)
+        number(f"u{at}", f"{axis_title(model, at)}, standardised", domain=[-reach, reach], nice=False) for at in axes
     )
-    points = _points(sample, x, y, fade=0.6)
-    points["transform"] = [{"calculate": f"datum.s{at} / {float(deviations[at])}", "as": f"u{at}"} for at in range(2)]
-    tips = model.basis.pattern[:, :2]
-    lengths = np.linalg.norm(tips, axis=1)
-    reading = (
-        "Rows that lie far along an arrow have high values of that feature. "
-        f"The longest belongs to {plain(model.features[int(lengths.argmax())])}."
-    )
-    arrows = arrow_layers(model, tips, lengths.max() / 0.72, INK)
-    return Chart("Biplot", reading, layered(points, *zero_lines(), *arrows, width=SQUARE, height=SQUARE))
-
-
-def outliers(sample: RowSample, limits: Limits) -> Chart:
-    excess: Array = np.maximum(sample.t2 / limits.t2, sample.q / limits.q)
-    worst = np.argsort(-excess)[: min(np.count_nonzero(excess > 1), _NAMED_OUTLIERS)]
-    all_names = sample.distinct_label() or [f"row {number}" for number in sample.row_numbers]
-    names = [plain(all_names[at], 20) for at in worst]
-    # Square-root axes keep the bulk of the rows readable beside a far outlier.
-    right, top = (
-        short(1.25 * max(values.max(), limit)) for values, limit in ((sample.t2, limits.t2), (sample.q, limits.q))
-    )
-    x = number("t2", "T² (distance within the components)", type="sqrt", domain=[0, right], nice=False)
-    y = number("q", "Q (distance from the components)", type="sqrt", domain=[0, top], nice=False)
-    y["axis"] = {} if 1e-3 < top < 1e7 else {"format": "~e"}
-    places = [(WIDTH * (sample.t2[at] / right) ** 0.5, HEIGHT * (1 - (sample.q[at] / top) ** 0.5)) for at in worst]
-    rule = {"type": "rule", "color": VERMILION, "strokeDash": [5, 3]}
-    note = {"type": "text", "color": VERMILION, "baseline": "bottom", "dy": -3}
-    spec = layered(
-        _points(sample, x, y),
-        layer([{}], rule, x={"datum": limits.t2}),
-        layer([{}], rule, y={"datum": limits.q}),
-        layer(
-            [{}], note, x={"datum": limits.t2}, y={"value": 0}, text={"value": f"{100 * limits.confidence:g}% limits"}
-        ),
-        *name_layers(names, [(float(x), float(y)) for x, y in places], (WIDTH, HEIGHT)),
-    )
-    kind = "calibrated" if limits.kind == "calibrated" else "theoretical"
-    flagged = int(np.count_nonzero(excess > 1))
-    reading = (
-        f"{counted(flagged, 'row')} of {len(excess):,} lie{'s' * (flagged == 1)} beyond the {kind} limits; "
-        f"chance alone would put about {1 - limits.confidence:.0%} there."
-    )
-    if names:
-        reading += f" Furthest out: {in_words(names[:3])}."
-    return Chart("Rows that stand out", reading, spec)
-
-
-def association(model: Model, sample: RowSample) -> Chart:
-    found = sorted(sample.associations, key=lambda one: -one.strength.max())[:12]
-    names = model.basis.names[:8]
-    rows = [
-        {"label": f"{plain(one.label)}{' ' * at}", "component": name, "share": short(share)}
-        for at, one in enumerate(found)
-        for name, share in zip(names, one.strength, strict=False)
+    steps = [
+        {"calculate": f"datum.s{at} / {by}", "as": f"u{at}"} for at, by in zip(axes, deviations.tolist(), strict=True)
     ]
-    axis = {"ticks": False, "domain": False, "labelAngle": 0, "labelPadding": 6, "labelExpr": "trim(datum.value)"}
-    x = {"field": "component", "title": None, "sort": None, "axis": axis | {"orient": "top"}}
-    y = {"field": "label", "title": None, "sort": None, "axis": axis}
-    fill = number("share", "η² or r²", domain=[0, 1], range=["#f3f7fa", BLUE], interpolate="rgb") | {"legend": None}
-    ink = {"condition": {"test": "datum.share > 0.6", "value": "white"}, "value": INK}
-    spec = layered(
-        layer(rows, {"type": "rect", "stroke": "white", "strokeWidth": 2}, x=x, y=y, fill=fill),
-        layer(
-            rows,
-            {"type": "text"},
-            x=x,
-            y=y,
-            text={"field": "share", "type": "quantitative", "format": ".0%"},
-            color=ink,
-        ),
-        width=min(80 * len(names), WIDTH),
-        height=32 * len(found),
-    )
-    best = found[0]
+    plane = scene.rows.scores[:, axes] / deviations
+    chosen = rows_to_name(scene, plane, unasked=False)
+    places = side / 2 * (1 + plane[chosen] * [1, -1] / reach)
+    tips = model.basis.pattern[:, axes]
+    lengths = np.linalg.norm(tips, axis=1)
+    arrows = arrows_for(scene, 0.72 * tips / lengths.max(), INK, scene.row_names(chosen), places.tolist())
     reading = (
-        "Each cell is the share of a component's variance that a label accounts for: "
-        "η² for groups, r² for numbers. "
-        f"The strongest link is {plain(best.label)} with {model.basis.names[int(best.strength.argmax())]} "
-        f"({best.strength.max():.0%})."
+        "Rows that lie far along an arrow tend to have high values of that feature. "
+        f"The longest belongs to {plain(model.features[int(lengths.argmax())], 60)}."
     )
-    return Chart("Labels and components", reading, spec)
+    # On the page, an ellipse may be asked for after the reach is fixed.
+    ellipses = [one | {"mark": one["mark"] | {"clip": True}} for one in ellipse_layers(scene, axes, x, y, *steps)]
+    spec = layered((side, side), *point_layers(scene, x, y, *steps, fade=0.6), *ellipses, *zero_lines(), *arrows.layers)
+    note = sentences(points_note(scene, arrows.others_named if chosen.size else None), arrows.note)
+    return Chart("Biplot", reading, spec, note)
+
+
+def pairs(scene: Scene, axes: Axes) -> Chart:
+    """A triangle of panels, with one scale for each component."""
+    count, names = len(axes) - 1, [scene.model.basis.names[at] for at in axes]
+    grow = 1 if scene.figure.size or not scene.is_still else max(count / 2.5, 1)
+    area = grow * scene.area[0] / count, grow * scene.area[1] / count
+    grid: list[list[Spec]] = [[] for _ in range(count)]
+    for column, row in combinations(range(len(axes)), 2):
+        plane = axes[column], axes[row]
+        x, y = (_score_axis(scene, at) for at in plane)
+        for axis, ends, is_outer in zip((x, y), extent(scene, plane).T, (row == count, column == 0), strict=True):
+            axis["scale"] |= {"domain": ends.tolist(), "padding": 6}
+            axis["axis"] = {"tickCount": 3} | ({} if is_outer else {"labels": False, "title": None})
+        ellipses = ellipse_layers(scene, plane, x, y) if scene.is_still else []
+        grid[row - 1].append(layered(area, *point_layers(scene, x, y, shrink=0.45), *ellipses, *zero_lines()))
+    spec = {
+        "vconcat": [{"hconcat": row, "spacing": 12, "bounds": "flush"} for row in grid],
+        "spacing": 12,
+        "bounds": "flush",
+    }
+    which = f"{len(axes)} of {scene.model.k:,} components." * (len(axes) < scene.model.k)
+    return Chart("Pairs", f"Every pair of {in_words(names)}.", spec, sentences(points_note(scene), which))
