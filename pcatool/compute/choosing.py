@@ -12,6 +12,7 @@ from pcatool.settings import Components
 
 DEFAULT_K = 2
 _ADVISED_SHARE = 0.9
+_NEGLIGIBLE_SHARE = 1e-3
 _TRIALS = 200
 # The 95 %, 99 % and 99.9 % points of the Tracy–Widom law.
 _LENIENT, _USUAL, _STRICT = 0.98, 2.02, 3.27
@@ -46,7 +47,18 @@ def signal_count(spectrum: Spectrum, weight: float, standard: Standard) -> int:
         return count
     # The variances fall all the way, with no floor of noise to measure: all the variance may be noise.
     rows = max(weight - 1, len(variances))
-    return max(_leading_true(variances > variances.sum() / (rows * width) * _noise_edge(rows, width, _LENIENT)), 1)
+    above_mean = _leading_true(variances > variances.sum() / (rows * width) * _noise_edge(rows, width, _LENIENT))
+    return max(above_mean, min(_dominant_count(variances), count), 1)
+
+
+def _dominant_count(variances: Array) -> int:
+    """The leading components that each outweigh all later ones together, as a yield curve's slope does.
+
+    One huge component lifts the mean variance over these. The last few outweigh their rest even in noise.
+    """
+    remaining = np.cumsum(variances[::-1])[::-1]
+    is_dominant = (2 * variances > remaining) & (remaining > _NEGLIGIBLE_SHARE * remaining[0])
+    return _leading_true(is_dominant[: (len(variances) + 1) // 2])
 
 
 def _is_floor(variances: Array, count: int) -> bool:

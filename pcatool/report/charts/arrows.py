@@ -98,7 +98,7 @@ def circle(scene: Scene, axes: Axes) -> Chart:
         *arrows.layers[2:],
         *pin_layers(scene, PINNED_FEATURE, x, y),
     )
-    is_oblique = abs(scene.correlation_between(axes)[0, 1]) > 1e-6
+    is_oblique = abs(float(scene.correlation_between(axes)[0, 1])) > 1e-6
     reading = sentences(
         f"This view holds over half the variance of {np.count_nonzero(shown > 0.5):,} of the {len(tips):,} "
         f"features; {plain(model.features[int(shown.argmax())], 60)} is shown best ({shown.max():.0%}).",

@@ -10,6 +10,7 @@ from pcatool.report.names import cut_apart, plain
 from pcatool.report.row_sample import RowSample, SampledLabel
 
 _LEAST_IN_ELLIPSE = 4
+_WEEK = 7 * 86_400_000
 
 
 class Paint(NamedTuple):
@@ -34,9 +35,11 @@ def color_paint(sample: RowSample, label: SampledLabel) -> Paint:
     words: Spec = {"colorTitle": plain(label.name)}
     if scale is not None and is_continuous(scale):
         color = number("color", scheme="viridis", zero=False)
-        if scale.is_time:
-            color |= {"type": "temporal", "scale": {"type": "utc", "scheme": "viridis"}}
         color["legend"] = {"gradientLength": 140, "gradientThickness": 12, "title": word("colorTitle")}
+        if scale.is_time:  # Vega's own scales of time use only two colours of a scheme.
+            ticks = np.linspace(np.nanmin(scale.values), np.nanmax(scale.values), 3)
+            pattern = "%Y-%m-%d" if ticks[2] - ticks[0] > _WEEK else "%Y-%m-%d %H:%M"
+            color["legend"] |= {"values": ticks.tolist(), "labelExpr": f"utcFormat(datum.value, '{pattern}')"}
         color["condition"] = {"test": "!isValid(datum.color)", "value": FAINT}
         values = [value if np.isfinite(value) else None for value in scale.values.tolist()]
         return Paint({"color": color}, words, {"color": values}, [])
@@ -51,7 +54,8 @@ def color_paint(sample: RowSample, label: SampledLabel) -> Paint:
 def shape_paint(label: SampledLabel) -> Paint:
     groups = groups_of(label, scale_of(label), len(SHAPES) - 2)
     shape = _by_group("shape", SHAPES[: len(groups.names)])
-    shape["legend"]["symbolFillColor"] = MUTED
+    shape["legend"] |= {"symbolFillColor": MUTED, "values": list(shape["scale"]["domain"])}
+    shape["scale"]["domain"].append(-1)  # Vega-Lite would merge this legend with a colour's of the same domain.
     words = {"shapeTitle": plain(label.name), "shapeNames": cut_apart(groups.names)}
     return Paint({"shape": shape}, words, {"shape": groups.codes}, [])
 

@@ -107,10 +107,6 @@ def pairs(scene: Scene, axes: Axes) -> Chart:
             axis["axis"] = {"tickCount": 3} | ({} if is_outer else {"labels": False, "title": None})
         ellipses = ellipse_layers(scene, plane, x, y) if scene.is_still else []
         grid[row - 1].append(layered(area, *point_layers(scene, x, y, shrink=0.45), *ellipses, *zero_lines()))
-    spec = {
-        "vconcat": [{"hconcat": row, "spacing": 12, "bounds": "flush"} for row in grid],
-        "spacing": 12,
-        "bounds": "flush",
-    }
+    spec = {"vconcat": [{"hconcat": row, "spacing": 12, "bounds": "flush"} for row in grid], "spacing": 12}
     which = f"{len(axes)} of {scene.model.k:,} components." * (len(axes) < scene.model.k)
     return Chart("Pairs", f"Every pair of {in_words(names)}.", spec, sentences(points_note(scene), which))

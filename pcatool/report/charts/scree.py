@@ -19,7 +19,6 @@ from pcatool.report.charts.style import (
     sentences,
     short,
 )
-from pcatool.wording import counted
 
 
 def scree(scene: Scene, _: Axes) -> Chart:
@@ -79,7 +78,9 @@ def advice_in_words(scene: Scene) -> str:
         return "For advice on how many to keep, fit with -k auto."
     if not signal:
         return "No component stands clear of noise, so the patterns here may be chance."
-    clear = f"{counted(signal, 'component')} stand{'s' * (signal == 1)} clear of noise"
+    which = "unrotated " * bool(scene.model.basis.rotation)
+    first = f"{which}component stands" if signal == 1 else f"{signal:,} {which}components stand"
+    clear = f"The first {first} clear of noise"
     return f"{clear}, so that is a good number to keep." if signal == scene.model.k else f"{clear}, so try -k {signal}."
 
 
