@@ -1,73 +1,43 @@
 import os
-import shutil
+import re
+import struct
 from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
+from scipy import stats
 
-from tests.support import PENGUINS, planted, save
+from tests.support import PENGUINS, WINE, full_svd, planted, save
 
-CHROMIUM = shutil.which("chromium")
-MARKUP = "</script><b>"
-CHARTS = ["scree", "scores", "biplot", "circle", "loadings", "outliers"]
-OVERLAPS = """() => [...document.querySelectorAll('.chart')].flatMap(chart => {
-  const texts = [...chart.querySelectorAll('text')]
-    .filter(text => text.getAttribute('opacity') !== '0' && !text.getAttribute('stroke') && text.textContent)
-    .map(text => [text.textContent, text.getBoundingClientRect()]);
-  return texts.flatMap(([name, a], at) => texts.slice(at + 1)
-    .filter(([, b]) => a.left < b.right - 1 && b.left < a.right - 1 && a.top < b.bottom - 2 && b.top < a.bottom - 2)
-    .map(([other]) => `${chart.id}: ${name} / ${other}`));
-})"""
+CHARTS = ["scree", "scores", "biplot", "circle", "loadings", "outliers", "pairs", "timeline"]
 
 
-@pytest.mark.skipif(not CHROMIUM, reason="chromium is not installed")
-def test_the_page_in_a_browser(pca):
-    values = planted(120, 30)
-    hostile = {
-        f'image"\\{MARKUP}': [[MARKUP, "b", "__proto__"][row % 3] for row in range(120)],
-        f"{MARKUP}x": values[:, 0] * 3,
-    }
-    pca("fit", save("t.csv", values, **hostile), "-k", 3, "--report", "r.html")
-    problems, requests = [], []
-    with sync_playwright() as playwright:
-        flags = [
-            "--disable-background-networking",
-            "--disable-component-update",
-            "--host-resolver-rules=MAP * ~NOTFOUND",
-        ]
-        page = playwright.chromium.launch(executable_path=CHROMIUM, args=flags).new_page()
-        page.on("console", lambda message: message.type in ("error", "warning") and problems.append(message.text))
-        page.on("pageerror", lambda error: problems.append(str(error)))
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto(address := Path("r.html").resolve().as_uri())
-        page.wait_for_selector("body[data-drawn=all]")
-        for chart in [*CHARTS, "labels"]:
-            assert page.locator(f"#{chart} svg .role-mark > *").count() > 3, chart
-        assert page.locator("b").count() == 0 and page.evaluate(OVERLAPS) == []
-        assert MARKUP in page.locator("#scores .role-legend-label").all_text_contents()
-        assert f"{MARKUP}x" in page.locator("#loadings text").all_text_contents()
+def nodes_in(name, role, tag):
+    groups = [group for group in ElementTree.parse(name).findall(".//{*}g") if role in group.get("class", "")]
+    return [node for group in groups for node in group.findall(f"{{*}}{tag}")]
 
-        points = page.locator("#scores .mark-symbol.role-mark path")
-        assert points.count() == 120
-        points.nth(117).hover(force=True)
-        assert MARKUP in page.locator("#vg-tooltip-element").inner_text() and page.locator("b").count() == 0
-        before = points.nth(0).get_attribute("transform")
-        page.mouse.wheel(0, -300)
-        page.wait_for_selector(f'#scores .role-mark path[transform="{before}"]', state="detached")
-        page.select_option("select[name=y]", "s2")
-        page.wait_for_selector("#scores text:has-text('PC3 (')")
-    assert (problems, requests) == ([], [address])
+
+def texts_in(name, role=""):
+    return [" ".join(node.itertext()) for node in nodes_in(name, role, "text")]
+
+
+def places_of(points):
+    return np.array([re.findall(r"[-\d.e]+", point.get("transform")[9:]) for point in points], float)
+
+
+def draw(pca, table, chart, *options):
+    return pca("plot", table, "-m", "m.json", "--chart", chart, "-o", "c.svg", *options)
 
 
 @pytest.mark.parametrize("chart", CHARTS)
 def test_one_chart(pca, chart):
     pca("fit", PENGUINS, "--scale", "--label", "year", "--save-model", "m.json")
     pca("plot", PENGUINS, "-m", "m.json", "--chart", chart, "--color-by", "island", "-o", "c.svg")
-    text = " ".join(ElementTree.parse("c.svg").getroot().itertext())
+    text = " ".join(texts_in("c.svg"))
     assert {"scree": "Share of variance", "outliers": "99% limits"}.get(chart, "PC1 (68.8%)") in text
-    assert ("Torgersen" in text) == (chart in ("scores", "biplot", "outliers"))
+    assert ("Torgersen" in text) == (chart in ("scores", "biplot", "outliers", "pairs", "timeline"))
 
 
 @pytest.mark.parametrize(("name", "start"), [("r.png", b"\x89PNG"), ("r.PDF", b"%PDF"), ("r.svg", b"<svg")])
@@ -95,3 +65,126 @@ def test_a_still_chart_names_a_few_points(pca):
     pca("fit", name, "--save-model", "m.json")
     pca("plot", name, "-m", "m.json", "--chart", "scores", "-o", "s.svg")
     assert all(f">vial-{row}<" in Path("s.svg").read_text() for row in range(8))
+
+
+def test_options_that_cannot_be_met(pca):
+    pca("fit", WINE, "--scale", "-k", 3, "--save-model", "m.json")
+    plot = ["plot", WINE, "-m", "m.json", "-o", "c.svg"]
+    assert "only 3 components" in pca.error(*plot, "--axes", "1,4")
+    assert "--shape-by: there is no label" in pca.error(*plot, "--shape-by", "nothing")
+    for options in (["--axes", "1,1"], ["--axes", "0,1"], ["--axes", "1,2,3"], ["--size", "89"], ["--size", "1x1px"]):
+        assert options[0] in pca.error(*plot, "--chart", "biplot", *options, code=2)
+    assert "page" in pca.error(*plot[:-1], "c.html", "--size", "4x3in", code=2)
+    assert "--ellipses has no effect on --chart scree" in pca(*plot, "--chart", "scree", "--ellipses").err
+
+
+def test_axes_and_ellipses_are_where_the_scores_put_them(pca):
+    values = planted(90, 14)
+    name = save("t.csv", values, group=["a", "b", "c"] * 30)
+    scores = pca("fit", name, "-k", 12, "--save-model", "m.json", "-o", "-").table[["PC1", "PC12"]].to_numpy()
+    draw(pca, name, "scores", "--axes", "1,12", "--ellipses")
+    places = places_of(nodes_in("c.svg", "mark-symbol role-mark", "path"))
+    assert np.abs(np.corrcoef(places.T, scores.T)[[0, 1], [2, 3]] - [1, -1]).max() < 1e-6
+    outlines = nodes_in("c.svg", "mark-line role-mark", "path")
+    assert len(outlines) == 3
+    for group, outline in enumerate(outlines):
+        own = places[group::3]
+        offsets = np.array(re.findall(r"([-\d.]+),([-\d.]+)", outline.get("d")), float) - own.mean(axis=0)
+        radii = (offsets @ np.linalg.inv(np.cov(own.T)) * offsets).sum(axis=1)
+        np.testing.assert_allclose(radii, 2 * stats.f.ppf(0.95, 2, 29), rtol=2e-3)
+
+
+def test_sizes_are_exact(pca):
+    pca("fit", WINE, "--scale", "--save-model", "m.json")
+    plot = ["plot", WINE, "-m", "m.json", "--chart", "scores", "--size"]
+    pca(*plot, "89x70mm", "-o", "c.svg")
+    root = ElementTree.parse("c.svg").getroot()
+    assert (root.get("width"), root.get("height")) == ("89mm", "70mm")
+    assert abs(float(root.get("viewBox").split()[2]) - 89 * 96 / 25.4) < 3  # So the text keeps its size.
+    pca(*plot, "4x3in", "-o", "c.pdf")
+    assert b"/MediaBox [0 0 288 216]" in Path("c.pdf").read_bytes()
+    pca(*plot, "801x600px", "-o", "c.png")
+    assert struct.unpack(">II", Path("c.png").read_bytes()[16:24]) == (801, 600)
+    assert "pt high" in pca(*plot, "1x1in", "-o", "c.svg").err
+
+
+def test_no_name_is_code(pca):
+    words = ["if", "constructor", "toString", "__proto__", "a'b\\", "${x}"]
+    table = pd.DataFrame(planted(36, 4), columns=words[:4]).assign(valueOf=words * 6, hasOwnProperty=sorted(words * 6))
+    table.to_csv("t.csv", index=False)
+    options = ["--color-by", "valueOf", "--shape-by", "hasOwnProperty", "--name-by", "valueOf", "--title", "if"]
+    pca("fit", "t.csv", "--save-model", "m.json")
+    pca("plot", "t.csv", "-m", "m.json", *options, "-o", "c.svg")
+    assert {*words} <= {*texts_in("c.svg", "role-legend-label")} and {*words[:4]} <= {*texts_in("c.svg", "axis-label")}
+    assert {"valueOf", "hasOwnProperty"} <= {*texts_in("c.svg", "role-legend-title")}
+    assert "if" in texts_in("c.svg", "role-title-text")
+
+
+def test_the_worst_rows_of_a_tall_table_are_drawn_and_all_are_counted(pca, small_blocks):
+    small_blocks(20_000)
+    values = planted(40_000, 6)
+    far = [7, 20_011, 39_998]
+    values[far, 0] += [16, 12, 8]
+    name = save("t.parquet", values, id=[f"unit{row}" for row in range(len(values))])
+    pca("fit", name, "-k", 3, "--save-model", "m.json", "--report", "r.html")
+    flagged = len(pca("outliers", name, "-m", "m.json", "--limits", "theory", "--only-flagged").rows) - 1
+    page = Path("r.html").read_text()
+    assert f"{flagged:,} rows of 40,000 lie beyond" in page and "Furthest out: unit7, unit20011 and unit39998" in page
+    draw(pca, name, "outliers")
+    assert {f"unit{row}" for row in far} <= {*texts_in("c.svg")}
+
+
+def test_each_component_has_its_own_strongest_loadings(pca):
+    name = save("t.csv", values := planted(80, 60))
+    pca("fit", name, "-k", 6, "--save-model", "m.json")
+    draw(pca, name, "loadings")
+    named = [text for text in texts_in("c.svg", "axis-label") if text.startswith("v")]
+    for component, axis in enumerate(full_svd(values).axes.T[:4]):
+        assert {*named[12 * component :][:12]} == {f"v{at}" for at in np.argsort(-np.abs(axis))[:12]}
+    assert "PC1, PC2, PC3 and PC4 of 6 components" in " ".join(texts_in("c.svg"))
+    draw(pca, name, "biplot")
+    assert re.search(r"Arrows for \d+ of 60 features", " ".join(texts_in("c.svg")))
+
+
+def test_a_rotated_scree_shows_eigenvalues_with_the_rotated_shares_beside_them(pca):
+    rotated = pca.json("fit", WINE, "--scale", "-k", 3, "--rotate", "varimax", "--save-model", "m.json")
+    draw(pca, WINE, "scree")
+    bars = nodes_in("c.svg", "mark-rect role-mark", "path")
+    heights = np.array([float(re.search(r"v([\d.]+)", bar.get("d"))[1]) for bar in bars])
+    eigenvalues = np.linalg.eigvalsh(pd.read_csv(WINE).select_dtypes("number").corr())[::-1]
+    expected = np.append(eigenvalues[:10], rotated["explained_variance"])
+    np.testing.assert_allclose(heights / heights[0], expected / expected[0], rtol=1e-3)
+    assert "after varimax" in texts_in("c.svg")
+
+
+@pytest.mark.parametrize("pattern", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y %H:%M"])
+def test_dates_and_maturities_keep_their_order(pca, pattern):
+    dates = pd.date_range("2001-01-01", periods=40, freq="31D").delete([3, 4, 5, 20])
+    maturities = ["3M", "6M", "1Y", "2Y", "10Y"]
+    pd.DataFrame(planted(36, 5), columns=maturities).assign(day=dates.strftime(pattern)).to_csv("t.csv", index=False)
+    pca("fit", "t.csv", "--save-model", "m.json")
+    draw(pca, "t.csv", "timeline", "--color-by", "day")
+    across = places_of(nodes_in("c.svg", "mark-symbol role-mark", "path"))[:36, 0]
+    assert np.corrcoef(across, dates.asi8)[0, 1] > 1 - 1e-9 and f"{dates[-1]:%Y-%m-%d}" in texts_in(
+        "c.svg", "legend-label"
+    )
+    draw(pca, "t.csv", "loadings")
+    assert [text for text in texts_in("c.svg") if text in maturities] == maturities
+
+
+def test_twenty_groups_with_long_names_stay_apart(pca):
+    groups = [f"a_very_long_shared_prefix_of_the_experiment_batch_{row % 20}" for row in range(100)]
+    name = save("t.csv", planted(100, 4), batch=groups)
+    pca("fit", name, "--save-model", "m.json")
+    fills = []
+    for chart in ("scores", "outliers"):
+        draw(pca, name, chart, "--color-by", "batch")
+        fills.append([point.get("fill") for point in nodes_in("c.svg", "mark-symbol role-mark", "path")])
+    assert fills[0] == fills[1] == fills[0][:20] * 5 and len(set(fills[0])) == 20
+    assert [text.rpartition("_")[2] for text in texts_in("c.svg", "legend-label")] == [*map(str, range(20))]
+
+
+def test_letters_that_no_font_has_are_named(pca):
+    name = save("t.csv", planted(20, 3), group=["Ωé", "\U00030000"] * 10)  # Only rare fonts have the second.
+    pca("fit", name, "--save-model", "m.json")
+    assert "no installed font has \U00030000, so" in pca("plot", name, "-m", "m.json", "-o", "c.png").err

@@ -22,7 +22,7 @@ def point_layers(scene: Scene, x: Spec, y: Spec, *steps: Spec, fade: float = 1.0
 
 
 def pin_layers(scene: Scene, dataset: str, x: Spec, y: Spec) -> list[Spec]:
-    ring = {"type": "point", "size": 260, "color": INK, "strokeWidth": 2.5, "opacity": 1}
+    ring = {"type": "point", "size": 260, "color": INK, "strokeWidth": 2.5, "opacity": {"expr": "datum.isPinned"}}
     return [] if scene.is_still else [layer(dataset, ring, x=x, y=y)]
 
 

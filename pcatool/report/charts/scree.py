@@ -81,6 +81,8 @@ def advice_in_words(scene: Scene) -> str:
     which = "unrotated " * bool(scene.model.basis.rotation)
     first = f"{which}component stands" if signal == 1 else f"{signal:,} {which}components stand"
     clear = f"The first {first} clear of noise"
+    if signal < scene.model.k:
+        return f"{clear}; read later ones with more care."
     return f"{clear}, so that is a good number to keep." if signal == scene.model.k else f"{clear}, so try -k {signal}."
 
 

@@ -22,6 +22,7 @@ function specFor(name, chart, choice) {
   const paint = part => Object.assign({}, ...paints.map(one => one[part]));
   const points = layersOf(spec).filter(layer => layer.data.name === "points" && layer.mark.type === "point");
   for (const layer of points) Object.assign(layer.encoding, structuredClone(paint("encoding")));
+  if (spec.layer && !choice.ellipses.length) spec.layer = spec.layer.filter(layer => layer.data.name !== "ellipses");
   if (name === "scores") {
     // A plain wheel and a finger must still scroll the page.
     const drag = "[pointerdown[event.pointerType === 'mouse'], window:pointerup] > window:pointermove!";
@@ -63,7 +64,7 @@ async function drawChart(name, chart, choice) {
   holder.style.minHeight = "";
   view.addEventListener("click", (_, item) => {
     const at = item?.datum?.at;
-    if (at !== undefined) pin("n" in item.datum && sources.has("points") ? { row: at } : { feature: at });
+    if (at !== undefined) pin(sources.has("points") ? { row: at } : { feature: at });
   });
   drawn.set(name, { key, view, sources, note });
   await new Promise(resume => setTimeout(resume)); // So that each chart shows as soon as it is ready.

@@ -5,9 +5,11 @@ let pinned = {}; // The position of a `row` or of a `feature`.
 
 const featureAt = at => report.datasets.features.find(feature => feature.at === at);
 
+// Vega complains of a dataset with no rows, so an unused pin is an invisible one.
 function pinnedRows() {
-  const copies = row => (row ? [{ ...row }] : []);
-  return { pinnedRow: copies(report.datasets.points[pinned.row]), pinnedFeature: copies(featureAt(pinned.feature)) };
+  const { points, features } = report.datasets;
+  const ring = (row, other) => [{ ...(row ?? other), isPinned: row ? 1 : 0 }];
+  return { pinnedRow: ring(points[pinned.row], points[0]), pinnedFeature: ring(featureAt(pinned.feature), features[0]) };
 }
 
 function rowName(at) {

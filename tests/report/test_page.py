@@ -1,0 +1,228 @@
+"""The page in a browser. Its numbers are checked against a full SVD and the command's own tables."""
+
+import io
+import re
+import shutil
+import subprocess
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support import COMMAND, full_svd, planted
+
+CHROMIUM = shutil.which("chromium")
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not installed")
+FLAGS = ["--disable-background-networking", "--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND"]
+MARKUP = "</script><b>"
+GROUPS = [MARKUP, "if", "__proto__", "constructor"]
+CHARTS = ["scores", "loadings", "scree", "biplot", "circle", "outliers", "timeline", "pairs", "labels"]
+POINTS = "#scores .mark-symbol.role-mark path:not([fill=transparent])"
+OVERLAPS = """() => [...document.querySelectorAll('.chart')].flatMap(chart => {
+  const texts = [...chart.querySelectorAll('text')]
+    .filter(text => text.getAttribute('opacity') !== '0' && !text.getAttribute('stroke') && text.textContent)
+    .map(text => [text.textContent, text.getBoundingClientRect()]);
+  return texts.flatMap(([name, a], at) => texts.slice(at + 1)
+    .filter(([, b]) => a.left < b.right - 1 && b.left < a.right - 1 && a.top < b.bottom - 2 && b.top < a.bottom - 2)
+    .map(([other]) => `${chart.id}: ${name} / ${other}`));
+})"""
+
+
+class Report(NamedTuple):
+    address: str
+    table: pd.DataFrame
+    scores: pd.DataFrame
+    loadings: pd.DataFrame
+    shares: np.ndarray
+    flagged: pd.DataFrame
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    folder, values = tmp_path_factory.mktemp("page"), planted(120, 30)
+    values[[17, 60], [4, 9]] += [3, 4]
+    table = pd.DataFrame(values, columns=[f"{MARKUP}x", "=1+1", *(f"v{at}" for at in range(2, 30))])
+    table = table.assign(id=[f"vial-{row}" for row in range(120)], kind=GROUPS * 30)
+    table[f'image"\\{MARKUP}'] = np.where(values[:, 2] > np.median(values[:, 2]), "high", "low")
+    table.to_csv(folder / "t.csv", index=False)
+
+    def run(line):
+        return subprocess.run([COMMAND, *line.split()], cwd=folder, check=True, capture_output=True).stdout
+
+    run("fit t.csv -k 3 --color-by kind --report r.html --out-dir .")
+    flagged = pd.read_csv(io.BytesIO(run("outliers t.csv -m model.json --limits theory --only-flagged")))
+    scores, loadings = pd.read_csv(folder / "scores.csv"), pd.read_csv(folder / "loadings.csv", index_col=0)
+    variances = full_svd(values).variances
+    return Report((folder / "r.html").as_uri(), table, scores, loadings, variances / variances.sum(), flagged)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
+
+
+def opened(browser, address, width, height, **options):
+    page = browser.new_page(viewport={"width": width, "height": height}, **options)
+    problems = []
+    page.on("console", lambda message: message.type in ("error", "warning") and problems.append(message.text))
+    page.on("pageerror", lambda error: problems.append(str(error)))
+    page.on("request", lambda request: request.url.startswith((address, "blob:")) or problems.append(request.url))
+    page.goto(address)
+    yield settled(page)
+    assert problems == [] and page.locator("b").count() == 0
+
+
+@pytest.fixture(scope="module")
+def laptop(browser, report):
+    yield from opened(browser, report.address, 1280, 720, permissions=["clipboard-read", "clipboard-write"])
+
+
+@pytest.fixture
+def page(laptop):
+    """One page serves every test, and is put back as it opened."""
+    yield laptop
+    laptop.keyboard.press("Escape")
+    laptop.evaluate("controls.reset(); controls.dispatchEvent(new Event('change')); scrollTo(0, 0)")
+    settled(laptop)
+
+
+@pytest.fixture
+def phone(browser, report):
+    yield from opened(browser, report.address, 390, 844, has_touch=True, is_mobile=True)
+
+
+def settled(page):
+    page.wait_for_selector("body[data-drawn=all]")
+    return page
+
+
+def choose(page, **choices):
+    for name, label in choices.items():
+        page.select_option(f"select[name={name}]", **({"index": label} if isinstance(label, int) else {"label": label}))
+    settled(page)
+
+
+def of_points(page, attribute):
+    return page.locator(POINTS).evaluate_all(f"points => points.map(point => point.getAttribute('{attribute}'))")
+
+
+def assert_shows(page, report, across, up):
+    places = np.array([re.findall(r"[-\d.]+", place) for place in of_points(page, "transform")], float)
+    scores = report.scores[[f"PC{across + 1}", f"PC{up + 1}"]]
+    assert_allclose(np.corrcoef(places.T, scores.T)[[0, 1], [2, 3]], [1, -1], atol=1e-6)
+    assert f"shows {report.shares[[across, up]].sum():.1%} of" in page.inner_text("#scores-reading")
+    for chart in ("scores", "loadings", "biplot", "circle", "timeline"):
+        titles = " ".join(page.locator(f"#{chart} .role-axis-title").all_text_contents())
+        assert re.findall(r"PC\d \(.*?\)", titles) == [f"PC{at + 1} ({report.shares[at]:.1%})" for at in (across, up)]
+
+
+def cells(page, name):
+    rows = page.locator(f"#{name}-table tbody tr")
+    return rows.evaluate_all("rows => rows.map(row => [...row.cells].map(cell => cell.textContent))")
+
+
+def pinned(page):
+    return dict(zip(*(page.locator(f"#pinned {tag}").all_text_contents() for tag in ("dt", "dd")), strict=True))
+
+
+def test_it_opens_with_the_scores_and_draws_everything(page, report):
+    assert f"hold {report.shares[:3].sum():.1%} of" in page.inner_text("#opening")
+    box = page.locator("#scores svg").bounding_box()
+    assert box["y"] + box["height"] <= 720
+    assert_shows(page, report, 0, 1)
+    for chart in CHARTS:
+        assert page.locator(f"#{chart} svg .role-mark > *").count() > 3, chart
+    assert page.evaluate(OVERLAPS) == []
+    assert {*page.locator("#scores .role-legend-label").all_text_contents()} == {*GROUPS}
+    assert len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) <= 3
+
+
+def test_the_axes_change_every_chart_and_caption_and_survive_back(page, report):
+    choose(page, y=2)
+    assert_shows(page, report, 0, 2)
+    third = report.scores["PC3"]
+    share = third.groupby(report.table["kind"]).transform("mean").var() / third.var()
+    assert f"and {share:.0%} of PC3" in page.inner_text("#scores-reading")
+    page.locator("#loadings .mark-rect path").nth(12).hover()
+    assert page.inner_text("#vg-tooltip-element").startswith(report.loadings["PC3"].idxmax().lstrip("'") + ": +")
+    choose(page, x=2)
+    assert_shows(page, report, 2, 0)
+    page.goto("about:blank")
+    page.go_back()
+    assert_shows(settled(page), report, *(int(page.input_value(f"select[name={axis}]")) for axis in "xy"))
+
+
+def test_colour_shape_and_ellipses(page, report):
+    choose(page, color=3, shape="kind")
+    for attribute, label in (("fill", report.table.iloc[:, -1]), ("d", report.table["kind"])):
+        assert (pd.factorize(np.array(of_points(page, attribute)))[0] == pd.factorize(label)[0]).all()
+    page.check("[name=ellipses]")
+    assert settled(page).locator("#scores .mark-line path").count() == 2
+
+
+def test_pinning_by_mouse_search_and_keyboard(page, report):
+    page.locator(POINTS).nth(row := int(report.scores["PC1"].argmax())).click()
+    facts = pinned(page)
+    assert (facts["id"], facts["kind"], facts["Row"]) == (f"vial-{row}", GROUPS[row % 4], str(row + 1))
+    assert_allclose([float(facts[f"PC{n}"]) for n in (1, 2, 3)], report.scores.iloc[row, -3:].astype(float), rtol=1e-3)
+    expect(page.locator("#biplot .mark-symbol.role-mark path[stroke-width='2.5'][opacity='1']")).to_have_count(1)
+    page.locator("#scores").press("ArrowLeft")
+    assert pinned(page)["id"] == f"vial-{report.scores['PC1'].nlargest(2).index[1]}"
+    page.fill("[name=search]", "VIAL-11")
+    page.keyboard.press("Enter")
+    assert pinned(page)["Row"] == "12"
+    page.fill("[name=search]", "v27")
+    page.click("#found button")
+    assert_allclose([*map(float, pinned(page).values())], report.loadings.loc["v27"], rtol=1e-3)
+    page.click("#pinned button")
+    assert page.is_hidden("#pinned")
+
+
+def test_tables_sort_and_copy(page, report):
+    page.click("#loadings-table th:has-text('PC2') button")
+    page.click("#loadings-table .more")
+    expected = report.loadings.sort_values("PC2", ascending=False)
+    assert_allclose(np.array(cells(page, "loadings"))[:, 1:].astype(float), expected, atol=6e-4)
+    page.click("#loadings-table .copy")
+    expect(page.locator("#loadings-table .copy")).to_have_text("Copied")
+    copied = pd.read_csv(io.StringIO(page.evaluate("navigator.clipboard.readText()")), sep="\t", index_col=0)
+    assert_allclose(copied, expected, rtol=1e-4)
+    assert "'=1+1" in copied.index
+    assert [row[2] for row in cells(page, "variance")] == [f"{share:.1%}" for share in report.shares[:15]]
+    page.click("#flagged-table th:has-text('Row') button")
+    assert [row[1] for row in cells(page, "flagged")] == [*report.flagged["id"][::-1]] and len(report.flagged) >= 2
+
+
+def test_saving_a_chart(page):
+    saved = {}
+    for kind in ("svg", "png"):
+        with page.expect_download() as download:
+            page.click(f"#biplot-section [data-save={kind}]")
+        saved[kind] = Path(download.value.path()).read_bytes()
+    assert saved["png"].startswith(b"\x89PNG") and len(saved["png"]) > 20_000
+    assert b"__proto__" in saved["svg"] and b"of 30 features" in saved["svg"]
+
+
+def test_the_wheel_scrolls_unless_control_is_held(page):
+    before = of_points(page, "transform")
+    page.hover("#scores", position={"x": 200, "y": 100})
+    page.mouse.wheel(0, 60)
+    page.wait_for_function("scrollY > 0")
+    assert of_points(page, "transform") == before
+    page.keyboard.down("Control")
+    page.mouse.wheel(0, -200)
+    page.keyboard.up("Control")
+    expect(page.locator(POINTS).first).not_to_have_attribute("transform", before[0])
+    page.dblclick("#scores", position={"x": 200, "y": 100})
+    expect(page.locator(POINTS).first).to_have_attribute("transform", before[0])
+
+
+def test_a_phone(phone, report):
+    assert phone.evaluate("document.documentElement.scrollWidth") == 390
+    phone.locator(POINTS).nth(row := int(report.scores["PC2"].argmax())).tap()
+    assert pinned(phone)["id"] == f"vial-{row}"
