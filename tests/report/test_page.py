@@ -13,7 +13,7 @@ import pytest
 from numpy.testing import assert_allclose
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support import COMMAND, full_svd, planted
+from tests.support import COMMAND, full_svd, planted, save
 
 CHROMIUM = shutil.which("chromium")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not installed")
@@ -211,18 +211,29 @@ def test_saving_a_chart(page):
 def test_the_wheel_scrolls_unless_control_is_held(page):
     before = of_points(page, "transform")
     page.hover("#scores", position={"x": 200, "y": 100})
-    page.mouse.wheel(0, 60)
-    page.wait_for_function("scrollY > 0")
-    assert of_points(page, "transform") == before
     page.keyboard.down("Control")
     page.mouse.wheel(0, -200)
     page.keyboard.up("Control")
     expect(page.locator(POINTS).first).not_to_have_attribute("transform", before[0])
     page.dblclick("#scores", position={"x": 200, "y": 100})
     expect(page.locator(POINTS).first).to_have_attribute("transform", before[0])
+    page.mouse.wheel(0, 60)
+    page.wait_for_function("scrollY > 0")
+    assert of_points(page, "transform") == before
 
 
 def test_a_phone(phone, report):
     assert phone.evaluate("document.documentElement.scrollWidth") == 390
     phone.locator(POINTS).nth(row := int(report.scores["PC2"].argmax())).tap()
     assert pinned(phone)["id"] == f"vial-{row}"
+
+
+@pytest.mark.parametrize(
+    ("options", "charts"),
+    [([], ["loadings", "scree"]), (["t.csv"], ["scores", "loadings", "scree", "outliers", "timeline"])],
+)
+def test_one_component_with_and_without_rows(pca, browser, options, charts):
+    pca("fit", save("t.csv", planted(20, 3)), "-k", 1, "--save-model", "m.json")
+    pca("plot", *options, "-m", "m.json", "-o", "r.html")
+    for page in opened(browser, Path("r.html").resolve().as_uri(), 1280, 720):
+        assert page.locator(".chart:has(.role-mark)").evaluate_all("all => all.map(chart => chart.id)") == charts

@@ -53,14 +53,17 @@ def loadings(scene: Scene, axes: Axes) -> Chart:
 
 def meaning_of(scene: Scene, component: int) -> str:
     column = scene.loadings[:, component]
-    top = [at for at in scene.ranking[component][:4] if abs(column[at]) > 0.5 * np.abs(column).max()]
+    strong = np.abs(column) > 0.5 * np.abs(column).max()
+    top, name = [at for at in scene.ranking[component][:4] if strong[at]], scene.model.basis.names[component]
+    if len(column) > 4 and strong.all() and column.min() * column.max() > 0:
+        return f"{name} {'rises' if column[0] > 0 else 'falls'} with every feature."
     named = list(zip(scene.feature_names(top, 36), column[top], strict=True))
     sides = [
         f"{verb} with {in_words(names)}"
         for verb, sign in (("rises", 1), ("falls", -1))
-        if (names := [name for name, weight in named if sign * weight > 0])
+        if (names := [feature for feature, weight in named if sign * weight > 0])
     ]
-    return f"{scene.model.basis.names[component]} {', and '.join(sides)}."
+    return f"{name} {', and '.join(sides)}{', among others' * int(strong.sum() > len(top))}."
 
 
 def _are_ordered(scene: Scene) -> bool:

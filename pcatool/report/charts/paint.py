@@ -1,5 +1,6 @@
 """How a label colours and shapes the points."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -30,7 +31,7 @@ class Paint(NamedTuple):
 NO_PAINT = Paint({}, {}, {}, [])
 
 
-def color_paint(sample: RowSample, label: SampledLabel) -> Paint:
+def color_paint(sample: RowSample, label: SampledLabel, components: list[int]) -> Paint:
     scale = scale_of(label)
     words: Spec = {"colorTitle": plain(label.name)}
     if scale is not None and is_continuous(scale):
@@ -48,7 +49,7 @@ def color_paint(sample: RowSample, label: SampledLabel) -> Paint:
     shapes = [SHAPES[at % 6] for at in range(len(colors))]
     encoding = {"color": _by_group("color", colors), "shape": _by_group("color", shapes)}
     words["colorNames"] = cut_apart(groups.names)
-    return Paint(encoding, words, {"color": groups.codes}, _ellipses(sample, groups))
+    return Paint(encoding, words, {"color": groups.codes}, _ellipses(sample, groups, components))
 
 
 def shape_paint(label: SampledLabel) -> Paint:
@@ -66,14 +67,18 @@ def _by_group(field: str, looks: list[str]) -> Spec:
     return {"field": field, "type": "nominal", "scale": scale, "legend": legend}
 
 
-def _ellipses(sample: RowSample, groups: Groups) -> list[Spec]:
+def _ellipses(sample: RowSample, groups: Groups, components: list[int]) -> list[Spec]:
     """Each group's mean, and its covariance times the squared radius that holds 95 % of a normal group."""
     found, codes = [], np.array(groups.codes)
+
+    def by_component(values: Iterable[object]) -> Spec:
+        return dict(zip(map(str, components), values, strict=True))
+
     for code in range(groups.real):
-        scores = sample.scores[(codes == code) & sample.by_lot]
+        scores = sample.scores[(codes == code) & sample.by_lot][:, components]
         if len(scores) >= _LEAST_IN_ELLIPSE and scores.shape[1] > 1:
             freedom = len(scores) - 1
             spread = np.cov(scores.T) * freedom * (0.05 ** (-2 / freedom) - 1)  # Twice the F(2, freedom) quantile.
-            rows = [[short(value) for value in row] for row in spread.tolist()]
-            found.append({"ink": COLORS[code], "mean": scores.mean(axis=0).tolist(), "spread": rows})
+            rows = by_component(by_component(map(short, row)) for row in spread.tolist())
+            found.append({"ink": COLORS[code], "mean": by_component(scores.mean(axis=0).tolist()), "spread": rows})
     return found

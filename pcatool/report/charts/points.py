@@ -48,8 +48,8 @@ def extent(scene: Scene, axes: Axes) -> Array:
     """The lowest and highest score on each axis, of the points and of any ellipses."""
     ends = [scene.rows.scores[:, axes]]
     for ellipse in scene.paint.ellipses if scene.figure.ellipses else []:
-        reach = np.sqrt(np.diag(ellipse["spread"]))
-        ends.append((ellipse["mean"] + np.outer([-1, 1], reach))[:, axes])
+        middle, spread = np.transpose([(ellipse["mean"][at], ellipse["spread"][at][at]) for at in map(str, axes)])
+        ends.append(middle + np.outer([-1, 1], np.sqrt(spread)))
     return np.array([np.vstack(ends).min(axis=0), np.vstack(ends).max(axis=0)])
 
 

@@ -1,5 +1,6 @@
 """What the charts of one figure draw from, each part worked out once."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -20,6 +21,7 @@ from pcatool.report.row_sample import STATISTICS, Judged, RowSample, SampledLabe
 POINTS, ELLIPSES, FEATURES, CURVES = "points", "ellipses", "features", "curves"
 PINNED_ROW, PINNED_FEATURE = "pinnedRow", "pinnedFeature"
 _MOST_FEATURES = 2000
+_IDLE_ZEROS = re.compile(r"(?<=:\d\d)\.0+(?!\d)")  # Fractions of a second.
 
 
 @dataclass
@@ -93,7 +95,7 @@ class Scene:
         if self.sample is None:
             return NO_PAINT
         color, shape = self.sample.color_label(), self.sample.label(self.figure.shape_by)
-        paint = color_paint(self.sample, color) if color else NO_PAINT
+        paint = color_paint(self.sample, color, self.components) if color else NO_PAINT
         return paint.under(shape_paint(shape)) if shape and shape is not color else paint
 
     @cached_property
@@ -102,7 +104,8 @@ class Scene:
 
     def row_names(self, positions: Array, width: int = 20) -> list[str]:
         label, numbers = self.name_label, self.rows.row_numbers
-        return cut_apart([(label and label.texts[at]) or f"row {numbers[at]}" for at in positions], width)
+        names = [(label and label.texts[at]) or f"row {numbers[at]}" for at in positions]
+        return cut_apart([_IDLE_ZEROS.sub("", name) for name in names] if label and label.is_date else names, width)
 
     @cached_property
     def clock(self) -> tuple[str, Array] | None:

@@ -104,7 +104,7 @@ def _painted(scene: Scene, label: SampledLabel) -> Spec:
     return {
         "name": plain(label.name, 80),
         "namesRows": label is scene.name_label,
-        "color": color_paint(scene.rows, label)._asdict(),
+        "color": color_paint(scene.rows, label, scene.components)._asdict(),
         "shape": shape_paint(label)._asdict(),
     }
 
@@ -118,7 +118,7 @@ def _facts(outcome: Outcome, scene: Scene, labels: int) -> dict[str, str]:
     ]
     facts = {
         "Rows": f"{outcome.rows_used:,} used of {outcome.rows_read:,}",
-        "Features": listed(model.features, 30),
+        "Features": listed(cut_apart(model.features[:20], 60) + list(model.features[20:]), 20),
         "Labels": listed([f"{column_name(column.name)} ({column.reason})" for column in outcome.labels], 20),
         "Set aside": listed([f"{column.name} ({column.reason})" for column in outcome.ignored], 20),
         "Constant": listed(constant_features(model), 20),

@@ -60,7 +60,8 @@ async function drawChart(name, chart, choice) {
   const holder = document.getElementById(name);
   holder.style.minHeight = `${holder.offsetHeight}px`;
   drawn.get(name)?.view.finalize();
-  const { view } = await vegaEmbed(holder, specFor(name, chart, choice), { actions: false, renderer: "svg" });
+  const options = { mode: "vega-lite", actions: false, renderer: "svg" };
+  const { view } = await vegaEmbed(holder, specFor(name, chart, choice), options);
   holder.style.minHeight = "";
   view.addEventListener("click", (_, item) => {
     const at = item?.datum?.at;
