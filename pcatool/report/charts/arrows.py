@@ -25,7 +25,7 @@ from pcatool.report.charts.style import (
 )
 from pcatool.report.names import plain
 
-_MOST_ARROWS = 12
+_MOST_ARROWS, _MOST_CANDIDATES = 12, 3000
 
 
 class Arrows(NamedTuple):
@@ -65,14 +65,17 @@ def arrows_for(
 
 def _distinct_arrows(tips: Array) -> list[int]:
     """All of a few features; of many, the longest that do not lie on top of each other."""
-    lengths = np.linalg.norm(tips, axis=1)
+    lengths = np.hypot(*tips.T)
     if np.count_nonzero(lengths) <= _MOST_ARROWS + 3:
         return [int(at) for at in np.argsort(-lengths, kind="stable") if lengths[at]]
     chosen: list[int] = []
-    candidates = np.flatnonzero(lengths > 0.3 * lengths.max())
+    longest = lengths.max()
+    candidates = np.flatnonzero(lengths > 0.3 * longest)
+    if len(candidates) > _MOST_CANDIDATES:
+        candidates = np.sort(np.argpartition(-lengths, _MOST_CANDIDATES)[:_MOST_CANDIDATES])
     while candidates.size and len(chosen) < _MOST_ARROWS:
         chosen.append(int(candidates[lengths[candidates].argmax()]))
-        candidates = candidates[np.linalg.norm(tips[candidates] - tips[chosen[-1]], axis=1) > 0.17 * lengths.max()]
+        candidates = candidates[np.hypot(*(tips[candidates] - tips[chosen[-1]]).T) > 0.17 * longest]
     return chosen
 
 

@@ -85,7 +85,8 @@ def timeline(scene: Scene, axes: Axes) -> Chart:
     line = {"type": "line", "color": FAINT, "strokeWidth": 0.8}
     sides = [(number(f"s{at}", axis_title(model, at), zero=False), zero_lines()[1]) for at in axes]
     for at, statistic in enumerate(STATISTICS):
-        if statistic.field == "t2" or model.k < len(model.features):  # With every component kept, nothing is left over.
+        # With every component kept, Q is only rounding.
+        if statistic.field != "q" or scene.judged.statistics[:, at].max() > 1e-20 * model.total_variance:
             axis, limit, _ = _statistic_axis(scene, at, statistic.name)
             sides.append((axis, layer([{}], _LIMIT, y={"datum": limit})))
     area = scene.area[0], scene.area[1] / len(sides) if scene.figure.size else 90
