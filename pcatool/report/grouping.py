@@ -8,6 +8,7 @@ import numpy as np
 
 from pcatool.compute.association import FEW_NUMBERS
 from pcatool.compute.rows import Array
+from pcatool.report.console import number_text
 from pcatool.report.dates import times_of
 from pcatool.report.row_sample import SampledLabel
 
@@ -42,7 +43,7 @@ def is_continuous(scale: Scale | None) -> bool:
 def groups_of(label: SampledLabel, scale: Scale | None, most: int) -> Groups:
     """The largest groups of the whole table, so that the sample never decides a colour. A scale is cut in thirds."""
     if scale is not None and is_continuous(scale):
-        return _thirds(label, scale.values)
+        return _thirds(label, scale)
     weights = label.weights or Counter(text for text in label.texts if text is not None)
     names = sorted(sorted(weights, key=lambda name: (-weights[name], name))[:most], key=_naturally)
     if scale is not None and set(names) <= (value := dict(zip(label.texts, scale.values, strict=True))).keys():
@@ -53,10 +54,11 @@ def groups_of(label: SampledLabel, scale: Scale | None, most: int) -> Groups:
     return Groups(names + [OTHER] * has_rest + [MISSING] * (None in label.texts), len(names), codes)
 
 
-def _thirds(label: SampledLabel, values: Array) -> Groups:
+def _thirds(label: SampledLabel, scale: Scale) -> Groups:
+    values = scale.values
     known = np.flatnonzero(np.isfinite(values))
     edges = known[np.argsort(values[known], kind="stable")][[(len(known) - 1) // 3, 2 * (len(known) - 1) // 3]]
-    low, high = (label.texts[at] for at in edges)
+    low, high = (label.texts[at] if scale.is_time else number_text(values[at]) for at in edges)
     codes = np.where(np.isfinite(values), np.searchsorted(values[edges], values), 3)
     names = [f"up to {low}", f"up to {high}", f"above {high}"]
     return Groups(names + [MISSING] * (len(known) < len(values)), 3, codes.tolist())
