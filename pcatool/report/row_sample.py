@@ -16,19 +16,25 @@ class Statistic(NamedTuple):
     name: str
 
 
-# The columns of `Judged.statistics`.
+# The columns of `Judged.statistics`. A model may lack the last ones.
 STATISTICS = (Statistic("t2", "T²"), Statistic("q", "Q"))
 
 
 def excess_of(statistics: Array, limits: Limits) -> Array:
     """Each row's largest statistic as a multiple of its limit."""
-    return np.asarray((statistics / [getattr(limits, one.field) for one in STATISTICS]).max(axis=1))
+    return np.asarray(
+        (statistics / [getattr(limits, one.field) for one in STATISTICS[: statistics.shape[1]]]).max(axis=1)
+    )
 
 
 class Judged(NamedTuple):
     limits: Limits
     statistics: Array  # Of the drawn rows.
     flagged: int  # In the whole table.
+
+    @property
+    def kinds(self) -> tuple[Statistic, ...]:
+        return STATISTICS[: self.statistics.shape[1]]
 
     def worst(self) -> Array:
         """The positions of the whole table's worst flagged rows, in order."""

@@ -17,7 +17,7 @@ from pcatool.io.stream.blocks import Block
 from pcatool.io.stream.source import Source
 from pcatool.records import Column, Reason
 from pcatool.report.figure import Figure
-from pcatool.report.row_sample import MOST_WORST, STATISTICS, Judged, RowSample, SampledLabel, excess_of
+from pcatool.report.row_sample import MOST_WORST, Judged, RowSample, SampledLabel, excess_of
 from pcatool.settings import Monitoring
 from pcatool.wording import column_name, listed, quoted, suggestion
 
@@ -166,11 +166,11 @@ def _limits(model: Model) -> list[Limits]:
 
 def _statistics(model: Model, values: Array, used: Array) -> Array:
     """A column for each of STATISTICS. Bands of rows keep the residuals small and in the cache."""
-    found = np.empty((len(used), len(STATISTICS)))
-    for band in spans(len(used), max(_CELLS_IN_BAND // values.shape[1], 16)):
+    found = []
+    for band in list(spans(len(used), max(_CELLS_IN_BAND // values.shape[1], 16))) or [slice(0)]:
         _, t2, q = distances(model.standard.apply(values[used[band]]), model.basis.axes, model.basis.variances)
-        found[band] = np.column_stack([t2, q])
-    return found
+        found.append(np.column_stack([t2, q]))
+    return np.concatenate(found)
 
 
 def require_label(name: str | None, labels: Sequence[Column], option: str = "--color-by") -> None:

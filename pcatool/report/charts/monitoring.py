@@ -22,7 +22,6 @@ from pcatool.report.charts.style import (
     zero_lines,
 )
 from pcatool.report.names import plain
-from pcatool.report.row_sample import STATISTICS
 from pcatool.wording import counted
 
 _NAMED_OUTLIERS = 6
@@ -31,7 +30,7 @@ _LIMIT = {"type": "rule", "color": VERMILION, "strokeDash": [5, 3]}
 
 def _statistic_axis(scene: Scene, at: int, title: str) -> tuple[Spec, float, float]:
     """With its limit and its end. Square roots keep the bulk of the rows readable beside a far outlier."""
-    field = STATISTICS[at].field
+    field = scene.judged.kinds[at].field
     limit = getattr(scene.judged.limits, field)
     end = short(1.25 * max(scene.judged.statistics[:, at].max(), limit))
     axis = number(field, title, type="sqrt", domain=[0, end], nice=False)
@@ -84,7 +83,7 @@ def timeline(scene: Scene, axes: Axes) -> Chart:
     is_series = len(np.unique(moments)) == rows.rows
     line = {"type": "line", "color": FAINT, "strokeWidth": 0.8}
     sides = [(number(f"s{at}", axis_title(model, at), zero=False), zero_lines()[1]) for at in axes]
-    for at, statistic in enumerate(STATISTICS):
+    for at, statistic in enumerate(scene.judged.kinds):
         # With every component kept, Q is only rounding.
         if statistic.field != "q" or scene.judged.statistics[:, at].max() > 1e-20 * model.total_variance:
             axis, limit, _ = _statistic_axis(scene, at, statistic.name)

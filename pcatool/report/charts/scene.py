@@ -15,7 +15,7 @@ from pcatool.report.charts.style import AREA, Axes, Spec, short
 from pcatool.report.dates import times_of
 from pcatool.report.figure import Figure
 from pcatool.report.names import cut_apart
-from pcatool.report.row_sample import STATISTICS, Judged, RowSample, SampledLabel
+from pcatool.report.row_sample import Judged, RowSample, SampledLabel
 
 # The datasets that charts refer to by name.
 POINTS, ELLIPSES, FEATURES, CURVES = "points", "ellipses", "features", "curves"
@@ -131,7 +131,7 @@ class Scene:
     def _points(self) -> Spec:
         rows = self.rows
         columns = {"at": range(len(rows.scores)), "n": rows.row_numbers.tolist()} | self._columns("s", rows.scores)
-        for statistic, values in zip(STATISTICS, self.judged.statistics.T.tolist(), strict=True):
+        for statistic, values in zip(self.judged.kinds, self.judged.statistics.T.tolist(), strict=True):
             columns[statistic.field] = map(short, values)
         return columns | ({"time": self.clock[1].tolist()} if self.clock else {})
 

@@ -20,7 +20,7 @@ from pcatool.report.headings import overview_of, title_of
 from pcatool.report.names import cut_apart, plain
 from pcatool.report.outcome import Outcome, constant_features
 from pcatool.report.page.tables import tables_of
-from pcatool.report.row_sample import STATISTICS, SampledLabel
+from pcatool.report.row_sample import SampledLabel
 from pcatool.wording import column_name, listed, printable
 
 _SCRIPTS = ("charts.js", "tables.js", "pinning.js", "main.js")
@@ -40,7 +40,7 @@ def page(outcome: Outcome, scene: Scene, warnings: list[str], library: Callable[
         "fixed": {name: chart._asdict() for name, chart in fixed.items()},
         "views": {",".join(map(str, axes)): _view(scene, moving, axes) for axes in planes},
         "components": [{"at": at, "name": model.basis.names[at]} for at in scene.components],
-        "statistics": [statistic._asdict() for statistic in STATISTICS],
+        "statistics": [statistic._asdict() for statistic in scene.judged.kinds] if sample else [],
         "tables": tables,
         "ellipseNote": ELLIPSE_NOTE,
     }

@@ -4,8 +4,8 @@ import numpy as np
 
 from pcatool.report.charts.monitoring import flagged_in_words
 from pcatool.report.charts.scene import FEATURES, Scene
-from pcatool.report.charts.style import Spec, sentences, short
-from pcatool.report.row_sample import STATISTICS, excess_of
+from pcatool.report.charts.style import Spec, in_words, sentences, short
+from pcatool.report.row_sample import excess_of
 
 _MOST_VARIANCES = 200
 
@@ -50,8 +50,8 @@ def _flagged(scene: Scene) -> Spec:
     judged, worst = scene.judged, scene.judged.worst()
     numbers = np.column_stack([judged.statistics, excess_of(judged.statistics, judged.limits)])
     names = [[name] * bool(scene.name_label) for name in scene.row_names(worst, 60)]
-    statistics = [(statistic.name, "number") for statistic in STATISTICS]
-    limits = " and ".join(f"{getattr(judged.limits, one.field):.4g} for {one.name}" for one in STATISTICS)
+    statistics = [(statistic.name, "number") for statistic in judged.kinds]
+    limits = in_words([f"{getattr(judged.limits, one.field):.4g} for {one.name}" for one in judged.kinds])
     which = f"The worst {len(worst)} are listed." * (len(worst) < judged.flagged)
     return {
         "name": "flagged",
