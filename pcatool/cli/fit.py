@@ -83,7 +83,9 @@ def fit(
         # The JSON says how each label goes with the components, which sampling finds.
         sampling: fitting.Sampling = "always" if page or run.draws else "if labelled" if telling.json else "never"
         thorough = bool(outputs.save_model or page)
-        plan = fitting.Plan(components, preparation, solver, mergeable, thorough, sink.takes_rows, sampling, color_by)
+        plan = fitting.Plan(
+            components, preparation, solver, mergeable, thorough, sink.takes_rows, sampling, color_by, bool(page)
+        )
         fitted = fitting.fit(request, plan, run.executor, run.log)
         run.stop_if_strict()
         model, turns = aligned(fitted.model, earlier)

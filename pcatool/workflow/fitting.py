@@ -46,6 +46,7 @@ class Plan(NamedTuple):
     writes_rows: bool = False
     sampling: Sampling = "never"  # Whether rows are sampled for charts, and their labels weighed.
     color_by: str | None = None
+    judges: bool = False  # Whether the sample needs the rows that stand out, which loads scipy.
 
     def samples(self, labelling: Labelling) -> bool:
         is_wanted = self.sampling == "always" or (self.sampling == "if labelled" and bool(labelling.columns))
@@ -171,7 +172,11 @@ def _completed(
 def score(fitted: Fitted, plan: Plan, scoring: Scoring, executor: Executor, sink: Sink, log: Log) -> Outcome:
     """The pass over the fitted rows, if the plan has a use for it."""
     model, source, recipe, labelling, outcome = fitted
-    sampler = Sampler(model, source, labelling.columns, plan.color_by, model.rows) if plan.samples(labelling) else None
+    sampler = (
+        Sampler(model, source, labelling.columns, plan.color_by, model.rows, judges=plan.judges)
+        if plan.samples(labelling)
+        else None
+    )
     if not (plan.writes_rows or sampler):
         return outcome
     return outcome._replace(
