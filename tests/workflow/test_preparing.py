@@ -56,8 +56,8 @@ def test_top_features_need_only_themselves_later(pca):
 
 def test_a_row_that_a_step_cannot_take_is_named(pca):
     name = write("t.csv", "x,y\n1,2\n0,0\n3,-1\n")
-    assert 'line 4, column "y": --log' in pca.error("fit", name, "--log")
-    assert "line 3: --normalize" in pca.error("fit", name, "--normalize", "l2")
+    assert 'line 4, column "y": the logarithm' in pca.error("fit", name, "--log")
+    assert "line 3: scaling by the length" in pca.error("fit", name, "--normalize", "l2")
 
 
 def test_metadata_is_joined_by_name(pca):
