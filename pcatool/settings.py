@@ -15,7 +15,7 @@ Normalization = Literal["sum", "l2"]
 LoadingsKind = Literal["weights", "scaled", "correlation", "contribution", "cos2"]
 Quotes = Literal["off", "trust"]
 LimitsKind = Literal["calibrated", "theory"]
-TableFormat = Literal["csv", "tsv", "parquet", "arrow", "xlsx"]
+TableFormat = Literal["csv", "tsv", "parquet", "arrow", "xlsx", "jsonl", "npy"]
 ChartName = Literal["scree", "scores", "biplot", "circle", "loadings", "outliers"]
 
 DELIMITER_NAMES = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space", "\t\t": "tabs"}

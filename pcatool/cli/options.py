@@ -97,7 +97,7 @@ OPTIONS: dict[str, Any] = {
     "color_by": _writing(_text, "--color-by COLUMN", "The label that colours the points."),
     "out_dir": _writing(_text, "--out-dir DIR", "Write scores, loadings, variance and model.json there."),
     "output_format": _writing(
-        TableFormat | None, "--output-format KIND", "csv, tsv, parquet, arrow or xlsx, where no extension says."
+        TableFormat | None, "--output-format KIND", "csv, tsv, parquet, arrow, xlsx, jsonl or npy."
     ),
     "vector_output": _writing(_text, "--vector-output NAME", "Write the scores as one list column."),
     "diagnostics": _writing(bool, "--diagnostics", "Add each row's cos², contribution and reconstruction error."),
@@ -115,7 +115,7 @@ OPTIONS: dict[str, Any] = {
     "quotes": _reading(Quotes | None, "--quotes HOW", "off: quotes are plain text. trust: a cell may span any lines."),
     "encoding": _reading(_text, "--encoding NAME", "Such as utf-8, utf-16 or cp1252."),
     "na_values": _reading(_texts, "--na-value TEXT", "A further word or number that means missing. Repeatable."),
-    "sheet": _reading(_text, "--sheet NAME", "A workbook's sheet, by name or number."),
+    "sheet": _reading(_text, "--sheet NAME", "A workbook's sheet or an .npz array, by name or number."),
     "jobs": _running(_whole, "-j --jobs N", "Cores to use. Default: all that the process may."),
     "memory": _running(_text, "--memory SIZE", "Memory for data, such as 500MB. Default: 1GiB, less in a container."),
     "cluster": _running(_text, "--cluster ADDRESS", "Run on a Dask scheduler (tcp://host:8786), or local."),
