@@ -45,6 +45,19 @@ def replaced(texts: pa.Array, old: str, new: str, *, regex: bool = False) -> pa.
     return _compute.call_function(kernel, [texts], _compute.ReplaceSubstringOptions(old, new))
 
 
+def trimmed(texts: pa.Array, characters: str) -> pa.Array:
+    return _compute.call_function("ascii_trim", [texts], _compute.TrimOptions(characters))
+
+
+def split(texts: pa.Array, mark: str) -> pa.Array:
+    return _compute.call_function("split_pattern", [texts], _compute.SplitPatternOptions(mark))
+
+
+def first_repeat(texts: pa.Array) -> str | None:
+    repeats = np.flatnonzero(positions_in(texts, texts) != np.arange(len(texts)))
+    return str(texts[int(repeats[0])].as_py()) if repeats.size else None
+
+
 def positions_in(texts: pa.Array, known: pa.Array) -> Array:
     """Where each text stands in `known`, or -1."""
     found = _compute.call_function("index_in", [texts], _compute.SetLookupOptions(known))

@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 
+EXTENSION = r"\.[A-Za-z]\w*"  # What follows the point in s1.2 is part of the name.
+
 
 def default_name(position: int) -> str:
     return f"column_{position + 1}"
@@ -66,6 +68,18 @@ def match_names(wanted: Sequence[str], known: Mapping[str, int]) -> list[int | N
         if len(indexes) == len(spare.get(form, ())) == 1:
             found[indexes[0]] = spare[form][0]
     return found
+
+
+def named_or_numbered(names: Sequence[str], wanted: str) -> str | None:
+    """The sheet or array that --sheet means."""
+    alike = (name for position, name in enumerate(names, 1) if wanted.casefold() in (name.casefold(), str(position)))
+    return wanted if wanted in names else next(alike, None)
+
+
+def list_column(features: Sequence[str]) -> str | None:
+    """The name of the list column whose entries these features are, if they are."""
+    stem = features[0].removesuffix("[0]")
+    return stem if all(name == f"{stem}[{entry}]" for entry, name in enumerate(features)) else None
 
 
 def positions_of(names: Sequence[str]) -> dict[str, int]:

@@ -23,6 +23,8 @@ NUMBER_LIKE = (
     r"|^[\[{]+-?[0-9.e+-]+$|^-?[0-9.e+-]+[\]}]+$"  # The ends of a list that was cut at its commas.
     r"|^[-+−]?(inf|infinity|∞)$|^#(div/0!|value!|ref!|num!|name\?|null!|uncalculated!)$"
 )
+_ENTRY = r"(?:[-+]?[0-9.]+(?:e[-+]?[0-9]+)?|-?inf|nan|null|none|na)"
+VECTOR = rf"\[\s*{_ENTRY}(?:(?:\s*,\s*|\s+){_ENTRY})+\s*\]"
 IP_ADDRESS = r"^(([01]?\d?\d|2[0-4]\d|25[0-5])\.){3}([01]?\d?\d|2[0-4]\d|25[0-5])$"
 # A number or the colon that statistics offices write for none, and then a flag, unit or remark.
 SUFFIXED = r"^([-+−]?[0-9.,' ]*[0-9](?:[eE][-+]?\d+)?%?|:)(?: +([^\d\s].*)|([^-+\d\s.,'/:;%eE_|].*|[eE]))$"

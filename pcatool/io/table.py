@@ -110,6 +110,7 @@ class Expectation(NamedTuple):
     names: Collection[str] = ()  # Folded names that its header should have.
     keep_empty: bool = False  # Whether a row of bare separators is a row of missing cells.
     like: "Table | None" = None  # An earlier file of the same table.
+    features: Sequence[str] = ()  # Those that a model needs of it.
 
 
 class Table(ABC):

@@ -76,15 +76,22 @@ class Executor:
         def work(task: Task) -> tuple[Inspection, tuple[Key, float, T]]:
             return (block := task.load()).inspection, (task.key, task.size, function(block))
 
+        def results(tasks: Iterator[Task]) -> Iterator[tuple[Inspection, tuple[Key, float, T]]]:
+            return map(work, tasks) if source.is_small else self._in_parallel(work, tasks, workers, source)
+
         self.progress.start(source.size)
         workers = max(min(self.jobs, self.memory // (2 * WORKING_BYTES_PER_CELL * source.shape.cells)), 1)
-        for key, size, value in source.scan(
-            lambda tasks: map(work, tasks) if source.is_small else self._in_parallel(work, tasks, workers)
-        ):
+        is_live = False
+        for key, size, value in source.scan(results):
+            if is_live := is_live or source.inputs.is_waiting:
+                self.progress.stop()  # The bar would be drawn among the answers.
             yield key, value
-            self.progress.advance(size)
+            if not is_live:
+                self.progress.advance(size)
 
-    def _in_parallel(self, work: Callable[[Task], R], tasks: Iterator[Task], workers: int) -> Iterator[R]:
+    def _in_parallel(
+        self, work: Callable[[Task], R], tasks: Iterator[Task], workers: int, source: Source
+    ) -> Iterator[R]:
         from concurrent.futures import ThreadPoolExecutor
 
         reuse_block_memory()
@@ -96,7 +103,7 @@ class Executor:
                     yield from map(work, tasks)
                 for task in tasks:
                     pending.append(pool.submit(work, task))
-                    if len(pending) > workers + workers // 2:
+                    while len(pending) > (0 if source.inputs.is_waiting else workers + workers // 2):
                         yield pending.popleft().result()
                 while pending:
                     yield pending.popleft().result()

@@ -26,13 +26,14 @@ _MOST_NAMED = 6
 class Matches:
     """Which rows of the metadata were used, and which samples found none."""
 
-    used: Array
+    used: Array  # By a sample of the very same name.
+    alike: frozenset[tuple[int, str]]  # The others: a row, and the sample that it was matched with.
     strangers: int
     examples: list[str]
 
     def merge(self, other: "Matches") -> "Matches":
         examples = (self.examples + other.examples)[:_MOST_NAMED]
-        return Matches(self.used | other.used, self.strangers + other.strangers, examples)
+        return Matches(self.used | other.used, self.alike | other.alike, self.strangers + other.strangers, examples)
 
 
 class Labelling:
@@ -65,18 +66,30 @@ class Labelling:
         if self._metadata is None:
             return None
         rows = self._metadata.rows_for(block.labels)
-        used = np.zeros(len(self._metadata.keys), bool)
-        used[rows[rows >= 0]] = True
+        names, keys = self._metadata.names_in(block.labels), self._metadata.keys
+        used, is_exact = np.zeros(len(keys), bool), arrays.positions_in(names, keys) >= 0
+        used[rows[is_exact]] = True
+        loose = np.flatnonzero((rows >= 0) & ~is_exact)
+        alike = frozenset(zip(rows[loose].tolist(), arrays.take(names, loose).to_pylist(), strict=True))
         strangers = np.flatnonzero(rows < 0)
         examples = arrays.take(block.labels[self._metadata.label], strangers[:_MOST_NAMED]).to_pylist()
-        return Matches(used, len(strangers), list(map(str, examples)))
+        return Matches(used, alike, len(strangers), list(map(str, examples)))
 
     def report(self, matches: Matches | None, log: Log) -> None:
         if matches is None or self._metadata is None:
             return
-        name = self._metadata.name
-        unused = list(map(str, arrays.take(self._metadata.keys, np.flatnonzero(~matches.used)).to_pylist()))
-        if not matches.used.any():
+        name, keys, used = self._metadata.name, self._metadata.keys, matches.used.copy()
+        claims: dict[int, str] = {}
+        for row, sample in sorted(matches.alike):
+            if used[row]:
+                key = keys[row].as_py()
+                raise PcaError(
+                    f"{name}: {quoted(key)} could mean the sample {quoted(claims.get(row, key))} or {quoted(sample)}",
+                    "give each of them a row under its full name",
+                )
+            used[row], claims[row] = True, sample
+        unused = list(map(str, arrays.take(keys, np.flatnonzero(~used)).to_pylist()))
+        if not used.any():
             raise PcaError(
                 f"{name}: no sample name matches; it has {listed(unused, 3)}, and the table has "
                 f"{', '.join(matches.examples[:3])}",

@@ -31,7 +31,7 @@ def table_to_learn_from(
     """With samples in rows, and roles guessed."""
 
     def guessed(request: Request, log: Log) -> tuple[Inputs, Layout]:
-        inputs = request.inputs()
+        inputs = request.inputs(transposed=preparation.transpose)
         return inputs, guessed_layout(inputs, request.selection, log, preparation.weights, preparation.transpose)
 
     drops_rows = preparation.missing == "drop" and not preparation.transpose
@@ -60,9 +60,9 @@ def source_for_model(
 
     def known(request: Request, log: Log) -> tuple[Inputs, Layout]:
         if intake.transpose:
-            inputs = request.inputs()
+            inputs = request.inputs(transposed=True)
             return inputs, guessed_layout(inputs, request.selection, log, transposed=True, intake=intake)
-        inputs = request.inputs([*features, *(column.name for column in intake.others)])
+        inputs = request.inputs_for(features, [column.name for column in intake.others])
         return inputs, known_layout(inputs, features, intake.others, request.selection, intake.notation)
 
     with cures_tried(request, partial(_rehearse, known, executor.memory, False)):
@@ -79,8 +79,7 @@ def source_for_model(
 @contextmanager
 def source_of_scores(request: Request, model: Model, executor: Executor, log: Log) -> Iterator[Source]:
     def scores(request: Request, log: Log) -> tuple[Inputs, Layout]:
-        # A row of bare separators is a row without scores here, and must keep its place.
-        inputs = request.inputs(model.basis.names, keep_empty=True)
+        inputs = request.inputs_for(model.basis.names, are_scores=True)
         table, names = inputs.first, model.basis.names
         vectors = [column for column, width in table.vector_widths.items() if width == model.k]
         if names[0] not in table.names and len(vectors) == 1:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
+from pcatool.io.names import list_column
 from pcatool.io.storage.locations import Location
 from pcatool.io.storage.origins import Origin
 from pcatool.io.stream.inputs import Inputs
@@ -22,5 +23,23 @@ class Request:
     def paths(self) -> list[str]:
         return [source.path for source in [*self.sources, self.metadata] if isinstance(source, Location)]
 
-    def inputs(self, known: Collection[str] = (), *, keep_empty: bool = False) -> Inputs:
-        return Inputs(self.sources, self.reading, known, self.selection.drop_rows, self.pipes, keep_empty=keep_empty)
+    def inputs(self, *, transposed: bool = False) -> Inputs:
+        inputs = Inputs(self.sources, self.reading, (), self.selection.drop_rows, self.pipes)
+        if not transposed:
+            return inputs
+        from pcatool.io.stream.sample_files import joined_by_name
+
+        return joined_by_name(inputs)
+
+    def inputs_for(self, features: Sequence[str], others: Collection[str] = (), *, are_scores: bool = False) -> Inputs:
+        """For a model. Among scores, a row of bare separators is a row without any, and must keep its place."""
+        return Inputs(
+            self.sources,
+            self.reading,
+            [*features, *others],
+            self.selection.drop_rows,
+            self.pipes,
+            keep_empty=are_scores,
+            features=features,
+            by_position=are_scores or list_column(features) is not None,
+        )

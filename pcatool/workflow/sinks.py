@@ -22,7 +22,6 @@ from pcatool.workflow.executor import Executor
 S = TypeVar("S")
 T = TypeVar("T")
 Produce = Callable[[Block], tuple[Frame, S]]
-_GUARD_WARNING = "text that a spreadsheet would run as a formula got a leading apostrophe; --raw-text turns this off"
 
 
 class Sink:
@@ -37,7 +36,8 @@ class Sink:
 
     @property
     def is_columnar(self) -> bool:
-        return self.serialiser is not None and self.serialiser.format in ("parquet", "arrow")
+        """Whether its columns have types, and may hold lists."""
+        return self.serialiser is not None and self.serialiser.format in ("parquet", "arrow", "jsonl")
 
     def prefer_delimiter(self, delimiter: str) -> None:
         """For CSV that should look like its input."""
@@ -117,8 +117,8 @@ class FileSink(Sink):
         self._write([self.serialiser.serialise(frame)])
 
     def _write(self, blocks: Iterable[Serialised]) -> None:
-        if write_all(self._target, self.serialiser, blocks):
-            self._log.warn(_GUARD_WARNING)
+        for warning in write_all(self._target, self.serialiser, blocks):
+            self._log.warn(warning)
 
 
 class FolderSink(Sink):
@@ -135,17 +135,17 @@ class FolderSink(Sink):
 
         writer = PartWriter(self._folder.staging, self.serialiser)
 
-        def write_part(key: Key, results: Iterator[tuple[Serialised, S]]) -> tuple[tuple[str, bool], S]:
+        def write_part(key: Key, results: Iterator[tuple[Serialised, S]]) -> tuple[tuple[str, list[str]], S]:
             summaries = _Summaries[S]()
             return writer.write(key, summaries.taken_from(results)), summaries.total
 
         summaries = _Summaries[S]()
         work = _work(source, produce, self.serialiser.serialise, typed=self.is_columnar)
         parts = executor.each_partition(source, work, write_part)
-        for name, guarded in summaries.taken_from(parts):
+        for name, warnings in summaries.taken_from(parts):
             self._folder.parts.append(name)
-            if guarded:
-                self._log.warn(_GUARD_WARNING)
+            for warning in warnings:
+                self._log.warn(warning)
         return summaries.total
 
 

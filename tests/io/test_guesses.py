@@ -168,7 +168,7 @@ def test_cures_are_completed_on_a_pipe_too(pca):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (rows("[{}, {}, {}, {}]", WIDE), "is JSON"),
+        (str(WIDE.tolist()), "is JSON"),
         ("a,b,c,d\n" + rows("[{}, {}, {}, {}]", WIDE), "part of a list"),
         ("%%MatrixMarket matrix coordinate real general\n5 2 5\n" + rows("{n} {} {}"), "Matrix Market"),
         (ARFF + "@data\n{0 1, 1 2}\n", "ARFF"),

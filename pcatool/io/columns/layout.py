@@ -204,9 +204,11 @@ def _layout(
 def _notation(inputs: Inputs, numeric: Sequence[str], usual: Notation | None) -> Notation | None:
     """What the first file leaves open, the others settle, so that their order makes no difference."""
     if len(inputs) > 1 and inputs.first.delimiter != ",":
-        shown = (table.shown_notation(np.array(named_columns(table, numeric))) for table in inputs if table.is_text)
+        shown = (
+            table.shown_notation(np.array(feature_columns(table, numeric)[0])) for table in inputs if table.is_text
+        )
         usual = next(filter(None, shown), usual)
-    return inputs.first.settle_notation(np.array(named_columns(inputs.first, numeric)), usual) or usual
+    return inputs.first.settle_notation(np.array(feature_columns(inputs.first, numeric)[0]), usual) or usual
 
 
 def feature_columns(table: Table, features: Sequence[str]) -> tuple[list[int], list[int] | None]:

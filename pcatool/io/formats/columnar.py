@@ -13,7 +13,7 @@ from pcatool.compute.rows import Array
 from pcatool.io import arrays
 from pcatool.io.formats.implied import with_range_index
 from pcatool.io.formats.text.numbers import bad_cell, looks_numeric, parse_texts
-from pcatool.io.notation import style_for
+from pcatool.io.notation import VECTOR, style_for
 from pcatool.io.storage.origins import failures_of
 from pcatool.io.table import BadCellError, Evidence, Places, Shape, Table
 from pcatool.records import Reason
@@ -155,8 +155,14 @@ class ColumnarBatch:
         self._table, self._data, self._columns, self.places = table, data, np.asarray(columns), Places(first_row + 1)
         self.rows: int = data.num_rows
 
+    def _stored(self, column: int) -> pa.Array:
+        return self._data.column(int(np.searchsorted(self._columns, column)))
+
     def label(self, column: int) -> pa.Array:
-        array = self._data.column(int(np.searchsorted(self._columns, column)))
+        return self._array(column)
+
+    def _array(self, column: int) -> pa.Array:
+        array = self._stored(column)
         if pa.types.is_dictionary(self._table.types[column]) and not pa.types.is_dictionary(array.type):
             array = arrays.call("dictionary_encode", array)  # Parquet gives back only categories of text.
         return arrays.cast(array, self._table.label_type(column))
@@ -175,7 +181,7 @@ class ColumnarBatch:
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
 
     def _matrix(self, column: int, target: pa.DataType) -> Array:
-        array = self.label(column)
+        array = self._array(column)
         if column in self._table.vector_widths:
             return self._vectors(column, array, target)
         if is_number(array.type) or pa.types.is_boolean(array.type) or pa.types.is_null(array.type):
@@ -189,11 +195,12 @@ class ColumnarBatch:
     def _vectors(self, column: int, array: pa.Array, target: pa.DataType) -> Array:
         width = self._table.vector_widths[column]
         present = arrays.present(array)
+        if _is_string(array.type):  # As JSON allows.
+            row = int((present & ~arrays.matches(array, f"(?i)^{VECTOR}$")).argmax())
+            raise BadCellError(row, column, array[row].as_py(), "is not a list of numbers", "mend the row")
         lengths = arrays.to_numpy(arrays.call("list_value_length", array))
         if (ragged := present & (lengths != width)).any():
-            row = int(ragged.argmax())
-            cause = f"a list of {lengths[row]} numbers, where earlier rows have {width}"
-            raise BadCellError(row, column, "", cause, "mend the row")
+            raise ragged_list(int(ragged.argmax()), column, lengths[ragged.argmax()], width)
         values = _floats(array.flatten(), target).reshape(-1, width)
         if not array.null_count:
             return values
@@ -203,7 +210,9 @@ class ColumnarBatch:
 
     def evidence(self, columns: Array) -> Evidence:
         evidence = Evidence.of_numbers(np.empty((self.rows, len(columns))))
-        is_text = np.isin(columns, list(self._table.typed_texts))
+        is_text = np.array([_is_string(kind) for kind in self._data.schema.types])[
+            np.searchsorted(self._columns, columns)
+        ]
         if not is_text.all():
             evidence.values[:, ~is_text] = self.numbers(columns[~is_text])
         for index in np.flatnonzero(is_text):
@@ -212,6 +221,10 @@ class ColumnarBatch:
             evidence.garbled[:, index] = bad & looks_numeric(texts)
             evidence.textual[:, index] = bad & ~evidence.garbled[:, index]
         return evidence
+
+
+def ragged_list(row: int, column: int, length: int, width: int) -> BadCellError:
+    return BadCellError(row, column, "", f"a list of {length} numbers, where earlier rows have {width}", "mend the row")
 
 
 def _floats(array: pa.Array, target: pa.DataType) -> Array:

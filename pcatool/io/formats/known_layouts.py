@@ -53,7 +53,7 @@ KNOWN_LAYOUTS = (
     KnownLayout(
         "JSON",
         opening=rb'\s*+((\[\s*+)?\{\s*+"|\[\s*+[-\d\[][-+\d\s.,eE\[\]]*+\Z)',
-        refusal="save the table as CSV or Parquet; a model is given with -m",
+        refusal="save the table as JSON Lines in UTF-8, CSV or Parquet; a model is given with -m",
     ),
 )
 UNSAMPLED_ROWS = tuple(row for layout in KNOWN_LAYOUTS for row in layout.rows)

@@ -1,5 +1,7 @@
 """Choosing a reader by an input's first bytes, whatever its name."""
 
+import re
+
 from pcatool.errors import PcaError
 from pcatool.io.storage.origins import Origin, failures_of
 from pcatool.io.storage.unpacking import Unpacked, codec_of, only_member
@@ -7,19 +9,25 @@ from pcatool.io.table import Expectation, Table
 from pcatool.settings import Reading
 
 _DEEPEST_PACKING = 3
+_STATISTICAL = {
+    "sav": rb"\$FL[23]@\(#\)",
+    "dta": rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01",
+    "sas7bdat": rb"\0{12}\xc2\xea\x81\x60",
+    "xport": rb"HEADER RECORD\*{7}LIB",
+}
 
 
 def open_table(origin: Origin, reading: Reading, expected: Expectation) -> Table:
     with failures_of(origin.name):
         for _ in range(_DEEPEST_PACKING):
             with origin.open() as stream:
-                start = stream.read(12)
+                start = stream.read(32)
             if codec := codec_of(start):
                 origin = Unpacked(origin, codec)
                 continue
             if start.startswith(b"PK\x03\x04"):
                 origin = origin.with_random_access()
-                if member := only_member(origin):
+                if member := only_member(origin, reading.sheet):
                     origin = Unpacked(origin, "zip", member)
                     continue
             table = _reader_for(start, origin, reading, expected)
@@ -47,6 +55,15 @@ def _reader_for(start: bytes, origin: Origin, reading: Reading, expected: Expect
         from pcatool.io.formats.workbook import workbook_table
 
         return workbook_table(origin, reading, expected)
+    if kind := next((kind for kind, magic in _STATISTICAL.items() if re.match(magic, start)), None):
+        from pcatool.io.formats.statistical import StatisticalTable
+
+        return StatisticalTable(kind, origin.with_random_access(), reading)
+    if re.match(rb"(\xef\xbb\xbf)?\s*[\[{]", start) or reading.skip_rows:
+        from pcatool.io.formats.json_lines import JsonLinesTable, is_json_lines
+
+        if is_json_lines(origin, reading):
+            return JsonLinesTable(origin, reading, expected)
     from pcatool.io.formats.text.reader import TextTable
 
     return TextTable(origin, reading, expected)

@@ -14,6 +14,7 @@ from pcatool.errors import Cure, PcaError
 from pcatool.io.formats.sheet_markup import Markup, SheetFacts
 from pcatool.io.formats.text.numbers import UNCALCULATED
 from pcatool.io.formats.text.reader import TextTable
+from pcatool.io.names import named_or_numbered
 from pcatool.io.storage.origins import HeldBytes, Origin, failures_of
 from pcatool.io.table import Expectation
 from pcatool.settings import Reading
@@ -173,10 +174,7 @@ def _sheet_with_table(path: str, sheets: list[_Sheet]) -> _Sheet:
 
 
 def _named_sheet(path: str, names: list[str], wanted: str) -> str:
-    alike = [name for name in names if name == wanted] or [
-        name for position, name in enumerate(names, 1) if wanted.casefold() in (name.casefold(), str(position))
-    ]
-    if not alike:
+    if (name := named_or_numbered(names, wanted)) is None:
         hint = suggestion(wanted, names) or f"its sheets are {listed(names)}"
         raise PcaError(f"{path}: no sheet is called {quoted(wanted)}", hint)
-    return alike[0]
+    return name

@@ -26,15 +26,15 @@ class PartWriter(NamedTuple):
     staging: str
     serialiser: Serialiser
 
-    def write(self, key: Key, blocks: Iterable[Serialised]) -> tuple[str, bool]:
-        """The part's name, and whether any text in it got an apostrophe."""
+    def write(self, key: Key, blocks: Iterable[Serialised]) -> tuple[str, list[str]]:
+        """The part's name, and warnings."""
         name = f"part-{key.file:05}-{key.partition:07}.{self.serialiser.format}"
         with ExitStack() as cleanup, write_failures(self.staging):
             target = target_at(f"{self.staging}/{name}", cleanup)
-            guarded = write_all(target, self.serialiser, blocks)
+            warnings = write_all(target, self.serialiser, blocks)
             target.finish()
             target.publish()
-        return name, guarded
+        return name, warnings
 
 
 def folder_at(location: str, cleanup: ExitStack) -> "StagedFolder":

@@ -26,9 +26,12 @@ _FORMATS: dict[str, TableFormat] = {
     "feather": "arrow",
     "ipc": "arrow",
     "xlsx": "xlsx",
+    "jsonl": "jsonl",
+    "ndjson": "jsonl",
+    "npy": "npy",
 }
 _CODECS = {"gz": "gzip", "bz2": "bz2", "xz": "xz", "zst": "zstd"}
-_UNWRITTEN = {"xls", "xlsm", "ods", "npy", "npz", "json", "jsonl", "zip", "html", "png", "svg", "pdf", "h5"}
+_UNWRITTEN = {"xls", "xlsm", "ods", "npz", "json", "zip", "html", "png", "svg", "pdf", "h5"}
 
 
 class Serialised(NamedTuple):
@@ -46,12 +49,17 @@ class Serialiser:
 
     @property
     def is_text(self) -> bool:
+        """Delimited text."""
         return self.format in ("csv", "tsv")
 
     def serialise(self, frame: Frame) -> Serialised:
         if digits := self.writing.digits:
             parts = [rounded(part, digits) if isinstance(part, np.ndarray) else part for part in frame.parts]
             frame = Frame(frame.names, parts)
+        if self.format == "jsonl":
+            from pcatool.io.output.json_lines import json_lines
+
+            return Serialised(self._packed(json_lines(frame) if frame.rows else b""), frame.names)
         if not self.is_text:
             return Serialised(frame, frame.names)
         if not frame.rows:
@@ -119,9 +127,9 @@ def serialiser_for(location: str, writing: Writing) -> Serialiser:
     codec = _CODECS[extensions.pop()] if extensions and extensions[-1] in _CODECS else None
     extension = extensions[-1] if extensions else ""
     kind = _FORMATS.get(extension) or writing.output_format or "csv"
-    if extension in _UNWRITTEN or (codec and kind not in ("csv", "tsv")):
+    if extension in _UNWRITTEN or (codec and kind not in ("csv", "tsv", "jsonl")):
         raise UsageError(
             f"{location}: pcatool does not write tables in this format",
-            "use .parquet, .arrow, .xlsx, or .csv or .tsv, which may end in .gz, .zst, .bz2 or .xz",
+            "use .parquet, .arrow, .xlsx, .npy, or .csv, .tsv or .jsonl, which may end in .gz, .zst, .bz2 or .xz",
         )
     return Serialiser(kind, codec, writing, "\t" if kind == "tsv" else ",")

@@ -10,12 +10,17 @@ from pcatool.io.output.serialising import Serialised, Serialiser
 from pcatool.io.output.targets import Target
 
 _ROW_GROUP_BYTES, _WIDE_ROW_GROUP_BYTES = 6 << 20, 128 << 20
+_GUARD_WARNING = "text that a spreadsheet would run as a formula got a leading apostrophe; --raw-text turns this off"
 
 
-def write_all(target: Target, serialiser: Serialiser, blocks: Iterable[Serialised]) -> bool:
-    """Returns whether any text got an apostrophe."""
-    if serialiser.is_text:
-        return _write_text(target, serialiser, blocks)
+def write_all(target: Target, serialiser: Serialiser, blocks: Iterable[Serialised]) -> list[str]:
+    """Returns warnings."""
+    if serialiser.is_text or serialiser.format == "jsonl":
+        return [_GUARD_WARNING] if _write_text(target, serialiser, blocks) else []
+    if serialiser.format == "npy":
+        from pcatool.io.output.npy import write_npy
+
+        return write_npy(target, (encoded.data for encoded in blocks))
     if serialiser.format == "xlsx":
         from pcatool.io.output.xlsx import SheetWriter
 
@@ -25,13 +30,13 @@ def write_all(target: Target, serialiser: Serialiser, blocks: Iterable[Serialise
     for encoded in blocks:
         writer.write(encoded.data)
     writer.close()
-    return False
+    return []
 
 
 def _write_text(target: Target, serialiser: Serialiser, blocks: Iterable[Serialised]) -> bool:
     guarded = False
     for number, encoded in enumerate(blocks):
-        if not number:
+        if not number and serialiser.is_text:
             header, guarded = serialiser.header(encoded.names)
             target.write(header)
         target.write(encoded.data)

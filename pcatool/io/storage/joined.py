@@ -1,5 +1,7 @@
 """Files of a format with a footer, joined as `cat` joins them: the last footer would describe the first file's rows."""
 
+import re
+
 import pyarrow as pa
 
 from pcatool.errors import PcaError
@@ -9,9 +11,17 @@ _STEP = 1 << 22
 
 def refuse_joined(name: str, file: pa.NativeFile, magic: bytes, unexplained: range) -> None:
     """`unexplained` lies between the footer and the last rows it knows of. A file opens and ends in `magic`."""
-    for start in unexplained[::_STEP]:
-        if 2 * magic in file.read_at(min(_STEP, unexplained.stop - start) + 2 * len(magic), start):
-            raise joined_files(name)
+    if places_of(2 * magic, file, unexplained):
+        raise joined_files(name)
+
+
+def places_of(mark: bytes, file: pa.NativeFile, within: range) -> list[int]:
+    """Where it starts."""
+    places = []
+    for start in within[::_STEP]:
+        data = file.read_at(min(_STEP, within.stop + 1 - start) + len(mark) - 1, start)
+        places += [start + found.start() for found in re.finditer(re.escape(mark), data)]
+    return places
 
 
 def joined_files(name: str) -> PcaError:

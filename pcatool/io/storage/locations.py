@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pcatool.errors import PcaError, UsageError
 from pcatool.io.storage import remote
 from pcatool.io.storage.folders import Folders, is_litter, is_part, is_scratch
-from pcatool.io.storage.origins import Origin, failures_of, local_origin
+from pcatool.io.storage.origins import Origin, Pipe, failures_of, local_origin
 from pcatool.io.storage.table_logs import refuse_logged_tables
 from pcatool.wording import suggestion
 
@@ -21,10 +21,10 @@ class Location(NamedTuple):
     partition: tuple[tuple[str, str], ...] = ()  # From folders named key=value.
 
 
-def origin_at(path: str) -> Origin:
+def origin_at(path: str, pipe: type[Pipe] = Pipe) -> Origin:
     with failures_of(path):
         if not remote.is_remote(path):
-            return local_origin(path)
+            return local_origin(path, pipe)
         from pcatool.io.storage.remote_object import RemoteObject
 
         return RemoteObject(path)

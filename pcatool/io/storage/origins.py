@@ -40,6 +40,8 @@ class Origin(ABC):
     seekable = False
     repeatable = True
     is_remote = False
+    is_live = False  # Whether its lines are answered as they come.
+    is_waiting = False  # Whether a live pipe has paused.
     first_stamp: object = None
     path = ""  # Where another machine could open it, if anywhere.
 
@@ -66,6 +68,7 @@ class Origin(ABC):
         import shutil
         import tempfile
 
+        self.is_live = self.is_waiting = False
         self.stop_recording()
         copy = tempfile.TemporaryFile()  # noqa: SIM115  (lives as long as the origin)
         with self.open() as stream:
@@ -163,7 +166,7 @@ def is_pipe(path: str) -> bool:
     return path == "-" or (os.path.exists(path) and not os.path.isfile(path))
 
 
-def local_origin(path: str) -> Origin:
+def local_origin(path: str, pipe: type[Pipe] = Pipe) -> Origin:
     if path == "-":
-        return Pipe("standard input", open(0, "rb", buffering=0, closefd=False))
-    return Pipe(path, open(path, "rb", buffering=0)) if is_pipe(path) else LocalFile(path)
+        return pipe("standard input", open(0, "rb", buffering=0, closefd=False))
+    return pipe(path, open(path, "rb", buffering=0)) if is_pipe(path) else LocalFile(path)

@@ -6,11 +6,12 @@ import sys
 from collections.abc import Callable
 from typing import IO, Any
 
-from pcatool.errors import PcaError
+from pcatool.errors import Cure, PcaError
+from pcatool.io.names import named_or_numbered
 from pcatool.io.storage.folders import is_part, steps_of
 from pcatool.io.storage.joined import joined_files
 from pcatool.io.storage.origins import Origin, failures_of
-from pcatool.wording import listed
+from pcatool.wording import listed, quoted
 
 _CODECS = {
     "gzip": rb"\x1f\x8b",
@@ -26,8 +27,8 @@ def codec_of(start: bytes) -> str | None:
     return next((codec for codec, magic in _CODECS.items() if re.match(magic, start)), None)
 
 
-def only_member(archive: Origin) -> str | None:
-    """The one table in a zip archive, or None if the archive is a workbook."""
+def only_member(archive: Origin, array: str | None) -> str | None:
+    """The one table in a zip archive, or None if the archive is a workbook. `array` names one of an .npz."""
     import zipfile
 
     with failures_of(archive.name, Exception), archive.open() as stream:
@@ -38,6 +39,9 @@ def only_member(archive: Origin) -> str | None:
     if "content.xml" in names or any(name.startswith("xl/") for name in names):
         return None
     files = [name for name in names if not re.search(r"/$|(^|/)(\.|__MACOSX)", name)]
+    if files and all(name.endswith(".npy") for name in files):
+        sizes = {member.filename[:-4]: member.file_size for member in members if member.filename in files}
+        return f"{_chosen_array(archive.name, sizes, array)}.npy"
     tables = [name for name in files if all(map(is_part, steps_of(name)))] or files
     if len(tables) != 1:
         raise PcaError(
@@ -47,9 +51,22 @@ def only_member(archive: Origin) -> str | None:
     return tables[0]
 
 
+def _chosen_array(archive: str, sizes: dict[str, int], wanted: str | None) -> str:
+    names = list(sizes)
+    if sizes.keys() >= {"format", "shape", "data"}:
+        raise PcaError(f"{archive} is a sparse matrix of scipy's", "save its .toarray() with numpy.save")
+    if wanted is None and len(names) > 1:
+        cure = Cure("to read the largest", sheet=max(names, key=sizes.__getitem__))
+        raise PcaError(f"{archive} holds {len(names)} arrays: {listed(names)}", cure)
+    if (name := named_or_numbered(names, wanted or "1")) is None:
+        raise PcaError(f"{archive}: no array is called {quoted(wanted or '')}", f"its arrays are {listed(names)}")
+    return name
+
+
 class Unpacked(Origin):
     def __init__(self, packed: Origin, codec: str, member: str = "") -> None:
         self.packed, self.codec, self.member = packed, codec, member
+        packed.is_live = packed.is_waiting = False  # A decompressor would take a pause for damage.
         self.name, self.size = packed.name, packed.size
         self.repeatable, self.path = packed.repeatable, packed.path
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from pcatool.errors import PcaError
 from pcatool.io.storage import remote
 from pcatool.io.storage.locations import origin_at
-from pcatool.io.storage.origins import Origin, failures_of
+from pcatool.io.storage.origins import Origin, Pipe, failures_of
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -20,12 +20,12 @@ class WatchedInputs:
         self._opening: dict[int, Future[Origin]] = {}
         self._origins: list[Origin] = []
 
-    def open(self, number: int) -> Origin:
+    def open(self, number: int, pipe: type[Pipe] = Pipe) -> Origin:
         """Once for each input, in order. Objects in a store are slow to answer, so the next few are asked too."""
         for later in range(number + 1, min(number + _OPENED_AHEAD, len(self._paths))):
             if later not in self._opening and remote.is_remote(self._paths[later]):
                 self._opening[later] = remote.requests().submit(_with_head, self._paths[later])
-        origin = self._opening.pop(number).result() if number in self._opening else origin_at(self._paths[number])
+        origin = self._opening.pop(number).result() if number in self._opening else origin_at(self._paths[number], pipe)
         self._origins.append(origin)
         return origin
 

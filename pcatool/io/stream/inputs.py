@@ -1,20 +1,24 @@
 """Several files as one table."""
 
 from collections.abc import Collection, Iterator, Sequence
+from functools import partial
 
 from pcatool.compute.rows import Array
-from pcatool.errors import UsageError
+from pcatool.errors import PcaError, UsageError
 from pcatool.io.formats.implied import with_partition_keys
 from pcatool.io.formats.recognising import open_table
 from pcatool.io.inspection.dropping import patterns_in
-from pcatool.io.names import folded
+from pcatool.io.names import folded, is_default_name
 from pcatool.io.notation import missing_words
+from pcatool.io.storage.live import LivePipe
 from pcatool.io.storage.locations import Location
-from pcatool.io.storage.origins import Origin, is_pipe
+from pcatool.io.storage.origins import Origin, Pipe, is_pipe
 from pcatool.io.storage.watch import WatchedInputs
+from pcatool.io.stream.awaiting import awaited_table
 from pcatool.io.stream.looks import Look, looks_at
 from pcatool.io.table import Expectation, Table
 from pcatool.settings import Reading
+from pcatool.wording import counted, listed
 
 
 class Inputs:
@@ -29,17 +33,21 @@ class Inputs:
         pipes: dict[str, Origin] | None = None,
         *,
         keep_empty: bool = False,
+        features: Sequence[str] = (),
+        by_position: bool = False,
     ) -> None:
+        """`features` are those that a model needs. They name a bare array's columns if they go `by_position`."""
+        self._features, self._by_position = features, by_position
         self.reading, self._sources, self._missing = reading, list(sources), missing_words(reading)
         self.files = WatchedInputs([source.path if isinstance(source, Location) else "" for source in sources])
         self._pipes = {} if pipes is None else pipes
         self.drop_lists, self.dropped_rows = drop_lists, patterns_in(drop_lists)
         self.naming: list[int] = []  # The first table's columns in which rows to drop are named, once they are known.
         self.repeatable = not any(isinstance(source, Location) and is_pipe(source.path) for source in sources)
-        self._expected = Expectation({folded(name) for name in known}, keep_empty)
+        self._expected = Expectation({folded(name) for name in known}, keep_empty, None, features)
         self.first = self.table(0)
         if len(sources) > 1:
-            self._expected = Expectation({folded(name) for name in self.first.names}, keep_empty, self.first)
+            self._expected = Expectation({folded(name) for name in self.first.names}, keep_empty, self.first, features)
         if (reading.skip_rows or reading.skip_footer) and not any(table.is_text for table in self):
             raise UsageError(
                 f"--skip-rows and --skip-footer are for text and workbooks, and {self.first.name} is neither",
@@ -80,10 +88,31 @@ class Inputs:
         return source
 
     def _open(self, number: int, source: Location) -> Table:
-        origin = self._pipes.get(source.path) or self.files.open(number)
+        # A model needs no later row to answer one. A fit must get the same blocks on every run.
+        is_live = bool(self._features) and not self.reading.skip_footer
+        origin = self._pipes.get(source.path) or self.files.open(number, LivePipe if is_live else Pipe)
         if not origin.repeatable:
             self._pipes[source.path] = origin
-        return with_partition_keys(open_table(origin, self.reading, self._expected), source.partition)
+        opened = partial(self._table_in, origin)
+        table = awaited_table(origin, opened, self._features) if isinstance(origin, LivePipe) else opened()
+        return with_partition_keys(table, source.partition)
+
+    def _table_in(self, origin: Origin) -> Table:
+        table, features = open_table(origin, self.reading, self._expected), self._features
+        if self._by_position and not table.vector_widths and all(map(is_default_name, table.names)):
+            if len(table.names) != len(features):
+                raise PcaError(
+                    f"{table.name} has {counted(len(table.names), 'column')} without names, and the model needs "
+                    f"{len(features):,}: {listed(features, 3)}",
+                    "give one row per sample, with those numbers alone",
+                )
+            table.names = list(features)
+        return table
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether a live pipe has paused, so that its rows so far must be answered now."""
+        return any(pipe.is_waiting for pipe in self._pipes.values())
 
     def stop_recording(self) -> None:
         """Say that the open tables are now being read for the last time, should they be pipes."""

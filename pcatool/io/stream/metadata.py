@@ -1,6 +1,7 @@
 """Labels from a second table, joined by sample name."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -8,7 +9,7 @@ import pyarrow as pa
 from pcatool.compute.rows import Array
 from pcatool.errors import PcaError
 from pcatool.io import arrays
-from pcatool.io.names import folded
+from pcatool.io.names import EXTENSION, folded
 from pcatool.io.table import Shape, Table
 from pcatool.wording import quoted
 
@@ -37,7 +38,28 @@ class Metadata:
         self._columns = [columns[column] for column in added]
 
     def rows_for(self, labels: Sequence[pa.Array]) -> Array:
-        return arrays.positions_in(_keys(labels[self.label]), self.keys)
+        """By the exact name or, failing that, where one name is the other without its folder and extensions."""
+        names = self.names_in(labels)
+        rows = arrays.positions_in(names, self.keys)
+        if (rows < 0).any():
+            for shorter in _shortenings(names):
+                rows = np.where(rows < 0, arrays.positions_in(shorter, self.keys), rows)
+            short_keys, owners = self._short_keys
+            rows = np.where(rows < 0, owners[arrays.positions_in(names, short_keys)], rows)
+        return rows
+
+    def names_in(self, labels: Sequence[pa.Array]) -> pa.Array:
+        return _keys(labels[self.label])
+
+    @cached_property
+    def _short_keys(self) -> tuple[pa.Array, Array]:
+        """Every shortening of a key with its row, or -1 if two keys share it. A last -1 stands for no match."""
+        owners: dict[str, int] = {}
+        for shorter in _shortenings(self.keys):
+            for row, name in enumerate(shorter.to_pylist()):
+                if name:
+                    owners[name] = row if owners.get(name, row) == row else -1
+        return arrays.texts_of(list(owners)), np.array([*owners.values(), -1])
 
     def labels_for(self, labels: Sequence[pa.Array]) -> list[pa.Array]:
         rows = self.rows_for(labels)
@@ -49,6 +71,13 @@ def _keys(column: pa.Array) -> pa.Array:
 
 
 def _first_repeat(column: pa.Array) -> str | None:
-    keys = _keys(column)
-    repeats = np.flatnonzero(arrays.positions_in(keys, keys) != np.arange(len(keys)))
-    return str(keys[int(repeats[0])].as_py()) if repeats.size else None
+    return arrays.first_repeat(_keys(column))
+
+
+def _shortenings(names: pa.Array) -> Iterator[pa.Array]:
+    """Without their folders, and then with one extension fewer at a time."""
+    shorter = arrays.replaced(names, r"^.*[/\\](.)", r"\1", regex=True)
+    while True:
+        yield (names := shorter)
+        if (shorter := arrays.replaced(names, f"(.){EXTENSION}$", r"\1", regex=True)).equals(names):
+            return

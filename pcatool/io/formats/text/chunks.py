@@ -11,9 +11,11 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from pcatool.io.formats.text.scanning import Syntax, TextFaultError, line_ends, quoted_spans, unclosed_quote
-from pcatool.io.table import MOST_COLUMNS
+from pcatool.io.table import MOST_COLUMNS, Shape
 
 LONGEST_LINE = 64 << 20
+LARGEST_CHUNK = 16 << 20
+_BYTES_PER_CELL = 32  # Longer cells make shorter blocks.
 _LINE_END = re.compile(rb"\n|\r(?=[^\n])")
 
 
@@ -23,6 +25,7 @@ class Chunk(NamedTuple):
     lines_before: int
     is_last: bool
     fault: TextFaultError | None = None
+    is_awaited: bool = False  # A live pipe has paused after it.
 
 
 class BlindCutError(Exception):
@@ -35,6 +38,11 @@ def line_too_long(offset: int) -> TextFaultError:
         f"a line is longer than {LONGEST_LINE >> 20} MiB, which is the limit",
         "check that this is a table of text; wider tables can be read from Parquet",
     )
+
+
+def chunk_bytes(shape: Shape, columns: int, row_bytes: float) -> int:
+    size = min(shape.rows(columns) * row_bytes, _BYTES_PER_CELL * shape.cells)
+    return int(min(max(size, 2 * row_bytes), LARGEST_CHUNK))
 
 
 def cut(stream: IO[bytes], size: int, syntax: Syntax, numbers: range | None = None) -> Iterator[Chunk]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from pcatool.io.formats.text.grid import is_comment, opens_with_comment_sign
 from pcatool.io.formats.text.scanning import Cells, Syntax, TextFaultError, line_ends, scan
-from pcatool.io.notation import Kind, kind_of
+from pcatool.io.notation import VECTOR, Kind, kind_of
 
 _MOST_LINES = 400
 _MOST_CELLS = 4000
@@ -56,13 +56,17 @@ def lines_of(text: bytes, offset: int, syntax: Syntax, missing: tuple[str, ...])
         texts = [cell.decode(errors="replace") for cell in cells.raw(first, min(stop, first + SEEN_COLUMNS))]
         if last < first or (stop - first <= SEEN_COLUMNS and not "".join(texts).strip()):
             continue
-        kinds = [kind_of(cell, missing) for cell in texts]
+        kinds: list[Kind] = ["number" if _is_vector(cell) else kind_of(cell, missing) for cell in texts]
         place = number, offset + start, offset + position
         lines.append(Line(*place, stop - first, last + 1 - first, texts, kinds, bool(hashed)))
         seen += len(texts) if "number" in kinds and not hashed else 0
         if (len(lines) >= _MOST_LINES and seen) or seen >= _MOST_CELLS:
             break
     return lines
+
+
+def _is_vector(cell: str) -> bool:
+    return cell.endswith("]") and re.fullmatch(VECTOR, cell.lstrip().lower()) is not None
 
 
 def _scan_leniently(data: bytes, syntax: Syntax) -> Cells:

@@ -39,8 +39,9 @@ def without_footers(chunks: Iterable[Chunk], rows: int, syntax: Syntax) -> Itera
     held: list[tuple[Chunk, int]] = []
     for chunk in chunks:
         ends_blank = not chunk.data[-256:].rstrip(b"\r\n").rpartition(b"\n")[2].strip(_blanks(syntax) + b"\r")
-        if not (rows or held or ends_blank) or chunk.fault:
+        if not (rows or held or ends_blank) or chunk.fault or chunk.is_awaited:
             yield from (earlier for earlier, _ in held)
+            held = []
             yield chunk
             continue
         held.append((chunk, len(list(islice(filled_rows(chunk.data, syntax), rows + 1)))))

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
+from itertools import groupby
 from typing import IO
 
 import numpy as np
@@ -15,8 +16,9 @@ import pyarrow as pa
 from pcatool.compute.rows import Array
 from pcatool.errors import PcaError
 from pcatool.io import arrays, formulas
-from pcatool.io.formats.text.chunks import Chunk, cut
+from pcatool.io.formats.text.chunks import LARGEST_CHUNK, Chunk, chunk_bytes, cut
 from pcatool.io.formats.text.decoding import Recoded, encoding_of, require_decodable
+from pcatool.io.formats.text.following import followed
 from pcatool.io.formats.text.footers import filled_rows, without_footers
 from pcatool.io.formats.text.grid import Grid, follows_blank_line, grid_of
 from pcatool.io.formats.text.marks import Marks, marks_in, notation_of, notes_on, with_signs
@@ -30,8 +32,6 @@ from pcatool.records import Notation
 from pcatool.settings import DELIMITER_NAMES, Reading
 
 CHUNKS_PER_PARTITION = 64
-_LARGEST_CHUNK = 16 << 20
-_BYTES_PER_CELL = 32  # Longer cells make shorter blocks.
 _MOST_SAMPLED_CELLS = 20_000
 
 
@@ -62,6 +62,10 @@ class TextTable(Table):
         self._row_bytes = max(len(rows) / max(int(np.count_nonzero(line_ends(rows))), 1), 1)
         may_hold_commas = b'"' in rows if self.delimiter == "," else b"," in rows
         self._is_plain = rows.isascii() and not (may_hold_commas or b"%" in rows or b"$" in rows)
+        if b"[" in rows:
+            from pcatool.io.formats.text.vectors import vector_widths_in
+
+            self.vector_widths = vector_widths_in(self._start_grid(), self.style)
         self.size = origin.size
         if is_all or origin.seekable:
             self.expected_rows = (len(rows) if is_all else origin.size or 0) / self._row_bytes
@@ -78,14 +82,21 @@ class TextTable(Table):
             "first_data_line": self._top.first,
         }
 
+    def _scalars(self, columns: Array) -> Array:
+        """Columns beyond the names are implied, and refused later."""
+        return columns[(columns < len(self.names)) & ~np.isin(columns, list(self.vector_widths))]
+
     def shown_notation(self, columns: Array) -> Notation | None:
-        columns = columns[columns < len(self.names)]  # Those beyond are implied, and refused later.
+        if not (columns := self._scalars(columns)).size:
+            return None
         grid = self._start_grid().head(_MOST_SAMPLED_CELLS // len(columns) + 3)
         decimal = marks_in(grid, columns, self._top).decimal
         return Notation(self.delimiter, decimal, None) if decimal else None
 
     def settle_notation(self, columns: Array, usual: Notation | None) -> Notation | None:
-        reading, delimiter, columns = self.reading, self.delimiter, columns[columns < len(self.names)]
+        reading, delimiter, columns = self.reading, self.delimiter, self._scalars(columns)
+        if not columns.size:
+            return None
         is_open = delimiter in ";\t" or reading.decimal or reading.thousands or (usual and usual.decimal == ",")
         is_usual = usual == Notation(delimiter, ".", None)
         if self._is_plain and not reading.ignore_suffix and usual and (is_usual or not is_open):
@@ -175,11 +186,11 @@ class TextTable(Table):
         return TextBatch(self, self._start_grid().head(rows), self._top, self._start_is_all)
 
     def label_type(self, column: int) -> pa.DataType:
-        return pa.string()
+        # A type of its own tells a vector's text from a number's, which `impute` may replace by an estimate.
+        return pa.large_string() if column in self.vector_widths else pa.string()
 
     def _chunk_bytes(self, shape: Shape) -> int:
-        size = min(shape.rows(len(self.names)) * self._row_bytes, _BYTES_PER_CELL * shape.cells)
-        return int(min(max(size, 2 * self._row_bytes), _LARGEST_CHUNK))
+        return chunk_bytes(shape, len(self.names), self._row_bytes)
 
     def partitions(self, shape: Shape) -> list[range | None]:
         if not self.origin.seekable or self.encoding != "utf-8" or self.reading.skip_footer:
@@ -202,7 +213,8 @@ class TextTable(Table):
             else:
                 stream.read(start)
             done = start if numbers else 0
-            chunks = cut(stream, size, self.syntax, numbers)
+            live = followed(self.origin, self.encoding, start, size, self.syntax)
+            chunks = live or cut(stream, size, self.syntax, numbers)
             for chunk in without_footers(chunks, self.reading.skip_footer or 0, self.syntax):
                 progress = self.origin.stored_position(raw) - done
                 done += progress
@@ -212,9 +224,7 @@ class TextTable(Table):
 
 def _lines_up_to(origin: Origin, offset: int) -> int:
     with origin.open() as stream:
-        return sum(
-            stream.read(min(_LARGEST_CHUNK, offset - at)).count(b"\n") for at in range(0, offset, _LARGEST_CHUNK)
-        )
+        return sum(stream.read(min(LARGEST_CHUNK, offset - at)).count(b"\n") for at in range(0, offset, LARGEST_CHUNK))
 
 
 class TextBatch:
@@ -223,6 +233,20 @@ class TextBatch:
         self.rows = grid.rows
 
     def numbers(self, columns: Array) -> Array:
+        widths = self._table.vector_widths
+        if not widths or not len(columns):
+            return self._plain_numbers(columns)
+        from pcatool.io.formats.text.vectors import vectors_in
+
+        parts = []
+        for is_vector, run in groupby(columns.tolist(), widths.__contains__):
+            if is_vector:
+                parts += [vectors_in(self.grid, column, widths[column], self._table.style) for column in run]
+            else:
+                parts.append(self._plain_numbers(np.array(list(run))))
+        return np.hstack(parts)
+
+    def _plain_numbers(self, columns: Array) -> Array:
         try:
             return numbers_in(self.grid, columns, self._table.style)
         except BadCellError as bad:
@@ -244,7 +268,8 @@ class TextBatch:
 
     def label(self, column: int) -> pa.Array:
         texts = self.grid.texts(self.grid.flat(np.array([column])))
-        return texts if self._table.reading.raw_text else formulas.unguarded(texts)
+        texts = texts if self._table.reading.raw_text else formulas.unguarded(texts)
+        return arrays.cast(texts, self._table.label_type(column))
 
     def evidence(self, columns: Array) -> Evidence:
         return evidence_in(self.grid, columns, self._table.style)

@@ -54,7 +54,7 @@ def read_start(stream: IO[bytes], name: str, encoding: str, reading: Reading) ->
     if controls > 0.4 or (controls > 0.01 and (encoding != "utf-8" or "\ufffd" in data.decode(errors="replace"))):
         raise PcaError(
             f"{name} is a binary file of a kind that pcatool does not read",
-            "give CSV, Parquet, Arrow, .npy or a workbook",
+            "give CSV, JSON Lines, Parquet, Arrow, .npy, a workbook, or a file of SPSS, Stata or SAS",
             Cure("for UTF-16 text", encoding="utf-16-le") if data[1:40:2] == bytes(20) != data[:40:2] else "",
         )
     wanted, skipped = _START_BYTES, reading.skip_rows or 0
