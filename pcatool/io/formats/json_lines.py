@@ -36,13 +36,17 @@ _LONG_NUMBER = 1e10  # As a float, an id from here on would get an exponent, or 
 _VECTOR, _NUMBERS = pa.list_(pa.float64()), {int, float, type(None)}
 
 
+def _is_row(line: bytes) -> bool:
+    return bool(bare := line.strip()) and not bare.startswith(b"//")
+
+
 def is_json_lines(origin: Origin, reading: Reading) -> bool:
     """An array of objects or of arrays is a whole JSON document on one line, and no row."""
     with origin.open() as stream, suppress(ValueError, RecursionError):
         for _ in range(reading.skip_rows or 0):
             stream.readline(LONGEST_LINE)
         lines = iter(partial(stream.readline, LONGEST_LINE), b"")
-        first = json.loads(next(filter(bytes.strip, lines), b""))
+        first = json.loads(next(filter(_is_row, lines), b""))
         if isinstance(first, list):
             return not all(isinstance(cell, list | dict) for cell in first)
         return isinstance(first, dict)
@@ -62,12 +66,12 @@ class JsonLinesTable(ColumnarTable):
             start = b"".join(stream.readline(LONGEST_LINE) for _ in range(reading.header_rows or 1))
             start += stream.read(_START_BYTES) + stream.readline(LONGEST_LINE)
             is_all = not stream.read(1)
-        opening = re.match(rb"(%s)?\s*" % codecs.BOM_UTF8, start)
+        opening = re.match(rb"(%s)?(\s|//.*)*" % codecs.BOM_UTF8, start)
         preamble = b"".join(skipped) + start[: opening.end() if opening else 0]
         self._start = without_footer(
             start[opening.end() if opening else 0 :], is_all * (reading.skip_footer or 0), _LINES
         )
-        self._has_arrays, self._keys = start.lstrip(codecs.BOM_UTF8).lstrip().startswith(b"["), list[str]()
+        self._has_arrays, self._keys = self._start.startswith(b"["), list[str]()
         if self._has_arrays:
             preamble += self._take_header(preamble.count(b"\n") + 1)
         self._body, self._top = len(preamble), preamble.count(b"\n") + 1
@@ -112,7 +116,7 @@ class JsonLinesTable(ColumnarTable):
         """By their lines. This careful way takes NaN and mixed types, and can say where a fault is."""
         rows = {}
         for number, line in enumerate(data.split(b"\n"), first):
-            if not line.strip():
+            if not _is_row(line):
                 continue
             value = self._value(line, number)
             if self._has_arrays and isinstance(value, list) and len(value) == len(self._keys):

@@ -59,7 +59,7 @@ def _reader_for(start: bytes, origin: Origin, reading: Reading, expected: Expect
         from pcatool.io.formats.statistical import StatisticalTable
 
         return StatisticalTable(kind, origin.with_random_access(), reading)
-    if re.match(rb"(\xef\xbb\xbf)?\s*[\[{]", start) or reading.skip_rows:
+    if re.match(rb"(\xef\xbb\xbf)?\s*([\[{]|//)", start) or reading.skip_rows:
         from pcatool.io.formats.json_lines import JsonLinesTable, is_json_lines
 
         if is_json_lines(origin, reading):

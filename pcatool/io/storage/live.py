@@ -28,6 +28,9 @@ class LivePipe(Pipe):
         """Whether the reading that now begins is the last."""
         return self.is_live and not (self._recording or self._is_followed)
 
+    def stored_position(self, stream: IO[bytes]) -> int:
+        return self._delivered if self._is_followed else stream.tell()
+
     def resume(self) -> None:
         """Let it go on to the pause after its next line."""
         self.is_waiting = self._may_pause = False

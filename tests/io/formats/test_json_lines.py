@@ -24,15 +24,15 @@ def test_order_gaps_and_blank_lines_are_free(pca, small_blocks, seed):
     values[:20] = values[:20].round()
     values[random.integers(1, 60, 5), random.integers(3, size=5)] = np.nan
     ids = [2**64 + row if row % 9 == 8 else 10**12 + row for row in range(60)]
-    text = "\ufeff" * (seed % 2)
+    text = ["", "\ufeff", "// a remark\n"][seed % 3]
     for row, name in zip(values.tolist(), ids, strict=True):
         a, b, c = (
             [None, "NA", np.nan][random.integers(3)] if cell != cell else int(cell) if cell % 1 == 0 else cell
             for cell in row
         )
         cells = [("id", name), ("a", a), ("in", {"b": b, "c": c, "at": "2026-01-01T10:00:00"})]
-        cells = [cells[at] for at in (random.permutation(3) if len(text) > 1 else range(3)) if cells[at][1] is not None]
-        text += json.dumps(dict(cells)) + random.choice(["\n", "\r\n", "\n\n"], p=[0.8, 0.15, 0.05])
+        cells = [cells[at] for at in (random.permutation(3) if "{" in text else range(3)) if cells[at][1] is not None]
+        text += json.dumps(dict(cells)) + random.choice(["\n", "\r\n", "\n\n// a remark\n"], p=[0.8, 0.15, 0.05])
     small_blocks([8, 40, 10_000][seed % 3])
     result, complete = pca("fit", write("t", text), "--loadings", "l.csv", "-o", "-"), ~np.isnan(values).any(axis=1)
     assert [row[:2] for row in result.rows] == [["id", "in.at"], *([str(name), "2026-01-01T10:00:00"] for name in ids)]

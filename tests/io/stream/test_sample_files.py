@@ -45,10 +45,11 @@ def test_numbers_can_name_the_features_and_a_model_takes_one_file(pca):
         (counts(4, order=range(29)), 0, GENES[29]),
         (counts(4, order=[*range(30), 3]), 1, f'several rows are called "{GENES[3]}"'),
         (counts(4) + "ENSG9\tmany\n", 1, "s4.txt, line 32"),
-        (counts(4).replace("\n", "\t1\n"), 1, "s4.txt has 3 columns"),
+        (counts(4).replace("\n", "\t1\n"), 1, "s4.txt, line 1: 3 fields"),
+        (counts(4, "gene\ta\tb\n", order=[]).replace("\t123", "\t1\t"), 1, "s4.txt has 3 columns"),
         (counts(4)[:40], 1, "s4.txt"),
     ],
-    ids=["lacking", "repeated", "bad cell", "wider", "cut"],
+    ids=["lacking", "repeated", "bad cell", "wider", "other table", "cut"],
 )
 def test_an_odd_file_is_noticed(pca, text, code, complaint):
     for sample in range(5):

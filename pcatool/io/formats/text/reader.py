@@ -46,13 +46,14 @@ class TextTable(Table):
             start, is_all = read_start(stream, self.name, self.encoding, reading)
         self._start_length, self._start_is_all = len(start), is_all
         like = expected.like
-        if isinstance(like, TextTable) and like.opening.has_header and start.startswith(like.opening.preamble):
+        if isinstance(like, TextTable) and like._hallmark and start.startswith(like._hallmark):
             self.opening: Opening = like.opening  # Judging a file costs more than reading a small one.
         else:
             with self._located(start, Places(1), is_all, Syntax(",")):
                 require_decodable(start, self.encoding)
                 self.opening = opening_of(start, is_all, self.name, reading, expected.names)
         super().__init__(origin.name, self.opening.names)
+        self._hallmark: bytes = self.opening.hallmark(start)
         self.style, self.syntax, self.delimiter = style_for(reading), self.opening.syntax, self.opening.syntax.delimiter
         self.label_reasons |= dict.fromkeys(self.opening.categories, "category")
         # Without a label, a row's place is all that identifies it, so an empty one must keep its place.

@@ -46,6 +46,13 @@ class Opening(NamedTuple):
     def body(self) -> int:
         return len(self.preamble)
 
+    def hallmark(self, start: bytes) -> bytes:
+        """How another file starts if it is laid out alike: with this header or, among counts, this first name."""
+        if self.has_header:
+            return self.preamble
+        name = re.match(rb"[A-Za-z][\w.-]*[\t,]", start) if len(self.names) == 2 and self.has_labels else None
+        return name[0] if name and not self.body else b""
+
 
 def read_start(stream: IO[bytes], name: str, encoding: str, reading: Reading) -> tuple[bytes, bool]:
     """Enough whole lines to judge the table by, and whether they are all of it."""
