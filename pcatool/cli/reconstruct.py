@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from pcatool.settings import Extras, Reading, Running, Telling, Writing
 
 
@@ -27,7 +29,8 @@ def reconstruct(
 
     request = request_for(inputs, reading, extras.selection)
     with Run(telling, running, request, [model]) as run:
-        sink = run.sink(output, writing)
+        sink = run.sink(request.destination(output, telling), writing)
+        request = replace(request, is_awaited=sink.is_stream)
         saved = load_model(model)
         outcome = applying.reconstruct(request, saved, run.executor, sink, run.log)
         run.finish(lambda width: applied_summary(outcome, saved, "from", width), lambda: model_document(outcome, saved))

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from pcatool.settings import Extras, MissingPolicy, Reading, Running, Scoring, Telling, Writing
 
 
@@ -31,7 +33,8 @@ def transform(
 
     request = request_for(inputs, reading, extras.selection, metadata)
     with Run(telling, running, request, [model], cluster) as run:
-        sink = run.sink(output, writing)
+        sink = run.sink(request.destination(output, telling), writing)
+        request = replace(request, is_awaited=sink.is_stream)
         applying.check_scoring(sink, scoring, run.log)
         saved = load_model(model)
         outcome = applying.transform(request, saved, run.executor, sink, run.log, missing, scoring)

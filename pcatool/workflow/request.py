@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from pcatool.io.names import list_column
 from pcatool.io.storage.locations import Location
-from pcatool.io.storage.origins import Origin
+from pcatool.io.storage.origins import Origin, is_pipe
 from pcatool.io.stream.inputs import Inputs
 from pcatool.io.table import Table
-from pcatool.settings import Reading, Selection
+from pcatool.settings import Reading, Selection, Telling
 
 
 @dataclass(frozen=True)
@@ -18,10 +18,15 @@ class Request:
     selection: Selection
     metadata: Location | Table | None = None
     pipes: dict[str, Origin] = field(default_factory=dict)  # Those that are open, since none opens twice.
+    is_awaited: bool = True  # Whether someone may read a model's answers before the input ends.
 
     @property
     def paths(self) -> list[str]:
         return [source.path for source in [*self.sources, self.metadata] if isinstance(source, Location)]
+
+    def destination(self, output: str | None, telling: Telling) -> str | None:
+        """A pipe may never end, so even a terminal gets its answers as they come, and not a preview at the end."""
+        return "-" if output is None and not telling.json and any(map(is_pipe, self.paths)) else output
 
     def inputs(self, *, transposed: bool = False) -> Inputs:
         inputs = Inputs(self.sources, self.reading, (), self.selection.drop_rows, self.pipes)
@@ -41,5 +46,6 @@ class Request:
             self.pipes,
             keep_empty=are_scores,
             features=features,
+            is_awaited=self.is_awaited,
             by_position=are_scores or list_column(features) is not None,
         )

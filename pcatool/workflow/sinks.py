@@ -29,6 +29,7 @@ class Sink:
 
     serialiser: Serialiser | None = None
     takes_rows = False
+    is_stream = False  # Whether each row can be read as soon as it is written.
 
     @property
     def digits(self) -> int | None:
@@ -106,6 +107,7 @@ class FileSink(Sink):
 
     def __init__(self, target: Target, serialiser: Serialiser, log: Log) -> None:
         self._target, self.serialiser, self._log = target, serialiser, log
+        self.is_stream = not target.is_staged and (serialiser.is_text or serialiser.format == "jsonl")
 
     def run(self, executor: Executor, source: Source, produce: Produce[S]) -> S:
         summaries = _Summaries[S]()

@@ -14,12 +14,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.support import COMMAND, ROOT, close, components, full_svd, planted, save, wait_until
+from tests.support import A_VALUES, COMMAND, ROOT, close, components, full_svd, planted, save, wait_until
 
 
 @contextmanager
-def running(*arguments):
-    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+def running(*arguments, **streams):
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE) | streams
     with subprocess.Popen([COMMAND, *arguments, "-q"], bufsize=0, **pipes) as process:
         try:
             yield process
@@ -114,6 +114,28 @@ def test_pauses_do_not_change_the_bytes_of_a_fit(pca, dribbled):
     assert (
         pca("fit", dribbled([data[at : at + 999] for at in range(0, len(data), 999)])).data == pca("fit", "t.csv").data
     )
+
+
+def test_a_file_waits_for_all_rows_before_columns_are_judged(pca, a_model, dribbled):
+    pca("transform", dribbled([b"x,y,note\n1,2,\n", b"3,4,late\n"]), "-m", a_model, "-o", "s.csv")
+    assert pd.read_csv("s.csv").note[1] == "late"
+
+
+def test_a_pause_after_a_row_of_units(pca, a_model, dribbled):
+    scores = pca("transform", dribbled([b"x,y\n", b"kg,mm\n", b"1,2\n"]), "-m", a_model).table
+    close(scores, full_svd(A_VALUES).scores[:1])
+
+
+def test_a_terminal_is_answered_too(a_model):
+    ours, theirs = os.openpty()
+    with (
+        open(ours, "rb", 0) as screen,
+        open(theirs, "wb"),
+        running("transform", "-m", a_model, stdout=theirs) as process,
+    ):
+        process.stdin.write(b"x,y\n1,2\n")
+        process.stdout = screen
+        assert answer(process) == "PC1,PC2\r\n"
 
 
 def test_the_recipe(pca):

@@ -47,6 +47,7 @@ class Target:
 
     folder: str | None = None  # The local folder that publishing changes.
     closed = False
+    is_staged = False  # Whether nobody sees it before the end.
 
     def __init__(self, name: str, cleanup: ExitStack, descriptor: int | None = None) -> None:
         self.name, self.cleanup, self._descriptor = name, cleanup, descriptor
@@ -92,6 +93,8 @@ class Target:
 
 
 class StagedFile(Target):
+    is_staged = True
+
     def __init__(self, name: str, cleanup: ExitStack) -> None:
         super().__init__(name, cleanup)
         self._path = os.path.realpath(name)  # Write through a symlink, not over it.
@@ -134,6 +137,8 @@ class StagedFile(Target):
 
 class StagedObject(Target):
     """Arrow cannot call off an upload once it has begun, so the object waits in a local file."""
+
+    is_staged = True
 
     def __init__(self, name: str, cleanup: ExitStack) -> None:
         import tempfile

@@ -5,9 +5,11 @@ from collections.abc import Callable, Collection
 from math import inf
 
 from pcatool.errors import PcaError
+from pcatool.io.formats.text.dialect import SEEN_COLUMNS
 from pcatool.io.names import folded, is_default_name
+from pcatool.io.notation import is_unit, kind_of
 from pcatool.io.storage.live import LivePipe
-from pcatool.io.table import Table
+from pcatool.io.table import Batch, Table
 
 _MOST_TITLES = 9  # `tail -f` begins with ten lines, and its user must learn at once if they lack the header.
 
@@ -31,9 +33,10 @@ def awaited_table(pipe: LivePipe, open_table: Callable[[], Table], features: Col
 
 
 def _is_ready(table: Table, text: bytes, wanted: set[str]) -> bool:
-    if any(folded(name) in wanted for column in range(len(table.names)) for name in table.entries(column)):
+    if columns := [at for at in range(len(table.names)) if not wanted.isdisjoint(map(folded, table.entries(at)))]:
         try:
-            return table.sample([0], 1).rows > 0
+            start = table.sample(columns, 2)
+            return start.rows > 1 or (start.rows == 1 and not (table.delimiter and _are_units(start, columns)))
         except PcaError as error:
             if any("quotes" in cure.settings for cure in error.cures) and text.count(b'"') % 2:
                 return False  # The pause came inside a quoted cell.
@@ -42,6 +45,12 @@ def _is_ready(table: Table, text: bytes, wanted: set[str]) -> bool:
         hint = "start at the top of the file, as `tail -n +1 -f` does"
         raise PcaError(f"{table.name} has no header, and columns are matched by name", hint)
     return _is_past_titles(text)
+
+
+def _are_units(row: Batch, columns: list[int]) -> bool:
+    """Only a row of numbers below it shows the reader that such a line is no sample."""
+    cells = [str(row.label(column)[0]).strip() for column in columns[:SEEN_COLUMNS]]
+    return "number" not in map(kind_of, cells) and any(is_unit(cell.strip("[]()")) for cell in cells)
 
 
 def _so_far(pipe: LivePipe) -> bytes:

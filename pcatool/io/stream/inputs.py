@@ -35,9 +35,11 @@ class Inputs:
         keep_empty: bool = False,
         features: Sequence[str] = (),
         by_position: bool = False,
+        is_awaited: bool = False,
     ) -> None:
         """`features` are those that a model needs. They name a bare array's columns if they go `by_position`."""
         self._features, self._by_position = features, by_position
+        self._pipe = LivePipe if is_awaited and not reading.skip_footer else Pipe
         self.reading, self._sources, self._missing = reading, list(sources), missing_words(reading)
         self.files = WatchedInputs([source.path if isinstance(source, Location) else "" for source in sources])
         self._pipes = {} if pipes is None else pipes
@@ -88,9 +90,7 @@ class Inputs:
         return source
 
     def _open(self, number: int, source: Location) -> Table:
-        # A model needs no later row to answer one. A fit must get the same blocks on every run.
-        is_live = bool(self._features) and not self.reading.skip_footer
-        origin = self._pipes.get(source.path) or self.files.open(number, LivePipe if is_live else Pipe)
+        origin = self._pipes.get(source.path) or self.files.open(number, self._pipe)
         if not origin.repeatable:
             self._pipes[source.path] = origin
         opened = partial(self._table_in, origin)
