@@ -3,11 +3,12 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
+from pcatool.io.names import list_column
 from pcatool.io.storage.locations import Location
-from pcatool.io.storage.origins import Origin
+from pcatool.io.storage.origins import Origin, is_pipe
 from pcatool.io.stream.inputs import Inputs
 from pcatool.io.table import Table
-from pcatool.settings import Reading, Selection
+from pcatool.settings import Reading, Selection, Telling
 
 
 @dataclass(frozen=True)
@@ -17,10 +18,34 @@ class Request:
     selection: Selection
     metadata: Location | Table | None = None
     pipes: dict[str, Origin] = field(default_factory=dict)  # Those that are open, since none opens twice.
+    is_awaited: bool = False  # Whether someone may read a model's answers before the input ends.
 
     @property
     def paths(self) -> list[str]:
         return [source.path for source in [*self.sources, self.metadata] if isinstance(source, Location)]
 
-    def inputs(self, known: Collection[str] = (), *, keep_empty: bool = False) -> Inputs:
-        return Inputs(self.sources, self.reading, known, self.selection.drop_rows, self.pipes, keep_empty=keep_empty)
+    def destination(self, output: str | None, telling: Telling) -> str | None:
+        """A pipe may never end, so even a terminal gets its answers as they come, and not a preview at the end."""
+        return "-" if output is None and not telling.json and any(map(is_pipe, self.paths)) else output
+
+    def inputs(self, *, transposed: bool = False) -> Inputs:
+        inputs = Inputs(self.sources, self.reading, (), self.selection.drop_rows, self.pipes)
+        if not transposed:
+            return inputs
+        from pcatool.io.stream.sample_files import joined_by_name
+
+        return joined_by_name(inputs)
+
+    def inputs_for(self, features: Sequence[str], others: Collection[str] = (), *, are_scores: bool = False) -> Inputs:
+        """For a model. Among scores, a row of bare separators is a row without any, and must keep its place."""
+        return Inputs(
+            self.sources,
+            self.reading,
+            [*features, *others],
+            self.selection.drop_rows,
+            self.pipes,
+            keep_empty=are_scores,
+            features=features,
+            is_awaited=self.is_awaited,
+            by_position=are_scores or list_column(features) is not None,
+        )
