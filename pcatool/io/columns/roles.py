@@ -146,6 +146,7 @@ def _are_clock_readings(values: Array) -> bool:
     return any(low < values.min() and values.max() < high for low, high in ((3e4, 5.5e4), (5e8, 3e9), (5e11, 3e12)))
 
 
+@np.errstate(invalid="ignore")  # An infinite value is refused later, with its place.
 def _are_calendar_dates(values: Array) -> bool:
     """Such as 20260131 or 202601."""
     months, days = np.divmod(values, 100) if values.min() > 1e7 else (values, np.ones(1))
