@@ -76,6 +76,7 @@ class PCA:
 
     def __init__(self, model: Model) -> None:
         self._model = model
+        self.set_aside: list[int] = []  # The positions of the first 1,000 rows that `fit(robust=True)` left out.
 
     def __repr__(self) -> str:
         model = self._model
@@ -127,16 +128,17 @@ class PCA:
         confidence: float = 0.99,
         limits: LimitsKind = "calibrated",
         missing: MissingPolicy = "impute",
+        persist: int = 1,
         **options: Unpack[Options],
     ) -> pd.DataFrame:
-        """The label columns, then `t2`, `q`, `outlier` and `blame`. `.attrs["limits"]` has the limits."""
+        """The label columns, then `t2`, `q`, `outlier`, `blame`, often `hawkins`; limits in `.attrs["limits"]`."""
         from pcatool.workflow.monitoring import find_outliers  # It loads scipy.
 
-        monitoring, sink = Monitoring(confidence, limits, missing), Kept()
+        monitoring, sink = Monitoring(confidence, limits, missing, persist), Kept()
         with _job(data, options, self._model.recipe.inputs, self._model.intake.transpose) as (request, executor, log):
             alarms = find_outliers(request, self._model, monitoring, executor, sink, log)
         result = _result(data, options, sink, alarms.outcome, self._model.intake.transpose)
-        result.attrs["limits"] = alarms.limits._asdict()
+        result.attrs["limits"] = alarms.limits.stated
         return result
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -170,6 +172,7 @@ def fit(
     whiten: bool = False,
     rotate: str | None = None,
     solver: SolverName = "auto",
+    robust: bool = False,
     align_to: PCA | None = None,
     columns: Names | None = None,
     missing: MissingPolicy = "drop",
@@ -191,8 +194,11 @@ def fit(
         require_mergeable(preparation)
     plan = fitting.Plan(Components(k, keep_variance, scale, center, whiten, rotate), preparation, solver, mergeable)
     with _job(data, options, transpose=transpose, columns=columns) as (request, executor, run_log):
-        model = fitting.fit(request, plan, executor, run_log).model
-    return PCA(aligned(model, align_to._model if align_to else None)[0])
+        fitted = fitting.fit(request, plan._replace(robust=robust), executor, run_log)
+    pca = PCA(aligned(fitted.model, align_to._model if align_to else None)[0])
+    if aside := fitted.outcome.aside:
+        pca.set_aside = [number - 1 for number in aside.numbers]
+    return pca
 
 
 def load(path: str | os.PathLike[str]) -> PCA:

@@ -157,8 +157,10 @@ class Monitoring:
     confidence: float = 0.99
     limits: LimitsKind = "calibrated"
     missing: MissingPolicy = "impute"
+    persist: int = 1
 
     def __post_init__(self) -> None:
+        require(self.persist >= 1, "--persist must be at least 1")
         require_choice("--missing", self.missing, MissingPolicy)
         require(0 < self.confidence < 1, "--confidence must lie between 0 and 1, as in 0.99")
         require_choice("--limits", self.limits, LimitsKind)

@@ -21,6 +21,7 @@ def fit(
     inputs: list[str] | None = None,
     components: Components,
     solver: SolverName = "auto",
+    robust: bool = False,
     align_to: str | None = None,
     selection: Selection,
     metadata: str | None = None,
@@ -80,6 +81,7 @@ def fit(
         sampling: fitting.Sampling = "always" if page or run.draws else "if labelled" if telling.json else "never"
         thorough = bool(outputs.save_model or page)
         plan = fitting.Plan(components, preparation, solver, mergeable, thorough, sink.takes_rows, sampling, color_by)
+        plan = plan._replace(robust=robust)
         fitted = fitting.fit(request, plan, run.executor, run.log)
         run.stop_if_strict()
         model, turns = aligned(fitted.model, earlier)

@@ -53,6 +53,7 @@ OPTIONS: dict[str, Any] = {
         _text, "--rotate METHOD", f"{', '.join(ROTATIONS)}: rotate to simple structure, as RC1, RC2…"
     ),
     "solver": _components(SolverName, "--solver NAME", "auto (the fastest exact one), eigen, svd or iterative."),
+    "robust": _components(bool, "--robust", "Set wild rows aside, up to a quarter of them, and fit the rest."),
     "align_to": _components(_text, "--align-to MODEL", "Point each component the way it does in an earlier model."),
     "columns": _columns(
         _texts, "-c --columns LIST", "The features: names, globs, positions and ranges, as in x,t_*,3-7,A1:O5."
@@ -75,9 +76,10 @@ OPTIONS: dict[str, Any] = {
     ),
     "log": _preparing(bool, "--log", "Take log2(x + 1), after --normalize."),
     "top_features": _preparing(_whole, "--top-features N", "Keep only the N features of largest variance."),
-    "confidence": _outliers(float, "--confidence LEVEL", "For T² and Q together. Default: 0.99."),
+    "confidence": _outliers(float, "--confidence LEVEL", "For all the statistics together. Default: 0.99."),
     "limits": _outliers(LimitsKind, "--limits KIND", "calibrated (the default, where the model has them) or theory."),
-    "only_flagged": _outliers(bool, "--only-flagged", "Write only the outliers."),
+    "persist": _outliers(int, "--persist N", "Flag a row only if it is the Nth in succession beyond a limit."),
+    "only_flagged": _outliers(bool, "--only-flagged", "Write only the outliers; with no label, number them."),
     "fail_above": _outliers(float | None, "--fail-above FRACTION", "Exit 3 if a larger share of rows is flagged."),
     "output": _writing(
         _text, "-o --output FILE", "The result; the extension picks the format. DIR/ gives numbered parts."

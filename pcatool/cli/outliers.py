@@ -1,4 +1,18 @@
-from pcatool.settings import Extras, Monitoring, Reading, Running, Telling, Writing, require
+from dataclasses import replace
+from functools import partial
+
+from pcatool.settings import (
+    Components,
+    Monitoring,
+    Preparation,
+    Reading,
+    Running,
+    Selection,
+    SolverName,
+    Telling,
+    Writing,
+    require,
+)
 
 TOO_MANY_OUTLIERS = 3
 
@@ -6,10 +20,13 @@ TOO_MANY_OUTLIERS = 3
 def outliers(
     *,
     inputs: list[str] | None = None,
-    model: str,
-    extras: Extras,
+    model: str | None = None,
+    components: Components,
+    solver: SolverName = "auto",
+    selection: Selection,
     metadata: str | None = None,
-    monitoring: Monitoring,
+    preparation: Preparation,
+    monitoring: Monitoring,  # After `preparation`, so that its default for --missing holds for both.
     only_flagged: bool = False,
     fail_above: float | None = None,
     output: str | None = None,
@@ -19,10 +36,11 @@ def outliers(
     cluster: str | None = None,
     telling: Telling,
 ) -> int:
-    """Find the rows that do not fit a model: T², Q and the columns to blame.
+    """Find the rows that do not fit a model or, with no model, the rest of their table.
 
     \b
     Examples:
+      pcatool outliers data.csv --scale --only-flagged
       pcatool outliers tonight.csv -m reference.json --only-flagged
       pcatool outliers tonight.csv -m reference.json -q --fail-above 0.05 -o t.csv
     """
@@ -31,15 +49,26 @@ def outliers(
     from pcatool.report.console import show
     from pcatool.report.documents import outlier_document
     from pcatool.report.summary import alarm_line, outlier_summary
-    from pcatool.workflow.monitoring import find_outliers
+    from pcatool.workflow.fitting import Plan
+    from pcatool.workflow.monitoring import find_outliers, screen_table
 
     require(fail_above is None or 0 <= fail_above <= 1, "--fail-above must be a share from 0 to 1, as in 0.05")
-    request = request_for(inputs, reading, extras.selection, metadata)
+    of_fit = components, solver, replace(preparation, missing="drop"), selection.columns
+    require(
+        model is None or of_fit == (Components(), "auto", Preparation(), ()),
+        "-m cannot go with the options of a fit, such as -k, --scale and -c: the model has settled those",
+        "leave them out, or leave out -m to screen the table by its own rows",
+    )
+    require(not (cluster and preparation.transpose), "--cluster cannot go with --transpose")
+    request = request_for(inputs, reading, selection, metadata)
     with Run(telling, running, request, [model], cluster) as run:
         sink = run.sink(output, writing)
-        saved = load_model(model)
-        alarms = find_outliers(request, saved, monitoring, run.executor, sink, run.log, only_flagged=only_flagged)
-        run.finish(lambda width: outlier_summary(alarms, saved, width), lambda: outlier_document(alarms, saved))
+        if model is None:
+            find = partial(screen_table, request, Plan(components, preparation, solver))
+        else:
+            find = partial(find_outliers, request, load_model(model))
+        alarms = find(monitoring, run.executor, sink, run.log, only_flagged=only_flagged)
+        run.finish(partial(outlier_summary, alarms), partial(outlier_document, alarms))
     if fail_above is None or alarms.share <= fail_above:
         return 0
     show([alarm_line(alarms, fail_above)])

@@ -13,6 +13,7 @@ from pcatool.compute.merge_state import CountedInput, MergeState, merge_state_of
 from pcatool.compute.model import Intake, Model
 from pcatool.compute.moments import Moments
 from pcatool.compute.monitoring.calibration import calibrate, worth_calibrating
+from pcatool.compute.monitoring.quiet import quiet_for
 from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import Passes, joined
 from pcatool.compute.solvers.auto import solve
@@ -40,10 +41,11 @@ class Question(NamedTuple):
     components: Components
     thorough: bool = True  # Whether to find what only a saved model or a report will use.
     counted: Sequence[CountedInput] = ()  # The inputs, if the model is to be mergeable.
+    settles_for_rank: bool = False  # Whether a k above the rank is lowered, not refused.
 
 
 def fit_model(question: Question, data: Passes | MergeState, moments: Moments, route: Route, log: Log) -> Model:
-    name, intake, recipe, request, thorough, counted = question
+    name, intake, recipe, request, thorough, counted, settles_for_rank = question
     if moments.rows < 2:
         raise PcaError(
             f"{name} has {'only one' if moments.rows else 'no'} usable row", "variance takes at least 2 rows"
@@ -66,7 +68,7 @@ def fit_model(question: Question, data: Passes | MergeState, moments: Moments, r
         spectrum = replace(spectrum, count=min(spectrum.count, signal or 1))
         if not signal:
             log.warn("no component rises above noise, so -k auto keeps only the first")
-    if request.count and request.count > spectrum.count:
+    if request.count and request.count > spectrum.count and not settles_for_rank:
         raise PcaError(
             f"{name}: -k {request.count} is above the table's rank; the maximum is {spectrum.count}",
             Cure("to keep them all", k=spectrum.count),
@@ -76,8 +78,9 @@ def fit_model(question: Question, data: Passes | MergeState, moments: Moments, r
     merge_state, calibration = data if isinstance(data, MergeState) else None, None
     if counted:
         merge_state = merge_state_of(problem.passes, moments, counted, route.memory)
+    quiet = quiet_for(problem, axes) if thorough else None
     if thorough and data is not merge_state and worth_calibrating(moments.rows, len(axes), len(kept), route.memory):
-        calibration = calibrate(joined(problem.passes.blocks()), standard, len(kept), route.memory)
+        calibration = calibrate(joined(problem.passes.blocks()), standard, len(kept), route.memory, quiet=bool(quiet))
     model = Model(
         intake=intake,
         recipe=recipe,
@@ -92,6 +95,7 @@ def fit_model(question: Question, data: Passes | MergeState, moments: Moments, r
         signal=signal,
         calibration=calibration,
         merge_state=merge_state,
+        quiet=quiet,
     )
     _warn_of_doubts(model, log)
     return model

@@ -77,19 +77,19 @@ def _root_from_scatter(moments: Moments) -> Array | None:
 
 
 def column_keys(features: Sequence[str]) -> Array:
-    return _mixed(np.array([zlib.crc32(name.encode()) for name in features], np.uint64))
+    return scrambled(np.array([zlib.crc32(name.encode()) for name in features], np.uint64))
 
 
 def digest_of(rows: Rows, keys: Array) -> int:
     """A sum of row hashes, so that it does not depend on format, blocks, or the order of rows and columns."""
     bits = np.add(rows.values, 0.0, dtype=np.float64).view(np.uint64)  # Adding zero turns -0.0 into 0.0.
-    hashes = _mixed(bits ^ keys).sum(axis=1, dtype=np.uint64)
+    hashes = scrambled(bits ^ keys).sum(axis=1, dtype=np.uint64)
     if rows.weights is not None:
         hashes += rows.weights.astype(np.float64).view(np.uint64)
-    return int(_mixed(hashes).sum(dtype=np.uint64))
+    return int(scrambled(hashes).sum(dtype=np.uint64))
 
 
-def _mixed(bits: Array) -> Array:
+def scrambled(bits: Array) -> Array:
     mixed: Array = (bits ^ (bits >> np.uint64(31))) * np.uint64(0x9E3779B97F4A7C15)
     mixed ^= mixed >> np.uint64(29)
     return mixed

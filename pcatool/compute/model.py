@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pcatool.compute.basis import Basis
-from pcatool.compute.merge_state import MergeState
+from pcatool.compute.merge_state import DIGEST_MODULUS, MergeState
 from pcatool.compute.moments import single_products_pay
 from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import Array
@@ -37,10 +37,33 @@ class Spread(NamedTuple):
 
 
 class Calibration(NamedTuple):
-    """T² and Q on reference rows that were held out of the fit."""
+    """The statistics on reference rows that were held out of the fit."""
 
     t2: Spread
     q: Spread
+    hawkins: Spread | None = None
+
+
+class Quiet(NamedTuple):
+    """Hawkins' statistic of a standard row z is z · `precision` · z."""
+
+    precision: Array
+    freedom: float  # Its mean over the fitted rows: about the number of discarded directions that vary.
+
+
+class Fingerprint(NamedTuple):
+    """Recognises a table, whatever its format and the order of its rows and columns."""
+
+    rows: int
+    digest: int
+    first: int  # The first complete row's own, which tells most other tables apart at a glance.
+
+    def merge(self, other: "Fingerprint") -> "Fingerprint":
+        digest = (self.digest + other.digest) % DIGEST_MODULUS
+        return Fingerprint(self.rows + other.rows, digest, self.first or other.first)
+
+    def matches(self, other: "Fingerprint | None") -> bool:
+        return other is not None and (self.rows, self.digest) == (other.rows, other.digest)
 
 
 class _Projector(NamedTuple):
@@ -66,6 +89,9 @@ class Model:
     signal: int | None  # How many components rise above noise; None without the whole spectrum.
     calibration: Calibration | None
     merge_state: MergeState | None
+    quiet: Quiet | None = None
+    fingerprint: Fingerprint | None = None  # Of the table that was read.
+    set_aside: int | None = None  # How many rows a robust fit left out; None for a plain one.
 
     @property
     def features(self) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ import orjson
 
 from pcatool.compute.basis import Basis, basis_for
 from pcatool.compute.merge_state import CountedInput, MergeState
-from pcatool.compute.model import Calibration, Intake, Model, Spread
+from pcatool.compute.model import Calibration, Fingerprint, Intake, Model, Quiet, Spread
 from pcatool.compute.moments import Moments, Weighing
 from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import Array
@@ -60,7 +60,10 @@ def model_bytes(model: Model) -> bytes:
         "whiten": basis.whiten,
         "rotation": basis.turn if basis.rotation else None,
         "rotation_method": basis.rotation or None,
-        "calibration": calibration and {name: spread._asdict() for name, spread in calibration._asdict().items()},
+        "calibration": calibration and {name: own and own._asdict() for name, own in calibration._asdict().items()},
+        "hawkins": model.quiet and model.quiet._asdict(),
+        "fingerprint": model.fingerprint and [f"{number:x}" for number in model.fingerprint],
+        "set_aside": model.set_aside,
         "moments": state
         and {
             "inputs": [counted._asdict() | {"digest": f"{counted.digest:016x}"} for counted in state.counted],
@@ -117,6 +120,9 @@ def _from_format_1(old: dict[str, Any]) -> dict[str, Any]:
     steps += [old["imputer"] | {"step": "fill", "bounds": None}] if fields.part("imputer") else []
     new = old | {"version": 2, "notation": None, "ignore_suffix": False, "weight_unit": 1.0}
     new |= {"inputs": inputs, "steps": steps, "rotation_method": "varimax" if old.get("rotation") else None}
+    new |= {"hawkins": None, "fingerprint": None, "set_aside": None}
+    if isinstance(old.get("calibration"), dict):
+        new["calibration"] = old["calibration"] | {"hawkins": None}
     if isinstance(old.get("moments"), dict):
         weighing = {"total": old.get("weight"), "squares": old.get("weight"), "is_relative": False}
         new["moments"] = old["moments"] | {"weighing": weighing}
@@ -204,8 +210,11 @@ def _model(fields: _Fields) -> Model:
         spectrum=np.append(variances, fields.array("further_variance", None, least=0)),
         discarded=(first, second, third),
         signal=fields.value("above_noise", int, type(None)),
-        calibration=Calibration(_spread(calibration, "t2"), _spread(calibration, "q")) if calibration else None,
+        calibration=_calibration(calibration) if calibration else None,
         merge_state=_merge_state(moments, rows, width) if moments else None,
+        quiet=_quiet(quiet, width) if (quiet := fields.part("hawkins")) else None,
+        fingerprint=_fingerprint(fields),
+        set_aside=fields.value("set_aside", int, type(None)),
     )
 
 
@@ -255,6 +264,23 @@ def _basis(fields: _Fields, variances: Array, scale: Array) -> Basis:
         _check(np.abs(turn).max() < 1e9 and np.allclose(np.linalg.norm(np.linalg.pinv(turn), axis=1), 1), "rotation")
     method = "" if turn is None else fields.choice("rotation_method", tuple(ROTATIONS))
     return basis_for(np.ascontiguousarray(axes.T), variances, scale, fields.value("whiten", bool), method, turn)
+
+
+def _quiet(fields: _Fields, width: int) -> Quiet:
+    return Quiet(fields.array("precision", width, width), float(fields.array("freedom", least=1)))
+
+
+def _fingerprint(fields: _Fields) -> Fingerprint | None:
+    if fields.value("fingerprint", list, type(None)) is None:
+        return None
+    parts = fields.items("fingerprint", str)
+    _check(len(parts) == 3 and all(part and not part.strip("0123456789abcdef") for part in parts), "fingerprint")
+    return Fingerprint(*(int(part, 16) for part in parts))
+
+
+def _calibration(fields: _Fields) -> Calibration:
+    hawkins = _spread(fields, "hawkins") if fields.part("hawkins") else None
+    return Calibration(_spread(fields, "t2"), _spread(fields, "q"), hawkins)
 
 
 def _spread(calibration: _Fields, name: str) -> Spread:

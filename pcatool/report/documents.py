@@ -38,6 +38,7 @@ def model_document(outcome: Outcome, model: Model) -> Document:
 
 def fit_document(outcome: Outcome, model: Model) -> Document:
     associations = outcome.sample.associations if outcome.sample else []
+    aside = outcome.aside
     return model_document(outcome, model) | {
         "k_by_rule": outcome.advice(model),
         "label_association": [
@@ -50,12 +51,13 @@ def fit_document(outcome: Outcome, model: Model) -> Document:
             for found in associations
         ],
         "turned_degrees": outcome.turns,
+        "set_aside": aside and {"count": aside.total, "rows": aside.numbers, "names": aside.names},
     }
 
 
-def outlier_document(alarms: Alarms, model: Model) -> Document:
-    return model_document(alarms.outcome, model) | {
-        "limits": alarms.limits._asdict(),
+def outlier_document(alarms: Alarms) -> Document:
+    return model_document(alarms.outcome, alarms.model) | {
+        "limits": alarms.limits.stated,
         "flagged": alarms.flagged,
         "flagged_share": alarms.share,
         "blamed": alarms.blamed,

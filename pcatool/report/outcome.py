@@ -9,6 +9,22 @@ from pcatool.compute.monitoring.distances import Limits
 from pcatool.records import Column
 from pcatool.report.row_sample import RowSample
 
+MOST_NAMED = 1000
+
+
+class SetAside(NamedTuple):
+    """The rows that a robust fit left out. The first of them are named."""
+
+    among: int
+    total: int
+    numbers: list[int]  # From 1, through all the inputs.
+    names: list[str | None]  # Empty if no label names the rows.
+
+    def merge(self, other: "SetAside") -> "SetAside":
+        numbers = self.numbers + [self.among + number for number in other.numbers]
+        names = self.names + other.names
+        return SetAside(self.among + other.among, self.total + other.total, numbers[:MOST_NAMED], names[:MOST_NAMED])
+
 
 class Outcome(NamedTuple):
     name: str
@@ -23,6 +39,7 @@ class Outcome(NamedTuple):
     sample: RowSample | None = None
     turns: Sequence[float] = ()  # Degrees from the components of --align-to.
     advises: bool = False  # Whether to say which k each rule gives, which takes a simulation.
+    aside: SetAside | None = None
 
     def advice(self, model: Model) -> Mapping[str, int]:
         return advice_for(model) if self.advises else {}
@@ -33,6 +50,8 @@ class Alarms(NamedTuple):
     limits: Limits
     flagged: int
     blamed: Mapping[str, int]  # How often each column came first among the flagged rows, the worst first.
+    model: Model  # The one that judged.
+    persist: int
 
     @property
     def share(self) -> float:
@@ -56,6 +75,7 @@ def preparation_of(model: Model) -> list[str]:
     words = [
         *(step.describe() for step in model.recipe.steps),
         model.intake.weights and f"weighted by {model.intake.weights}",
+        model.set_aside is not None and "robust",
         "centred" if standard.centered else "not centred",
         "scaled" if standard.scaled else "not scaled",
         rotation and f"{rotation}-rotated",

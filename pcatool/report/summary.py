@@ -9,12 +9,14 @@ from pcatool.compute.interpret import loadings_of
 from pcatool.compute.model import Model
 from pcatool.records import Column
 from pcatool.report.console import Line, clipped, number_text, text_width, wrapped
-from pcatool.report.outcome import Alarms, Outcome, constant_features, preparation_of
+from pcatool.report.outcome import Alarms, Outcome, SetAside, constant_features, preparation_of
 from pcatool.wording import column_name, counted, listed
 
 _MOST_KEPT_SHOWN = 10
 _DROPPED_SHOWN = 3
 _LOADINGS_SHOWN = 5
+_WILD_SHOWN = 20
+_LIMITS = {"calibrated": "calibrated on held-out rows", "theory": "from theory", "screening": "for the fitted rows"}
 
 
 def heading(outcome: Outcome, features: int, width: int) -> list[Line]:
@@ -59,6 +61,8 @@ def model_summary(outcome: Outcome, model: Model, width: int) -> list[Line]:
     if constant := constant_features(model):
         lines += wrapped("constant", constant, width)
     lines += wrapped("prepared", preparation_of(model), width, most_lines=3)
+    if outcome.aside:
+        lines += _wild_rows(outcome.aside, width)
     lines += [[], *_scree(model, width), [], *_strongest(model, width), []]
     if advice := outcome.advice(model):
         first, *others = (f"{rule} {k}" for rule, k in advice.items())
@@ -70,6 +74,15 @@ def model_summary(outcome: Outcome, model: Model, width: int) -> list[Line]:
     lost = model.discarded[0]
     error = f"{lost / model.total_variance:.1%} of the variance (reconstruction error {number_text(lost)})"
     return lines + wrapped("left out", [error], width) + wrapped("solver", [model.solver], width)
+
+
+def _wild_rows(aside: SetAside, width: int) -> list[Line]:
+    names = list(map(str, aside.numbers))
+    if len(aside.names) == len(names):
+        names = [f"{number} ({clipped(name or '', 24)})" for number, name in zip(names, aside.names, strict=True)]
+    start = f"{aside.total:,} set aside: row{'s' * (aside.total > 1)} {names[0]}" if names else "none set aside"
+    shown = names[1:_WILD_SHOWN] + [f"… ({aside.total - _WILD_SHOWN:,} more)"] * (aside.total > _WILD_SHOWN)
+    return wrapped("wild rows", [start, *shown], width, most_lines=_WILD_SHOWN + 1)
 
 
 def _scree(model: Model, width: int) -> list[Line]:
@@ -120,14 +133,19 @@ def applied_summary(outcome: Outcome, model: Model, action: str, width: int) -> 
     return lines + wrapped(action, [kept], width)
 
 
-def outlier_summary(alarms: Alarms, model: Model, width: int) -> list[Line]:
-    outcome, limits, flagged, blamed = alarms
+def outlier_summary(alarms: Alarms, width: int) -> list[Line]:
+    outcome, limits, flagged, blamed, model, persist = alarms
     lines = heading(outcome, len(model.features), width) + reading_lines(outcome, width)
-    source = "calibrated on held-out rows" if limits.kind == "calibrated" else "from theory"
-    bounds = [f"T² {number_text(limits.t2)}", f"Q {number_text(limits.q)}", f"at {100 * limits.confidence:g}%", source]
-    lines += wrapped("limits", bounds, width)
+    if limits.kind == "screening":
+        fit = f"by {counted(model.k, 'component')} of its own rows"
+        lines += wrapped("screened", [fit, f"without {counted(model.set_aside or 0, 'wild row')}"], width)
+    bounds = [
+        f"{name} {number_text(bound)}" for name, bound in zip(("T²", "Q", "Hawkins"), limits.bounds, strict=False)
+    ]
+    lines += wrapped("limits", [*bounds, f"at {100 * limits.confidence:g}%", _LIMITS[limits.kind]], width)
     share = f"{counted(flagged, 'row')} ({alarms.share:.1%})"
-    lines += wrapped("flagged", [share, f"against {100 * (1 - limits.confidence):.3g}% by chance"], width)
+    chance = f"against {100 * (1 - limits.confidence):.3g}% by chance"
+    lines += wrapped("flagged", [share, f"each the last of {persist} in succession" if persist > 1 else chance], width)
     if blamed:
         lines += wrapped("blamed", [f"{name} ({count:,})" for name, count in blamed.items()], width, most_lines=1)
     return lines

@@ -7,6 +7,7 @@ from pcatool.compute.decomposing import Question, fit_model
 from pcatool.compute.merge_state import DIGEST_MODULUS, CountedInput, column_keys, digest_of
 from pcatool.compute.model import Intake, Model
 from pcatool.compute.moments import Moments, moments_of
+from pcatool.compute.monitoring.robust import Screen
 from pcatool.compute.recipe import Recipe, steps_for
 from pcatool.compute.solvers.route import route_for
 from pcatool.io.columns.layout import Layout
@@ -16,7 +17,7 @@ from pcatool.io.stream.inputs import Inputs
 from pcatool.io.stream.source import Source
 from pcatool.records import Column, Log, Reason
 from pcatool.report.outcome import Outcome
-from pcatool.settings import Components, Preparation, Scoring, SolverName
+from pcatool.settings import Components, Preparation, Scoring, SolverName, require
 from pcatool.wording import counted, listed
 from pcatool.workflow.applying import Pass, project
 from pcatool.workflow.counting import RowCounts
@@ -26,6 +27,7 @@ from pcatool.workflow.opening import table_to_learn_from
 from pcatool.workflow.preparing import PreparedRows, feed_for, learned, prepared
 from pcatool.workflow.request import Request
 from pcatool.workflow.sampling import Sampler, require_label
+from pcatool.workflow.screening import Survey, fit_robustly, surveyed, surveyor
 from pcatool.workflow.sinks import Sink
 
 Sampling = Literal["always", "if labelled", "never"]
@@ -40,6 +42,7 @@ class Plan(NamedTuple):
     writes_rows: bool = False
     sampling: Sampling = "never"  # Whether rows are sampled for charts, and their labels weighed.
     color_by: str | None = None
+    robust: bool = False
 
     def samples(self, labelling: Labelling) -> bool:
         return self.sampling == "always" or (self.sampling == "if labelled" and bool(labelling.columns))
@@ -51,9 +54,15 @@ class Fitted(NamedTuple):
     recipe: Recipe  # For the source's blocks, which hold columns that the model's own need not read.
     labelling: Labelling
     outcome: Outcome
+    screen: Screen | None = None  # Tells the rows that a robust fit set aside.
 
 
 def fit(request: Request, plan: Plan, executor: Executor, log: Log) -> Fitted:
+    require(
+        not (plan.robust and plan.mergeable),
+        "--mergeable cannot go with --robust",
+        "which rows are wild depends on all the rows, so parts fitted apart would not add up exactly",
+    )
     with table_to_learn_from(request, plan.preparation, executor, log) as (inputs, layout):
         labelling = Labelling(layout, request.metadata)
         require_label(plan.color_by, labelling.columns)
@@ -75,6 +84,7 @@ def _fit(inputs: Inputs, layout: Layout, labelling: Labelling, plan: Plan, execu
     )
     # A wide table's blocks are used again and again. A tall one's may be wanted only for small variances or limits.
     is_replayed = not route.keeps_scatter or plan.writes_rows or plan.samples(labelling) or any(s.learns for s in steps)
+    is_replayed |= plan.robust
     share = 1 / 32 if not is_replayed else 1 / 8 if route.keeps_scatter or plan.solver == "svd" else 1 / 2
     feed, refuse = feed_for(layout.features, steps), preparation.missing == "error"
     source = Source(
@@ -82,16 +92,18 @@ def _fit(inputs: Inputs, layout: Layout, labelling: Labelling, plan: Plan, execu
     )
     recipe = learned(steps, executor, source)
     keys = column_keys(recipe.features) if plan.mergeable else None
+    survey_of = surveyor(recipe, executor.memory, robust=plan.robust) if plan.thorough or plan.robust else None
 
-    def summarise(block: Block) -> tuple[RowCounts, Moments, Counter[int], Counter[int]]:
+    def summarise(block: Block) -> tuple[RowCounts, Moments, Counter[int], Counter[int], Survey | None]:
         block = prepared(recipe, block)
         rows, sizes, digests = block.rows(), Counter[int](), Counter[int]()
         if keys is not None:
             sizes[block.key.file], digests[block.key.file] = len(rows.values), digest_of(rows, keys)
+        rows = rows.where(slice(0)) if plan.robust else rows  # A later pass sums up those that are kept.
         moments = moments_of(rows, full=route.keeps_scatter, single=route.single_products)
-        return RowCounts.of(block, labelling), moments, sizes, digests
+        return RowCounts.of(block, labelling), moments, sizes, digests, survey_of(block) if survey_of else None
 
-    counts, moments, sizes, digests = executor.fold(source, summarise)
+    counts, moments, sizes, digests, survey = executor.fold(source, summarise)
     outcome = counts.outcome(source, labelling, recipe.features, log, filled=recipe.fills)
     if len(recipe.features) < width:
         outcome = outcome._replace(notes=[*outcome.notes, f"the top {len(recipe.features):,} of {width:,} features"])
@@ -104,13 +116,17 @@ def _fit(inputs: Inputs, layout: Layout, labelling: Labelling, plan: Plan, execu
     files = [CountedInput(inputs.table(at).name, rows, digests[at] % DIGEST_MODULUS) for at, rows in (+sizes).items()]
     intake = _intake(inputs, layout, preparation, minimal := recipe.minimal())
     question = Question(inputs.name, intake, minimal, plan.components, plan.thorough, files)
+    if survey and plan.robust:
+        model, screen, aside = fit_robustly(question, survey, executor, source, recipe, route, log)
+        return Fitted(model, source, recipe, labelling, outcome._replace(rows_used=model.rows, aside=aside), screen)
     model = fit_model(question, PreparedRows(executor, source, recipe), moments, route, log)
+    model = surveyed(model, survey, log) if survey else model
     return Fitted(model, source, recipe, labelling, outcome._replace(rows_used=model.rows))
 
 
 def score(fitted: Fitted, plan: Plan, scoring: Scoring, executor: Executor, sink: Sink, log: Log) -> Outcome:
     """The pass over the fitted rows, if the plan has a use for it."""
-    model, source, recipe, labelling, outcome = fitted
+    model, source, recipe, labelling, outcome, _ = fitted
     sampler = Sampler(model, source, labelling.columns, plan.color_by, model.rows) if plan.samples(labelling) else None
     if not (plan.writes_rows or sampler):
         return outcome

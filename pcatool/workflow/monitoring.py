@@ -1,10 +1,15 @@
-"""The pass that judges each row against a model."""
+"""The pass that judges each row."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
-from pcatool.compute.model import Model
-from pcatool.compute.monitoring.distances import judge
-from pcatool.compute.monitoring.limits import limits_for
+from pcatool.compute.model import Fingerprint, Model
+from pcatool.compute.monitoring.distances import Judge, Verdicts, blamed_names
+from pcatool.compute.monitoring.fingerprint import Fingerprinter
+from pcatool.compute.monitoring.limits import judge_of_fitted
+from pcatool.compute.monitoring.runs import Runs
+from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import Array
 from pcatool.errors import PcaError
 from pcatool.io import arrays
@@ -14,14 +19,27 @@ from pcatool.records import Log
 from pcatool.report.outcome import Alarms
 from pcatool.settings import Monitoring
 from pcatool.wording import counted
+from pcatool.workflow import fitting
 from pcatool.workflow.applying import Pass
 from pcatool.workflow.counting import RowCounts, by_name
 from pcatool.workflow.executor import Executor
+from pcatool.workflow.in_order import InOrder
 from pcatool.workflow.labelling import Labelling
 from pcatool.workflow.opening import source_for_model
 from pcatool.workflow.preparing import prepared
+from pcatool.workflow.recognising import judge_for, unprepared
 from pcatool.workflow.request import Request
+from pcatool.workflow.screening import fingerprint_of
 from pcatool.workflow.sinks import Sink
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Judged(Block):
+    """With verdicts in place of its values."""
+
+    verdicts: Verdicts
+    counts: RowCounts
+    fingerprint: Fingerprint | None
 
 
 def find_outliers(
@@ -35,38 +53,89 @@ def find_outliers(
     only_flagged: bool = False,
 ) -> Alarms:
     with source_for_model(request, model, executor, log, monitoring.missing) as source:
+        judge = judge_for(model, source, executor, monitoring)
+        if judge.model is not model:  # Its estimates of missing cells are not the saved model's.
+            source = unprepared(source, model, executor.memory, log, refuse_missing=monitoring.missing == "error")
         work = Pass(executor, source, Labelling(source.layout, request.metadata), sink, log)
-        return _judge_rows(work, model, monitoring, only_flagged)
+        return _judge_rows(work, judge, monitoring, only_flagged)
 
 
-def _judge_rows(work: Pass, model: Model, monitoring: Monitoring, only_flagged: bool) -> Alarms:
+def screen_table(
+    request: Request,
+    plan: fitting.Plan,
+    monitoring: Monitoring,
+    executor: Executor,
+    sink: Sink,
+    log: Log,
+    *,
+    only_flagged: bool = False,
+) -> Alarms:
+    """Judge a table's rows by a robust fit to themselves."""
+    fitted = fitting.fit(request, plan._replace(robust=True, writes_rows=True), executor, log)
+    judge = judge_of_fitted(fitted.model, fitted.screen, monitoring)
+    work = Pass(executor, fitted.source, fitted.labelling, sink, log)
+    alarms = _judge_rows(work, judge, monitoring, only_flagged, fitted.recipe)
+    return alarms._replace(outcome=alarms.outcome._replace(notes=fitted.outcome.notes))
+
+
+def _judge_rows(
+    work: Pass, judge: Judge, monitoring: Monitoring, only_flagged: bool, own_recipe: Recipe | None = None
+) -> Alarms:
     executor, source, labelling, sink, log = work
-    limits, recipe = limits_for(model, monitoring), model.recipe_for(monitoring.missing)
-    names = labelling.names_beside(["t2", "q", "outlier", "blame"], log)
-    first_names, later_names = (arrays.texts_of([mark + name for name in model.features]) for mark in ("", ";"))
+    model, limits = judge.model, judge.limits
+    recipe, columns = own_recipe or model.recipe_for(monitoring.missing), blamed_names(model.recipe)
+    numbers_rows = only_flagged and not labelling.columns
+    results = [*["row"] * numbers_rows, "t2", "q", "outlier", "blame", *["hawkins"] * (model.quiet is not None)]
+    names = labelling.names_beside(results, log)
+    first_names, later_names = (arrays.texts_of([mark + name for name in columns]) for mark in ("", ";"))
+    # Where the fitted rows could not be recognised beforehand, they still are at the end.
+    fingerprinter = Fingerprinter(recipe) if model.fingerprint and limits.kind != "screening" else None
+    runs = Runs(monitoring.persist) if numbers_rows or monitoring.persist > 1 else None
 
-    def produce(block: Block) -> tuple[Frame, tuple[RowCounts, int, int, Array]]:
+    def judged(block: Block) -> _Judged:
         block = prepared(recipe, block)
-        t2, q, outlier, blamed = judge(model, limits, block.values, block.estimated)
-        counts = (
-            RowCounts.of(block, labelling),
-            int(np.count_nonzero(~np.isnan(t2))),
-            int(np.count_nonzero(outlier)),
-            np.bincount(blamed[outlier, 0] + 1, minlength=len(model.features) + 1)[1:],
+        return _Judged(
+            *(block.key, np.empty(0), block.labels, None, None, block.whence, block.inspection),
+            verdicts=judge.verdicts(block.values, block.estimated),
+            counts=RowCounts.of(block, labelling),
+            fingerprint=fingerprint_of(block, fingerprinter) if fingerprinter else None,
         )
-        labels, statistics = labelling.of(block), np.column_stack([t2, q])
+
+    def produce(block: Block) -> tuple[Frame, tuple[RowCounts, Fingerprint | None, int, int, Array]]:
+        block = block if isinstance(block, _Judged) else judged(block)
+        statistics, outlier, blamed = block.verdicts
+        labels = labelling.of(block)
+        if runs:
+            numbers, outlier = runs.advance(outlier)
+            labels = [arrays.from_numpy(numbers)] if numbers_rows else labels
+        counts = (
+            block.counts,
+            block.fingerprint,
+            int(np.count_nonzero(~np.isnan(statistics[:, 0]))),
+            int(np.count_nonzero(outlier)),
+            np.bincount(blamed[outlier, 0] + 1, minlength=len(columns) + 1)[1:],
+        )
         if only_flagged:
             labels = [arrays.take(label, np.flatnonzero(outlier)) for label in labels]
             statistics, blamed, outlier = statistics[outlier], blamed[outlier], outlier[outlier]
         blame = [arrays.take(later_names if place else first_names, column) for place, column in enumerate(blamed.T)]
-        return Frame(names, [*labels, statistics, arrays.from_numpy(outlier), arrays.joined(blame, "")]), counts
+        parts = [*labels, statistics[:, :2], arrays.from_numpy(outlier), arrays.joined(blame, "")]
+        return Frame(names, [*parts, statistics[:, 2:]] if model.quiet else parts), counts
 
-    counts, judged, flagged, first_blamed = sink.run(executor, source, produce)
+    counts, fingerprint, rows, flagged, first_blamed = sink.run(
+        InOrder(executor, judged) if runs else executor, source, produce
+    )
     outcome = counts.outcome(source, labelling, model.features, log, filled=recipe.fills)
-    if not judged:
+    if not rows:
         lack = "any value" if recipe.fills else "all its cells"
         raise PcaError(f"{outcome.name}: no row has {lack}, so none could be judged", "check the step that wrote it")
-    if unjudged := counts.rows - counts.early - judged:
+    if unjudged := counts.rows - counts.early - rows:
         lack = "no value at all" if recipe.fills else "missing cells"
         log.warn(f"{counted(unjudged, 'row')} had {lack}, and got no statistics")
-    return Alarms(outcome._replace(rows_used=judged), limits, flagged, by_name(first_blamed, model.features))
+    if fingerprint and fingerprint.matches(model.fingerprint) and model.set_aside is None:
+        log.warn(
+            f"{outcome.name} turned out to hold the rows that the model was fitted on, where wild rows can hide "
+            "each other; to screen them, leave out -m"
+        )
+    blamed = by_name(first_blamed, columns)
+    return Alarms(outcome._replace(rows_used=rows), limits, flagged, blamed, model, monitoring.persist)

@@ -1,4 +1,4 @@
-"""T² and Q of reference rows that are held out of the fit."""
+"""The statistics of reference rows that are held out of the fit."""
 
 from functools import reduce
 
@@ -7,6 +7,7 @@ import numpy as np
 from pcatool.compute.model import Calibration, Spread
 from pcatool.compute.moments import Moments, moments_of
 from pcatool.compute.monitoring.distances import distances
+from pcatool.compute.monitoring.quiet import hawkins, quiet_of
 from pcatool.compute.rows import Array, HeldRows, Rows
 from pcatool.compute.solvers.eigen import solve_eigen
 from pcatool.compute.solvers.problem import Problem
@@ -25,7 +26,7 @@ def worth_calibrating(rows: int, width: int, k: int, memory: int) -> bool:
     return rows >= 2 * FOLDS and rows - rows // FOLDS > k + 2 and (quick or short)
 
 
-def calibrate(reference: Rows, like: Standard, k: int, memory: int) -> Calibration | None:
+def calibrate(reference: Rows, like: Standard, k: int, memory: int, *, quiet: bool) -> Calibration | None:
     """Refit without each fifth of the rows in turn, and measure that fifth.
 
     The fifths are contiguous because neighbouring rows of a time series resemble each other.
@@ -33,7 +34,7 @@ def calibrate(reference: Rows, like: Standard, k: int, memory: int) -> Calibrati
     count, width = reference.values.shape
     folds = [reference.where(slice(fold * count // FOLDS, (fold + 1) * count // FOLDS)) for fold in range(FOLDS)]
     parts = [moments_of(fold, full=width <= count) for fold in folds]
-    t2, q = [], []
+    measured = []
     for held_out, fold in enumerate(folds):
         others = [other for other in range(FOLDS) if other != held_out]
         moments = reduce(Moments.merge, (parts[other] for other in others))
@@ -45,10 +46,13 @@ def calibrate(reference: Rows, like: Standard, k: int, memory: int) -> Calibrati
         variances = refit.variances[:k]
         if refit.count < k or variances[-1] <= 1e-13 * variances[0]:
             return None
-        _, fold_t2, fold_q = distances(standard.apply(fold.values), refit.axes[:, :k], variances)
-        t2.append(fold_t2)
-        q.append(fold_q)
-    return Calibration(*(_spread(np.concatenate(values), reference.weights) for values in (t2, q)))
+        residuals, axes = standard.apply(fold.values), refit.axes[:, :k]
+        _, *statistics = distances(residuals, axes, variances)
+        if quiet:
+            covariance = standard.scatter(moments) / moments.divisor
+            statistics.append(hawkins(quiet_of(covariance, standard, axes), residuals)[0])
+        measured.append(statistics)
+    return Calibration(*(_spread(np.concatenate(values), reference.weights) for values in zip(*measured, strict=True)))
 
 
 def _spread(values: Array, weights: Array | None) -> Spread:

@@ -1,10 +1,15 @@
-"""Hotelling's T², the squared residual Q, and the columns to blame for them."""
+"""Each row's statistics, its verdict, and the columns to blame."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from pcatool.compute.model import Model
+from pcatool.compute.monitoring.quiet import hawkins
+from pcatool.compute.monitoring.robust import Screen
+from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import Array, spans
 
 MOST_BLAMED = 3
@@ -17,13 +22,21 @@ class Limits(NamedTuple):
     confidence: float
     t2: float
     q: float
+    hawkins: float | None = None
+
+    @property
+    def bounds(self) -> list[float]:
+        return [bound for bound in (self.t2, self.q, self.hawkins) if bound is not None]
+
+    @property
+    def stated(self) -> dict[str, str | float]:
+        return {name: value for name, value in self._asdict().items() if value is not None}
 
 
 class Verdicts(NamedTuple):
-    t2: Array
-    q: Array
+    statistics: Array  # A column each for T², Q and, if the model has it, Hawkins' statistic.
     outlier: Array
-    blamed: Array  # rows × MOST_BLAMED feature positions, padded with -1
+    blamed: Array  # rows × MOST_BLAMED positions in `blamed_names`, padded with -1
 
 
 def distances(standard: Array, axes: Array, variances: Array) -> tuple[Array, Array, Array]:
@@ -36,27 +49,67 @@ def distances(standard: Array, axes: Array, variances: Array) -> tuple[Array, Ar
     return scores, np.square(scores) @ (1 / variances), np.einsum("ij,ij->i", standard, standard)
 
 
-def judge(model: Model, limits: Limits, values: Array, estimated: Array | None) -> Verdicts:
-    """Verdicts on prepared rows. Estimates are never blamed. A row with gaps, or only estimates, gets no verdict."""
-    axes, variances = model.basis.axes, model.basis.variances
-    # Reconstruction-based contributions to T²/limit + Q/limit (Alcala and Qin, 2009): how far
-    # correcting one column alone could lower it.
-    balance = limits.q / (limits.t2 * variances) if model.k < len(axes) else 1 / variances
-    leverage = np.maximum(1 - (axes**2).sum(axis=1), 0) + axes**2 @ balance
+def origins_of(recipe: Recipe) -> tuple[str, ...]:
+    """The column that is blamed for each feature."""
+    return recipe.features
 
-    def verdicts(band: slice) -> Verdicts:
-        residuals = model.standard.apply(values[band])
-        scores, t2, q = distances(residuals, axes, variances)
-        residuals += (scores * balance) @ axes.T
+
+def blamed_names(recipe: Recipe) -> list[str]:
+    return list(dict.fromkeys(origins_of(recipe)))
+
+
+@dataclass(frozen=True)
+class Judge:
+    model: Model
+    limits: Limits
+    screen: Screen | None = None  # Where the rows are the model's own. Those that it set aside are outliers too.
+
+    @cached_property
+    def _balance(self) -> tuple[Array, float, Array]:
+        """The weights of the scores and of Hawkins' statistic beside Q, and each column's leverage on the sum."""
+        model, limits = self.model, self.limits
+        axes, variances = model.basis.axes, model.basis.variances
+        of_scores = limits.q / (limits.t2 * variances) if model.k < len(axes) else 1 / variances
+        leverage = np.maximum(1 - (axes**2).sum(axis=1), 0) + axes**2 @ of_scores
+        of_quiet = limits.q / limits.hawkins if limits.hawkins else 0.0
+        return of_scores, of_quiet, leverage + (of_quiet * model.quiet.precision.diagonal() if model.quiet else 0)
+
+    @cached_property
+    def _groups(self) -> tuple[Array, Array] | None:
+        """The features in the order of their columns, and where each column's begin; None if each has one."""
+        position = {name: at for at, name in enumerate(blamed_names(self.model.recipe))}
+        columns = np.array([position[name] for name in origins_of(self.model.recipe)])
+        order = np.argsort(columns, kind="stable")
+        return None if len(position) == len(order) else (order, np.searchsorted(columns[order], range(len(position))))
+
+    def verdicts(self, values: Array, estimated: Array | None) -> Verdicts:
+        """On prepared rows. Estimates are never blamed. A row with gaps, or only estimates, gets no verdict."""
+        bands = list(spans(len(values), max(_CELLS_IN_CACHE // values.shape[1], 16))) or [slice(0)]
+        parts = (self._verdicts(values[band], None if estimated is None else estimated[band]) for band in bands)
+        return Verdicts(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _verdicts(self, values: Array, estimated: Array | None) -> Verdicts:
+        model, axes, (of_scores, of_quiet, leverage) = self.model, self.model.basis.axes, self._balance
+        residuals = model.standard.apply(values)
+        scores, *columns = distances(residuals, axes, model.basis.variances)
+        # Reconstruction-based contributions (Alcala and Qin, 2009): how far correcting one column
+        # alone could lower the sum of the statistics, each over its limit.
+        if model.quiet:
+            statistic, pull = hawkins(model.quiet, residuals, estimated)
+            columns.append(statistic)
+            residuals += np.multiply(pull, of_quiet, out=pull)
+        residuals += (scores * of_scores) @ axes.T
         blame = np.square(residuals, out=residuals)
         blame /= leverage
+        statistics = np.column_stack(columns)
+        wild = self.screen.rejects(values) if self.screen else np.zeros(len(values), bool)
         if estimated is not None:
-            blame[estimated[band]], unjudged = 0, estimated[band].all(axis=1)
-            t2[unjudged] = q[unjudged] = np.nan
-        return Verdicts(t2, q, (t2 > limits.t2) | (q > limits.q), _largest(blame))
-
-    bands = list(spans(len(values), max(_CELLS_IN_CACHE // values.shape[1], 16))) or [slice(0)]
-    return Verdicts(*map(np.concatenate, zip(*map(verdicts, bands), strict=True)))
+            blame[estimated], statistics[estimated.all(axis=1)] = 0, np.nan
+            wild &= ~estimated.any(axis=1)  # The screen cannot allow for a rough estimate.
+        if self._groups:
+            order, starts = self._groups
+            blame = np.add.reduceat(blame[:, order], starts, axis=1)
+        return Verdicts(statistics, wild | (statistics > self.limits.bounds).any(axis=1), _largest(blame))
 
 
 def _largest(blame: Array) -> Array:

@@ -1,0 +1,27 @@
+"""Recognising the table that a model was fitted on."""
+
+import numpy as np
+
+from pcatool.compute.merge_state import column_keys, scrambled
+from pcatool.compute.model import Fingerprint
+from pcatool.compute.recipe import Recipe
+from pcatool.compute.rows import Array
+
+
+class Fingerprinter:
+    """Far cheaper than the digest that merging uses, since every saved fit pays for it."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self._keys = column_keys(recipe.features) | np.uint64(1)
+        # The last digit of a row's size depends on the order in which its cells were added.
+        self._precision = np.float32 if any(step.sizes_rows for step in recipe.steps) else np.float64
+
+    @np.errstate(all="ignore")
+    def of(self, values: Array, gaps: Array | None) -> Fingerprint:
+        """Of a row with gaps only their places count, so the policy for missing cells does not matter."""
+        whole = np.ones(len(values), bool) if gaps is None else np.asarray(~gaps.any(axis=1))
+        if gaps is not None:
+            values = np.where(whole[:, None], values, gaps)
+        bits = values.astype(self._precision, copy=False).astype(np.float64, copy=False).view(np.uint64)
+        hashes = scrambled(np.einsum("ij,j->i", bits, self._keys))
+        return Fingerprint(len(values), int(hashes.sum(dtype=np.uint64)), int(hashes[whole][:1].sum()))

@@ -1,0 +1,71 @@
+"""What a table is judged by. A model's own rows are screened, since wild ones among them would hide in it."""
+
+from dataclasses import replace
+from functools import reduce
+from itertools import islice
+from math import isfinite
+
+from pcatool.compute.decomposing import Question
+from pcatool.compute.model import Fingerprint, Model
+from pcatool.compute.monitoring.distances import Judge
+from pcatool.compute.monitoring.fingerprint import Fingerprinter
+from pcatool.compute.monitoring.limits import judge_of_fitted, limits_for
+from pcatool.compute.solvers.route import route_for
+from pcatool.io.stream.inputs import Inputs
+from pcatool.io.stream.source import Feed, Source
+from pcatool.records import Log
+from pcatool.settings import Components, Monitoring
+from pcatool.workflow.executor import Executor
+from pcatool.workflow.preparing import prepared
+from pcatool.workflow.screening import fingerprint_of, fit_robustly, surveyor
+
+_CELLS_WORTH_A_PASS = 1 << 18
+
+
+def judge_for(model: Model, source: Source, executor: Executor, monitoring: Monitoring) -> Judge:
+    """What `outliers` judges these rows by. `source` has the model's columns, and is left unread."""
+    if _may_be_fitted(model, source, executor.memory):
+        layout, recipe = source.layout, model.recipe
+        if model.intake.weights in source.inputs.first.names and model.intake.weights not in layout.features:
+            layout = replace(layout, weights=model.intake.weights)
+        own = Source(source.inputs, layout, executor.memory, Log(), Feed(None, recipe.past_rows), keep_share=1 / 8)
+        survey_of = surveyor(recipe, executor.memory, robust=True)
+        survey = executor.fold(own, lambda block: survey_of(prepared(recipe, block)))
+        if survey.fingerprint.matches(model.fingerprint):
+            standard, width = model.standard, len(model.features)
+            components = Components(model.k, scale=standard.scaled, center=standard.centered)
+            question = Question(source.inputs.name, model.intake, recipe, components, settles_for_rank=True)
+            route = route_for(
+                "auto", width, survey.usable, executor.memory, mergeable=False, rows_are_remote=executor.is_remote
+            )
+            refit, screen, aside = fit_robustly(question, survey, executor, own, recipe, route, Log())
+            return judge_of_fitted(refit if aside.total or model.set_aside else model, screen, monitoring)
+    return Judge(model, limits_for(model, monitoring))
+
+
+def unprepared(source: Source, model: Model, memory: int, log: Log, *, refuse_missing: bool = False) -> Source:
+    """The same rows before any of the model's steps."""
+    feed = Feed(None, model.recipe.past_rows)
+    return Source(source.inputs, source.layout, memory, log, feed, refuse_missing=refuse_missing)
+
+
+def _may_be_fitted(model: Model, source: Source, memory: int) -> bool:
+    """A small table is compared whole. A large one is worth a pass only if it starts as the fitted one did."""
+    inputs, known = source.inputs, model.fingerprint
+    if known is None or not _can_read_ahead(inputs):
+        return False
+    is_small = inputs.expected_rows * len(model.recipe.inputs) <= _CELLS_WORTH_A_PASS
+    if is_small and len(inputs) == 1 and not known.rows / 4 <= inputs.expected_rows <= 4 * known.rows:
+        return False
+    ahead, fingerprinter = unprepared(source, model, memory, Log()), Fingerprinter(model.recipe)
+    tasks = ahead.feed.tasks(task for reader in ahead.readers() for task in reader.tasks(inspect=False))
+    blocks = (prepared(model.recipe, task.load()) for task in islice(tasks, None if is_small else 1))
+    seen = reduce(Fingerprint.merge, (fingerprint_of(block, fingerprinter) for block in blocks), Fingerprint(0, 0, 0))
+    return seen.matches(known) if is_small else seen.first in (known.first, 0)
+
+
+def _can_read_ahead(inputs: Inputs) -> bool:
+    """A pipe must be answered as it comes, unless all of it is here already."""
+    table = inputs.first
+    is_here = table.origin is None or table.origin.repeatable or (table.is_text and isfinite(table.expected_rows))
+    return inputs.repeatable or (len(inputs) == 1 and is_here)

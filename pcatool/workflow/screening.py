@@ -1,0 +1,145 @@
+"""Robust fits: a screen is learned from a sample, and one more pass sums up the rows that it keeps."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from pcatool.compute.choosing import DEFAULT_K
+from pcatool.compute.decomposing import Question, fit_model
+from pcatool.compute.model import Fingerprint, Model
+from pcatool.compute.moments import Moments, moments_of
+from pcatool.compute.monitoring.fingerprint import Fingerprinter
+from pcatool.compute.monitoring.robust import Screen, sample_size, screen_for
+from pcatool.compute.recipe import Recipe
+from pcatool.compute.rows import Array, Rows, merged
+from pcatool.compute.solvers.route import Route
+from pcatool.errors import Cure
+from pcatool.io import arrays
+from pcatool.io.stream.blocks import Block
+from pcatool.io.stream.source import Source
+from pcatool.records import Log
+from pcatool.report.outcome import MOST_NAMED, SetAside
+from pcatool.settings import Components
+from pcatool.wording import counted
+from pcatool.workflow.executor import Executor
+from pcatool.workflow.preparing import prepared
+
+T = TypeVar("T")
+
+
+class Survey(NamedTuple):
+    """What a first pass learns for screening. The sample is the rows with the smallest lots, so it merges."""
+
+    fingerprint: Fingerprint
+    usable: int
+    size: int
+    lots: Array
+    values: Array
+
+    def merge(self, other: "Survey") -> "Survey":
+        drawn = other.lots < (self.lots.max() if 0 < self.size <= len(self.lots) else 1)
+        lots, values = self.lots, self.values
+        if drawn.any():
+            lots, values = np.append(lots, other.lots[drawn]), np.concatenate([values, other.values[drawn]])
+        both = Survey(self.fingerprint.merge(other.fingerprint), self.usable + other.usable, self.size, lots, values)
+        return both.thinned() if len(lots) > 1.5 * self.size else both
+
+    def thinned(self) -> "Survey":
+        kept = _smallest(self.lots, self.size)
+        return self._replace(lots=self.lots[kept], values=self.values[kept])
+
+    def screen(self, components: Components) -> Screen | None:
+        # The rules for k need a model. The screen's third distance watches whichever axes they would add.
+        k = components.count or DEFAULT_K
+        return screen_for(self.thinned().values, self.usable, k, scaled=bool(components.scale))
+
+
+def _smallest(lots: Array, count: int) -> Array:
+    return np.arange(len(lots)) if len(lots) <= count else np.sort(np.argpartition(lots, count)[:count])
+
+
+def fingerprint_of(block: Block, fingerprinter: Fingerprinter) -> Fingerprint:
+    gaps = block.estimated
+    if block.complete is not None:
+        gaps = np.isnan(block.values) if gaps is None else np.isnan(block.values) | gaps
+    return fingerprinter.of(block.values, gaps)
+
+
+def surveyor(recipe: Recipe, memory: int, *, robust: bool) -> Callable[[Block], Survey]:
+    """For prepared blocks. A plain fit only looks for gross rows, which a small sample shows."""
+    fingerprinter, size = Fingerprinter(recipe), sample_size(len(recipe.features), memory, quick=not robust)
+
+    def survey(block: Block) -> Survey:
+        usable = np.arange(len(block.values)) if block.counted is None else np.flatnonzero(block.counted)
+        lots = block.lots()
+        drawn = usable[_smallest(lots[usable], size)]
+        return Survey(fingerprint_of(block, fingerprinter), len(usable), size, lots[drawn], block.values[drawn])
+
+    return survey
+
+
+def _screened(recipe: Recipe, screen: Screen | None, block: Block) -> tuple[Rows, Array]:
+    """The rows that are kept, and the positions of those set aside."""
+    block = prepared(recipe, block)
+    wild = screen.rejects(block.values) if screen else np.zeros(len(block.values), bool)
+    if block.counted is not None:
+        wild &= block.counted
+    return block.rows(among=~wild if wild.any() else None), np.flatnonzero(wild)
+
+
+class KeptRows:
+    """Passes over the rows that a screen keeps."""
+
+    def __init__(self, executor: Executor, source: Source, recipe: Recipe, screen: Screen | None) -> None:
+        self._executor, self._source, self._screened = executor, source, partial(_screened, recipe, screen)
+
+    def fold(self, summarise: Callable[[Rows], T], merge: Callable[[T, T], T] = merged) -> T:
+        screened = self._screened  # Workers must not be sent `self`.
+        return self._executor.fold(self._source, lambda block: summarise(screened(block)[0]), merge)
+
+    def blocks(self) -> Iterator[Rows]:
+        return (self._screened(block)[0] for block in self._executor.blocks(self._source))
+
+    def summed(self, route: Route) -> tuple[Moments, SetAside]:
+        screened = self._screened
+
+        def summarise(block: Block) -> tuple[Moments, SetAside]:
+            rows, wild = screened(block)
+            first, naming = wild[:MOST_NAMED], block.whence.names
+            names = [] if naming is None else arrays.as_texts(arrays.take(naming, first)).to_pylist()
+            aside = SetAside(len(block.values), len(wild), (first + 1).tolist(), names)
+            return moments_of(rows, full=route.keeps_scatter, single=route.single_products), aside
+
+        return self._executor.fold(self._source, summarise)
+
+
+class RobustFit(NamedTuple):
+    model: Model
+    screen: Screen | None
+    aside: SetAside
+
+
+def fit_robustly(
+    question: Question, survey: Survey, executor: Executor, source: Source, recipe: Recipe, route: Route, log: Log
+) -> RobustFit:
+    screen = survey.screen(question.components)
+    kept = KeptRows(executor, source, recipe, screen)
+    moments, aside = kept.summed(route)
+    model = fit_model(question, kept, moments, route, log)
+    return RobustFit(replace(model, fingerprint=survey.fingerprint, set_aside=aside.total), screen, aside)
+
+
+def surveyed(model: Model, survey: Survey, log: Log) -> Model:
+    """A plain model that knows its own rows again."""
+    screen = survey.screen(Components(model.k, scale=model.standard.scaled))
+    if screen and screen.gross:
+        sampled = min(survey.size, survey.usable)
+        among = f"{'a sample of ' * (sampled < survey.usable)}{sampled:,}"
+        log.warn(
+            f"the model's outlier limits are widened by {counted(screen.gross, 'wild row')} among {among}",
+            Cure("to set such rows aside", robust=True),
+        )
+    return replace(model, fingerprint=survey.fingerprint)
