@@ -32,8 +32,9 @@ def process(random, rows, columns, rank=3, memory=0.0):
 def screened(values, *options):
     """The verdicts of `pcatool outliers` with no model."""
     with tempfile.TemporaryDirectory() as folder:
-        np.save(table := f"{folder}/table.npy", values)
-        assert execute(["outliers", table, "-q", "-o", result := f"{folder}/result.csv", *options]) == 0
+        table, result = f"{folder}/table.npy", f"{folder}/result.csv"
+        np.save(table, values)
+        execute(["outliers", table, "-q", "-o", result, *options])
         return pd.read_csv(result).outlier.to_numpy()
 
 
@@ -57,9 +58,8 @@ def rrcov_tables():
 def clean_rows():
     for (rows, columns), rank in product(product((8, 20, 100, 1000), (4, 20, 500)), (0, 3)):
         tables = (process(random, rows, columns, rank) for random in seeded(max(1600 // rows, 5), rows, columns))
-        print(
-            f"clean, {rows} x {columns}, {rank} factors: {np.mean([screened(table, '--scale') for table in tables]):.1%}"
-        )
+        share = np.mean([screened(table, "--scale") for table in tables])
+        print(f"clean, {rows} x {columns}, {rank} factors: {share:.1%}")
 
 
 def one_wild_row():

@@ -29,6 +29,7 @@ class _Gauge(NamedTuple):
     center: Array
     axes: Array
     variances: Array  # Along the first k of those.
+    next_variance: float
     whitener: Array | None
 
     def distances(self, values: Array) -> Array:
@@ -38,6 +39,17 @@ class _Gauge(NamedTuple):
         q = (1 - 1e-12) * _squares(centred) - scores[:, :k] @ np.ones(k)  # Any less would be rounding.
         quiet = q - scores[:, k:].sum(axis=1) if self.whitener is None else _squares(centred @ self.whitener)
         return np.column_stack([scores[:, :k] @ (1 / self.variances), q, quiet]).clip(0)
+
+    def cutoffs(self, ordinary: Array, risk: float) -> Array:
+        """What a further row passes with this risk. Cube roots of such distances are close to normal."""
+        roots, mean, freedom, z = np.cbrt(ordinary), ordinary.mean(axis=0), len(ordinary) - 1, _normal_point(risk)
+        t = z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)  # Student's point.
+        t *= 1 + (3.5 / freedom) ** 2  # The tamest of a few rows are much tamer than the rest; set by simulation.
+        cutoffs = (roots.mean(axis=0) + t * roots.std(axis=0, ddof=1) * np.sqrt(1 + 1 / len(roots))) ** 3
+        # One strong direction among the discarded ones gives Q a longer tail than that.
+        skewed = mean + np.array([0, self.next_variance, 0]) * _normal_point(risk / 2) ** 2
+        rounding = 1e-12 * self.variances.sum() * np.array([0, 1, self.whitener is None])
+        return np.asarray(np.max([cutoffs, skewed, _LEAST_EXCESS * mean], axis=0) + rounding)
 
 
 class Screen(NamedTuple):
@@ -54,7 +66,7 @@ class Screen(NamedTuple):
         return np.asarray((distances > self.cutoffs).any(axis=1))
 
     def no_riskier_than(self, risk: float) -> "Screen":
-        return self._replace(cutoffs=np.maximum(self.cutoffs, _cutoffs(self.ordinary, risk).max(axis=0)))
+        return self._replace(cutoffs=np.maximum(self.cutoffs, self.gauge.cutoffs(self.ordinary, risk).max(axis=0)))
 
 
 def sample_size(width: int, memory: int, *, quick: bool) -> int:
@@ -87,17 +99,17 @@ def screen_for(sample: Array, rows: int, k: int, *, scaled: bool) -> Screen | No
     k = min(k, max(int(kept.sum()) // 3, 1))
 
     kept, distances = _bulk(values, kept, k, ridge)
-    center, axes, variances, whitener = gauge = _gauge(values[kept], k, ridge)
+    gauge = _gauge(values[kept], k, ridge)
     # In a wide table, the rows that made the axes lie further along them than other rows do.
     ordinary = np.stack([distances[kept], gauge.distances(values[kept])], axis=1)
-    usual, strict = (_cutoffs(ordinary, risk).max(axis=0) for risk in (_ROW_RISK, min(_TABLE_RISK / rows, _ROW_RISK)))
+    usual = gauge.cutoffs(ordinary, _ROW_RISK).max(axis=0)
+    strict = np.maximum(usual, gauge.cutoffs(ordinary, _TABLE_RISK / rows).max(axis=0))
     cutoffs = usual if (distances > strict).any() else strict
     is_gross = (distances > _GROSS * strict).any(axis=1)
     doubles = (distances[is_gross].sum(axis=0) > distances[~is_gross].sum(axis=0)).any()
     if span is not None:
-        center, axes = span @ center, span @ axes
-    gauge = _Gauge(center + middle / scale, axes, variances, whitener)
-    cutoffs[1:] += 1e-12 * (variances.sum() * np.array([1, whitener is None]))
+        gauge = gauge._replace(center=span @ gauge.center, axes=span @ gauge.axes)
+    gauge = gauge._replace(center=gauge.center + middle / scale)
     return Screen(gauge, scale if scaled else None, ordinary, cutoffs, int(is_gross.sum() * doubles))
 
 
@@ -111,7 +123,8 @@ def _bulk(values: Array, kept: Array, k: int, ridge: Array | None) -> tuple[Arra
         kept = excess <= _quantile(excess, _CORE_SHARE)
         distances = _held_out(values, kept, k, ridge)
     for _ in range(_GROWING_ROUNDS):
-        within = np.asarray((distances <= _cutoffs(distances[kept], _ROW_RISK)).all(axis=1))
+        cutoffs = _gauge(values[kept], k, ridge).cutoffs(distances[kept], _ROW_RISK)
+        within = np.asarray((distances <= cutoffs).all(axis=1))
         if (within == kept).all() or 2 * within.sum() <= len(values):
             break
         kept, distances = within, _held_out(values, within, k, ridge)
@@ -162,12 +175,13 @@ def _gauge(values: Array, k: int, ridge: Array | None) -> _Gauge:
     center, variances, axes, covariance = _principal(values)
     rank = int((variances > 1e-13 * variances[0]).sum())
     k = min(k, rank)
+    following = float(variances[k : k + 1].sum())
     if ridge is None:
-        return _Gauge(center, axes[:, : max(k, min(_MOST_AXES, rank // 8))], variances[:k], None)
+        return _Gauge(center, axes[:, : max(k, min(_MOST_AXES, rank // 8))], variances[:k], following, None)
     deviations = np.sqrt(covariance.diagonal() + ridge)
     sizes, turn = eigenpairs((covariance + np.diag(ridge)) / np.outer(deviations, deviations))
     whitener = turn / np.sqrt(np.maximum(sizes, 1e-15)) / deviations[:, None]
-    return _Gauge(center, axes[:, :k], variances[:k], whitener)
+    return _Gauge(center, axes[:, :k], variances[:k], following, whitener)
 
 
 def _held_out(values: Array, kept: Array, k: int, ridge: Array | None) -> Array:
@@ -179,12 +193,7 @@ def _held_out(values: Array, kept: Array, k: int, ridge: Array | None) -> Array:
     return distances
 
 
-def _cutoffs(ordinary: Array, risk: float) -> Array:
-    """What a further row passes with this risk. Cube roots of such distances are close to normal."""
-    roots, freedom = np.cbrt(ordinary), len(ordinary) - 1
+def _normal_point(risk: float) -> float:
+    """What a standard normal passes with this risk, by Hastings' approximation."""
     tail = np.sqrt(-2 * np.log(risk))
-    z = tail - (2.30753 + 0.27061 * tail) / (1 + 0.99229 * tail + 0.04481 * tail**2)  # Hastings' normal quantile.
-    t = z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)  # Student's, from it.
-    t *= 1 + (4 / freedom) ** 2  # The tamest of a few rows are much tamer than the rest; set by simulation.
-    cutoffs = (roots.mean(axis=0) + t * roots.std(axis=0, ddof=1) * np.sqrt(1 + 1 / len(roots))) ** 3
-    return np.asarray(np.maximum(cutoffs, _LEAST_EXCESS * ordinary.mean(axis=0)))
+    return float(tail - (2.30753 + 0.27061 * tail) / (1 + 0.99229 * tail + 0.04481 * tail**2))
