@@ -51,10 +51,10 @@ class Survey(NamedTuple):
         kept = _smallest(self.lots, self.size)
         return self._replace(lots=self.lots[kept], values=self.values[kept])
 
-    def screen(self, components: Components) -> Screen | None:
+    def screen(self, components: Components, *, quick: bool = False) -> Screen | None:
         # The rules for k need a model. The screen's third distance watches whichever axes they would add.
         k = components.count or DEFAULT_K
-        return screen_for(self.thinned().values, self.usable, k, scaled=bool(components.scale))
+        return screen_for(self.thinned().values, self.usable, k, scaled=bool(components.scale), quick=quick)
 
 
 def _smallest(lots: Array, count: int) -> Array:
@@ -134,7 +134,7 @@ def fit_robustly(
 
 def surveyed(model: Model, survey: Survey, log: Log) -> Model:
     """A plain model that knows its own rows again."""
-    screen = survey.screen(Components(model.k, scale=model.standard.scaled))
+    screen = survey.screen(Components(model.k, scale=model.standard.scaled), quick=True)
     if screen and screen.gross:
         sampled = min(survey.size, survey.usable)
         among = f"{'a sample of ' * (sampled < survey.usable)}{sampled:,}"

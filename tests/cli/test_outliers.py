@@ -18,7 +18,7 @@ def model(pca):
 def test_statistics(pca, model):
     table = pca("outliers", save("t.csv", REFERENCE, name=[f"n{row}" for row in range(500)]), "-m", model).table
     truth = full_svd(REFERENCE)
-    assert list(table) == ["name", "t2", "q", "outlier", "blame"] and table.outlier.dtype == bool
+    assert list(table) == ["name", "t2", "q", "outlier", "blame", "hawkins"] and table.outlier.dtype == bool
     close(table.t2, (truth.scores[:, :3] ** 2 / truth.variances[:3]).sum(axis=1))
     close(table.q, (truth.scores[:, 3:] ** 2).sum(axis=1))
 
@@ -89,10 +89,12 @@ def test_textbook_limits(pca, model):
     variances = np.array([1] + [0.05] * 100)
     q = np.random.default_rng(0).normal(size=(50_000, 101)) ** 2 @ variances
     assert 0.007 < np.mean(q > q_limit(tuple((variances**power).sum() for power in (1, 2, 3)), 0.99)) < 0.013
-    limits = pca.json("outliers", "reference.csv", "-m", model, "--limits", "theory", "--confidence", 0.9)["limits"]
+    limits = pca.json("outliers", save("later.csv", LATER), "-m", model, "--limits", "theory", "--confidence", 0.9)[
+        "limits"
+    ]
     assert limits["kind"] == "theory"
-    close(limits["t2"], t2_limit(500, 3, 0.9**0.5))
-    assert "calibrated" in pca("outliers", "reference.csv", "-m", model).err
+    close(limits["t2"], t2_limit(500, 3, 0.9 ** (1 / 3)))
+    assert "calibrated" in pca("outliers", "later.csv", "-m", model).err
 
 
 def test_the_iterative_solver_gives_the_same_limits(pca):

@@ -20,7 +20,8 @@ _SHRINKING_ROUNDS, _GROWING_ROUNDS = 3, 5
 _ROW_RISK = 1e-3  # That one statistic sets an ordinary row aside, in a table that has wild ones.
 _TABLE_RISK = 0.01  # That one statistic finds a wild row in a table that has none.
 _LEAST_EXCESS = 1.25  # Over thousands of columns, rows differ so little that any quirk would be significant.
-_GROSS = 3
+_GROSS = 3  # Times the cutoff.
+_TAME = 7  # An outlyingness that every gross row passes, and hardly any normal one.
 
 
 class _Gauge(NamedTuple):
@@ -57,7 +58,7 @@ class Screen(NamedTuple):
     scale: Array | None
     ordinary: Array  # The distances of the sample's kept rows, held out and then as fitted.
     cutoffs: Array
-    gross: int  # The sample's rows that are far beyond the cutoffs, if they at least double a variance.
+    gross: int  # How many of the sample's rows would distort a plain fit.
 
     @np.errstate(over="ignore", invalid="ignore")
     def rejects(self, values: Array) -> Array:
@@ -76,20 +77,23 @@ def sample_size(width: int, memory: int, *, quick: bool) -> int:
 
 
 @np.errstate(all="ignore")
-def screen_for(sample: Array, rows: int, k: int, *, scaled: bool) -> Screen | None:
-    """From a sample of a table's `rows`. None if there is no bulk to find."""
+def screen_for(sample: Array, rows: int, k: int, *, scaled: bool, quick: bool = False) -> Screen | None:
+    """From a sample of a table's `rows`. None if it has no bulk or, if `quick`, plainly no gross row."""
     count, width = sample.shape
     if count < _FEWEST_ROWS:
         return None
     middle = _quantile(sample, 0.5).astype(np.float64)
     values = sample - middle
+    values[:, indicators := _indicators(sample)] = 0
     spread, plain = _quantile(np.abs(values), _CORE_SHARE) / 1.15, values.std(axis=0)
-    # A column that is mostly one value, such as an indicator, has only its plain deviation to go by.
+    # A column that is mostly one value, such as a rare count, has only its plain deviation to go by.
     is_tied, spread = spread == 0, np.where(spread > 0, spread, np.where(plain > 0, plain, 1.0))
     scale = spread if scaled else np.ones(width)
     is_tall = count >= _ROWS_PER_COLUMN * width and width <= WIDEST
     ridge = np.where(is_tied, 1.0, RIDGE) * (spread / scale) ** 2 if is_tall else None
     outlyingness = _outlyingness(_in_span(values / spread)[0], is_tall)
+    if quick and outlyingness.max() < _TAME:
+        return None
     kept = outlyingness <= _quantile(outlyingness, _CORE_SHARE)
     values, span = _in_span(values / scale)
     variances = _principal(values[kept])[1]
@@ -105,12 +109,28 @@ def screen_for(sample: Array, rows: int, k: int, *, scaled: bool) -> Screen | No
     usual = gauge.cutoffs(ordinary, _ROW_RISK).max(axis=0)
     strict = np.maximum(usual, gauge.cutoffs(ordinary, _TABLE_RISK / rows).max(axis=0))
     cutoffs = usual if (distances > strict).any() else strict
-    is_gross = (distances > _GROSS * strict).any(axis=1)
-    doubles = (distances[is_gross].sum(axis=0) > distances[~is_gross].sum(axis=0)).any()
     if span is not None:
         gauge = gauge._replace(center=span @ gauge.center, axes=span @ gauge.axes)
-    gauge = gauge._replace(center=gauge.center + middle / scale)
-    return Screen(gauge, scale if scaled else None, ordinary, cutoffs, int(is_gross.sum() * doubles))
+    divisors = np.where(indicators, np.inf, scale)
+    gauge = gauge._replace(center=gauge.center + middle / divisors)
+    screen = Screen(
+        gauge, None if (divisors == 1).all() else divisors, ordinary, cutoffs, _gross_rows(distances, usual, strict)
+    )
+    left = sample[~screen.rejects(sample)]
+    return screen if 2 * len(left) > count and (left != left[0]).any() else None
+
+
+def _gross_rows(distances: Array, usual: Array, strict: Array) -> int:
+    """How many rows stand well apart, if they at least double a variance. A long tail does not stand apart."""
+    beyond, far, gross = (np.asarray((distances > cutoffs).any(axis=1)) for cutoffs in (usual, strict, _GROSS * strict))
+    wild = beyond if far.sum() > max(0.75 * beyond.sum(), len(far) / 20) else gross
+    return int(wild.sum()) if (distances[wild].sum(axis=0) > distances[~wild].sum(axis=0)).any() else 0
+
+
+def _indicators(sample: Array) -> Array:
+    """Columns of two values, neither of them rare. The rows with the less common one are not wild for that."""
+    lows, highs = ((sample == end).sum(axis=0) for end in (sample.min(axis=0), sample.max(axis=0)))
+    return np.asarray((lows + highs == len(sample)) & (np.minimum(lows, highs) >= max(len(sample) / 50, 3)))
 
 
 def _bulk(values: Array, kept: Array, k: int, ridge: Array | None) -> tuple[Array, Array]:

@@ -1,0 +1,186 @@
+"""Robust fits, and tables that are judged by their own rows."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import pcatool
+from tests.support import close, components, full_svd, planted, save
+
+WILD = list(range(14))
+
+
+def masked(rows=75, columns=3, wild=14, seed=0):
+    """Like the table of Hawkins, Bradu and Kass: a far group that owns the first component."""
+    values = np.random.default_rng(seed).normal(size=(rows, columns))
+    values[:wild] += np.linspace(9, 30, columns)
+    return values
+
+
+def flagged(result):
+    return np.flatnonzero(result.table.outlier).tolist()
+
+
+def test_a_group_cannot_hide_itself(pca):
+    name = save("t.csv", masked())
+    result = pca("outliers", name, "--only-flagged")
+    assert result.table.row.tolist()[:14] == [row + 1 for row in WILD] and len(result.table) <= 15
+    assert "without 14 wild rows" in result.err
+    assert pca("outliers", name).out == pca("outliers", stdin=Path(name).read_bytes()).out
+
+
+def test_spectra_with_a_band_of_their_own(pca):
+    values = planted(39, 226, noise=0.05)
+    values[33:, 150:] += np.linspace(20, 40, 6)[:, None]
+    assert flagged(pca("outliers", save("t.csv", values))) == list(range(33, 39))
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(8, 5), (8, 300), (20, 5), (20, 300)])
+def test_one_wild_row_among_few(pca, rows, columns):
+    for seed in range(3):
+        values = planted(rows, columns, seed=seed)
+        values[4] += 8 * values.std(axis=0) * np.random.default_rng(seed).choice([-1, 1], columns)
+        assert 4 in flagged(pca("outliers", save("t.parquet", values), "--scale"))
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(200, 6), (100, 150), (6000, 12)])
+def test_a_shifted_fifth(pca, rows, columns):
+    for seed in range(3):
+        values, direction = planted(rows, columns, seed=seed), np.random.default_rng(seed + 9).normal(size=columns)
+        values[::5] += 8 * (values @ direction).std() * direction / (direction @ direction)
+        outlier = pca("outliers", save("t.parquet", values)).table.outlier
+        assert outlier[::5].mean() > 0.99 and outlier[outlier.index % 5 > 0].mean() < 0.05
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(20, 5), (20, 200), (100, 120), (1000, 10)])
+def test_clean_rows_pass(pca, rows, columns):
+    tables = (planted(rows, columns, seed=seed) for seed in range(max(600 // rows, 2)))
+    assert np.mean([pca.json("outliers", save("t.parquet", values))["flagged_share"] for values in tables]) < 0.02
+
+
+def test_fitted_rows_take_the_beta_limit(pca):
+    name = save("t.csv", np.random.default_rng(0).normal(size=(20, 3)))
+    limits = pca.json("outliers", name, "-k", 3)["limits"]
+    close(limits["t2"], 19**2 / 20 * stats.beta.ppf(0.99, 1.5, 8))
+    assert limits["kind"] == "screening" and round(limits["t2"], 3) == 8.990
+
+
+def test_confidence_holds_for_rows_set_aside_too(pca):
+    values = np.random.default_rng(0).normal(size=(300, 2))
+    values[:2] = [[6, 0], [0, 40]]
+    assert {0, 1} <= set(flagged(pca("outliers", name := save("t.csv", values))))
+    assert flagged(pca("outliers", name, "--confidence", 1 - 1e-12)) == [1]
+
+
+def test_an_indicator_is_not_a_fault(pca):
+    values = np.column_stack([planted(500, 4), np.arange(500) % 8 == 0, np.ones(500)])
+    assert pca.json("outliers", save("t.csv", values), "--scale")["flagged_share"] < 0.05
+
+
+@pytest.mark.parametrize("options", [[], ["--scale"], ["--solver", "svd"], ["--solver", "iterative"]])
+def test_a_robust_fit_is_exact_on_the_rows_it_keeps(pca, small_blocks, options):
+    small_blocks(200)
+    values = masked(150, 5) * [5, 4, 3, 2, 1]
+    arguments = "fit", save("t.csv", values, id=[f"s{row}" for row in range(150)]), "--robust", *options
+    aside = pca.json(*arguments)["set_aside"]
+    kept = np.delete(np.arange(150), np.subtract(aside["rows"], 1))
+    assert aside["rows"][:14] == list(range(1, 15)) and aside["names"][:2] == ["s0", "s1"] and aside["count"] < 17
+    result = pca(*arguments)
+    close(components(result.table)[kept], full_svd(values[kept], "--scale" in options).scores[:, :2], 1e-6)
+    assert "set aside: rows 1 (s0), 2 (s1)" in result.err
+
+
+def test_weights_and_gaps(pca):
+    values, weights = masked(), np.arange(75) % 3
+    values[20, 1] = np.nan
+    document = pca.json("fit", name := save("t.csv", values, w=weights), "--weights", "w", "--robust")
+    assert document["set_aside"]["rows"] == [row + 1 for row in WILD if row % 3]
+    kept = [row for row in range(14, 75) if row != 20]
+    close(document["explained_variance"], full_svd(np.repeat(values[kept], weights[kept], axis=0)).variances[:2])
+    pca("fit", name, "--weights", "w", "--save-model", "m.json")
+    for options in (["--weights", "w"], ["-m", "m.json"]):
+        result = pca("outliers", name, *options)
+        assert flagged(result)[:14] == WILD and result.table.t2.notna().all() and not result.table.outlier[20]
+
+
+def test_a_failed_library(pca):
+    random = np.random.default_rng(0)
+    means = random.lognormal(4, 1.5, size=(400, 1)) * random.lognormal(0, 0.1, size=(400, 8))
+    means[:, 5] = random.permutation(means[:, 5])
+    name = save("t.csv", random.poisson(means), gene=[f"g{row}" for row in range(400)])
+    options = "--transpose", "--normalize", "sum", "--log", "--top-features", 200
+    pca("fit", name, *options, "--save-model", "m.json")
+    assert flagged(pca("outliers", name, *options)) == flagged(pca("outliers", name, "-m", "m.json")) == [5]
+
+
+@pytest.mark.parametrize("robust", [[], ["--robust"]])
+def test_a_model_knows_its_own_rows(pca, robust):
+    fit = pca("fit", name := save("t.csv", masked()), *robust, "--save-model", "m.json")
+    assert ("widened by 14 wild rows among 75; to set such rows aside, add --robust" in fit.err) != bool(robust)
+    alone = pca("outliers", name).table
+    pd.testing.assert_frame_equal(pca("outliers", name, "-m", "m.json").table, alone)
+    pd.read_csv(name, engine="pyarrow").iloc[::-1, ::-1].to_parquet("turned.parquet", index=False)
+    assert pca("outliers", "turned.parquet", "-m", "m.json").table.outlier[-14:].all()
+    assert flagged(pca("outliers", "-m", "m.json", stdin=Path(name).read_bytes()))[:14] == WILD
+
+
+def test_a_nearby_group_is_warned_of_too(pca):
+    values = np.random.default_rng(0).normal(size=(3000, 5))
+    values[::5, 0] += 7
+    assert "wild rows among a sample of 1,000" in pca("fit", save("t.parquet", values), "--save-model", "m.json").err
+
+
+def test_other_rows_are_not_taken_for_them(pca):
+    values = masked(wild=0)
+    pca("fit", save("t.csv", values), "--save-model", "m.json", "--strict")
+    values[1:, 0] = values[:0:-1, 0].copy()
+    assert pca.json("outliers", save("other.csv", values), "-m", "m.json")["limits"]["kind"] == "calibrated"
+
+
+def test_large_tables_are_known_by_their_first_row_or_else_at_their_end(pca, small_blocks, monkeypatch):
+    small_blocks(60)
+    monkeypatch.setattr("pcatool.workflow.recognising._CELLS_WORTH_A_PASS", 0)
+    pca("fit", name := save("t.csv", masked()), "--save-model", "m.json")
+    assert flagged(pca("outliers", name, "-m", "m.json"))[:14] == WILD
+    assert pca.json("outliers", save("less.csv", masked()[:-1]), "-m", "m.json")["limits"]["kind"] == "calibrated"
+    assert "leave out -m" in pca("outliers", save("turned.csv", masked()[::-1]), "-m", "m.json").err
+
+
+def test_the_result_is_the_same_for_any_jobs(pca, small_blocks):
+    small_blocks(2000)
+    name = save("t.parquet", masked(6000, 4, 600))
+    assert pca("outliers", name, "-j", 1).data == pca("outliers", name, "-j", 3).data
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_awkward_tables_get_verdicts(pca, seed):
+    random = np.random.default_rng(seed)
+    shape = random.choice([3, 6, 7, 12, 40, 90]), random.choice([1, 2, 5, 30])
+    values = random.poisson(random.choice([0.2, 5]), shape) * 10.0 ** random.integers(-40, 40)
+    values[0] += values.max() + 1e-40
+    table = pca("outliers", save("t.parquet", values), *["--scale"] * (seed % 2)).table
+    assert np.isfinite(table.t2).all() and table.outlier.mean() <= 0.5
+
+
+def test_from_python():
+    with pytest.warns(pcatool.PcaWarning, match="--robust"):
+        assert pcatool.fit(masked()).outliers(masked()).outlier[:14].all()
+    model = pcatool.fit(masked(), robust=True)
+    assert model.set_aside == WILD and model.outliers(masked(seed=1)).outlier[:14].all()
+
+
+def test_refusals(pca, a_csv, a_model):
+    assert "cannot go with --robust" in pca.error("fit", a_csv, "--robust", "--mergeable", "--save-model", "m", code=2)
+    assert "leave out -m" in pca.error("outliers", a_csv, "-m", a_model, "--scale", code=2)
+    assert "--persist" in pca.error("outliers", a_csv, "--persist", 0, code=2)
+
+
+def test_a_fit_does_not_load_scipy():
+    arguments = ["fit", save("t.csv", masked(columns=5)), "--save-model", "m.json"]
+    code = f"import sys; from pcatool.cli.main import execute; sys.exit(execute({arguments}) or 'scipy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0
