@@ -10,6 +10,7 @@ from pcatool.compute.model import Fingerprint, Model
 from pcatool.compute.monitoring.distances import Judge
 from pcatool.compute.monitoring.fingerprint import Fingerprinter
 from pcatool.compute.monitoring.limits import judge_of_fitted, limits_for
+from pcatool.compute.recipe import Recipe
 from pcatool.compute.solvers.route import route_for
 from pcatool.io.stream.inputs import Inputs
 from pcatool.io.stream.source import Feed, Source
@@ -22,25 +23,29 @@ from pcatool.workflow.screening import fingerprint_of, fit_robustly, surveyor
 _CELLS_WORTH_A_PASS = 1 << 18
 
 
-def judge_for(model: Model, source: Source, executor: Executor, monitoring: Monitoring) -> Judge:
-    """What `outliers` judges these rows by. `source` has the model's columns, and is left unread."""
-    if _may_be_fitted(model, source, executor.memory):
-        layout, recipe = source.layout, model.recipe
-        if model.intake.weights in source.inputs.first.names and model.intake.weights not in layout.features:
-            layout = replace(layout, weights=model.intake.weights)
-        own = Source(source.inputs, layout, executor.memory, Log(), Feed(None, recipe.past_rows), keep_share=1 / 8)
-        survey_of = surveyor(recipe, executor.memory, robust=True)
-        survey = executor.fold(own, lambda block: survey_of(prepared(recipe, block)))
-        if survey.fingerprint.matches(model.fingerprint):
-            standard, width = model.standard, len(model.features)
-            components = Components(model.k, scale=standard.scaled, center=standard.centered)
-            question = Question(source.inputs.name, model.intake, recipe, components, settles_for_rank=True)
-            route = route_for(
-                "auto", width, survey.usable, executor.memory, mergeable=False, rows_are_remote=executor.is_remote
-            )
-            refit, screen, aside = fit_robustly(question, survey, executor, own, recipe, route, Log())
-            return judge_of_fitted(refit if aside.total or model.set_aside else model, screen, monitoring)
-    return Judge(model, limits_for(model, monitoring))
+def judge_for(
+    model: Model, source: Source, executor: Executor, monitoring: Monitoring, fitted_by: Recipe | None = None
+) -> Judge:
+    """What `outliers` judges these rows by. `source` is opened for the model, or is a fit's own, with its recipe."""
+    if fitted_by is None and not _may_be_fitted(model, source, executor.memory):
+        return Judge(model, limits_for(model, monitoring))
+    recipe = fitted_by or model.recipe
+    if fitted_by is None:
+        layout, weights = source.layout, model.intake.weights
+        if weights in source.inputs.first.names and weights not in layout.features:
+            layout = replace(layout, weights=weights)
+        source = Source(source.inputs, layout, executor.memory, Log(), Feed(None, recipe.past_rows), keep_share=1 / 8)
+    survey_of = surveyor(recipe, executor.memory, robust=True)
+    survey = executor.fold(source, lambda block: survey_of(prepared(recipe, block)))
+    if not survey.fingerprint.matches(model.fingerprint):
+        return Judge(model, limits_for(model, monitoring))
+    components = Components(model.k, scale=model.standard.scaled, center=model.standard.centered)
+    question = Question(source.inputs.name, model.intake, model.recipe, components, settles_for_rank=True)
+    route = route_for(
+        "auto", len(model.features), survey.usable, executor.memory, mergeable=False, rows_are_remote=executor.is_remote
+    )
+    refit, screen, aside = fit_robustly(question, survey, executor, source, recipe, route, Log())
+    return judge_of_fitted(refit if aside.total or model.set_aside else model, screen, monitoring)
 
 
 def unprepared(source: Source, model: Model, memory: int, log: Log, *, refuse_missing: bool = False) -> Source:

@@ -123,8 +123,9 @@ def screen_for(sample: Array, rows: int, k: int, *, scaled: bool, quick: bool = 
 def _gross_rows(distances: Array, usual: Array, strict: Array) -> int:
     """How many rows stand well apart, if they at least double a variance. A long tail does not stand apart."""
     beyond, far, gross = (np.asarray((distances > cutoffs).any(axis=1)) for cutoffs in (usual, strict, _GROSS * strict))
-    wild = beyond if far.sum() > max(0.75 * beyond.sum(), len(far) / 20) else gross
-    return int(wild.sum()) if (distances[wild].sum(axis=0) > distances[~wild].sum(axis=0)).any() else 0
+    wild = beyond if far.sum() > max(0.75 * beyond.sum(), len(far) / 20, 4) else gross
+    doubles = (distances[wild].sum(axis=0) > distances[~wild].sum(axis=0)).any()
+    return int(wild.sum()) if doubles and wild.sum() > 1 else 0  # Calibration already passes over a single slip.
 
 
 def _indicators(sample: Array) -> Array:
