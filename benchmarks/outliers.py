@@ -74,17 +74,20 @@ def one_wild_row():
 
 
 def shifted_cluster():
-    """A fifth of the rows move together in a random direction, by so many deviations along it."""
-    for (rows, columns), shift in product(((100, 10), (1000, 10), (1000, 50), (100, 500), (20_000, 20)), (4, 6, 8)):
+    """A fifth of the rows move together by so many deviations. Along PC1, only T² can see it."""
+    shapes = (100, 10), (1000, 50), (100, 500), (20_000, 20)
+    for (rows, columns), along, shift in product(shapes, ("any", "PC1"), (4, 6, 8)):
         found, others = [], []
         for random in seeded(10, rows, columns):
             values, direction = process(random, rows, columns), random.normal(size=columns)
+            if along == "PC1":
+                direction = np.linalg.svd(values, full_matrices=False)[2][0]
             direction /= np.linalg.norm(direction)
             values[: rows // 5] += shift * (values @ direction).std() * direction
             flags = screened(values, "--scale")
             found.append(flags[: rows // 5])
             others.append(flags[rows // 5 :])
-        print(f"cluster, {rows} x {columns}, by {shift}: {np.mean(found):.1%}, and {np.mean(others):.1%} of the rest")
+        print(f"cluster, {rows} x {columns}, {shift} along {along}: {np.mean(found):.1%}; others {np.mean(others):.1%}")
 
 
 def false_alarms():
