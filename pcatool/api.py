@@ -29,6 +29,7 @@ from pcatool.settings import (
     Quotes,
     Reading,
     Running,
+    ScaleBy,
     Scoring,
     Selection,
     SolverName,
@@ -39,7 +40,7 @@ from pcatool.settings import (
 from pcatool.wording import counted
 from pcatool.workflow import applying, fitting
 from pcatool.workflow.executor import Executor
-from pcatool.workflow.model_outputs import loadings_frame, variance_frame
+from pcatool.workflow.model_outputs import loadings_frame, table_frame, variance_frame
 from pcatool.workflow.request import Request
 from pcatool.workflow.sinks import Kept
 
@@ -102,6 +103,10 @@ class PCA:
     def variance(self) -> pd.DataFrame:
         """One row per component: `variance`, `ratio` and `cumulative`."""
         return data_frame([variance_frame(self._model)]).set_index("component")
+
+    def table(self, cutoff: float = 0) -> pd.DataFrame:
+        """What `--table` writes."""
+        return data_frame([table_frame(self._model, cutoff)]).set_index("feature")
 
     def transform(
         self, data: Data, *, missing: MissingPolicy | None = None, diagnostics: bool = False, **options: Unpack[Options]
@@ -168,6 +173,7 @@ def fit(
     *,
     keep_variance: float | None = None,
     scale: bool = False,
+    scale_by: ScaleBy | None = None,
     center: bool = True,
     whiten: bool = False,
     rotate: str | None = None,
@@ -180,7 +186,10 @@ def fit(
     transpose: bool = False,
     normalize: Normalization | None = None,
     log: bool = False,
+    steps: Names = (),
     top_features: int | None = None,
+    categorical: Names = (),
+    matrix: int | None = None,
     mergeable: bool = False,
     **options: Unpack[Options],
 ) -> PCA:
@@ -189,10 +198,13 @@ def fit(
     if not isinstance(weights, str | None) or not isinstance(align_to, PCA | None):
         raise TypeError("weights must be the name of a column, and align_to a model from fit or load")
     require(columns is None or len(columns), "columns is empty", "name the features, or leave it out")
-    preparation = Preparation(missing, weights, transpose, normalize, log, top_features)
+    preparation = Preparation(
+        missing, weights, transpose, normalize, log, top_features, _texts(steps), _texts(categorical), matrix
+    )
+    components = Components(k, keep_variance, scale or None, center, whiten, rotate, scale_by)
     if mergeable:
-        require_mergeable(preparation)
-    plan = fitting.Plan(Components(k, keep_variance, scale, center, whiten, rotate), preparation, solver, mergeable)
+        require_mergeable(preparation, components)
+    plan = fitting.Plan(components, preparation, solver, mergeable)
     with _job(data, options, transpose=transpose, columns=columns) as (request, executor, run_log):
         fitted = fitting.fit(request, plan._replace(robust=robust), executor, run_log)
     pca = PCA(aligned(fitted.model, align_to._model if align_to else None)[0])
@@ -231,8 +243,9 @@ def _settings(group: type[Settings], given: dict[str, Any]) -> Settings:
     chosen: dict[str, Any] = {}
     for field in fields(group):
         if (value := given.get(field.name)) is not None:
-            is_list = field.default == ()
-            chosen[field.name] = (
-                [str(item) for item in ([value] if np.isscalar(value) else value)] if is_list else value
-            )
+            chosen[field.name] = _texts(value) if field.default == () else value
     return group(**chosen)
+
+
+def _texts(value: Any) -> list[str]:
+    return [str(item) for item in ([value] if np.isscalar(value) else value)]

@@ -13,6 +13,7 @@ from pcatool.settings import (
     MissingPolicy,
     Normalization,
     Quotes,
+    ScaleBy,
     SolverName,
     TableFormat,
 )
@@ -47,6 +48,7 @@ OPTIONS: dict[str, Any] = {
         float | None, "--keep-variance SHARE", "Keep the fewest that hold this share, such as 0.95."
     ),
     "scale": _components(_flag, "--scale/--no-scale", "Divide each column by its standard deviation; for mixed units."),
+    "scale_by": _components(ScaleBy | None, "--scale-by KIND", "sd (as --scale), pareto (its root) or range."),
     "center": _components(_flag, "--center/--no-center", "Subtract each column's mean. Default: on."),
     "whiten": _components(_flag, "--whiten/--no-whiten", "Give the scores unit variance."),
     "rotate": _components(
@@ -60,6 +62,7 @@ OPTIONS: dict[str, Any] = {
     ),
     "exclude": _columns(_texts, "-x --exclude LIST", "Columns to leave out altogether."),
     "label": _columns(_texts, "--label LIST", "Columns to carry with their rows and not analyse."),
+    "categorical": _columns(_texts, "--categorical LIST", "Text or coded columns to use as features, or all."),
     "drop_rows": _columns(
         _texts, "--drop-rows LIST", "The file's rows to leave out, by their labels: names and globs."
     ),
@@ -67,14 +70,16 @@ OPTIONS: dict[str, Any] = {
     "missing": _preparing(
         MissingPolicy | None,
         "--missing POLICY",
-        "drop, error, mean or impute. Default: drop or the model's; in outliers, impute.",
+        "drop, error, mean, impute or pairwise. Default: drop or the model's; in outliers, impute.",
     ),
     "weights": _preparing(_text, "--weights COLUMN", "How much each row counts; whole numbers are frequencies."),
     "transpose": _preparing(bool, "--transpose", "The samples are in columns, the features in rows."),
+    "matrix": _preparing(_whole, "--matrix N", "The table is the correlation or covariance matrix of N rows."),
     "normalize": _preparing(
         Normalization | None, "--normalize KIND", "sum or l2: bring every sample to one total or length."
     ),
     "log": _preparing(bool, "--log", "Take log2(x + 1), after --normalize."),
+    "steps": _preparing(_texts, "--step NAME[:ARGS]", "A further step; see `pcatool steps`. Repeatable, in order."),
     "top_features": _preparing(_whole, "--top-features N", "Keep only the N features of largest variance."),
     "confidence": _outliers(float, "--confidence LEVEL", "For all the statistics together. Default: 0.99."),
     "limits": _outliers(LimitsKind, "--limits KIND", "calibrated (the default, where the model has them) or theory."),
@@ -93,6 +98,10 @@ OPTIONS: dict[str, Any] = {
         LoadingsKind | None, "--loadings-kind KIND", "weights, scaled, correlation, contribution or cos2."
     ),
     "variance": _writing(_text, "--variance FILE", "Each component's variance and share."),
+    "table": _writing(
+        _text, "--table FILE", "Sorted loadings and variances for a paper: .md, .html, .xlsx, .csv or -."
+    ),
+    "cutoff": _writing(float | None, "--cutoff SIZE", "Leave smaller loadings out of the table, such as 0.3."),
     "save_model": _writing(_text, "--save-model FILE", "The model, as JSON."),
     "mergeable": _writing(bool, "--mergeable", "Store in the model what `merge` needs."),
     "report": _writing(_text, "--report FILE", "A page (.html) or a one-sheet overview (.png, .svg, .pdf)."),

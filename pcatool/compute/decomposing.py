@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pcatool.compute.adequacy import adequacy_of
 from pcatool.compute.basis import basis_for
 from pcatool.compute.choosing import signal_count, wanted_count
 from pcatool.compute.merge_state import CountedInput, MergeState, merge_state_of
@@ -15,13 +16,13 @@ from pcatool.compute.moments import Moments
 from pcatool.compute.monitoring.calibration import calibrate, worth_calibrating
 from pcatool.compute.monitoring.quiet import quiet_for
 from pcatool.compute.recipe import Recipe
-from pcatool.compute.rows import Passes, joined
+from pcatool.compute.rows import Array, Passes, joined
 from pcatool.compute.solvers.auto import solve
 from pcatool.compute.solvers.iterative import residual_power_sums
 from pcatool.compute.solvers.problem import Problem
 from pcatool.compute.solvers.route import Route
 from pcatool.compute.spectrum import Spectrum
-from pcatool.compute.standard import check_magnitudes, standard_for
+from pcatool.compute.standard import check_magnitudes, ranges_in, standard_for
 from pcatool.errors import Cure, PcaError
 from pcatool.methods import ROTATIONS, method_at
 from pcatool.records import Log
@@ -44,7 +45,7 @@ class Question(NamedTuple):
     settles_for_rank: bool = False  # Whether a k above the rank is lowered, not refused.
 
 
-def fit_model(question: Question, data: Passes | MergeState, moments: Moments, route: Route, log: Log) -> Model:
+def fit_model(question: Question, data: Passes | MergeState | Array, moments: Moments, route: Route, log: Log) -> Model:
     name, intake, recipe, request, thorough, counted, settles_for_rank = question
     if moments.rows < 2:
         raise PcaError(
@@ -53,7 +54,10 @@ def fit_model(question: Question, data: Passes | MergeState, moments: Moments, r
     if not moments.count > 1 + 1e-9:
         raise PcaError(f"{name}: one row has almost all the weight", "variance takes at least 2 rows")
     check_magnitudes(moments, recipe.features)
-    standard = standard_for(moments, center=request.center is not False, scale=bool(request.scale))
+    passes = None if isinstance(data, MergeState | np.ndarray) else data
+    ranges = ranges_in(passes) if passes and request.scaling == "range" else None
+    indicators = recipe.indicators.count if recipe.indicators else 0
+    standard = standard_for(moments, request.center is not False, request.scaling, indicators, ranges)
     if not standard.active.any():
         raise PcaError(f"{name}: every column is constant", "there is no variance to analyse; check the columns")
     wanted = partial(wanted_count, request, standard, moments.count)
@@ -74,12 +78,15 @@ def fit_model(question: Question, data: Passes | MergeState, moments: Moments, r
             Cure("to keep them all", k=spectrum.count),
         )
     axes, kept = spectrum.kept_axes(standard.active), spectrum.variances[: spectrum.count]
+    if kept.sum() > 1.0001 * standard.variance.sum():  # Negative eigenvalues leave the others too much.
+        raise PcaError(f"{name}: that many components hold more than all the matrix's variance", "keep fewer")
     turn = method_at(ROTATIONS[request.rotate])(axes * np.sqrt(kept)) if request.rotate else None
     merge_state, calibration = data if isinstance(data, MergeState) else None, None
     if counted:
         merge_state = merge_state_of(problem.passes, moments, counted, route.memory)
-    quiet = quiet_for(problem, axes) if thorough else None
-    if thorough and data is not merge_state and worth_calibrating(moments.rows, len(axes), len(kept), route.memory):
+    # A matrix from pairs of columns has directions of no variance that its rows do vary in.
+    quiet = quiet_for(problem, axes) if thorough and not isinstance(data, np.ndarray) else None
+    if thorough and passes and worth_calibrating(moments.rows, len(axes), len(kept), route.memory):
         calibration = calibrate(joined(problem.passes.blocks()), standard, len(kept), route.memory, quiet=bool(quiet))
     model = Model(
         intake=intake,
@@ -93,6 +100,7 @@ def fit_model(question: Question, data: Passes | MergeState, moments: Moments, r
         spectrum=spectrum.variances,
         discarded=_discarded(problem, spectrum, is_whole, thorough),
         signal=signal,
+        adequacy=adequacy_of(spectrum, standard, moments.count),
         calibration=calibration,
         merge_state=merge_state,
         quiet=quiet,
@@ -118,7 +126,7 @@ def _warn_of_doubts(model: Model, log: Log) -> None:
         log.warn(
             f"PC{k} and PC{k + 1} have equal variances, so the direction of PC{k} is arbitrary; keep both or neither"
         )
-    if model.standard.active.sum() < 2:
+    if model.standard.active.sum() < 2 or model.standard.scaled:
         return
     runner_up, largest = np.partition(variance, -2)[-2:]
     # Among a few columns one often has the majority by chance; units show as a wide lead.

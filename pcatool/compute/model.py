@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pcatool.compute.adequacy import Adequacy
 from pcatool.compute.basis import Basis
 from pcatool.compute.merge_state import DIGEST_MODULUS, MergeState
 from pcatool.compute.moments import single_products_pay
 from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import Array
 from pcatool.compute.standard import Standard
+from pcatool.compute.steps.groups import Groups
 from pcatool.errors import PcaError
 from pcatool.records import Column, Notation
 from pcatool.settings import MissingPolicy
@@ -27,6 +29,7 @@ class Intake(NamedTuple):
     transpose: bool = False
     notation: Notation | None = None
     ignore_suffix: bool = False
+    matrix: bool = False  # Whether it was a covariance matrix, which says nothing of the means.
 
 
 class Spread(NamedTuple):
@@ -87,6 +90,7 @@ class Model:
     spectrum: Array  # The k kept variances, then as many more as the solver found.
     discarded: tuple[float, float, float]  # Sums of the discarded variances, their squares and cubes.
     signal: int | None  # How many components rise above noise; None without the whole spectrum.
+    adequacy: Adequacy | None
     calibration: Calibration | None
     merge_state: MergeState | None
     quiet: Quiet | None = None
@@ -108,6 +112,12 @@ class Model:
     @property
     def ratios(self) -> Array:
         return self.basis.explained / self.total_variance
+
+    def require_means(self) -> None:
+        if self.intake.matrix:
+            raise PcaError(
+                "the model comes from --matrix, so it lacks the means that rows need", "fit the rows themselves"
+            )
 
     def _projector(self, dtype: type, deviations: float) -> _Projector:
         center = self.standard.center
@@ -137,18 +147,19 @@ class Model:
         scores += after
         return scores
 
-    def reconstruct(self, scores: Array) -> Array:
+    def reconstruct(self, scores: Array) -> tuple[Array, list[Groups]]:
+        """The numeric columns, as far as the steps can be undone, and the categorical ones."""
         values = scores @ ((self.basis.pattern / self.basis.deviations).T * self.standard.scale)
         values += self.standard.center
         if (rows := self.recipe.invert(values)) is not values and np.isinf(rows).any():
             raise PcaError("a score is too large to be one of this model's", "check that the scores and model match")
-        return rows
+        return rows, self.recipe.indicators.likeliest(values) if self.recipe.indicators else []
 
     def recipe_for(self, missing: MissingPolicy) -> Recipe:
         """With missing cells treated so."""
         if missing == self.intake.missing:
             return self.recipe
-        if missing in ("drop", "error"):
+        if missing in ("drop", "error", "pairwise"):
             return self.recipe.without_filling()
         from pcatool.compute.steps.imputing import Imputer, factors_of, mean_imputer
 

@@ -1,12 +1,14 @@
 """The model as one JSON file; docs/model-format.md describes it."""
 
+from collections import defaultdict
 from dataclasses import fields as fields_of
 from types import UnionType
-from typing import Any, get_args
+from typing import Any, get_args, get_origin
 
 import numpy as np
 import orjson
 
+from pcatool.compute.adequacy import Adequacy
 from pcatool.compute.basis import Basis, basis_for
 from pcatool.compute.merge_state import CountedInput, MergeState
 from pcatool.compute.model import Calibration, Fingerprint, Intake, Model, Quiet, Spread
@@ -14,6 +16,7 @@ from pcatool.compute.moments import Moments, Weighing
 from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import Array
 from pcatool.compute.standard import Standard
+from pcatool.compute.steps.groups import MISSING, Groups
 from pcatool.compute.steps.step import UnfitRowError
 from pcatool.errors import PcaError
 from pcatool.io.names import positions_of
@@ -21,7 +24,7 @@ from pcatool.io.storage.locations import origin_at
 from pcatool.io.storage.origins import Origin, failures_of
 from pcatool.methods import ROTATIONS, STEPS, method_at
 from pcatool.records import Column, Notation
-from pcatool.settings import MissingPolicy
+from pcatool.settings import MissingPolicy, ScaleBy
 
 FORMAT = "pcatool-model"
 VERSION = 2
@@ -40,11 +43,13 @@ def model_bytes(model: Model) -> bytes:
         "notation": intake.notation and intake.notation._asdict(),
         "ignore_suffix": intake.ignore_suffix,
         "weights": intake.weights,
+        "matrix": intake.matrix,
         "missing": intake.missing,
         "inputs": model.recipe.inputs,
         "steps": [step.stored() for step in model.recipe.steps],
         "centered": standard.centered,
         "scaled": standard.scaled,
+        "scale_by": standard.scale_by,
         "mean": standard.mean,
         "scale": standard.scale,
         "feature_variance": standard.variance,
@@ -57,6 +62,7 @@ def model_bytes(model: Model) -> bytes:
         "further_variance": model.spectrum[model.k :],
         "discarded_power_sums": model.discarded,
         "above_noise": model.signal,
+        "adequacy": model.adequacy and model.adequacy._asdict(),
         "whiten": basis.whiten,
         "rotation": basis.turn if basis.rotation else None,
         "rotation_method": basis.rotation or None,
@@ -116,9 +122,11 @@ def _from_format_1(old: dict[str, Any]) -> dict[str, Any]:
         _check(position.keys() >= set(features), "over")
         steps.append(old["normalize"] | {"step": normalize.choice("kind", ("sum", "l2"))})
         steps += [{"step": "keep", "columns": [position[name] for name in features]}] * (inputs != features)
-    steps += [{"step": "log"}] * fields.value("log", bool)
+    steps += [{"step": "log", "base": 2, "offset": 1}] * fields.value("log", bool)
     steps += [old["imputer"] | {"step": "fill", "bounds": None}] if fields.part("imputer") else []
     new = old | {"version": 2, "notation": None, "ignore_suffix": False, "weight_unit": 1.0}
+    new |= {"matrix": False, "adequacy": None}
+    new["scale_by"] = "sd" if fields.value("scaled", bool) else None
     new |= {"inputs": inputs, "steps": steps, "rotation_method": "varimax" if old.get("rotation") else None}
     new |= {"hawkins": None, "fingerprint": None, "set_aside": None}
     if isinstance(old.get("calibration"), dict):
@@ -172,12 +180,19 @@ class _Fields:
 
     def like(self, key: str, annotation: Any) -> Any:
         """A step's field, by its type."""
+        if get_origin(annotation) is tuple:
+            return _as_tuple(self.value(key, list), annotation)
         kinds = get_args(annotation) if isinstance(annotation, UnionType) else (annotation,)
         if Array not in kinds or self._document.get(key) is None:
             return self.value(key, *kinds, *[int] * (float in kinds))
         array = np.array(self.value(key, list))
         _check(array.dtype.kind in "fi", key)
         return array
+
+
+def _as_tuple(value: object, annotation: Any) -> Any:
+    _check(type(value) is (list if get_origin(annotation) else annotation), "steps")
+    return tuple(_as_tuple(item, get_args(annotation)[0]) for item in value) if isinstance(value, list) else value
 
 
 def _model(fields: _Fields) -> Model:
@@ -188,19 +203,23 @@ def _model(fields: _Fields) -> Model:
     variances = fields.array("explained_variance", None, least=tiny)
     _check(len(variances), "explained_variance")
     rows, weight = fields.value("rows", int), float(fields.array("weight", least=1 + 1e-15))
+    recipe = _recipe(fields, features)
     standard = Standard(
         fields.value("centered", bool),
-        fields.value("scaled", bool),
+        fields.choice("scale_by", get_args(ScaleBy))
+        if fields.value("scaled", bool)
+        else fields.value("scale_by", type(None)),
         fields.array("mean", width),
         fields.array("scale", width, least=tiny),
         fields.array("feature_variance", width, least=0),
+        indicators=recipe.indicators.count if recipe.indicators else 0,
     )
     _check(variances.sum() <= standard.variance.sum() * (1 + 1e-4), "feature_variance")
     first, second, third = fields.array("discarded_power_sums", 3, least=0).tolist()
     calibration, moments = fields.part("calibration"), fields.part("moments")
     return Model(
         intake=_intake(fields),
-        recipe=_recipe(fields, features),
+        recipe=recipe,
         standard=standard,
         basis=_basis(fields, variances, standard.scale),
         rows=rows,
@@ -210,6 +229,7 @@ def _model(fields: _Fields) -> Model:
         spectrum=np.append(variances, fields.array("further_variance", None, least=0)),
         discarded=(first, second, third),
         signal=fields.value("above_noise", int, type(None)),
+        adequacy=_adequacy(adequacy, width) if (adequacy := fields.part("adequacy")) else None,
         calibration=_calibration(calibration) if calibration else None,
         merge_state=_merge_state(moments, rows, width) if moments else None,
         quiet=_quiet(quiet, width) if (quiet := fields.part("hawkins")) else None,
@@ -232,6 +252,7 @@ def _intake(fields: _Fields) -> Intake:
         fields.value("transpose", bool),
         _notation(notation) if notation else None,
         fields.value("ignore_suffix", bool),
+        fields.value("matrix", bool),
     )
 
 
@@ -247,10 +268,10 @@ def _recipe(fields: _Fields, features: tuple[str, ...]) -> Recipe:
             kind = method_at(STEPS[stored.choice("step", tuple(STEPS))])
             recipe = recipe.then(kind(**{f.name: stored.like(f.name, f.type) for f in fields_of(kind) if f.repr}))
         # Steps whose parts do not fit each other fail on any rows at all.
-        rows = np.ones((recipe.past_rows + 1, len(recipe.inputs)))
-        rows[0, 0] = np.nan
-        _check(recipe.apply(rows)[0].shape[1] == len(features) and recipe.features == features, "steps")
-    except (ValueError, IndexError, NotImplementedError, UnfitRowError):
+        rows = np.full((recipe.past_rows + 1, len(recipe.inputs)), np.nan)
+        groups = defaultdict[str, Groups](lambda: Groups(np.full(len(rows), MISSING), ()))
+        _check(recipe.apply(rows, groups)[0].shape[1] == len(features) and recipe.features == features, "steps")
+    except (ValueError, IndexError, TypeError, AssertionError, NotImplementedError, UnfitRowError):
         raise _DamageError("steps") from None
     return recipe
 
@@ -264,6 +285,13 @@ def _basis(fields: _Fields, variances: Array, scale: Array) -> Basis:
         _check(np.abs(turn).max() < 1e9 and np.allclose(np.linalg.norm(np.linalg.pinv(turn), axis=1), 1), "rotation")
     method = "" if turn is None else fields.choice("rotation_method", tuple(ROTATIONS))
     return basis_for(np.ascontiguousarray(axes.T), variances, scale, fields.value("whiten", bool), method, turn)
+
+
+def _adequacy(fields: _Fields, width: int) -> Adequacy:
+    _check(0 < fields.value("df", int) < width**2, "df")
+    return Adequacy(
+        float(fields.array("kmo", least=0)), float(fields.array("chi_square", least=0)), fields.value("df", int)
+    )
 
 
 def _quiet(fields: _Fields, width: int) -> Quiet:

@@ -36,6 +36,7 @@ class Outcome(NamedTuple):
     missing: Mapping[str, int] = {}  # Cells by column, the worst first.
     filled: bool = False  # Whether those cells were estimated, and their rows used.
     dropped_at: Sequence[int] = ()  # The positions of the rows that were left out of a table in memory.
+    suggestion: str = ""  # A step that such a table usually gets.
     sample: RowSample | None = None
     turns: Sequence[float] = ()  # Degrees from the components of --align-to.
     advises: bool = False  # Whether to say which k each rule gives, which takes a simulation.
@@ -77,8 +78,15 @@ def preparation_of(model: Model) -> list[str]:
         model.intake.weights and f"weighted by {model.intake.weights}",
         model.set_aside is not None and "robust",
         "centred" if standard.centered else "not centred",
-        "scaled" if standard.scaled else "not scaled",
+        {None: "not scaled", "sd": "scaled"}.get(standard.scale_by, f"{standard.scale_by}-scaled"),
         rotation and f"{rotation}-rotated",
         model.basis.whiten and "whitened",
     ]
     return [word for word in words if word]
+
+
+def adequacy_words(model: Model) -> list[str]:
+    if not (found := model.adequacy):
+        return []
+    p = "p < 0.001" if found.p < 0.001 else f"p = {found.p:.3f}"
+    return [f"KMO {found.kmo:.2f}", f"Bartlett's chi-square({found.df:,}) = {found.chi_square:,.1f}, {p}"]

@@ -27,7 +27,7 @@ from pcatool.workflow.in_order import InOrder
 from pcatool.workflow.labelling import Labelling
 from pcatool.workflow.opening import source_for_model
 from pcatool.workflow.preparing import prepared
-from pcatool.workflow.recognising import judge_for, unprepared
+from pcatool.workflow.recognising import judge_for, unfilled
 from pcatool.workflow.request import Request
 from pcatool.workflow.screening import fingerprint_of
 from pcatool.workflow.sinks import Sink
@@ -53,10 +53,13 @@ def find_outliers(
     only_flagged: bool = False,
 ) -> Alarms:
     with source_for_model(request, model, executor, log, monitoring.missing) as source:
-        judge = judge_for(model, source, executor, monitoring)
+        labelling = Labelling(source.layout, request.metadata)
+        judge = judge_for(model, source, labelling, executor, monitoring)
         if judge.model is not model:  # Its estimates of missing cells are not the saved model's.
-            source = unprepared(source, model, executor.memory, log, refuse_missing=monitoring.missing == "error")
-        work = Pass(executor, source, Labelling(source.layout, request.metadata), sink, log)
+            source = unfilled(
+                source, labelling, model, executor.memory, log, refuse_missing=monitoring.missing == "error"
+            )
+        work = Pass(executor, source, labelling, sink, log)
         return _judge_rows(work, judge, monitoring, only_flagged)
 
 
@@ -125,7 +128,7 @@ def _judge_rows(
     counts, fingerprint, rows, flagged, first_blamed = sink.run(
         InOrder(executor, judged) if runs else executor, source, produce
     )
-    outcome = counts.outcome(source, labelling, model.features, log, filled=recipe.fills)
+    outcome = counts.outcome(source, labelling, recipe.origins, log, filled=recipe.fills)
     if not rows:
         lack = "any value" if recipe.fills else "all its cells"
         raise PcaError(f"{outcome.name}: no row has {lack}, so none could be judged", "check the step that wrote it")

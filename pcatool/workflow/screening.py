@@ -22,7 +22,7 @@ from pcatool.io.stream.blocks import Block
 from pcatool.io.stream.source import Source
 from pcatool.records import Log
 from pcatool.report.outcome import MOST_NAMED, SetAside
-from pcatool.settings import Components
+from pcatool.settings import Components, Preparation, require
 from pcatool.wording import counted
 from pcatool.workflow.executor import Executor
 from pcatool.workflow.preparing import prepared
@@ -54,7 +54,14 @@ class Survey(NamedTuple):
     def screen(self, components: Components, *, quick: bool = False) -> Screen | None:
         # The rules for k need a model. The screen's third distance watches whichever axes they would add.
         k = components.count or DEFAULT_K
-        return screen_for(self.thinned().values, self.usable, k, scaled=bool(components.scale), quick=quick)
+        return screen_for(self.thinned().values, self.usable, k, scaled=bool(components.scaling), quick=quick)
+
+
+def require_screenable(preparation: Preparation, *, mergeable: bool) -> None:
+    reason = "which rows are wild depends on all the rows, so parts fitted apart would not add up exactly"
+    require(not mergeable, "--mergeable cannot go with --robust", reason)
+    require(not preparation.matrix, "--matrix has no rows to screen")
+    require(preparation.missing != "pairwise", "screening cannot go with --missing pairwise", "use --missing impute")
 
 
 def _smallest(lots: Array, count: int) -> Array:
@@ -134,7 +141,7 @@ def fit_robustly(
 
 def surveyed(model: Model, survey: Survey, log: Log) -> Model:
     """A plain model that knows its own rows again."""
-    screen = survey.screen(Components(model.k, scale=model.standard.scaled), quick=True)
+    screen = survey.screen(Components(model.k, scale_by=model.standard.scale_by), quick=True)
     if screen and screen.gross:
         sampled = min(survey.size, survey.usable)
         among = f"{'a sample of ' * (sampled < survey.usable)}{sampled:,}"

@@ -101,7 +101,7 @@ def test_on_a_cluster(pca):
     assert pca(*arguments, "--cluster", "local", "-j", 1).data == result.data
 
 
-def test_features_of_one_column_are_blamed_together(pca, model, monkeypatch):
-    monkeypatch.setattr("pcatool.compute.monitoring.distances.origins_of", lambda _: tuple("abcdabcd"))
-    blame = pca("outliers", save("t.csv", LATER + 30 * np.eye(8)[1]), "-m", model).table.blame
-    assert blame.str.startswith("b").all()
+def test_lags_are_blamed_on_their_column(pca):
+    pca("fit", save("r.csv", REFERENCE), "--step", "lags:2", "-k", 6, "--save-model", "m.json")
+    table = pca("outliers", save("t.csv", LATER + 9 * np.eye(8)[1]), "-m", "m.json")
+    assert table.table.outlier[2:].all() and table.table.blame[2:].str.startswith("v1").all() and "[t" not in table.out

@@ -180,9 +180,19 @@ def test_a_fit_can_be_judged_as_the_command_would(pca):
     plan = fitting.Plan(Components(), Preparation(top_features=5), writes_rows=True)
     with closing(Executor(Running())) as executor:
         fitted = fitting.fit(request_for([name], Reading(), Selection()), plan, executor, Log())
-        judge = judge_for(fitted.model, fitted.source, executor, Monitoring(), fitted.recipe)
+        judge = judge_for(fitted.model, fitted.source, fitted.labelling, executor, Monitoring(), fitted.recipe)
     assert judge.limits.stated == pytest.approx(pca.json("outliers", name, "-m", "m.json")["limits"])
     assert judge.model.set_aside >= 14
+
+
+@pytest.mark.parametrize(
+    "options", [["--categorical", "kind"], ["--step", "lags:1"], ["--scale-by", "range"], ["--rotate", "varimax"]]
+)
+def test_with_other_options(pca, options):
+    name = save("t.csv", masked(150, 4), kind=list("abc") * 50)
+    pca("fit", name, *options, "--save-model", "m.json")
+    alone = flagged(pca("outliers", name, *options))
+    assert set(WILD[1:]) <= set(alone) and len(alone) < 20 and flagged(pca("outliers", name, "-m", "m.json")) == alone
 
 
 def test_from_python():
@@ -195,6 +205,7 @@ def test_from_python():
 def test_refusals(pca, a_csv, a_model):
     assert "cannot go with --robust" in pca.error("fit", a_csv, "--robust", "--mergeable", "--save-model", "m", code=2)
     assert "leave out -m" in pca.error("outliers", a_csv, "-m", a_model, "--scale", code=2)
+    assert "impute" in pca.error("outliers", a_csv, "--missing", "pairwise", code=2)
     assert "--persist" in pca.error("outliers", a_csv, "--persist", 0, code=2)
 
 

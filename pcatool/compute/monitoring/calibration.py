@@ -11,7 +11,7 @@ from pcatool.compute.monitoring.quiet import hawkins, quiet_of
 from pcatool.compute.rows import Array, HeldRows, Rows
 from pcatool.compute.solvers.eigen import solve_eigen
 from pcatool.compute.solvers.problem import Problem
-from pcatool.compute.standard import Standard, standard_for
+from pcatool.compute.standard import Standard
 
 FOLDS = 5
 _GROSS_DEVIATIONS, _GROSS_STEP = 5, 5
@@ -40,7 +40,7 @@ def calibrate(reference: Rows, like: Standard, k: int, memory: int, *, quiet: bo
         moments = reduce(Moments.merge, (parts[other] for other in others))
         if moments.count <= 1:
             return None
-        standard = standard_for(moments, center=like.centered, scale=like.scaled)
+        standard = like.refitted(moments)
         rest = HeldRows([folds[other] for other in others])
         refit = solve_eigen(Problem(rest, moments, standard, lambda _: k, memory))
         variances = refit.variances[:k]

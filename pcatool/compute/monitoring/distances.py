@@ -49,13 +49,9 @@ def distances(standard: Array, axes: Array, variances: Array) -> tuple[Array, Ar
     return scores, np.square(scores) @ (1 / variances), np.einsum("ij,ij->i", standard, standard)
 
 
-def origins_of(recipe: Recipe) -> tuple[str, ...]:
-    """The column that is blamed for each feature."""
-    return recipe.features
-
-
 def blamed_names(recipe: Recipe) -> list[str]:
-    return list(dict.fromkeys(origins_of(recipe)))
+    """Features that come from one column, such as its lags, are blamed together."""
+    return list(dict.fromkeys(recipe.origins))
 
 
 @dataclass(frozen=True)
@@ -78,7 +74,7 @@ class Judge:
     def _groups(self) -> tuple[Array, Array] | None:
         """The features in the order of their columns, and where each column's begin; None if each has one."""
         position = {name: at for at, name in enumerate(blamed_names(self.model.recipe))}
-        columns = np.array([position[name] for name in origins_of(self.model.recipe)])
+        columns = np.array([position[name] for name in self.model.recipe.origins])
         order = np.argsort(columns, kind="stable")
         return None if len(position) == len(order) else (order, np.searchsorted(columns[order], range(len(position))))
 

@@ -13,8 +13,8 @@ class Fingerprinter:
 
     def __init__(self, recipe: Recipe) -> None:
         self._keys = column_keys(recipe.features) | np.uint64(1)
-        # The last digit of a row's size depends on the order in which its cells were added.
-        self._precision = np.float32 if any(step.sizes_rows for step in recipe.steps) else np.float64
+        # The last digit of a step's result can depend on the order in which it added the cells.
+        self._precision = np.float32 if any(not step.keeps_precision for step in recipe.steps) else np.float64
 
     @np.errstate(all="ignore")
     def of(self, values: Array, gaps: Array | None) -> Fingerprint:
