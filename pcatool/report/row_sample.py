@@ -17,19 +17,13 @@ class Statistic(NamedTuple):
 
 
 # The columns of `Judged.statistics`. A model may lack the last ones.
-STATISTICS = (Statistic("t2", "T²"), Statistic("q", "Q"))
-
-
-def excess_of(statistics: Array, limits: Limits) -> Array:
-    """Each row's largest statistic as a multiple of its limit."""
-    return np.asarray(
-        (statistics / [getattr(limits, one.field) for one in STATISTICS[: statistics.shape[1]]]).max(axis=1)
-    )
+STATISTICS = (Statistic("t2", "T²"), Statistic("q", "Q"), Statistic("hawkins", "Hawkins"))
 
 
 class Judged(NamedTuple):
     limits: Limits
     statistics: Array  # Of the drawn rows.
+    excess: Array  # The largest of those as a multiple of its limit; above 1 for every flagged row.
     flagged: int  # In the whole table.
 
     @property
@@ -38,8 +32,7 @@ class Judged(NamedTuple):
 
     def worst(self) -> Array:
         """The positions of the whole table's worst flagged rows, in order."""
-        excess = excess_of(self.statistics, self.limits)
-        return np.argsort(-excess, kind="stable")[: min(np.count_nonzero(excess > 1), MOST_WORST)]
+        return np.argsort(-self.excess, kind="stable")[: min(np.count_nonzero(self.excess > 1), MOST_WORST)]
 
 
 class SampledLabel(NamedTuple):

@@ -15,7 +15,7 @@ from pcatool.records import Log
 from pcatool.report.figure import Figure
 from pcatool.report.outcome import Outcome
 from pcatool.report.row_sample import RowSample
-from pcatool.settings import MissingPolicy, Scoring, require
+from pcatool.settings import MissingPolicy, Monitoring, Scoring, require
 from pcatool.wording import counted
 from pcatool.workflow.counting import RowCounts
 from pcatool.workflow.executor import Executor
@@ -89,7 +89,12 @@ def transform(
         request, model, executor, log, missing, weighted=scoring.diagnostics, may_lack=recipe.fills
     ) as source:
         labelling = Labelling(source.layout, request.metadata)
-        sampler = Sampler(model, source, labelling.columns, figure.color_by, figure=figure) if figure else None
+        sampler = None
+        if figure:
+            from pcatool.workflow.recognising import judge_for  # It loads scipy.
+
+            judge = judge_for(model, source, labelling, executor, Monitoring())
+            sampler = Sampler(model, source, labelling.columns, figure.color_by, figure=figure, judge=judge)
         counts, sample = project(Pass(executor, source, labelling, sink, log), model, recipe, scoring, sampler)
         outcome = counts.outcome(source, labelling, recipe.origins, log, filled=recipe.fills)
     if counts.incomplete and not recipe.fills:

@@ -7,6 +7,7 @@ from pcatool.compute.decomposing import Question, fit_model
 from pcatool.compute.merge_state import DIGEST_MODULUS, CountedInput, column_keys, digest_of
 from pcatool.compute.model import Intake, Model
 from pcatool.compute.moments import Moments, moments_of
+from pcatool.compute.monitoring.robust import Screen
 from pcatool.compute.recipe import Recipe
 from pcatool.compute.solvers.route import route_for
 from pcatool.compute.steps.parsing import steps_for
@@ -21,7 +22,7 @@ from pcatool.io.stream.source import Source
 from pcatool.io.table import MOST_COLUMNS, too_many_columns
 from pcatool.records import Column, Log, Reason
 from pcatool.report.outcome import Outcome
-from pcatool.settings import Components, Preparation, Scoring, SolverName
+from pcatool.settings import Components, Monitoring, Preparation, Scoring, SolverName
 from pcatool.wording import counted, listed, quoted
 from pcatool.workflow.applying import Pass, project
 from pcatool.workflow.counting import RowCounts
@@ -32,6 +33,7 @@ from pcatool.workflow.opening import table_to_learn_from
 from pcatool.workflow.preparing import PreparedRows, feed_for, learned, prepared
 from pcatool.workflow.request import Request
 from pcatool.workflow.sampling import Sampler, require_label
+from pcatool.workflow.screening import Survey, fit_robustly, require_screenable, surveyed, surveyor
 from pcatool.workflow.sinks import Sink
 
 Sampling = Literal["always", "if labelled", "never"]
@@ -47,6 +49,7 @@ class Plan(NamedTuple):
     sampling: Sampling = "never"  # Whether rows are sampled for charts, and their labels weighed.
     color_by: str | None = None
     judges: bool = False  # Whether the sample needs the rows that stand out, which loads scipy.
+    robust: bool = False
 
     def samples(self, labelling: Labelling) -> bool:
         is_wanted = self.sampling == "always" or (self.sampling == "if labelled" and bool(labelling.columns))
@@ -59,9 +62,12 @@ class Fitted(NamedTuple):
     recipe: Recipe  # For the source's blocks, which hold columns that the model's own need not read.
     labelling: Labelling
     outcome: Outcome
+    screen: Screen | None = None  # Tells the rows that a robust fit set aside.
 
 
 def fit(request: Request, plan: Plan, executor: Executor, log: Log) -> Fitted:
+    if plan.robust:
+        require_screenable(plan.preparation, mergeable=plan.mergeable)
     steps = steps_for(plan.preparation, mergeable=plan.mergeable)
     labels = [label for step in steps for label in step.labels]
     with table_to_learn_from(request, plan.preparation, executor, log, labels=labels) as (inputs, layout):
@@ -89,7 +95,7 @@ def _fit(
     learns = (
         any(step.learns for step in steps) or plan.components.scale_by == "range" or preparation.missing == "pairwise"
     )
-    is_replayed = not route.keeps_scatter or plan.writes_rows or plan.samples(labelling) or learns
+    is_replayed = not route.keeps_scatter or plan.writes_rows or plan.samples(labelling) or learns or plan.robust
     share = 1 / 32 if not is_replayed else 1 / 8 if route.keeps_scatter or plan.solver == "svd" else 1 / 2
     feed, refuse = feed_for(inputs, layout, labelling, steps), preparation.missing == "error"
     source = Source(
@@ -105,18 +111,27 @@ def _fit(
     )
     recipe = learned(steps, executor, source)
     keys = column_keys(recipe.features) if plan.mergeable else None
+    survey_of = surveyor(recipe, executor.memory, robust=plan.robust) if plan.thorough or plan.robust else None
 
-    def summarise(block: Block) -> tuple[RowCounts, Moments, Counter[int], Counter[int], str]:
+    def summarise(block: Block) -> tuple[RowCounts, Moments, Counter[int], Counter[int], str, Survey | None]:
         block = prepared(recipe, block)
         rows, sizes, digests = block.rows(), Counter[int](), Counter[int]()
         if keys is not None:
             sizes[block.key.file], digests[block.key.file] = len(rows.values), digest_of(rows, keys)
-        moments = moments_of(rows, full=route.keeps_scatter, single=route.single_products)
+        summed = rows.where(slice(0)) if plan.robust else rows  # A later pass sums up those that are kept.
+        moments = moments_of(summed, full=route.keeps_scatter, single=route.single_products)
         is_raw_start = block.key == (0, 0, 0) and not preparation.has_steps
         suggestion = suggested_step(rows.values) if is_raw_start and not layout.categories else ""
-        return RowCounts.of(block, labelling), moments, sizes, digests, suggestion
+        return (
+            RowCounts.of(block, labelling),
+            moments,
+            sizes,
+            digests,
+            suggestion,
+            survey_of(block) if survey_of else None,
+        )
 
-    counts, moments, sizes, digests, suggestion = executor.fold(source, summarise)
+    counts, moments, sizes, digests, suggestion, survey = executor.fold(source, summarise)
     outcome = counts.outcome(source, labelling, recipe.origins, log, filled=recipe.fills)
     if (kept := len(set(recipe.origins) - set(layout.categories))) < len(layout.features):
         outcome = outcome._replace(notes=[*outcome.notes, f"the top {kept:,} of {len(layout.features):,} features"])
@@ -136,14 +151,21 @@ def _fit(
     files = [CountedInput(inputs.table(at).name, rows, digests[at] % DIGEST_MODULUS) for at, rows in (+sizes).items()]
     intake = _intake(inputs, layout, preparation, minimal := recipe.minimal())
     question = Question(inputs.name, intake, minimal, plan.components, plan.thorough, files)
+    screen = None
     if preparation.matrix:
         model = fit_to_matrix(question, gappy, counts.rows, preparation.matrix, log)
         outcome = outcome._replace(rows_read=model.rows, missing={}, notes=[*outcome.notes, "a matrix"])
     elif preparation.missing == "pairwise" and counts.incomplete:
         model = fit_to_pairs(question, gappy, log)
+    elif survey and plan.robust:
+        model, screen, aside = fit_robustly(question, survey, executor, source, recipe, route, log)
+        outcome = outcome._replace(aside=aside)
     else:
         model = fit_model(question, PreparedRows(executor, source, recipe), moments, route, log)
-    return Fitted(model, source, recipe, labelling, outcome._replace(rows_used=model.rows, suggestion=suggestion))
+        model = surveyed(model, survey, log) if survey else model
+    return Fitted(
+        model, source, recipe, labelling, outcome._replace(rows_used=model.rows, suggestion=suggestion), screen
+    )
 
 
 def _completed(
@@ -171,12 +193,18 @@ def _completed(
 
 def score(fitted: Fitted, plan: Plan, scoring: Scoring, executor: Executor, sink: Sink, log: Log) -> Outcome:
     """The pass over the fitted rows, if the plan has a use for it."""
-    model, source, recipe, labelling, outcome = fitted
-    sampler = (
-        Sampler(model, source, labelling.columns, plan.color_by, model.rows, judges=plan.judges)
-        if plan.samples(labelling)
-        else None
-    )
+    model, source, recipe, labelling, outcome, screen = fitted
+    sampler = judge = None
+    if plan.samples(labelling):
+        if plan.judges:
+            from pcatool.compute.monitoring.limits import judge_of_fitted
+            from pcatool.workflow.recognising import judge_for
+
+            if plan.robust:
+                judge = judge_of_fitted(model, screen, Monitoring())
+            else:
+                judge = judge_for(model, source, labelling, executor, Monitoring(), recipe)
+        sampler = Sampler(model, source, labelling.columns, plan.color_by, model.rows, judge=judge)
     if not (plan.writes_rows or sampler):
         return outcome
     return outcome._replace(

@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from pcatool.compute.association import MOST_GROUPS, LabelSums, label_sums
 from pcatool.compute.model import Model
-from pcatool.compute.monitoring.distances import Limits, distances
-from pcatool.compute.rows import Array, Rows, spans
+from pcatool.compute.monitoring.distances import Judge
+from pcatool.compute.rows import Array, Rows
 from pcatool.errors import Cure, PcaError
 from pcatool.io import arrays
 from pcatool.io.formats.text.numbers import parse_texts
@@ -17,13 +17,11 @@ from pcatool.io.stream.blocks import Block
 from pcatool.io.stream.source import Source
 from pcatool.records import Column, Reason
 from pcatool.report.figure import Figure
-from pcatool.report.row_sample import MOST_WORST, Judged, RowSample, SampledLabel, excess_of
-from pcatool.settings import Monitoring
+from pcatool.report.row_sample import MOST_WORST, Judged, RowSample, SampledLabel
 from pcatool.wording import column_name, listed, quoted, suggestion
 
 SAMPLE_ROWS = 4000
 _MOST_LABELS = 30
-_CELLS_IN_BAND = 1 << 17
 _MAY_BE_NUMBERS = (Reason.CHOSEN_LABEL, Reason.METADATA, Reason.WEIGHTS)
 
 
@@ -33,10 +31,10 @@ class Drawn:
 
     rows: int
     used: int
-    flagged: Array  # Under each of the sampler's limits.
+    flagged: int
     lots: Array
     numbers: Array
-    statistics: Array
+    statistics: Array  # How far the row is beyond the limits, and then each of STATISTICS.
     scores: Array
     labels: list[pa.Array]
     sums: list[LabelSums]
@@ -68,9 +66,8 @@ def _smallest(values: Array, count: int) -> Array:
 
 
 def _candidates(lots: Array, statistics: Array, highest_lot: float = 1.0) -> Array:
-    """Whatever the limits turn out to be, the worst rows are among the largest of some statistic."""
     lucky = _smallest(lots, SAMPLE_ROWS)
-    largest = [_smallest(-column, MOST_WORST) for column in statistics.T]
+    largest = [_smallest(-excess, MOST_WORST) for excess in statistics.T[:1]]
     return np.unique(np.concatenate([lucky[lots[lucky] < highest_lot], *largest]))
 
 
@@ -84,11 +81,11 @@ class Sampler:
         rows: int | None = None,
         *,
         figure: Figure | None = None,
-        judges: bool = True,
+        judge: Judge | None = None,
     ) -> None:
         """`rows`, where it is known, saves keeping rows that cannot be in the sample.
 
-        `judges` finds the table's worst rows, which takes the outlier statistics of every row.
+        A `judge` finds the table's worst rows, which takes the outlier statistics of every row.
         """
         figure = figure or Figure(color_by=color_by)
         for option, name in figure.labels().items():
@@ -98,13 +95,18 @@ class Sampler:
         self._chosen = {at: label for at, label in enumerate(labels) if at < _MOST_LABELS or label.name in asked}
         self._highest_lot = 1.5 * SAMPLE_ROWS / rows if rows else 1.0
         self._style = source.inputs.first.style
-        self._limits = _limits(model) if judges else []
+        self._judge = judge
 
     def drawn(self, block: Block, labels: Sequence[pa.Array], scores: Array) -> Drawn:
         used = np.arange(len(scores)) if block.counted is None else np.flatnonzero(block.counted)
         lots = block.lots()[used]
-        statistics = _statistics(self._model, block.values, used) if self._limits else np.empty((len(used), 0))
-        flagged = np.array([np.count_nonzero(excess_of(statistics, limits) > 1) for limits in self._limits])
+        statistics = np.empty((len(used), 0))
+        if self._judge:
+            found, outlier, _ = self._judge.verdicts(block.values, block.estimated)
+            excess = np.nan_to_num(found / self._judge.limits.bounds).max(axis=1)
+            # A row that a screen sets aside can lie within the limits.
+            statistics = np.column_stack([np.maximum(excess, outlier * (1 + 1e-9)), np.nan_to_num(found)])[used]
+        flagged = int(np.count_nonzero(statistics[:, :1] > 1))
         texts = [arrays.take(arrays.as_texts(labels[at]), used) for at in self._chosen]
         rows = Rows(scores.astype(np.float64, copy=False), block.weights).where(used)
         sums = [self._sums(rows, text, label) for text, label in zip(texts, self._chosen.values(), strict=True)]
@@ -135,13 +137,9 @@ class Sampler:
             )
         kept = lucky = np.sort(_smallest(drawn.lots, SAMPLE_ROWS))
         judged = None
-        if self._limits:
-            # Calibrated limits allow for what the reference did, so they would hide the reference's own outliers.
-            which = int(drawn.used != self._model.rows)
-            limits, flagged = self._limits[which], int(drawn.flagged[which])
-            worst = _smallest(-excess_of(drawn.statistics, limits), min(max(flagged, 1), MOST_WORST))
-            kept = np.union1d(lucky, worst)
-            judged = Judged(limits, drawn.statistics[kept], flagged)
+        if self._judge:
+            kept = np.union1d(lucky, _smallest(-drawn.statistics[:, 0], min(max(drawn.flagged, 1), MOST_WORST)))
+            judged = Judged(self._judge.limits, drawn.statistics[kept, 1:], drawn.statistics[kept, 0], drawn.flagged)
         drawn = drawn.only(kept)
         columns = list(zip(self._chosen.values(), drawn.labels, drawn.sums, strict=True))
         labels = [self._label(*column) for column in columns]
@@ -155,22 +153,6 @@ class Sampler:
         are_numbers = not bad.any() and np.isfinite(numbers).any()
         weights = {name: float(row[0]) for name, row in sums.groups.items()} if sums.groups else None
         return SampledLabel(label.name, words, numbers if are_numbers else None, label.reason == Reason.DATES, weights)
-
-
-def _limits(model: Model) -> list[Limits]:
-    """For the fitted rows, and for others. Which these are is known only when they have been counted."""
-    from pcatool.compute.monitoring.limits import limits_for  # It loads scipy.
-
-    return [limits_for(model, Monitoring(limits="theory")), limits_for(model, Monitoring(limits="calibrated"))]
-
-
-def _statistics(model: Model, values: Array, used: Array) -> Array:
-    """A column for each of STATISTICS. Bands of rows keep the residuals small and in the cache."""
-    found = []
-    for band in list(spans(len(used), max(_CELLS_IN_BAND // values.shape[1], 16))) or [slice(0)]:
-        _, t2, q = distances(model.standard.apply(values[used[band]]), model.basis.axes, model.basis.variances)
-        found.append(np.column_stack([t2, q]))
-    return np.concatenate(found)
 
 
 def require_label(name: str | None, labels: Sequence[Column], option: str = "--color-by") -> None:

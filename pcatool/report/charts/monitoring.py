@@ -54,7 +54,11 @@ def outliers(scene: Scene, _: Axes) -> Chart:
     )
     furthest = f"Furthest out: {in_words(scene.row_names(worst[:3], 36))}." if worst.size else ""
     reading = sentences(flagged_in_words(scene), furthest)
-    return Chart("Rows that stand out", reading, spec, points_note(scene, ellipses=False))
+    inside = (judged.statistics[:, :2] <= [x_limit, y_limit]).all(axis=1) & (judged.excess > 1)
+    hidden = f"Inside both lines, but flagged for a fault in a quiet direction: {counted(inside.sum(), 'point')}."
+    robust = "The statistics are those of a fit without the table's wild rows." * (judged.limits.kind == "screening")
+    note = sentences(points_note(scene, ellipses=False), hidden * bool(inside.any()), robust)
+    return Chart("Rows that stand out", reading, spec, note)
 
 
 def _limits_name(scene: Scene) -> str:
@@ -63,7 +67,7 @@ def _limits_name(scene: Scene) -> str:
 
 def flagged_in_words(scene: Scene) -> str:
     limits, flagged = scene.judged.limits, scene.judged.flagged
-    kind = "calibrated" if limits.kind == "calibrated" else "theoretical"
+    kind = "theoretical" if limits.kind == "theory" else limits.kind
     return (
         f"{counted(flagged, 'row')} of {scene.rows.rows:,} lie{'s' * (flagged == 1)} beyond the {kind} limits; "
         f"chance alone would put about {1 - limits.confidence:.0%} there."
