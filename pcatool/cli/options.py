@@ -91,7 +91,7 @@ OPTIONS: dict[str, Any] = {
     ),
     "picture": _writing(str, "-o --output FILE", "A .png, .svg, .pdf or .html file."),
     "chart": _writing(
-        ChartName | None, "--chart NAME", "scree, scores, biplot, circle, loadings or outliers. Default: all."
+        ChartName | None, "--chart NAME", "scree, scores, biplot, circle, loadings, outliers, pairs or timeline."
     ),
     "loadings": _writing(_text, "--loadings FILE", "Each feature's weight in each component."),
     "loadings_kind": _writing(
@@ -106,9 +106,15 @@ OPTIONS: dict[str, Any] = {
     "mergeable": _writing(bool, "--mergeable", "Store in the model what `merge` needs."),
     "report": _writing(_text, "--report FILE", "A page (.html) or a one-sheet overview (.png, .svg, .pdf)."),
     "color_by": _writing(_text, "--color-by COLUMN", "The label that colours the points."),
+    "shape_by": _writing(_text, "--shape-by COLUMN", "The label that shapes the points."),
+    "name_by": _writing(_text, "--name-by COLUMN", "The label that is written beside the points."),
+    "axes": _writing(_text, "--axes LIST", "The components to draw, as in 1,3."),
+    "ellipses": _writing(bool, "--ellipses", "Draw a 95% ellipse around each group."),
+    "title": _writing(_text, "--title TEXT", "The chart's title."),
+    "size": _writing(_text, "--size SIZE", "Width and height, as in 89x70mm, 4x3in or 800x600px."),
     "out_dir": _writing(_text, "--out-dir DIR", "Write scores, loadings, variance and model.json there."),
     "output_format": _writing(
-        TableFormat | None, "--output-format KIND", "csv, tsv, parquet, arrow or xlsx, where no extension says."
+        TableFormat | None, "--output-format KIND", "csv, tsv, parquet, arrow, xlsx, jsonl or npy."
     ),
     "vector_output": _writing(_text, "--vector-output NAME", "Write the scores as one list column."),
     "diagnostics": _writing(bool, "--diagnostics", "Add each row's cos², contribution and reconstruction error."),
@@ -126,7 +132,7 @@ OPTIONS: dict[str, Any] = {
     "quotes": _reading(Quotes | None, "--quotes HOW", "off: quotes are plain text. trust: a cell may span any lines."),
     "encoding": _reading(_text, "--encoding NAME", "Such as utf-8, utf-16 or cp1252."),
     "na_values": _reading(_texts, "--na-value TEXT", "A further word or number that means missing. Repeatable."),
-    "sheet": _reading(_text, "--sheet NAME", "A workbook's sheet, by name or number."),
+    "sheet": _reading(_text, "--sheet NAME", "A workbook's sheet or an .npz array, by name or number."),
     "jobs": _running(_whole, "-j --jobs N", "Cores to use. Default: all that the process may."),
     "memory": _running(_text, "--memory SIZE", "Memory for data, such as 500MB. Default: 1GiB, less in a container."),
     "cluster": _running(_text, "--cluster ADDRESS", "Run on a Dask scheduler (tcp://host:8786), or local."),

@@ -1,7 +1,5 @@
 """Passes that turn each row into its scores, or scores back into rows."""
 
-import re
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from pcatool.compute.interpret import diagnostic_names, diagnostics_of
@@ -9,10 +7,12 @@ from pcatool.compute.model import Model
 from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import Array, Rows
 from pcatool.io import arrays
+from pcatool.io.names import list_column
 from pcatool.io.output.frames import Frame, rounded, vectors
 from pcatool.io.stream.blocks import Block
 from pcatool.io.stream.source import Source
 from pcatool.records import Log
+from pcatool.report.figure import Figure
 from pcatool.report.outcome import Outcome
 from pcatool.report.row_sample import RowSample
 from pcatool.settings import MissingPolicy, Scoring, require
@@ -39,7 +39,7 @@ def check_scoring(sink: Sink, scoring: Scoring, log: Log) -> None:
     require(
         not scoring.vector_output or sink.serialiser is None or sink.is_columnar,
         "--vector-output needs a format that has lists",
-        "write .parquet or .arrow, or give --output-format parquet",
+        "write .parquet, .arrow or .jsonl, or give --output-format parquet",
     )
     if not sink.takes_rows and scoring != Scoring():
         option = "--diagnostics" if scoring.diagnostics else "--vector-output"
@@ -82,15 +82,14 @@ def transform(
     missing: MissingPolicy | None,
     scoring: Scoring,
     *,
-    samples: bool = False,
-    color_by: str | None = None,
+    figure: Figure | None = None,
 ) -> Outcome:
     recipe = model.recipe_for(missing := missing or model.intake.missing)
     with source_for_model(
         request, model, executor, log, missing, weighted=scoring.diagnostics, may_lack=recipe.fills
     ) as source:
         labelling = Labelling(source.layout, request.metadata)
-        sampler = Sampler(model, source, labelling.columns, color_by) if samples else None
+        sampler = Sampler(model, source, labelling.columns, figure.color_by, figure=figure) if figure else None
         counts, sample = project(Pass(executor, source, labelling, sink, log), model, recipe, scoring, sampler)
         outcome = counts.outcome(source, labelling, recipe.origins, log, filled=recipe.fills)
     if counts.incomplete and not recipe.fills:
@@ -108,7 +107,7 @@ def reconstruct(request: Request, model: Model, executor: Executor, sink: Sink, 
 
 def _reconstruct(source: Source, model: Model, executor: Executor, sink: Sink, log: Log) -> Outcome:
     lasting, indicators = model.recipe.lasting, model.recipe.indicators
-    vector = _list_column(lasting.features) if sink.is_columnar and lasting.features else None
+    vector = list_column(lasting.features) if sink.is_columnar else None
     labelling, digits = Labelling(source.layout, None), sink.digits
     results = [*([vector] if vector else lasting.features), *(indicators.columns if indicators else ())]
     names = labelling.names_beside(results, log)
@@ -122,9 +121,3 @@ def _reconstruct(source: Source, model: Model, executor: Executor, sink: Sink, l
     outcome = sink.run(executor, source, produce).outcome(source, labelling, model.basis.names, log, filled=False)
     done = ", ".join(filter(None, (step.describe() for step in lasting.steps)))
     return outcome._replace(notes=[*outcome.notes, f"not undone: {done}"]) if done else outcome
-
-
-def _list_column(features: Sequence[str]) -> str | None:
-    """The name of the list column whose entries these features are, if they are."""
-    stem = re.sub(r"\[0\]$", "", features[0])
-    return stem if all(name == f"{stem}[{entry}]" for entry, name in enumerate(features)) else None

@@ -37,7 +37,7 @@ def table_to_learn_from(
     """With samples in rows, and roles guessed. Columns called as in `labels` are labels."""
 
     def guessed(request: Request, log: Log) -> tuple[Inputs, Layout]:
-        inputs = request.inputs()
+        inputs = request.inputs(transposed=preparation.transpose)
         own = [label for label in labels if label in inputs.first.names and not preparation.transpose]
         selection = replace(request.selection, label=[*request.selection.label, *own])
         weights, categorical = preparation.weights, preparation.categorical
@@ -80,9 +80,9 @@ def source_for_model(
 
     def known(request: Request, log: Log) -> tuple[Inputs, Layout]:
         if intake.transpose:
-            inputs = request.inputs()
+            inputs = request.inputs(transposed=True)
             return inputs, guessed_layout(inputs, request.selection, log, transposed=True, intake=intake)
-        inputs = request.inputs([*features, *categories, *(column.name for column in intake.others)])
+        inputs = request.inputs_for([*features, *categories], [column.name for column in intake.others])
         return inputs, known_layout(
             inputs, features, intake.others, request.selection, intake.notation, categories, may_lack
         )
@@ -105,8 +105,7 @@ def source_of_scores(request: Request, model: Model, executor: Executor, log: Lo
     model.require_means()
 
     def scores(request: Request, log: Log) -> tuple[Inputs, Layout]:
-        # A row of bare separators is a row without scores here, and must keep its place.
-        inputs = request.inputs(model.basis.names, keep_empty=True)
+        inputs = request.inputs_for(model.basis.names, are_scores=True)
         table, names = inputs.first, model.basis.names
         vectors = [column for column, width in table.vector_widths.items() if width == model.k]
         if names[0] not in table.names and len(vectors) == 1:

@@ -10,6 +10,7 @@ from scipy.signal import lfilter
 
 import pcatool
 from tests.support import ROOT, close, full_svd, planted, save
+from tests.workflow.test_live import answer, running
 
 NOISE = np.random.default_rng(1).normal(size=(900, 8)) * [1, 1, 1, 1, 1, 0.02, 0.02, 0.02]
 VALUES = planted(900, 8, rank=2, noise=0) + NOISE
@@ -85,6 +86,17 @@ def test_runs_and_row_numbers_cross_blocks_and_files(pca, model, small_blocks, r
     assert pca.json(*arguments)["flagged"] == expected.sum()
     pca(*arguments, "--only-flagged", "-o", "parts/", "--output-format", "parquet")
     assert pd.read_parquet("parts").row.tolist() == (np.flatnonzero(expected) + 1).tolist()
+
+
+@pytest.mark.parametrize(("header", "line"), [("x,y\n", "{},2\n"), ("", '{{"x": {}, "y": 2}}\n')])
+def test_a_run_is_answered_while_the_pipe_is_open(a_model, header, line):
+    with running("outliers", "-m", a_model, "--persist", "2", "--only-flagged") as process:
+        process.stdin.write(header.encode())
+        for x in (1, 900, 1, 900, 900):  # The first is the fitted table's own first row.
+            process.stdin.write(line.format(x).encode())
+        assert answer(process).startswith("row,") and answer(process).startswith("5,")
+        process.stdin.write(line.format(900).encode())
+        assert answer(process).startswith("6,")
 
 
 def test_a_label_takes_the_place_of_row_numbers(pca, model):
