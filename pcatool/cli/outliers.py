@@ -62,11 +62,11 @@ def outliers(
     require(not (cluster and preparation.transpose), "--cluster cannot go with --transpose")
     request = request_for(inputs, reading, selection, metadata)
     with Run(telling, running, request, [model], cluster) as run:
-        sink = run.sink(output, writing)
+        sink = run.sink(output if model is None else request.destination(output, telling), writing)
         if model is None:
             find = partial(screen_table, request, Plan(components, preparation, solver))
         else:
-            find = partial(find_outliers, request, load_model(model))
+            find = partial(find_outliers, replace(request, is_awaited=sink.is_stream), load_model(model))
         alarms = find(monitoring, run.executor, sink, run.log, only_flagged=only_flagged)
         run.finish(partial(outlier_summary, alarms), partial(outlier_document, alarms))
     if fail_above is None or alarms.share <= fail_above:

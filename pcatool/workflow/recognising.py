@@ -90,4 +90,4 @@ def _can_read_ahead(inputs: Inputs) -> bool:
     """A pipe must be answered as it comes, unless all of it is here already."""
     table = inputs.first
     is_here = table.origin is None or table.origin.repeatable or (table.is_text and isfinite(table.expected_rows))
-    return inputs.repeatable or (len(inputs) == 1 and is_here)
+    return inputs.repeatable or (len(inputs) == 1 and is_here and not inputs.is_waiting)
