@@ -88,3 +88,10 @@ def test_a_column_that_a_new_file_lacks_is_missing(pca, missing):
     assert "lacks.parquet lacks 1 of the model's 5 columns, so their cells count as missing: v2" in found.err
     assert "--missing impute" in pca.error("transform", "lacks.parquet", "-m", "m.json")
     assert "lacks the columns" in pca.error("transform", write("other.csv", "p,q\n1,2\n"), *applied)
+
+
+def test_outliers_estimates_a_lacking_column_only_when_told(pca):
+    pca("fit", save("t.csv", values := planted(40, 5)), "--save-model", "m.json")
+    judge = "outliers", save("new.csv", values[:, :4]), "-m", "m.json"
+    assert 'lacks the column "v4"' in pca.error(*judge)
+    assert "v4" not in "".join(pca(*judge, "--missing", "impute").table["blame"])
