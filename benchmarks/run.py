@@ -135,7 +135,9 @@ def main_cases(only, rounds):
 
 def prepare_models():
     source = table("tall.csv")
-    once(f"{PCATOOL} fit {source} -k 10 --save-model {FOLDER}/model.json -o {FOLDER}/scores.csv")
+    # On other rows than it is timed with, or `outliers` would screen them and not monitor them.
+    once(f"sed -n '1p;500002,$p' {source} | {PCATOOL} fit -k 10 --save-model {FOLDER}/model.json")
+    once(f"{PCATOOL} transform {source} -m {FOLDER}/model.json -o {FOLDER}/scores.csv")
     once(f"head -n 301 {source} > {FOLDER}/few.csv")
     (FOLDER / "days").mkdir(exist_ok=True)
     for day in range(30):

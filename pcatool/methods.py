@@ -25,7 +25,7 @@ STEPS = {
     "fill-low": "steps.detection.FillLow",
     "center-by": "steps.batches.CenterBy",
     # These come from other options and steps, and are named only in model files.
-    "keep": "steps.choosing.Keep",
+    "keep": "steps.keeping.Keep",
     "indicators": "steps.indicators.Indicators",
     "fill": "steps.imputing.Imputer",
 }

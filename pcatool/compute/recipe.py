@@ -7,9 +7,9 @@ from itertools import accumulate, dropwhile
 import numpy as np
 
 from pcatool.compute.rows import Array
-from pcatool.compute.steps.choosing import Keep
 from pcatool.compute.steps.groups import GroupsByName
 from pcatool.compute.steps.indicators import Indicators
+from pcatool.compute.steps.keeping import Keep
 from pcatool.compute.steps.step import Names, Step, UnfitRowError
 
 

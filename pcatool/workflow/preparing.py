@@ -11,8 +11,8 @@ import numpy as np
 from pcatool.compute.column_stats import ColumnStats
 from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import Rows, joined, merged
-from pcatool.compute.steps.choosing import Keep
 from pcatool.compute.steps.groups import Groups
+from pcatool.compute.steps.keeping import Keep
 from pcatool.compute.steps.step import Step, UnfitRowError
 from pcatool.errors import Cure
 from pcatool.io.columns.layout import Layout

@@ -1,4 +1,4 @@
-"""Steps that choose features. Once they have chosen, they are all the same step."""
+"""Steps that choose features."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,23 +7,12 @@ import numpy as np
 
 from pcatool.compute.column_stats import ColumnStats
 from pcatool.compute.rows import Array, Rows
+from pcatool.compute.steps.keeping import Keep
 from pcatool.compute.steps.skew import Log
 from pcatool.compute.steps.step import Names, Step, Teacher, check
 from pcatool.errors import PcaError, UsageError
 
 _BINS = 20
-
-
-@dataclass(frozen=True)
-class Keep(Step):
-    columns: Array
-    keeps_precision = True
-
-    def outputs(self, inputs: Names) -> Names:
-        return tuple(inputs[column] for column in self.columns)
-
-    def apply(self, values: Array) -> Array:
-        return values[:, self.columns]
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from pcatool.compute.column_stats import ColumnStats
 from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import Array, Rows, spans
 from pcatool.compute.spectrum import eigenpairs, orthonormal
-from pcatool.compute.steps.choosing import Keep
 from pcatool.compute.steps.indicators import Indicators
+from pcatool.compute.steps.keeping import Keep
 from pcatool.compute.steps.step import Step, Teacher, check
 from pcatool.errors import PcaError
 from pcatool.wording import quoted

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcatool.compute.rows import Array
-from pcatool.compute.steps.choosing import Keep
+from pcatool.compute.steps.keeping import Keep
 from pcatool.compute.steps.sizing import SizeFactors
 from pcatool.compute.steps.step import Step, Teacher
 from pcatool.errors import PcaError

@@ -113,7 +113,7 @@ def guessed_layout(
 def _warn_of_few_features(table: Table, roles: dict[int, Guess], log: Log) -> None:
     features = [column for column, guess in roles.items() if guess.role == "feature"]
     guessed = [column for column, guess in roles.items() if guess.role == "label" and guess != _BY_OPTION["label"]]
-    count = sum(len(table.entries(column)) for column in features)
+    count = sum(table.vector_widths.get(column, 1) for column in features)
     if count and len(guessed) >= max(10 * (count - 1), 5):
         names = [table.names[column] for column in features]
         log.warn(
@@ -205,7 +205,7 @@ def _layout(
     categories: Sequence[str],
 ) -> Layout:
     table = inputs.first
-    columns = tuple(Column(name, *roles[column][:2]) for column, name in enumerate(table.names))
+    columns = tuple(Column(name, roles[at].role, roles[at].reason) for at, name in enumerate(table.names))
     return Layout(
         columns,
         tuple(features),

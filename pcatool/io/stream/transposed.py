@@ -66,11 +66,17 @@ class TransposedTable(Table):
         step = min(shape.rows(features), len(self._samples))
         # One pass over the stored blocks gathers as many samples as the memory allows.
         for band in spans(len(self._samples), max(self._memory // (64 * features * step), 1) * step):
-            values = np.concatenate([block.values[:, band].copy() for block in self._source.blocks()]).T
-            for rows in spans(len(values), step):
+            # A band of all the samples is the blocks themselves; a narrower one must not keep them alive.
+            parts = [np.ascontiguousarray(block.values[:, band]) for block in self._source.blocks()]
+            for rows in spans(band.stop - band.start, step):
                 first = band.start + rows.start
                 names = self._samples.slice(first, rows.stop - rows.start)
-                yield Piece(0, first, len(names), partial(MatrixBatch, values[rows], first, names))
+                yield Piece(0, first, len(names), partial(_turned, parts, rows, first, names))
+
+
+def _turned(parts: list[Array], rows: slice, first: int, names: pa.Array) -> MatrixBatch:
+    values = np.empty((len(names), sum(map(len, parts))), np.result_type(*{part.dtype for part in parts}))
+    return MatrixBatch(np.concatenate([part[:, rows].T for part in parts], axis=1, out=values), first, names)
 
 
 def _rows_of(block: Block) -> _Rows:

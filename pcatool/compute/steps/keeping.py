@@ -1,0 +1,18 @@
+"""What every step that chooses features becomes, once it has chosen."""
+
+from dataclasses import dataclass
+
+from pcatool.compute.rows import Array
+from pcatool.compute.steps.step import Names, Step
+
+
+@dataclass(frozen=True)
+class Keep(Step):
+    columns: Array
+    keeps_precision = True
+
+    def outputs(self, inputs: Names) -> Names:
+        return tuple(inputs[column] for column in self.columns)
+
+    def apply(self, values: Array) -> Array:
+        return values[:, self.columns]
