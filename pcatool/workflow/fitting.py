@@ -1,6 +1,7 @@
 """Fitting a model to the inputs."""
 
 from collections import Counter
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from pcatool.compute.decomposing import Question, fit_model
@@ -9,7 +10,7 @@ from pcatool.compute.model import Intake, Model
 from pcatool.compute.moments import Moments, moments_of
 from pcatool.compute.monitoring.robust import Screen
 from pcatool.compute.recipe import Recipe
-from pcatool.compute.solvers.route import route_for
+from pcatool.compute.solvers.route import Route, route_for
 from pcatool.compute.steps.parsing import steps_for
 from pcatool.compute.steps.step import Step
 from pcatool.compute.suggesting import suggested_step
@@ -19,7 +20,7 @@ from pcatool.io.names import is_default_name
 from pcatool.io.stream.blocks import Block
 from pcatool.io.stream.inputs import Inputs
 from pcatool.io.stream.source import Source
-from pcatool.io.table import MOST_COLUMNS, too_many_columns
+from pcatool.io.table import MOST_COLUMNS, Key, too_many_columns
 from pcatool.records import Column, Log, Reason
 from pcatool.report.outcome import Outcome
 from pcatool.settings import Components, Monitoring, Preparation, Scoring, SolverName
@@ -76,61 +77,24 @@ def fit(request: Request, plan: Plan, executor: Executor, log: Log) -> Fitted:
         return _fit(inputs, layout, labelling, steps, plan, executor, log)
 
 
+class _FirstPass(NamedTuple):
+    counts: RowCounts
+    moments: Moments
+    sizes: Counter[int]  # For a mergeable model: each file's rows,
+    digests: Counter[int]  # and their digest.
+    suggestion: str
+    survey: Survey | None
+
+
 def _fit(
     inputs: Inputs, layout: Layout, labelling: Labelling, steps: list[Step], plan: Plan, executor: Executor, log: Log
 ) -> Fitted:
     if plan.mergeable and (empty := [name for name in layout.empty if not is_default_name(name)]):
         log.warn(f"no value at all in {listed(empty)}, so this model will merge only with others that lack the same")
     preparation, steps = plan.preparation, _completed(steps, inputs, layout, plan.preparation, executor, log)
-    widths = Recipe(layout.features, tuple(steps)).widths
-    route = route_for(
-        plan.solver,
-        widths[-1],
-        inputs.expected_rows,
-        executor.memory,
-        mergeable=plan.mergeable,
-        rows_are_remote=executor.is_remote,
-    )
-    # A wide table's blocks are used again and again. A tall one's may be wanted only for small variances or limits.
-    learns = (
-        any(step.learns for step in steps) or plan.components.scale_by == "range" or preparation.missing == "pairwise"
-    )
-    is_replayed = not route.keeps_scatter or plan.writes_rows or plan.samples(labelling) or learns or plan.robust
-    share = 1 / 32 if not is_replayed else 1 / 8 if route.keeps_scatter or plan.solver == "svd" else 1 / 2
-    feed, refuse = feed_for(inputs, layout, labelling, steps), preparation.missing == "error"
-    source = Source(
-        inputs,
-        layout,
-        executor.memory,
-        log,
-        feed,
-        keep_share=share,
-        spill=is_replayed,
-        refuse_missing=refuse,
-        output_width=max(widths),
-    )
+    route, source = _route_and_source(inputs, layout, labelling, steps, plan, executor, log)
     recipe = learned(steps, executor, source)
-    keys = column_keys(recipe.features) if plan.mergeable else None
-    survey_of = surveyor(recipe, executor.memory, robust=plan.robust) if plan.thorough or plan.robust else None
-
-    def summarise(block: Block) -> tuple[RowCounts, Moments, Counter[int], Counter[int], str, Survey | None]:
-        block = prepared(recipe, block)
-        rows, sizes, digests = block.rows(), Counter[int](), Counter[int]()
-        if keys is not None:
-            sizes[block.key.file], digests[block.key.file] = len(rows.values), digest_of(rows, keys)
-        summed = rows.where(slice(0)) if plan.robust else rows  # A later pass sums up those that are kept.
-        moments = moments_of(summed, full=route.keeps_scatter, single=route.single_products)
-        is_raw_start = block.key == (0, 0, 0) and not preparation.has_steps
-        suggestion = suggested_step(rows.values) if is_raw_start and not layout.categories else ""
-        return (
-            RowCounts.of(block, labelling),
-            moments,
-            sizes,
-            digests,
-            suggestion,
-            survey_of(block) if survey_of else None,
-        )
-
+    summarise = _summariser(recipe, labelling, plan, route)
     counts, moments, sizes, digests, suggestion, survey = executor.fold(source, summarise)
     outcome = counts.outcome(source, labelling, recipe.origins, log, filled=recipe.fills)
     if (kept := len(set(recipe.origins) - set(layout.categories))) < len(layout.features):
@@ -138,20 +102,11 @@ def _fit(
     gappy = PreparedRows(executor, source, recipe, with_gaps=True)
     if preparation.matrix is None and counts.rows == len(layout.features) > 2 and not preparation.has_steps:
         refuse_matrix(gappy)
-    if counts.incomplete and preparation.missing == "pairwise" and plan.writes_rows:
-        log.warn(
-            f"{counted(counts.incomplete, 'row')} with gaps got empty scores; `transform --missing impute` scores them"
-        )
-    if counts.incomplete and preparation.missing == "drop" and not preparation.matrix:
-        counts.require_most_rows(inputs, recipe.origins)
-        log.warn(
-            f"{counted(counts.incomplete, 'row')} of {counts.rows:,} left out of the fit, with empty scores, "
-            f"for missing cells in {counts.gaps(recipe.origins)}"
-        )
+    _tell_of_gaps(counts, inputs, recipe, plan, log)
+
     files = [CountedInput(inputs.table(at).name, rows, digests[at] % DIGEST_MODULUS) for at, rows in (+sizes).items()]
     intake = _intake(inputs, layout, preparation, minimal := recipe.minimal())
-    question = Question(inputs.name, intake, minimal, plan.components, plan.thorough, files)
-    screen = None
+    question, screen = Question(inputs.name, intake, minimal, plan.components, plan.thorough, files), None
     if preparation.matrix:
         model = fit_to_matrix(question, gappy, counts.rows, preparation.matrix, log)
         outcome = outcome._replace(rows_read=model.rows, missing={}, notes=[*outcome.notes, "a matrix"])
@@ -163,9 +118,53 @@ def _fit(
     else:
         model = fit_model(question, PreparedRows(executor, source, recipe), moments, route, log)
         model = surveyed(model, survey, log) if survey else model
-    return Fitted(
-        model, source, recipe, labelling, outcome._replace(rows_used=model.rows, suggestion=suggestion), screen
+    outcome = outcome._replace(rows_used=model.rows, suggestion=suggestion)
+    return Fitted(model, source, recipe, labelling, outcome, screen)
+
+
+def _route_and_source(
+    inputs: Inputs, layout: Layout, labelling: Labelling, steps: list[Step], plan: Plan, executor: Executor, log: Log
+) -> tuple[Route, Source]:
+    widths, memory, missing = Recipe(layout.features, tuple(steps)).widths, executor.memory, plan.preparation.missing
+    rows, is_remote = inputs.expected_rows, executor.is_remote
+    route = route_for(plan.solver, widths[-1], rows, memory, mergeable=plan.mergeable, rows_are_remote=is_remote)
+    # A wide table's blocks are used again and again. A tall one's may be wanted only for small variances or limits.
+    learns = any(step.learns for step in steps) or plan.components.scale_by == "range" or missing == "pairwise"
+    again = not route.keeps_scatter or plan.writes_rows or plan.samples(labelling) or learns or plan.robust
+    share = 1 / 32 if not again else 1 / 8 if route.keeps_scatter or plan.solver == "svd" else 1 / 2
+    feed, refuse, width = feed_for(inputs, layout, labelling, steps), missing == "error", max(widths)
+    return route, Source(
+        inputs, layout, memory, log, feed, keep_share=share, spill=again, refuse_missing=refuse, output_width=width
     )
+
+
+def _summariser(recipe: Recipe, labelling: Labelling, plan: Plan, route: Route) -> Callable[[Block], _FirstPass]:
+    keys = column_keys(recipe.features) if plan.mergeable else None
+    survey_of = surveyor(recipe, route.memory, robust=plan.robust) if plan.thorough or plan.robust else None
+    is_raw = not (plan.preparation.has_steps or recipe.indicators)
+
+    def summarise(block: Block) -> _FirstPass:
+        block = prepared(recipe, block)
+        rows, sizes, digests = block.rows(), Counter[int](), Counter[int]()
+        if keys is not None:
+            sizes[block.key.file], digests[block.key.file] = len(rows.values), digest_of(rows, keys)
+        summed = rows.where(slice(0)) if plan.robust else rows  # A later pass sums up those that are kept.
+        moments = moments_of(summed, full=route.keeps_scatter, single=route.single_products)
+        suggestion = suggested_step(rows.values) if is_raw and block.key == Key(0, 0, 0) else ""
+        survey = survey_of(block) if survey_of else None
+        return _FirstPass(RowCounts.of(block, labelling), moments, sizes, digests, suggestion, survey)
+
+    return summarise
+
+
+def _tell_of_gaps(counts: RowCounts, inputs: Inputs, recipe: Recipe, plan: Plan, log: Log) -> None:
+    rows, missing = counted(counts.incomplete, "row"), plan.preparation.missing
+    if counts.incomplete and missing == "pairwise" and plan.writes_rows:
+        log.warn(f"{rows} with gaps got empty scores; `transform --missing impute` scores them")
+    if counts.incomplete and missing == "drop" and not plan.preparation.matrix:
+        counts.require_most_rows(inputs, recipe.origins)
+        gaps = counts.gaps(recipe.origins)
+        log.warn(f"{rows} of {counts.rows:,} left out of the fit, with empty scores, for missing cells in {gaps}")
 
 
 def _completed(

@@ -145,6 +145,7 @@ def require_features(inputs: Inputs, layout: Layout) -> None:
         f"{inputs.name} has no numeric column to analyse; it has {roles}",
         *(Cure(f"if a {mark} separates the cells", delimiter=mark) for mark in marks),
         "`pcatool columns` shows how it was read",
+        "`fit --categorical all` analyses columns of text",
     )
 
 

@@ -55,7 +55,7 @@ def outliers(scene: Scene, _: Axes) -> Chart:
     furthest = f"Furthest out: {in_words(scene.row_names(worst[:3], 36))}." if worst.size else ""
     reading = sentences(flagged_in_words(scene), furthest)
     inside = (judged.statistics[:, :2] <= [x_limit, y_limit]).all(axis=1) & (judged.excess > 1)
-    hidden = f"Inside both lines, but flagged for a fault in a quiet direction: {counted(inside.sum(), 'point')}."
+    hidden = f"Inside both lines, but flagged in another direction: {counted(inside.sum(), 'point')}."
     robust = "The statistics are those of a fit without the table's wild rows." * (judged.limits.kind == "screening")
     note = sentences(points_note(scene, ellipses=False), hidden * bool(inside.any()), robust)
     return Chart("Rows that stand out", reading, spec, note)
