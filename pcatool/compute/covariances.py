@@ -17,6 +17,8 @@ from pcatool.wording import quoted
 @np.errstate(all="ignore")
 def as_covariances(square: Array) -> Array | None:
     """The whole matrix, if this is one of covariances or correlations, or one triangle of it."""
+    if square.shape != square.T.shape:
+        return None
     whole, roots = np.where(np.isnan(square), square.T, square).astype(np.float64), np.sqrt(square.diagonal())
     correlations = whole / np.outer(roots, roots)
     is_symmetric = (np.abs(correlations - correlations.T) <= 1e-3 * np.ptp(correlations)).all()

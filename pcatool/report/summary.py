@@ -145,7 +145,9 @@ def outlier_summary(alarms: Alarms, width: int) -> list[Line]:
     lines = heading(outcome, len(model.features), width) + reading_lines(outcome, width)
     if limits.kind == "screening":
         fit = f"by {counted(model.k, 'component')} of its own rows"
-        lines += wrapped("screened", [fit, f"without {counted(model.set_aside or 0, 'wild row')}"], width)
+        lines += wrapped(
+            "screened", [fit, f"without {counted(model.set_aside, 'wild row')}"] if model.set_aside else [fit], width
+        )
     bounds = [
         f"{name} {number_text(bound)}" for name, bound in zip(("T²", "Q", "Hawkins"), limits.bounds, strict=False)
     ]

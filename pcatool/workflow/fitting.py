@@ -132,7 +132,8 @@ def _route_and_source(
     learns = any(step.learns for step in steps) or plan.components.scale_by == "range" or missing == "pairwise"
     again = not route.keeps_scatter or plan.writes_rows or plan.samples(labelling) or learns or plan.robust
     share = 1 / 32 if not again else 1 / 8 if route.keeps_scatter or plan.solver == "svd" else 1 / 2
-    feed, refuse, width = feed_for(inputs, layout, labelling, steps), missing == "error", max(widths)
+    refuse, width = missing == "error", max(widths)
+    feed = feed_for(inputs, layout, labelling, steps, refuse)
     return route, Source(
         inputs, layout, memory, log, feed, keep_share=share, spill=again, refuse_missing=refuse, output_width=width
     )

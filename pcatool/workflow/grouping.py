@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from pcatool.compute.steps.groups import MISSING, Groups, in_order, level_key
 from pcatool.compute.steps.indicators import Indicators
-from pcatool.compute.steps.step import Step
+from pcatool.compute.steps.step import Step, UnfitRowError
 from pcatool.errors import Cure, PcaError
 from pcatool.io import arrays
 from pcatool.io.columns.layout import Layout
@@ -35,18 +35,27 @@ def groups_in(cells: pa.Array, na_values: Sequence[str]) -> Groups:
     return Groups(np.where(is_level, np.cumsum(is_level) - 1, MISSING).astype(np.int32)[codes], levels)
 
 
-def grouper(inputs: Inputs, layout: Layout, labelling: Labelling, steps: Sequence[Step]) -> Callable[[Block], Block]:
+def grouper(
+    inputs: Inputs, layout: Layout, labelling: Labelling, steps: Sequence[Step], refuse_missing: bool
+) -> Callable[[Block], Block]:
     """It takes the categories out of a block's labels, and gives the block its groups."""
     names, na_values = [*labelling.names, *layout.categories], inputs.reading.na_values
     wanted, labels = {name for step in steps for name in step.labels}, len(layout.labels) - len(layout.categories)
     for name in sorted(wanted - set(names)):
         hint = suggestion(name, names) or f"it may come from --metadata; the labels are {listed(names) or 'none'}"
         raise PcaError(f"{inputs.name} has no label {quoted(name)} to centre by", hint)
+    checked = (step for step in steps if isinstance(step, Indicators) and refuse_missing)
+    required = [pair for step in checked for pair in zip(step.columns, step.levels, strict=True)]
 
     def grouped(block: Block) -> Block:
         labelled = replace(block, labels=block.labels[:labels])
         columns = dict(zip(names, [*labelling.of(labelled), *block.labels[labels:]], strict=True))
-        return replace(labelled, groups={name: groups_in(columns[name], na_values) for name in wanted})
+        groups = {name: groups_in(columns[name], na_values) for name in wanted}
+        for name, levels in required:
+            for row in np.flatnonzero(groups[name].among(levels) < 0)[:1].tolist():
+                cause, cure = "the level is missing, or new to the model", Cure("to estimate it", missing="impute")
+                raise block.whence.error_for(UnfitRowError(row, name, cause, cure))
+        return replace(labelled, groups=groups)
 
     return grouped
 

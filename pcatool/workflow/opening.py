@@ -95,8 +95,10 @@ def source_for_model(
         if weighted and intake.weights in inputs.first.names:
             layout = replace(layout, weights=intake.weights)
         needs_labels = any(step.labels != categories for step in recipe.steps if step.labels)
-        feed = feed_for(inputs, layout, Labelling(layout, request.metadata if needs_labels else None), recipe.steps)
         refuse, width = missing == "error", max(recipe.widths)
+        feed = feed_for(
+            inputs, layout, Labelling(layout, request.metadata if needs_labels else None), recipe.steps, refuse
+        )
         yield Source(inputs, layout, executor.memory, log, feed, refuse_missing=refuse, output_width=width)
 
 

@@ -52,7 +52,7 @@ def prepared(recipe: Recipe, block: Block) -> Block:
     )
 
 
-def feed_for(inputs: Inputs, layout: Layout, labelling: Labelling, steps: Sequence[Step]) -> Feed:
+def feed_for(inputs: Inputs, layout: Layout, labelling: Labelling, steps: Sequence[Step], refuse_missing: bool) -> Feed:
     """The first steps, which need nothing but the block, are done once and kept with it."""
     first = Recipe(layout.features).then(*takewhile(lambda step: step.merges, steps))
     past_rows = sum(step.past_rows for step in steps)
@@ -60,7 +60,7 @@ def feed_for(inputs: Inputs, layout: Layout, labelling: Labelling, steps: Sequen
         return Feed(partial(prepared, first) if first.steps else None, past_rows)
     from pcatool.workflow.grouping import grouper
 
-    grouped = grouper(inputs, layout, labelling, steps)
+    grouped = grouper(inputs, layout, labelling, steps, refuse_missing)
     return Feed(lambda block: prepared(first, grouped(block)), past_rows)
 
 

@@ -65,7 +65,7 @@ def unfilled(
     inputs, layout, recipe = source.inputs, source.layout, model.recipe.without_filling()
     if to_fit and model.intake.weights in inputs.first.names:
         layout = replace(layout, weights=model.intake.weights)
-    feed, width = feed_for(inputs, layout, labelling, recipe.steps), max(recipe.widths)
+    feed, width = feed_for(inputs, layout, labelling, recipe.steps, refuse_missing), max(recipe.widths)
     return Source(
         inputs, layout, memory, log, feed, keep_share=to_fit / 8, refuse_missing=refuse_missing, output_width=width
     )

@@ -95,3 +95,14 @@ def test_outliers_estimates_a_lacking_column_only_when_told(pca):
     judge = "outliers", save("new.csv", values[:, :4]), "-m", "m.json"
     assert 'lacks the column "v4"' in pca.error(*judge)
     assert "v4" not in "".join(pca(*judge, "--missing", "impute").table["blame"])
+
+
+def test_missing_error_stops_at_a_level_too(pca):
+    fit = "--categorical", "pain", "--missing", "error"
+    assert 'line 3, column "pain"' in pca.error("fit", write("t.csv", MIXED.replace("2,mild", "2,")), *fit)
+    pca("fit", write("t.csv", MIXED), *fit, "--save-model", "m.json")
+    assert 'line 2, column "pain"' in pca.error("transform", write("new.csv", "x,pain\n1,awful\n"), "-m", "m.json")
+
+
+def test_as_many_rows_as_numeric_columns(pca):
+    assert pca.json("fit", save("t.csv", planted(4, 4), g=list("abab")), "--categorical", "g")["rows_used"] == 4
