@@ -58,6 +58,13 @@ def first_repeat(texts: pa.Array) -> str | None:
     return str(texts[int(repeats[0])].as_py()) if repeats.size else None
 
 
+def at_most(texts: pa.Array, length: int) -> pa.Array:
+    """The first so many characters of each."""
+    if np.diff(text_parts(texts)[1]).max(initial=0) <= length:
+        return texts
+    return _compute.call_function("utf8_slice_codeunits", [texts], _compute.SliceOptions(0, length))
+
+
 def positions_in(texts: pa.Array, known: pa.Array) -> Array:
     """Where each text stands in `known`, or -1."""
     found = _compute.call_function("index_in", [texts], _compute.SetLookupOptions(known))

@@ -22,6 +22,7 @@ from pcatool.wording import column_name, listed, quoted, suggestion
 
 SAMPLE_ROWS = 4000
 _MOST_LABELS = 30
+_LONGEST_LABEL = 300  # Whole documents in thousands of sampled rows would not fit in --memory.
 _MAY_BE_NUMBERS = (Reason.CHOSEN_LABEL, Reason.METADATA, Reason.WEIGHTS)
 
 
@@ -107,7 +108,7 @@ class Sampler:
             # A row that a screen sets aside can lie within the limits.
             statistics = np.column_stack([np.maximum(excess, outlier * (1 + 1e-9)), np.nan_to_num(found)])[used]
         flagged = int(np.count_nonzero(statistics[:, :1] > 1))
-        texts = [arrays.take(arrays.as_texts(labels[at]), used) for at in self._chosen]
+        texts = [arrays.take(arrays.at_most(arrays.as_texts(labels[at]), _LONGEST_LABEL), used) for at in self._chosen]
         rows = Rows(scores.astype(np.float64, copy=False), block.weights).where(used)
         sums = [self._sums(rows, text, label) for text, label in zip(texts, self._chosen.values(), strict=True)]
         leading = rows.values[:, : self._width]
