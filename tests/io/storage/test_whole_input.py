@@ -122,7 +122,10 @@ def test_random_damage_to_a_sheets_markup_is_never_a_crash(pca):
     ("old", "new"),
     [
         (b"\x1c\x15\x0a\x19", b"\x1c\x15\x02\x19"),  # The chunks of doubles are said to hold integers.
-        (b"name\x15\x00", b"name\x15\x7e"),  # An unknown codec.
+        pytest.param(
+            *(b"name\x15\x00", b"name\x15\x7e"),  # An unknown codec.
+            marks=pytest.mark.skipif(pa.__version__.startswith("26."), reason="Arrow 26 reads such pages as they are"),
+        ),
         (b"name", b"n\xffme"),
         (b"\x01\x00\x00\x00c", b"\x01\x00\x00\x00\xff"),  # A label that is not UTF-8.
         (b"\x16\x0a", b"\x16\x7e"),  # 63 rows for 5.
