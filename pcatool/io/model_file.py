@@ -2,8 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import fields as fields_of
-from types import UnionType
-from typing import Any, get_args, get_origin
+from typing import get_args
 
 import numpy as np
 import orjson
@@ -19,7 +18,8 @@ from pcatool.compute.standard import Standard
 from pcatool.compute.steps.groups import MISSING, Groups
 from pcatool.compute.steps.step import UnfitRowError
 from pcatool.errors import PcaError
-from pcatool.io.names import positions_of
+from pcatool.io.model_fields import DamageError, Fields, check, hexadecimal
+from pcatool.io.model_migrations import from_format_1
 from pcatool.io.storage.locations import origin_at
 from pcatool.io.storage.origins import Origin, failures_of
 from pcatool.methods import ROTATIONS, STEPS, method_at
@@ -108,100 +108,18 @@ def read_model(origin: Origin) -> Model:
             f"{origin.name} has model format {version}, and this pcatool reads up to {VERSION}", "upgrade pcatool"
         )
     try:
-        return _model(_Fields(_from_format_1(document) if version == 1 else document))
-    except _DamageError as damage:
+        return _model(Fields(from_format_1(document) if version == 1 else document))
+    except DamageError as damage:
         raise PcaError(f'{origin.name}: the model is damaged: "{damage}" is missing or wrong', refit) from None
 
 
-def _from_format_1(old: dict[str, Any]) -> dict[str, Any]:
-    """It had a field for each step, and only varimax. Its weights were all taken for frequencies."""
-    fields, steps = _Fields(old), list[dict[str, Any]]()
-    inputs = features = fields.items("features", str)
-    if normalize := fields.part("normalize"):
-        position = positions_of(inputs := normalize.items("over", str))
-        _check(position.keys() >= set(features), "over")
-        steps.append(old["normalize"] | {"step": normalize.choice("kind", ("sum", "l2"))})
-        steps += [{"step": "keep", "columns": [position[name] for name in features]}] * (inputs != features)
-    steps += [{"step": "log", "base": 2, "offset": 1}] * fields.value("log", bool)
-    steps += [old["imputer"] | {"step": "fill", "bounds": None}] if fields.part("imputer") else []
-    new = old | {"version": 2, "notation": None, "ignore_suffix": False, "weight_unit": 1.0}
-    new |= {"matrix": False, "adequacy": None}
-    new["scale_by"] = "sd" if fields.value("scaled", bool) else None
-    new |= {"inputs": inputs, "steps": steps, "rotation_method": "varimax" if old.get("rotation") else None}
-    new |= {"hawkins": None, "fingerprint": None, "set_aside": None}
-    if isinstance(old.get("calibration"), dict):
-        new["calibration"] = old["calibration"] | {"hawkins": None}
-    if isinstance(old.get("moments"), dict):
-        weighing = {"total": old.get("weight"), "squares": old.get("weight"), "is_relative": False}
-        new["moments"] = old["moments"] | {"weighing": weighing}
-    return new
-
-
-class _DamageError(Exception):
-    pass
-
-
-def _check(condition: object, key: str) -> None:
-    if not condition:
-        raise _DamageError(key)
-
-
-class _Fields:
-    """Checked access to a JSON object."""
-
-    def __init__(self, document: dict[str, Any]) -> None:
-        self._document = document
-
-    def value(self, key: str, *kinds: type) -> Any:
-        _check(key in self._document and type(self._document[key]) in kinds, key)
-        return self._document[key]
-
-    def choice(self, key: str, choices: tuple[str, ...]) -> Any:
-        _check(self.value(key, str) in choices, key)
-        return self._document[key]
-
-    def items(self, key: str, kind: type) -> list[Any]:
-        _check(all(type(item) is kind for item in self.value(key, list)), key)
-        return list(self._document[key])
-
-    def part(self, key: str) -> "_Fields | None":
-        found = self.value(key, dict, type(None))
-        return None if found is None else _Fields(found)
-
-    def array(self, key: str, *shape: int | None, least: float = -np.inf) -> Array:
-        try:
-            array = np.array(self.value(key, list, float, int))
-        except ValueError:
-            raise _DamageError(key) from None
-        _check(array.dtype.kind in "fiu" and array.ndim == len(shape), key)
-        _check(all(wanted in (None, length) for wanted, length in zip(shape, array.shape, strict=True)), key)
-        _check((array >= least).all(), key)
-        return array.astype(np.float64)
-
-    def like(self, key: str, annotation: Any) -> Any:
-        """A step's field, by its type."""
-        if get_origin(annotation) is tuple:
-            return _as_tuple(self.value(key, list), annotation)
-        kinds = get_args(annotation) if isinstance(annotation, UnionType) else (annotation,)
-        if Array not in kinds or self._document.get(key) is None:
-            return self.value(key, *kinds, *[int] * (float in kinds))
-        array = np.array(self.value(key, list))
-        _check(array.dtype.kind in "fi", key)
-        return array
-
-
-def _as_tuple(value: object, annotation: Any) -> Any:
-    _check(type(value) is (list if get_origin(annotation) else annotation), "steps")
-    return tuple(_as_tuple(item, get_args(annotation)[0]) for item in value) if isinstance(value, list) else value
-
-
-def _model(fields: _Fields) -> Model:
-    _check(fields.value("version", int) == VERSION, "version")
+def _model(fields: Fields) -> Model:
+    check(fields.value("version", int) == VERSION, "version")
     features = tuple(fields.items("features", str))
     width, tiny = len(features), float(np.finfo(float).tiny)
-    _check(0 < width == len(set(features)), "features")
+    check(0 < width == len(set(features)), "features")
     variances = fields.array("explained_variance", None, least=tiny)
-    _check(len(variances), "explained_variance")
+    check(len(variances), "explained_variance")
     rows, weight = fields.value("rows", int), float(fields.array("weight", least=1 + 1e-15))
     recipe = _recipe(fields, features)
     standard = Standard(
@@ -214,7 +132,7 @@ def _model(fields: _Fields) -> Model:
         fields.array("feature_variance", width, least=0),
         indicators=recipe.indicators.count if recipe.indicators else 0,
     )
-    _check(variances.sum() <= standard.variance.sum() * (1 + 1e-4), "feature_variance")
+    check(variances.sum() <= standard.variance.sum() * (1 + 1e-4), "feature_variance")
     first, second, third = fields.array("discarded_power_sums", 3, least=0).tolist()
     calibration, moments = fields.part("calibration"), fields.part("moments")
     return Model(
@@ -238,10 +156,10 @@ def _model(fields: _Fields) -> Model:
     )
 
 
-def _intake(fields: _Fields) -> Intake:
+def _intake(fields: Fields) -> Intake:
     others = tuple(
         Column(other.value("name", str), other.choice("role", ("label", "ignored")), other.value("reason", str))
-        for other in map(_Fields, fields.items("other_columns", dict))
+        for other in map(Fields, fields.items("other_columns", dict))
     )
     notation = fields.part("notation")
     return Intake(
@@ -256,74 +174,73 @@ def _intake(fields: _Fields) -> Intake:
     )
 
 
-def _notation(fields: _Fields) -> Notation:
+def _notation(fields: Fields) -> Notation:
     thousands = fields.value("thousands", str, type(None))
     return Notation(fields.value("delimiter", str), fields.choice("decimal", (".", ",")), thousands)
 
 
-def _recipe(fields: _Fields, features: tuple[str, ...]) -> Recipe:
+def _recipe(fields: Fields, features: tuple[str, ...]) -> Recipe:
     recipe = Recipe(tuple(fields.items("inputs", str)))
     try:
-        for stored in map(_Fields, fields.items("steps", dict)):
+        for stored in map(Fields, fields.items("steps", dict)):
             kind = method_at(STEPS[stored.choice("step", tuple(STEPS))])
             recipe = recipe.then(kind(**{f.name: stored.like(f.name, f.type) for f in fields_of(kind) if f.repr}))
         # Steps whose parts do not fit each other fail on any rows at all.
         rows = np.full((recipe.past_rows + 1, len(recipe.inputs)), np.nan)
         groups = defaultdict[str, Groups](lambda: Groups(np.full(len(rows), MISSING), ()))
-        _check(recipe.apply(rows, groups)[0].shape[1] == len(features) and recipe.features == features, "steps")
+        check(recipe.apply(rows, groups)[0].shape[1] == len(features) and recipe.features == features, "steps")
     except (ValueError, IndexError, TypeError, AssertionError, NotImplementedError, UnfitRowError):
-        raise _DamageError("steps") from None
+        raise DamageError("steps") from None
     return recipe
 
 
-def _basis(fields: _Fields, variances: Array, scale: Array) -> Basis:
+def _basis(fields: Fields, variances: Array, scale: Array) -> Basis:
     k, turn = len(variances), None
     axes = fields.array("components", k, len(scale))
-    _check(np.abs(axes).max() < 2 and np.allclose(axes @ axes.T, np.eye(k), atol=1e-7), "components")
+    check(np.abs(axes).max() < 2 and np.allclose(axes @ axes.T, np.eye(k), atol=1e-7), "components")
     if fields.value("rotation", list, type(None)) is not None:
         turn = fields.array("rotation", k, k)
-        _check(np.abs(turn).max() < 1e9 and np.allclose(np.linalg.norm(np.linalg.pinv(turn), axis=1), 1), "rotation")
+        check(np.abs(turn).max() < 1e9 and np.allclose(np.linalg.norm(np.linalg.pinv(turn), axis=1), 1), "rotation")
     method = "" if turn is None else fields.choice("rotation_method", tuple(ROTATIONS))
     return basis_for(np.ascontiguousarray(axes.T), variances, scale, fields.value("whiten", bool), method, turn)
 
 
-def _adequacy(fields: _Fields, width: int) -> Adequacy:
-    _check(0 < fields.value("df", int) < width**2, "df")
+def _adequacy(fields: Fields, width: int) -> Adequacy:
+    check(0 < fields.value("df", int) < width**2, "df")
     return Adequacy(
         float(fields.array("kmo", least=0)), float(fields.array("chi_square", least=0)), fields.value("df", int)
     )
 
 
-def _quiet(fields: _Fields, width: int) -> Quiet:
+def _quiet(fields: Fields, width: int) -> Quiet:
     return Quiet(fields.array("precision", width, width), float(fields.array("freedom", least=1)))
 
 
-def _fingerprint(fields: _Fields) -> Fingerprint | None:
+def _fingerprint(fields: Fields) -> Fingerprint | None:
     if fields.value("fingerprint", list, type(None)) is None:
         return None
     parts = fields.items("fingerprint", str)
-    _check(len(parts) == 3 and all(part and not part.strip("0123456789abcdef") for part in parts), "fingerprint")
-    return Fingerprint(*(int(part, 16) for part in parts))
+    check(len(parts) == 3, "fingerprint")
+    return Fingerprint(*(hexadecimal(part, "fingerprint") for part in parts))
 
 
-def _calibration(fields: _Fields) -> Calibration:
+def _calibration(fields: Fields) -> Calibration:
     hawkins = _spread(fields, "hawkins") if fields.part("hawkins") else None
     return Calibration(_spread(fields, "t2"), _spread(fields, "q"), hawkins)
 
 
-def _spread(calibration: _Fields, name: str) -> Spread:
-    fields = _Fields(calibration.value(name, dict))
+def _spread(calibration: Fields, name: str) -> Spread:
+    fields = Fields(calibration.value(name, dict))
     return Spread(*(float(fields.array(key, least=0)) for key in Spread._fields))
 
 
-def _merge_state(fields: _Fields, rows: int, width: int) -> MergeState:
+def _merge_state(fields: Fields, rows: int, width: int) -> MergeState:
     counted = []
-    for entry in map(_Fields, fields.items("inputs", dict)):
-        digest = entry.value("digest", str)
-        _check(digest and not digest.strip("0123456789abcdef"), "digest")
-        counted.append(CountedInput(entry.value("name", str), entry.value("rows", int), int(digest, 16)))
+    for entry in map(Fields, fields.items("inputs", dict)):
+        digest = hexadecimal(entry.value("digest", str), "digest")
+        counted.append(CountedInput(entry.value("name", str), entry.value("rows", int), digest))
     origin, shift, squares = (fields.array(key, width) for key in ("origin", "shift", "squares"))
-    weights = _Fields(fields.value("weighing", dict))
+    weights = Fields(fields.value("weighing", dict))
     total, weight_squares = (float(weights.array(key, least=1e-300)) for key in ("total", "squares"))
     weighing = Weighing(total, weight_squares, weights.value("is_relative", bool))
     return MergeState(
