@@ -13,7 +13,7 @@ def numbers(path):
     table = pl.read_parquet(path) if path.endswith(".parquet") else pl.read_csv(path)
     if table.dtypes[0].is_nested():
         return table.to_series().explode().to_numpy().reshape(len(table), -1).astype(np.float64)
-    return table.select(pl.col(pl.Float64)).drop_nulls().to_numpy()
+    return table.select(pl.col(pl.Float64, pl.Float32)).drop_nulls().to_numpy()
 
 
 if __name__ == "__main__":

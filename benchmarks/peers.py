@@ -24,13 +24,16 @@ def split(table):
 
     labels = table.select(pl.col(pl.String))
     numbers = table.drop(labels.columns) if labels.width else table
-    return labels, numbers.to_series().to_numpy() if numbers.width == 1 else numbers.to_numpy()
+    if numbers.width > 1:
+        return labels, numbers.to_numpy()
+    vectors = numbers.to_series()
+    return labels, (vectors.list.to_array(len(vectors[0])) if vectors.dtype == pl.List else vectors).to_numpy()
 
 
 def write(path, values, labels=None):
     import polars as pl
 
-    table = pl.DataFrame({"z": values}) if values.dtype == "f4" else pl.from_numpy(values, orient="row")
+    table = pl.DataFrame({"z": values}) if "vectors" in path else pl.from_numpy(values, orient="row")
     table = labels.hstack(table) if labels is not None and labels.width else table
     if path.endswith(".parquet"):
         table.write_parquet(path)
@@ -65,6 +68,7 @@ def exact_scores(values, k):
     """With no checks: from the covariance or the Gram matrix, whichever is smaller."""
     import numpy as np
 
+    values = values if values.dtype.kind == "f" else values.astype(float)
     mean = values.mean(axis=0, dtype=np.float64).astype(values.dtype)
     centred = np.subtract(values, mean, out=values if values.flags.writeable else None)
     if len(centred) < centred.shape[1]:

@@ -6,6 +6,7 @@ import statistics
 import subprocess
 import sys
 
+from benchmarks.sweep import cases
 from benchmarks.timing import FOLDER, PCATOOL, alternating, differences, once, peer, scratch, table
 
 LIBRARIES = {"pandas_sklearn": "pandas + scikit-learn", "polars_sklearn": "Polars + scikit-learn", "r": "R"}
@@ -103,7 +104,7 @@ def main_cases(only, rounds):
     for title, name, k in (case for case in MAIN_CASES if only in case[0]):
         source, kind, is_small = table(name), name.rpartition(".")[2], name == "small.csv"
         peers = [script for script in LIBRARIES | YARDSTICKS if script != "r" or (with_r and kind == "csv")]
-        outputs = {script: scratch(f"{script}.{kind}") for script in ["pcatool", *peers]}
+        outputs = {script: scratch(f"{script}-{name}") for script in ["pcatool", *peers]}
         to = {script: "-" if is_small else path for script, path in outputs.items()}
         vector = " --vector-output z" if name == "vectors.parquet" else ""
         commands = {"pcatool": f"{PCATOOL} fit {source} -k {k} -o {to['pcatool']}{vector}"}
@@ -131,6 +132,30 @@ def main_cases(only, rounds):
     if leads:
         print(f"\nGeometric mean of the large cases: {statistics.geometric_mean(leads):.2f}×")
         target(statistics.geometric_mean(leads) >= 3, "a geometric mean of 3×")
+
+
+def sweep(only, rounds, seed):
+    libraries = ["pandas_sklearn", "polars_sklearn"]
+    header("Case", "pcatool", *map(LIBRARIES.get, libraries), YARDSTICKS["by_hand"], "Lead", "Differs from exact")
+    leads = {}
+    for case in (case for case in cases(seed) if only in case.title):
+        source, kind = table(case.file, "sweep"), case.file.rpartition(".")[2]
+        outputs = {script: scratch(f"{script}-{case.form}.{kind}") for script in ["pcatool", *libraries, "by_hand"]}
+        commands = {script: peer(script, source, output, case.k) for script, output in outputs.items()}
+        vector = " --vector-output z" if case.form == "vectors" else ""
+        commands["pcatool"] = f"{PCATOOL} fit {source} -k {case.k} -o {outputs['pcatool']}{vector}"
+        ours, *others, by_hand = alternating(commands, rounds).values()
+        leads[case.title] = lead = min(figure.seconds for figure in others) / ours.seconds
+        (difference,) = differences(outputs["pcatool"], [outputs["by_hand"]])
+        row(case.title, ours, *others, by_hand, f"{lead:.1f}×", f"{difference:.0e}")
+        least = 2 if case.form == "csv" else 2.5
+        target(lead >= least, f"{case.title}: {least}× the fastest library")
+        target(ours.seconds < by_hand.seconds, f"{case.title}: faster than the script by hand")
+        leanest = min(figure.megabytes for figure in others)
+        target(ours.megabytes <= leanest / 2, f"{case.title}: half the leanest library's memory")
+    mean, worst = statistics.geometric_mean(leads.values()), min(leads, key=leads.get)
+    print(f"\nGeometric mean: {mean:.2f}×. Worst: {leads[worst]:.2f}×, {worst}")
+    target(mean >= 3, "the sweep: a geometric mean of 3×")
 
 
 def prepare_models():
@@ -202,10 +227,12 @@ def steps(only, rounds):
 
 if __name__ == "__main__":
     suites = {"main": main_cases, "scaling": scaling, "breadth": breadth, "steps": steps}
+    suites["sweep"] = lambda only, rounds: sweep(only, rounds, options.seed)
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", default=["main"], help=", ".join(suites))
     parser.add_argument("--only", default="", help="run the cases whose title contains this")
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--seed", type=int, default=2, help="draws the sweep's cases")
     options = parser.parse_args()
     for suite in options.suites:
         suites[suite](options.only, options.rounds)

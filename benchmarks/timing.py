@@ -20,11 +20,11 @@ class Figure(NamedTuple):
         return f"{self.seconds:.2f} s, {self.megabytes:,.0f} MB"
 
 
-def table(name):
+def table(name, maker="tables"):
     path = FOLDER / name
     if not path.exists():
         FOLDER.mkdir(parents=True, exist_ok=True)
-        subprocess.run([sys.executable, "-m", "benchmarks.tables", path], check=True)
+        subprocess.run([sys.executable, "-m", f"benchmarks.{maker}", path], check=True)
         os.sync()
     return str(path)
 
