@@ -18,6 +18,11 @@ _TRIALS = 200
 _LENIENT, _USUAL, _STRICT = 0.98, 2.02, 3.27
 
 
+def fixed_count(request: Components) -> int | None:
+    """None if it depends on the table."""
+    return None if request.keep_variance or request.k in ("all", "auto") else request.count or DEFAULT_K
+
+
 def wanted_count(request: Components, standard: Standard, weight: float, variances: Array) -> int:
     """How many axes a solver must deliver, judging by the leading `variances` that it has so far."""
     if request.k == "all" or request.keep_variance == 1 or (request.k == "auto" and not variances.size):

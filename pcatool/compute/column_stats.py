@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pcatool.compute.moments import Weighing, moments_of
-from pcatool.compute.rows import Array, Rows
+from pcatool.compute.rows import Array, Rows, down_columns
 
 
 class ColumnStats(NamedTuple):
@@ -38,13 +38,12 @@ class ColumnStats(NamedTuple):
     @np.errstate(all="ignore")
     def of(rows: Rows) -> "ColumnStats":
         values, sizes = rows.values.astype(np.float64, copy=False), (len(rows.values), Weighing.of(rows))
-        weights = np.ones(len(values)) if rows.weights is None else rows.weights
-        low = np.fmin.reduce(values, axis=0, initial=np.inf)
-        high = np.fmax.reduce(values, axis=0, initial=-np.inf)
-        absent = np.isnan(values)
-        if values.size and not absent.any():
+        low, high = down_columns(np.minimum, values, np.inf), down_columns(np.maximum, values, -np.inf)
+        if values.size and not np.isnan(low).any():
             moments = moments_of(Rows(values, rows.weights))
             return ColumnStats(*sizes, np.full_like(low, moments.weight), moments.mean, moments.squares, low, high)
+        weights, absent = np.ones(len(values)) if rows.weights is None else rows.weights, np.isnan(values)
+        low, high = down_columns(np.fmin, values, np.inf), down_columns(np.fmax, values, -np.inf)
         origin = np.where(low <= high, low, 0.0)
         counts = weights @ ~absent
         centred = values - origin

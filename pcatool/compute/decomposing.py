@@ -9,7 +9,7 @@ import numpy as np
 
 from pcatool.compute.adequacy import adequacy_of
 from pcatool.compute.basis import basis_for
-from pcatool.compute.choosing import signal_count, wanted_count
+from pcatool.compute.choosing import fixed_count, signal_count, wanted_count
 from pcatool.compute.merge_state import CountedInput, MergeState, merge_state_of
 from pcatool.compute.model import Intake, Model
 from pcatool.compute.moments import Moments
@@ -61,7 +61,8 @@ def fit_model(question: Question, data: Passes | MergeState | Array, moments: Mo
     if not standard.active.any():
         raise PcaError(f"{name}: every column is constant", "there is no variance to analyse; check the columns")
     wanted = partial(wanted_count, request, standard, moments.count)
-    problem = Problem(data.root if isinstance(data, MergeState) else data, moments, standard, wanted, route.memory)
+    rows = data.root if isinstance(data, MergeState) else data
+    problem = Problem(rows, moments, standard, wanted, route.memory, fixed_count(request))
     spectrum = solve(problem, route, log)
 
     is_whole = len(spectrum.variances) == problem.most

@@ -41,7 +41,7 @@ class MergeState:
 
     def reordered(self, order: Array) -> "MergeState":
         old = self.moments
-        moments = replace(old, origin=old.origin[order], shift=old.shift[order], scatter=old.scatter[order])
+        moments = replace(old.with_scatter(old.scatter[order]), origin=old.origin[order], shift=old.shift[order])
         return MergeState(moments, self.root[:, order], self.counted)
 
 
@@ -59,13 +59,13 @@ def merge_state_of(passes: Passes, moments: Moments, counted: Sequence[CountedIn
     root = _root_from_scatter(moments)
     if root is None:
         root = root_of(passes, standard_for(moments, center=True, scale_by=None))
-    return MergeState(replace(moments, scatter=moments.squares), root * (moments.squares > 0), tuple(counted))
+    return MergeState(moments.with_scatter(moments.squares), root * (moments.squares > 0), tuple(counted))
 
 
 def _root_from_scatter(moments: Moments) -> Array | None:
     """The root without another pass, where the columns are far from dependent."""
     active = moments.squares > 0
-    if moments.scatter.ndim == 1 or not active.any():
+    if not moments.is_full or not active.any():
         return None
     lengths = np.sqrt(moments.squares[active])
     values, vectors = eigenpairs(moments.scatter[np.ix_(active, active)] / np.outer(lengths, lengths))

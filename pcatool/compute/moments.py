@@ -1,6 +1,7 @@
 """Means and centred sums of squares that merge exactly (Chan, Golub and LeVeque, 1979)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from pcatool.compute.rows import Array, Rows
 LARGEST_VALUE = 1e100  # Its square, summed over any table, is still a float.
 _SAFE_SINGLE_SQUARES = (1e-20, 1e30)
 _NARROWEST_SINGLE = 256  # Below this, float32 products save too little to be worth checking.
+_MOST_TERMS = 128
 
 
 class Weighing(NamedTuple):
@@ -39,7 +41,7 @@ class Weighing(NamedTuple):
 class Moments:
     """The mean is `origin + shift`: one float cannot hold 1e9 and the digits that merging needs.
 
-    `scatter` is the full matrix of centred products, or only its diagonal. A constant column's
+    The `scatter` is the full matrix of centred products, or only its diagonal. A constant column's
     origin is its value, so its scatter is exactly zero.
     """
 
@@ -47,8 +49,11 @@ class Moments:
     weighing: Weighing
     origin: Array
     shift: Array
-    scatter: Array
+    products: Array
     from_singles: bool = False  # Whether any of the rows were stored as float32.
+    # The scatter is `products` plus each factor times the square of its row. Many cost no more to add than one.
+    terms: tuple[tuple[float, Array], ...] = ()
+    is_total: bool = False  # Whether it came from `merge`.
 
     @property
     def weight(self) -> float:
@@ -69,9 +74,25 @@ class Moments:
         return np.add(self.origin, self.shift)
 
     @property
+    def is_full(self) -> bool:
+        return self.products.ndim == 2
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def scatter(self) -> Array:
+        if not self.terms:
+            return self.products.astype(np.float64, copy=False)
+        factors, rows = map(np.array, zip(*self.terms, strict=True))
+        scatter: Array = np.dot(rows.T * factors, rows) if self.is_full else factors @ np.square(rows)
+        scatter += self.products
+        return scatter
+
+    @cached_property
     def squares(self) -> Array:
-        diagonal = self.scatter if self.scatter.ndim == 1 else self.scatter.diagonal()
-        return diagonal.astype(np.float64)
+        return (replace(self, products=self.products.diagonal()) if self.is_full else self).scatter.copy()
+
+    def with_scatter(self, scatter: Array) -> "Moments":
+        return replace(self, products=scatter, terms=(), is_total=False)
 
     def gap_to(self, other: "Moments") -> Array:
         """The row whose square is what the difference of the two means adds to the joint scatter."""
@@ -83,17 +104,24 @@ class Moments:
 
     @np.errstate(all="ignore")
     def merge(self, other: "Moments") -> "Moments":
+        """A running total is added to in place, so it cannot be used again."""
         if not self.rows or not other.rows:
             return self if self.rows else other
-        gap = self.gap_to(other)
-        scatter = gap * gap if self.scatter.ndim == 1 else np.outer(gap, gap)
-        scatter += self.scatter
-        scatter += other.scatter
+        spare = self.products if self.is_total and self.products.flags.writeable else None
+        products = np.add(self.products, other.products, out=spare, dtype=np.float64)
         weighing = self.weighing.merge(other.weighing)
         shift = self.shift + self._mean_difference(other) * (other.weight / weighing.total)
-        return Moments(
-            self.rows + other.rows, weighing, self.origin, shift, scatter, self.from_singles or other.from_singles
-        )
+        terms = (*self.terms, *other.terms, (1.0, self.gap_to(other)))
+        from_singles = self.from_singles or other.from_singles
+        total = Moments(self.rows + other.rows, weighing, self.origin, shift, products, from_singles, terms, True)
+        return total if total.is_full and len(terms) < _MOST_TERMS else total.with_scatter(total.scatter)
+
+
+def products_of(matrix: Array) -> Array:
+    """MᵀM. Its rows are padded, since numpy is slow to mirror a triangle whose rows are a power of two apart."""
+    width = matrix.shape[1]
+    padding = 16 if width >= 256 and width % 128 == 0 else 0
+    return np.asarray(np.matmul(matrix.T, matrix, out=np.empty((width, width + padding), matrix.dtype)[:, :width]))
 
 
 def single_products_pay(width: int) -> bool:
@@ -117,14 +145,9 @@ def moments_of(rows: Rows, *, full: bool = False, single: bool = False) -> Momen
     shift = (np.ones(count, dtype) if weights is None else weights) @ centred / weight
     if weights is not None:
         centred *= np.sqrt(weights)[:, None]
-    if full:
-        scatter = centred.T @ centred
-        scatter -= np.outer(shift * weight, shift)
-    else:
-        scatter = np.einsum("ij,ij->j", centred, centred) - weight * shift * shift
-    moments = Moments(
-        count, weighing, origin.astype(np.float64), shift.astype(np.float64), scatter, values.dtype == np.float32
-    )
+    products = products_of(centred) if full else np.einsum("ij,ij->j", centred, centred)
+    origin, shift = origin.astype(np.float64), shift.astype(np.float64)
+    moments = Moments(count, weighing, origin, shift, products, values.dtype == np.float32, ((-weight, shift),))
 
     squares = moments.squares
     low, high = _SAFE_SINGLE_SQUARES if dtype == np.float32 else (np.finfo(float).tiny, np.inf)
@@ -132,7 +155,8 @@ def moments_of(rows: Rows, *, full: bool = False, single: bool = False) -> Momen
     varying = doubtful[centred[:, doubtful].any(axis=0)]
     if varying.size and dtype == np.float32:
         return moments_of(rows, full=full)
-    # Squares that underflowed must not pass for a constant column.
-    index = (varying, varying) if full else varying
-    scatter[index] = np.maximum(scatter[index], np.finfo(float).tiny)
+    if varying.size:  # Squares that underflowed must not pass for a constant column.
+        index, scatter = (varying, varying) if full else varying, moments.scatter
+        scatter[index] = np.maximum(scatter[index], np.finfo(float).tiny)
+        return moments.with_scatter(scatter)
     return moments

@@ -60,3 +60,14 @@ def joined(blocks: Iterable[Rows]) -> Rows:
 def spans(length: int, step: int) -> Iterator[slice]:
     step = max(step, 1)
     return (slice(start, min(start + step, length)) for start in range(0, length, step))
+
+
+def down_columns(function: np.ufunc, values: Array, initial: float) -> Array:
+    """Reduces each column. Numpy is slow on short rows, so many are laid side by side first."""
+    rows, width = values.shape
+    group = 1024 // max(width, 1) if values.flags.c_contiguous and width > 1 else 0
+    if group and rows > 4 * group:
+        whole = rows - rows % group
+        folded = function.reduce(values[:whole].reshape(-1, group * width), axis=0).reshape(group, width)
+        values = np.concatenate([folded, values[whole:]])
+    return np.asarray(function.reduce(values, axis=0, initial=initial))

@@ -45,3 +45,15 @@ def orthonormal(vectors: Array) -> Array:
 def eigenpairs(symmetric: Array) -> tuple[Array, Array]:
     values, vectors = np.linalg.eigh(symmetric)
     return np.maximum(values[::-1], 0.0), vectors[:, ::-1]
+
+
+def leading_eigenpairs(symmetric: Array, count: int) -> tuple[Array, Array]:
+    from threadpoolctl import threadpool_info, threadpool_limits
+
+    threads = max((pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"), default=1)
+    from scipy.linalg import eigh
+
+    side = len(symmetric)
+    with threadpool_limits(threads, "blas"):  # scipy brings a BLAS of its own.
+        values, vectors = eigh(symmetric.T, subset_by_index=(side - count, side - 1), driver="evx", check_finite=False)
+    return np.maximum(values[::-1], 0.0), vectors[:, ::-1]

@@ -56,10 +56,12 @@ class Standard:
 
     def scatter(self, moments: Moments) -> Array:
         """ZᵀZ of the standard rows, from their full moments."""
-        scatter = moments.scatter.astype(np.float64)
+        scatter = moments.scatter
         if not self.centered:
-            scatter += moments.weight * np.outer(moments.mean, moments.mean)
-        scatter /= np.outer(self.scale, self.scale)
+            scatter = scatter + moments.weight * np.outer(moments.mean, moments.mean)
+        if self.scaled or self.indicators:
+            scatter = scatter / self.scale
+            scatter /= self.scale[:, None]
         return scatter
 
     def weighted(self, rows: Rows, columns: slice = slice(None)) -> Array:

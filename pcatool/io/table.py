@@ -84,6 +84,7 @@ class Piece(NamedTuple):
     number: int  # Rises through the table; where the format counts its rows, it is the first one's.
     size: float  # Its share of the table's `size`, for progress.
     load: Callable[[], Batch]
+    followers: int = 0  # How many of the next pieces come from the same decoder, and so cannot load beside it.
 
 
 class Key(NamedTuple):
@@ -151,8 +152,8 @@ class Table(ABC):
         """About `rows` rows from the start."""
         return next(self.pieces(columns, Shape(rows, 1))).load()
 
-    def is_worth_storing(self) -> bool:
-        """Whether reading it again costs more than keeping its blocks."""
+    def is_worth_storing(self, *, often: bool) -> bool:
+        """Whether reading it again, once or `often`, costs more than keeping its blocks on the disk."""
         return self.is_text
 
     def plain_numbers(self) -> set[int]:

@@ -1,11 +1,10 @@
 """Running a function over every block, on threads, with results in the order of the input."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import reduce
 from itertools import groupby
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -18,9 +17,6 @@ from pcatool.io.table import Key
 from pcatool.report.progress import Progress
 from pcatool.settings import Running
 from pcatool.workflow.cores import default_memory, usable_cores
-
-if TYPE_CHECKING:
-    from concurrent.futures import Future
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -92,23 +88,14 @@ class Executor:
     def _in_parallel(
         self, work: Callable[[Task], R], tasks: Iterator[Task], workers: int, source: Source
     ) -> Iterator[R]:
-        from concurrent.futures import ThreadPoolExecutor
-
         reuse_block_memory()
-        pool = ThreadPoolExecutor(workers)
-        pending: deque[Future[R]] = deque()
-        try:
-            with self._blas_shared_by(workers):
-                if workers == 1:
-                    yield from map(work, tasks)
-                for task in tasks:
-                    pending.append(pool.submit(work, task))
-                    while len(pending) > (0 if source.inputs.is_waiting else workers + workers // 2):
-                        yield pending.popleft().result()
-                while pending:
-                    yield pending.popleft().result()
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+        with self._blas_shared_by(workers):
+            if workers == 1:
+                yield from map(work, tasks)
+            else:
+                from pcatool.workflow.scheduling import on_threads
+
+                yield from on_threads(work, tasks, workers, self.memory // 8, lambda: source.inputs.is_waiting)
 
     @contextmanager
     def _blas_shared_by(self, workers: int) -> Iterator[None]:

@@ -4,6 +4,9 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
+import numpy as np
+
+from pcatool.compute.choosing import fixed_count
 from pcatool.compute.decomposing import Question, fit_model
 from pcatool.compute.merge_state import DIGEST_MODULUS, CountedInput, column_keys, digest_of
 from pcatool.compute.model import Intake, Model
@@ -20,6 +23,7 @@ from pcatool.io.names import is_default_name
 from pcatool.io.stream.blocks import Block
 from pcatool.io.stream.inputs import Inputs
 from pcatool.io.stream.source import Source
+from pcatool.io.stream.store import Reuse
 from pcatool.io.table import MOST_COLUMNS, Key, too_many_columns
 from pcatool.records import Column, Log, Reason
 from pcatool.report.outcome import Outcome
@@ -64,6 +68,7 @@ class Fitted(NamedTuple):
     labelling: Labelling
     outcome: Outcome
     screen: Screen | None = None  # Tells the rows that a robust fit set aside.
+    survey: Survey | None = None
 
 
 def fit(request: Request, plan: Plan, executor: Executor, log: Log) -> Fitted:
@@ -117,31 +122,41 @@ def _fit(
         outcome = outcome._replace(aside=aside)
     else:
         model = fit_model(question, PreparedRows(executor, source, recipe), moments, route, log)
-        model = surveyed(model, survey, log) if survey else model
+        model = surveyed(model, survey, route.memory, log) if survey else model
     outcome = outcome._replace(rows_used=model.rows, suggestion=suggestion)
-    return Fitted(model, source, recipe, labelling, outcome, screen)
+    return Fitted(model, source, recipe, labelling, outcome, screen, survey)
 
 
 def _route_and_source(
     inputs: Inputs, layout: Layout, labelling: Labelling, steps: list[Step], plan: Plan, executor: Executor, log: Log
 ) -> tuple[Route, Source]:
     widths, memory, missing = Recipe(layout.features, tuple(steps)).widths, executor.memory, plan.preparation.missing
-    rows, is_remote = inputs.expected_rows, executor.is_remote
-    route = route_for(plan.solver, widths[-1], rows, memory, mergeable=plan.mergeable, rows_are_remote=is_remote)
-    # A wide table's blocks are used again and again. A tall one's may be wanted only for small variances or limits.
-    learns = any(step.learns for step in steps) or plan.components.scale_by == "range" or missing == "pairwise"
-    again = not route.keeps_scatter or plan.writes_rows or plan.samples(labelling) or learns or plan.robust
-    share = 1 / 32 if not again else 1 / 8 if route.keeps_scatter or plan.solver == "svd" else 1 / 2
-    refuse, width = missing == "error", max(widths)
-    feed = feed_for(inputs, layout, labelling, steps, refuse)
-    return route, Source(
-        inputs, layout, memory, log, feed, keep_share=share, spill=again, refuse_missing=refuse, output_width=width
+    rows, count = inputs.expected_rows, fixed_count(plan.components)
+    route = route_for(
+        plan.solver, widths[-1], count, rows, memory, mergeable=plan.mergeable, rows_are_remote=executor.is_remote
     )
+    learns = any(step.learns for step in steps) or plan.components.scale_by == "range" or missing == "pairwise"
+    if not route.keeps_scatter and plan.solver != "svd":
+        reuse = Reuse.CONSTANTLY
+    elif learns or plan.robust or plan.judges or plan.solver == "svd":
+        reuse = Reuse.OFTEN
+    else:  # They may still be wanted for small variances or limits.
+        reuse = Reuse.ONCE if plan.writes_rows or plan.samples(labelling) else Reuse.PERHAPS
+    refuse = missing == "error"
+    feed = feed_for(inputs, layout, labelling, steps, refuse)
+    source = Source(inputs, layout, memory, log, feed, reuse, refuse_missing=refuse, output_width=max(widths))
+    if route.single_products and not (steps or inputs.first.is_text or source.is_small):
+        sample = next(source.first_blocks()).rows().values
+        if sample.dtype == np.float32:
+            route = route.judging_by(sample, count, rows, scaled=bool(plan.components.scaling))
+    return route, source
 
 
 def _summariser(recipe: Recipe, labelling: Labelling, plan: Plan, route: Route) -> Callable[[Block], _FirstPass]:
     keys = column_keys(recipe.features) if plan.mergeable else None
-    survey_of = surveyor(recipe, route.memory, robust=plan.robust) if plan.thorough or plan.robust else None
+    survey_of = (
+        surveyor(recipe, route.memory, robust=plan.robust or plan.judges) if plan.thorough or plan.robust else None
+    )
     is_raw = not (plan.preparation.has_steps or recipe.indicators)
 
     def summarise(block: Block) -> _FirstPass:
@@ -193,17 +208,17 @@ def _completed(
 
 def score(fitted: Fitted, plan: Plan, scoring: Scoring, executor: Executor, sink: Sink, log: Log) -> Outcome:
     """The pass over the fitted rows, if the plan has a use for it."""
-    model, source, recipe, labelling, outcome, screen = fitted
+    model, source, recipe, labelling, outcome, screen, survey = fitted
     sampler = judge = None
     if plan.samples(labelling):
         if plan.judges:
             from pcatool.compute.monitoring.limits import judge_of_fitted
-            from pcatool.workflow.recognising import judge_for
+            from pcatool.workflow.recognising import judge_by_screening
 
-            if plan.robust:
-                judge = judge_of_fitted(model, screen, Monitoring())
+            if survey and not plan.robust:
+                judge = judge_by_screening(model, survey, source, recipe, executor, Monitoring())
             else:
-                judge = judge_for(model, source, labelling, executor, Monitoring(), recipe)
+                judge = judge_of_fitted(model, screen, Monitoring())
         sampler = Sampler(model, source, labelling.columns, plan.color_by, model.rows, judge=judge)
     if not (plan.writes_rows or sampler):
         return outcome

@@ -17,6 +17,7 @@ from pcatool.io.output.frames import Frame, rounded, vectors
 from pcatool.io.stream.blocks import Block
 from pcatool.io.stream.inputs import Inputs
 from pcatool.io.stream.source import Source
+from pcatool.io.stream.store import Reuse
 from pcatool.io.table import LARGEST_EXACT_INTEGER, Table
 from pcatool.records import Log, Reason
 from pcatool.report.outcome import Outcome
@@ -42,7 +43,7 @@ def _fill(inputs: Inputs, layout: Layout, executor: Executor, sink: Sink, log: L
     # Every column is also read as a label, which is how it comes out untouched.
     written = [at for at, column in enumerate(layout.columns) if column.reason != Reason.EXCLUDED]
     names = tuple(table.names[column] for column in written)
-    source = Source(inputs, replace(layout, labels=names), executor.memory, log, keep_share=1 / 4)
+    source = Source(inputs, replace(layout, labels=names), executor.memory, log, reuse=Reuse.OFTEN)
     rows = PreparedRows(executor, source, Recipe(layout.features), with_gaps=True)
     recipe, gappy = Recipe(layout.features).then(Fill().learned(rows)), rows.stats().counts < rows.stats().rows
     if layout.empty:

@@ -14,39 +14,36 @@ from pcatool.compute.recipe import Recipe
 from pcatool.compute.solvers.route import route_for
 from pcatool.io.stream.inputs import Inputs
 from pcatool.io.stream.source import Source
+from pcatool.io.stream.store import Reuse
 from pcatool.records import Log
 from pcatool.settings import Components, Monitoring
 from pcatool.workflow.executor import Executor
 from pcatool.workflow.labelling import Labelling
 from pcatool.workflow.preparing import feed_for, prepared
-from pcatool.workflow.screening import fingerprint_of, fit_robustly, surveyor
+from pcatool.workflow.screening import Survey, fingerprint_of, fit_robustly, surveyor
 
 _CELLS_WORTH_A_PASS = 1 << 18
 
 
-def judge_for(
-    model: Model,
-    source: Source,
-    labelling: Labelling,
-    executor: Executor,
-    monitoring: Monitoring,
-    fitted_by: Recipe | None = None,
+def judge_for(model: Model, source: Source, labelling: Labelling, executor: Executor, monitoring: Monitoring) -> Judge:
+    """What `outliers` judges these rows by. `source` is opened for the model."""
+    if _may_be_fitted(model, source, labelling, executor.memory):
+        recipe, source = model.recipe, unfilled(source, labelling, model, executor.memory, Log(), to_fit=True)
+        survey_of = surveyor(recipe, executor.memory, robust=True)
+        survey = executor.fold(source, lambda block: survey_of(prepared(recipe, block)))
+        if survey.fingerprint.matches(model.fingerprint):
+            return judge_by_screening(model, survey, source, recipe, executor, monitoring)
+    return Judge(model, limits_for(model, monitoring))
+
+
+def judge_by_screening(
+    model: Model, survey: Survey, source: Source, recipe: Recipe, executor: Executor, monitoring: Monitoring
 ) -> Judge:
-    """What `outliers` judges these rows by. `source` is opened for the model, or is a fit's own, with its recipe."""
-    if fitted_by is None and not _may_be_fitted(model, source, labelling, executor.memory):
-        return Judge(model, limits_for(model, monitoring))
-    recipe = fitted_by or model.recipe
-    if fitted_by is None:
-        source = unfilled(source, labelling, model, executor.memory, Log(), to_fit=True)
-    survey_of = surveyor(recipe, executor.memory, robust=True)
-    survey = executor.fold(source, lambda block: survey_of(prepared(recipe, block)))
-    if not survey.fingerprint.matches(model.fingerprint):
-        return Judge(model, limits_for(model, monitoring))
+    """For the model's own rows."""
     components = Components(model.k, scale_by=model.standard.scale_by, center=model.standard.centered)
     question = Question(source.inputs.name, model.intake, model.recipe, components, settles_for_rank=True)
-    route = route_for(
-        "auto", len(model.features), survey.usable, executor.memory, mergeable=False, rows_are_remote=executor.is_remote
-    )
+    width, is_remote = len(model.features), executor.is_remote
+    route = route_for("auto", width, model.k, survey.usable, executor.memory, rows_are_remote=is_remote)
     refit, screen, aside = fit_robustly(question, survey, executor, source, recipe, route, Log())
     return judge_of_fitted(refit if aside.total or model.set_aside else model, screen, monitoring)
 
@@ -66,9 +63,8 @@ def unfilled(
     if to_fit and model.intake.weights in inputs.first.names:
         layout = replace(layout, weights=model.intake.weights)
     feed, width = feed_for(inputs, layout, labelling, recipe.steps, refuse_missing), max(recipe.widths)
-    return Source(
-        inputs, layout, memory, log, feed, keep_share=to_fit / 8, refuse_missing=refuse_missing, output_width=width
-    )
+    reuse = Reuse.OFTEN if to_fit else Reuse.NEVER
+    return Source(inputs, layout, memory, log, feed, reuse, refuse_missing=refuse_missing, output_width=width)
 
 
 def _may_be_fitted(model: Model, source: Source, labelling: Labelling, memory: int) -> bool:
@@ -80,8 +76,7 @@ def _may_be_fitted(model: Model, source: Source, labelling: Labelling, memory: i
     if is_small and len(inputs) == 1 and not known.rows / 4 <= inputs.expected_rows <= 4 * known.rows:
         return False
     ahead, fingerprinter = unfilled(source, labelling, model, memory, Log()), Fingerprinter(model.recipe)
-    tasks = ahead.feed.tasks(task for reader in ahead.readers() for task in reader.tasks(inspect=False))
-    blocks = (prepared(model.recipe, task.load()) for task in islice(tasks, None if is_small else 1))
+    blocks = (prepared(model.recipe, block) for block in islice(ahead.first_blocks(), None if is_small else 1))
     seen = reduce(Fingerprint.merge, (fingerprint_of(block, fingerprinter) for block in blocks), Fingerprint(0, 0, 0))
     return seen.matches(known) if is_small else seen.first in (known.first, 0)
 

@@ -139,8 +139,9 @@ def fit_robustly(
     return RobustFit(replace(model, fingerprint=survey.fingerprint, set_aside=aside.total), screen, aside)
 
 
-def surveyed(model: Model, survey: Survey, log: Log) -> Model:
+def surveyed(model: Model, survey: Survey, memory: int, log: Log) -> Model:
     """A plain model that knows its own rows again."""
+    survey = survey._replace(size=sample_size(len(model.features), memory, quick=True))
     screen = survey.screen(Components(model.k, scale_by=model.standard.scale_by), quick=True)
     if screen and screen.gross:
         sampled = min(survey.size, survey.usable)

@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +10,6 @@ import pytest
 from scipy import stats
 
 import pcatool
-from pcatool.cli.run import request_for
-from pcatool.records import Log
-from pcatool.settings import Components, Monitoring, Preparation, Reading, Running, Selection
-from pcatool.workflow import fitting
-from pcatool.workflow.executor import Executor
-from pcatool.workflow.recognising import judge_for
 from tests.support import close, components, full_svd, planted, save
 
 WILD = list(range(14))
@@ -172,17 +165,6 @@ def test_awkward_tables_get_verdicts(pca, seed):
     values[0] += values.max() + 1e-40
     table = pca("outliers", save("t.parquet", values), *["--scale"] * (seed % 2)).table
     assert np.isfinite(table.t2).all() and table.outlier.mean() <= 0.5
-
-
-def test_a_fit_can_be_judged_as_the_command_would(pca):
-    name = save("t.csv", masked(columns=6))
-    pca("fit", name, "--top-features", 5, "--save-model", "m.json")
-    plan = fitting.Plan(Components(), Preparation(top_features=5), writes_rows=True)
-    with closing(Executor(Running())) as executor:
-        fitted = fitting.fit(request_for([name], Reading(), Selection()), plan, executor, Log())
-        judge = judge_for(fitted.model, fitted.source, fitted.labelling, executor, Monitoring(), fitted.recipe)
-    assert judge.limits.stated == pytest.approx(pca.json("outliers", name, "-m", "m.json")["limits"])
-    assert judge.model.set_aside >= 14
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """Hawkins' statistic: the residual with each discarded direction weighed by its own variance (Hawkins, 1974)."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -24,8 +23,8 @@ def quiet_for(problem: Problem, axes: Array) -> Quiet | None:
     if not k + 2 <= width <= WIDEST or min(moments.rows, moments.count) < max(_ROWS_PER_COLUMN * width, _FEWEST_ROWS):
         return None
     if isinstance(root := problem.data, np.ndarray):
-        moments = replace(moments, scatter=root.T @ root)
-    elif moments.scatter.ndim == 1:
+        moments = moments.with_scatter(root.T @ root)
+    elif not moments.is_full:
         moments = problem.passes.fold(partial(moments_of, full=True))
     quiet = quiet_of(standard.scatter(moments) / moments.divisor, standard, axes)
     return quiet if quiet.freedom > 1.5 else None

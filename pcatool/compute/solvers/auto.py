@@ -9,7 +9,7 @@ from pcatool.compute.rows import Array
 from pcatool.compute.solvers.eigen import solve_eigen
 from pcatool.compute.solvers.iterative import FEWEST_PASSES, SPARE_VECTORS, NoConvergenceError, solve_iterative
 from pcatool.compute.solvers.problem import Problem
-from pcatool.compute.solvers.route import Route
+from pcatool.compute.solvers.route import LEAST_SINGLE_GAP, WIDEST_QUICK, Route, single_suffices
 from pcatool.compute.solvers.svd import refined, solve_svd
 from pcatool.compute.spectrum import Spectrum, separations
 from pcatool.errors import Cure, PcaError
@@ -39,7 +39,7 @@ def solve(problem: Problem, route: Route, log: Log) -> Spectrum:
     elif _blurred(spectrum):
         spectrum = refined(problem, spectrum)
     elif lost_digits:
-        spectrum = solve_eigen(replace(problem, moments=replace(problem.moments, scatter=problem.moments.squares)))
+        spectrum = solve_eigen(replace(problem, moments=problem.moments.with_scatter(problem.moments.squares)))
 
     spectrum = replace(spectrum, count=_numerical_rank(problem, spectrum))
     if _blurred(spectrum):
@@ -51,22 +51,22 @@ def solve(problem: Problem, route: Route, log: Log) -> Spectrum:
 
 
 def _fastest(problem: Problem, rows_are_remote: bool) -> Spectrum:
-    if problem.moments.scatter.ndim == 2:
+    has_scatter, count = problem.moments.is_full, problem.axes_wanted(np.empty(0))
+    if has_scatter and (problem.width <= WIDEST_QUICK or count == problem.most):
         return solve_eigen(problem)
-    if problem.axes_wanted(np.empty(0)) == problem.most:
+    if count == problem.most:
         _require_memory(problem, "eigen")
         return solve_eigen(problem)
-    if rows_are_remote or _memory_needed(problem, "eigen") > problem.memory:
+    if not has_scatter and (rows_are_remote or _memory_needed(problem, "eigen") > problem.memory):
         return solve_iterative(problem)
     # Costs in multiplications, weighted by how fast each kind runs.
     side, cells = min(problem.rows, problem.width), problem.rows * problem.width
-    dense_cost = cells * side + 8 * side**3
-    pass_cost = 8 * cells * (problem.axes_wanted(np.empty(0)) + SPARE_VECTORS)
-    affordable = dense_cost // pass_cost
+    dense_cost, cells = (4 * side**3, side**2) if has_scatter else (cells * side + 8 * side**3, cells)
+    affordable = dense_cost // (8 * cells * (count + SPARE_VECTORS))
     if affordable >= FEWEST_PASSES:
         with suppress(NoConvergenceError):
             return solve_iterative(problem, affordable)
-    return solve_eigen(problem)
+    return solve_eigen(problem, whole=False)
 
 
 def _memory_needed(problem: Problem, solver: str) -> int:
@@ -92,11 +92,9 @@ def _blurred(spectrum: Spectrum) -> bool:
 def _single_sufficed(problem: Problem, spectrum: Spectrum) -> bool:
     """Whether float32 products left the kept variances and separated axes within 1e-5."""
     variances = spectrum.variances[: spectrum.count]
-    gaps = np.maximum(separations(spectrum.variances, spectrum.count), 0.01 * variances)
-    # A product is off by rounding times its columns' deviations; long sums average that down.
-    rounding = 2e-7 * max(min(1.0, (4000 / problem.rows) ** 0.5), 0.1)
-    noise = rounding * (problem.standard.variance @ spectrum.axes[:, : spectrum.count] ** 2)
-    return bool((noise <= 1e-5 * np.minimum(gaps, 0.2 * variances)).all())
+    gaps = np.maximum(separations(spectrum.variances, spectrum.count), LEAST_SINGLE_GAP * variances)
+    mixed_in = problem.standard.variance @ spectrum.axes[:, : spectrum.count] ** 2
+    return single_suffices(problem.rows, mixed_in, np.minimum(gaps, 0.2 * variances))
 
 
 def _numerical_rank(problem: Problem, spectrum: Spectrum) -> int:

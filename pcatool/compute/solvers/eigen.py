@@ -4,15 +4,22 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from pcatool.compute.moments import products_of
 from pcatool.compute.rows import Array
 from pcatool.compute.solvers.problem import Problem
-from pcatool.compute.spectrum import Spectrum, eigenpairs
+from pcatool.compute.spectrum import Spectrum, eigenpairs, leading_eigenpairs
+
+_SMALLEST_PARTIAL = 1600  # Below this side, loading scipy costs more than it saves.
 
 
-def solve_eigen(problem: Problem) -> Spectrum:
-    by_rows = problem.moments.scatter.ndim == 1 and problem.rows < problem.width
+def solve_eigen(problem: Problem, *, whole: bool = True) -> Spectrum:
+    """Unless the `whole` spectrum is asked for, a large matrix gives only the variances that are needed."""
+    by_rows = not problem.moments.is_full and problem.rows < problem.width
     products = _summed_products(panel.T for panel in problem.panels()) if by_rows else _scatter(problem)
-    squares, vectors = eigenpairs(products)
+    if whole or not problem.count or len(products) < max(_SMALLEST_PARTIAL, 4 * problem.count):
+        squares, vectors = eigenpairs(products)
+    else:
+        squares, vectors = leading_eigenpairs(products, problem.count + 1)
     variances = squares[: problem.most] / problem.divisor
     count = problem.axes_wanted(variances)
     return Spectrum("eigen", variances, problem.axes_from(vectors[:, :count]) if by_rows else vectors, count)
@@ -20,7 +27,7 @@ def solve_eigen(problem: Problem) -> Spectrum:
 
 def _scatter(problem: Problem) -> Array:
     """From the first pass if that kept it, else from another."""
-    if problem.moments.scatter.ndim == 1:
+    if not problem.moments.is_full:
         return _summed_products(_slabs(problem))
     return problem.standard.scatter(problem.moments)
 
@@ -40,7 +47,7 @@ def _slabs(problem: Problem) -> Iterator[Array]:
 def _summed_products(slabs: Iterable[Array]) -> Array:
     total: Array | None = None
     for slab in slabs:
-        product = slab.T @ slab
+        product = products_of(slab)
         total = product if total is None else np.add(total, product, out=total)
     assert total is not None
     return total

@@ -106,8 +106,11 @@ def _perpendicular(vectors: Array, basis: Array, random: "np.random.Generator") 
 
 
 def _covariance_product(problem: Problem) -> Callable[[Array], Array]:
-    """V → VC, for vectors in rows, in one pass."""
+    """V → VC, for vectors in rows, in one pass at most."""
     standard = problem.standard
+    if problem.moments.is_full:
+        scatter = standard.scatter(problem.moments)
+        return lambda vectors: vectors @ scatter / problem.divisor
     is_near = standard.is_near_origin(100)
     remainder = np.zeros(problem.width) if standard.remainder is None else standard.remainder
     early, late = (None, standard.center) if is_near else (standard.center, remainder)

@@ -20,6 +20,7 @@ class Problem:
     standard: Standard
     wanted: Callable[[Array], int]  # How many axes, given the leading variances.
     memory: int
+    count: int | None = None  # The same, if it does not depend on them.
 
     @property
     def passes(self) -> Passes:

@@ -174,7 +174,9 @@ class ColumnarBatch:
         kinds = self._table.kinds if len(self._table.kinds) == 1 else set(chosen.schema.types)
         target = float_type_for(kinds)
         if self.rows and all(pa.types.is_integer(kind) or kind in (pa.float32(), pa.float64()) for kind in kinds):
-            matrix = chosen.to_tensor(null_to_nan=True, row_major=False).to_numpy()
+            # Arrow is slow to turn whole numbers into floats, so it is asked to only where a cell is missing.
+            is_whole = len(kinds) == 1 and pa.types.is_integer(*kinds) and not any(c.null_count for c in chosen.columns)
+            matrix = chosen.to_tensor(null_to_nan=not is_whole, row_major=False).to_numpy()
             return np.asarray(matrix, f"f{target.byte_width}")
         with failures_of(self._table.name):
             parts = [self._matrix(column, target) for column in columns.tolist()]

@@ -21,6 +21,7 @@ from pcatool.io.formats.columnar import (
     rows_within,
     varying_bytes,
 )
+from pcatool.io.formats.relay import Relay
 from pcatool.io.formats.wide_group import GroupRows, WideGroup
 from pcatool.io.storage.joined import refuse_joined
 from pcatool.io.storage.origins import Origin, failures_of
@@ -32,6 +33,9 @@ _MANY_COLUMNS = 500
 _SMALL_FILE = 16 << 20
 _ROWS_IN_A_PAGE = 1 << 15
 _ROWS_PROBED = 16
+# An open row group holds a page of each column. So narrow groups are decoded side by side, and of a wider one, Arrow
+# shares the columns among its threads.
+_FEW_COLUMNS = 40
 
 
 class ParquetTable(ColumnarTable):
@@ -103,7 +107,7 @@ class ParquetTable(ColumnarTable):
             )
             yield reader
 
-    def is_worth_storing(self) -> bool:
+    def is_worth_storing(self, *, often: bool) -> bool:
         if self.origin.is_remote or not self.expected_rows or not self.types:
             return self.origin.is_remote
         is_nested = any(kind.num_fields for kind in self.kinds)
@@ -111,7 +115,9 @@ class ParquetTable(ColumnarTable):
         with self._reader(in_batches=True) as reader:  # Asked for an unknown codec Arrow aborts; reading, it raises.
             next(reader.iter_batches(1, [0], column_indices=[last], use_threads=False), None)
             codec = reader.metadata.row_group(0).column(last).compression
-        return codec not in ("UNCOMPRESSED", "SNAPPY", "LZ4") or len(self.types) > _MANY_COLUMNS or is_nested
+        return (
+            codec not in ("UNCOMPRESSED", "SNAPPY", "LZ4") or len(self.types) > _MANY_COLUMNS or (is_nested and often)
+        )
 
     def count_rows(self) -> int:
         return self._group_starts[-1]
@@ -203,6 +209,9 @@ class ParquetTable(ColumnarTable):
             (batch,) = self._bands(run, first_row, [columns])
             return batch
 
+        def take(relay: Relay[pa.RecordBatch], turn: int, first_row: int) -> Batch:
+            return self._batch(relay.take(turn), columns, first_row)
+
         runs = (run for run in self._runs(shape) if partitions is None or self._partition_of(run, shape) in partitions)
         for run, height in self._heights(runs, columns, shape):
             partition = self._partition_of(run, shape)
@@ -216,13 +225,30 @@ class ParquetTable(ColumnarTable):
                     size = (rows.stop - rows.start) * row_size
                     yield Piece(partition, row + rows.start, size, partial(GroupRows, group, rows, row))
                 continue
-            # A large row group can only be decoded in order; Arrow shares out its columns.
-            with self._reader(in_batches=True) as reader:
-                for data in reader.iter_batches(height, list(run), column_indices=self._leaves(columns)):
-                    batch = partial(self._batch, data, columns, row)
-                    yield Piece(partition, row, data.num_rows * row_size, batch)
-                    row += data.num_rows
-                self._require_rows(run, row - self._group_starts[run.start])
+            relay, parts = Relay(self._decoded(run, height, columns)), list(spans(stop - row, height))
+            for turn, rows in enumerate(parts):
+                first, size = row + rows.start, (rows.stop - rows.start) * row_size
+                followers = len(parts) - 1 - turn if len(columns) <= _FEW_COLUMNS else 0
+                yield Piece(partition, first, size, partial(take, relay, turn, first), followers)
+
+    def _decoded(self, run: range, height: int, columns: Sequence[int]) -> Iterator[pa.RecordBatch]:
+        """In batches of exactly `height` rows, which Arrow does not promise, and then the rest."""
+        rows, found, pending = self._group_starts[run.stop] - self._group_starts[run.start], 0, []
+        shares_columns = len(columns) > _FEW_COLUMNS
+        with self._reader(in_batches=True) as reader:
+            for data in reader.iter_batches(height, list(run), self._leaves(columns), use_threads=shares_columns):
+                pending.append(data)
+                found += len(data)
+                while sum(map(len, pending)) >= height and (found < rows or sum(map(len, pending)) > height):
+                    whole = _as_one(pending)
+                    pending = [whole[height:]] if len(whole) > height else []
+                    yield whole[:height] if pending else whole
+            self._require_rows(run, found)
+        yield _as_one(pending)
+
+
+def _as_one(batches: list[pa.RecordBatch]) -> pa.RecordBatch:
+    return batches[0] if len(batches) == 1 else batch_of(pa.Table.from_batches(batches))
 
 
 class _Noted(NamedTuple):

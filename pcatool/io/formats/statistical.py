@@ -109,7 +109,7 @@ class StatisticalTable(ColumnarTable):
     def count_rows(self) -> int:
         return sum(piece.load().rows for piece in self.pieces([0], Shape(1 << 18, 1)))
 
-    def is_worth_storing(self) -> bool:
+    def is_worth_storing(self, *, often: bool) -> bool:
         return True
 
     def sample(self, columns: Sequence[int], rows: int) -> Batch:

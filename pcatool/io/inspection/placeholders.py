@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.compute.rows import Array
+from pcatool.compute.rows import Array, down_columns
 from pcatool.errors import Cure
 from pcatool.records import Log
 from pcatool.wording import counted, listed
@@ -65,17 +65,8 @@ class Extremes(NamedTuple):
 @np.errstate(invalid="ignore")
 def ends_of(values: Array, least: np.ufunc = np.minimum, most: np.ufunc = np.maximum) -> Array:
     """NaN where a cell is missing."""
-    if values.shape[1] > _WIDEST_BY_COLUMN:
-        values = values.ravel("K")[:, None]
-    return np.array([_reduced(least, values, np.inf), -_reduced(most, values, -np.inf)], np.float64)
-
-
-def _reduced(function: np.ufunc, values: Array, initial: float) -> Array:
-    """Down each column. Numpy is slow on short rows, so many are laid side by side first."""
-    rows, width = values.shape
-    group = 1024 // max(width, 1) if values.flags.c_contiguous and width > 1 else 0
-    if group and rows > 4 * group:
-        whole = rows - rows % group
-        folded = function.reduce(values[:whole].reshape(-1, group * width), axis=0).reshape(group, width)
-        values = np.concatenate([folded, values[whole:]])
-    return np.asarray(function.reduce(values, axis=0, initial=initial))
+    if values.shape[1] <= _WIDEST_BY_COLUMN:
+        return np.array([down_columns(least, values, np.inf), -down_columns(most, values, -np.inf)], float)
+    return np.array(
+        [[least.reduce(values, None, initial=np.inf)], [-most.reduce(values, None, initial=-np.inf)]], float
+    )

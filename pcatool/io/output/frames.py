@@ -46,6 +46,8 @@ class Frame(NamedTuple):
 
 
 def concatenated(frames: Sequence[Frame]) -> Frame:
+    if len(frames) == 1:
+        return frames[0]
     parts = [
         np.concatenate(same) if isinstance(same[0], np.ndarray) else pa.concat_arrays(same)
         for same in zip(*(frame.parts for frame in frames), strict=True)

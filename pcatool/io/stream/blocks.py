@@ -94,6 +94,7 @@ class Task(NamedTuple):
     key: Key
     size: float
     load: Callable[[], Block]
+    followers: int = 0  # As its piece's.
 
 
 class Rules(NamedTuple):
@@ -164,7 +165,7 @@ class BlockReader:
     def tasks(self, partitions: range | None = None, *, inspect: bool) -> Iterator[Task]:
         for piece in self.table.pieces(self._at.needed, self.rules.shape, partitions):
             key = Key(self.number, piece.partition, piece.number)
-            yield Task(key, piece.size, partial(self._block, key, piece, inspect))
+            yield Task(key, piece.size, partial(self._block, key, piece, inspect), piece.followers)
 
     def _block(self, key: Key, piece: Piece, inspect: bool) -> Block:
         table, at = self.table, self._at

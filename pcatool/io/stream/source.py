@@ -10,7 +10,7 @@ from pcatool.io.columns.layout import Layout
 from pcatool.io.inspection.whole_table import Inspection
 from pcatool.io.stream.blocks import Block, BlockReader, Rules, Task
 from pcatool.io.stream.inputs import Inputs
-from pcatool.io.stream.store import BlockStore
+from pcatool.io.stream.store import Reuse, store_for
 from pcatool.io.table import Shape
 from pcatool.records import Log
 from pcatool.settings import DELIMITER_NAMES
@@ -20,6 +20,8 @@ T = TypeVar("T")
 WORKING_BYTES_PER_CELL = 64  # A worker's peak while it parses and reduces a block.
 _FEWEST_CELLS = 1 << 18
 _MOST_TEXT_CELLS, _MOST_CELLS = 1 << 19, 1 << 21
+_TALL_BLOCK = 8192
+_LARGE_SCATTERS = range(1025, 4097)
 
 
 class Feed(NamedTuple):
@@ -46,29 +48,20 @@ class Source:
         memory: int,
         log: Log,
         feed: Feed = Feed(),  # noqa: B008
+        reuse: Reuse = Reuse.NEVER,
         *,
-        keep_share: float = 0,
-        spill: bool = True,
         refuse_missing: bool = False,
         output_width: int = 0,
         is_last: bool = True,
     ) -> None:
-        """For later passes, blocks are kept in `keep_share` of the memory and then, with `spill`, on the disk.
-
-        Unless this `is_last` of the sources on these inputs, pipes are recorded for the next.
-        """
+        """Unless this `is_last` of the sources on these inputs, pipes are recorded for the next."""
         self.inputs, self.layout, self.feed, self._log, self._is_last = inputs, layout, feed, log, is_last
         width = max(len(layout.features) + len(layout.labels), output_width, 1)
-        # Merging a scatter matrix must cost little beside computing it, so wide blocks are taller.
-        cells = min(max(4 * width**2, _FEWEST_CELLS), _MOST_TEXT_CELLS if inputs.first.is_text else _MOST_CELLS)
-        self.shape = Shape(min(cells, memory // (4 * WORKING_BYTES_PER_CELL)), width)
+        cells = min(_block_cells(width, inputs.first.is_text), memory // (4 * WORKING_BYTES_PER_CELL))
+        self.shape = Shape(cells, width)
         self._readers = [BlockReader(0, inputs.first, Rules(layout, self.shape, refuse_missing))]
         self.inspection: Inspection | None = None  # Set by the first pass.
-        self._store = None
-        if inputs.first.is_transposed:  # Its own source holds a quarter of the memory already.
-            keep_share, spill = min(keep_share, 1 / 4), False
-        if keep_share and (len(inputs) > 20 or not inputs.repeatable or inputs.first.is_worth_storing()):
-            self._store = BlockStore(int(keep_share * memory), use_disk=spill or not inputs.repeatable)
+        self._store = store_for(inputs, memory, reuse)
 
     @property
     def size(self) -> float | None:
@@ -96,6 +89,11 @@ class Source:
             if number == len(self._readers):
                 self._readers.append(BlockReader(number, self.inputs.table(number), first.rules, first))
             yield self._readers[number]
+
+    def first_blocks(self) -> Iterator[Block]:
+        """A look ahead, which is no pass and may be left unfinished."""
+        tasks = self.feed.tasks(task for reader in self.readers() for task in reader.tasks(inspect=False))
+        return (task.load() for task in tasks)
 
     def scan(self, run: Callable[[Iterator[Task]], Iterator[tuple[Inspection, T]]]) -> Iterator[T]:
         """One pass. `run` does the tasks, or the same work elsewhere, and gives the results in order."""
@@ -130,6 +128,12 @@ class Source:
 
         fed = self.feed.tasks(tasks())
         yield from self._store.keeping(fed) if self._store else fed
+
+
+def _block_cells(width: int, is_text: bool) -> int:
+    """Each column of a block has a cost of its own, and so has adding up a scatter matrix."""
+    cells = min(4 * width**2, _MOST_TEXT_CELLS) if is_text else min(_TALL_BLOCK * width, _MOST_CELLS)
+    return max(cells, _FEWEST_CELLS, width**2 // 2 if width in _LARGE_SCATTERS else 0)
 
 
 def require_features(inputs: Inputs, layout: Layout) -> None:

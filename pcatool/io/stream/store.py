@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from enum import Enum, auto
 from functools import partial
 from typing import IO
 
@@ -13,9 +14,47 @@ import numpy as np
 
 from pcatool.io.inspection.whole_table import Inspection
 from pcatool.io.stream.blocks import Block, Task
+from pcatool.io.stream.inputs import Inputs
 from pcatool.io.table import Key
 
 _DISK_RESERVE = 0.05  # The share of the temporary disk that is left to others.
+_LARGE_ARRAY = 1 << 17  # From this size on, it goes to the disk and back without a copy.
+_MANY_FILES = 20  # Opening more than these again costs more than keeping their blocks.
+
+
+class Reuse(Enum):
+    """How much the blocks are wanted after the first pass."""
+
+    NEVER = auto()
+    PERHAPS = auto()
+    ONCE = auto()
+    OFTEN = auto()
+    TURNED = auto()  # They are the table before it is transposed.
+    CONSTANTLY = auto()
+
+
+_MEMORY_SHARES = {
+    Reuse.PERHAPS: 1 / 32,
+    Reuse.ONCE: 1 / 8,
+    Reuse.OFTEN: 1 / 8,
+    Reuse.TURNED: 1 / 4,
+    Reuse.CONSTANTLY: 1 / 2,
+}
+
+
+def store_for(inputs: Inputs, memory: int, reuse: Reuse) -> "BlockStore | None":
+    """None where reading the input again is as good."""
+    table = inputs.first
+    if reuse is Reuse.NEVER:
+        return None
+    room = int(_MEMORY_SHARES[reuse] * memory)
+    if table.is_transposed:  # Its own source holds a quarter of the memory already.
+        return BlockStore(min(room, memory // 4), use_disk=False)
+    if not inputs.repeatable:
+        return BlockStore(room, use_disk=True)
+    if len(inputs) > _MANY_FILES or table.is_worth_storing(often=reuse not in (Reuse.PERHAPS, Reuse.ONCE)):
+        return BlockStore(room, use_disk=reuse is not Reuse.PERHAPS)
+    return None
 
 
 class BlockStore:
@@ -71,14 +110,19 @@ class BlockStore:
 
     def _written(self, block: Block) -> Callable[[], Block] | None:
         """How to read it back, unless the disk has no room."""
-        by_columns = block.values.flags.f_contiguous
-        matrix = np.ascontiguousarray(block.values.T if by_columns else block.values)
-        head = pickle.dumps((replace(block, values=np.empty(0)), matrix.shape, matrix.dtype, by_columns))
-        size = len(head) + matrix.nbytes
+        arrays: list[memoryview] = []
+
+        def stays_inside(buffer: pickle.PickleBuffer) -> bool:
+            if not (is_small := buffer.raw().nbytes < _LARGE_ARRAY):
+                arrays.append(buffer.raw())
+            return is_small
+
+        parts = [pickle.dumps(block, protocol=5, buffer_callback=stays_inside), *arrays]
+        sizes = [len(part) for part in parts]
         with suppress(OSError):
-            file, offset = self._reserve(size)
-            if file and os.pwritev(file.fileno(), [head, matrix.reshape(-1).data], offset) == size:
-                return partial(_read_block, file, offset, len(head))
+            file, offset = self._reserve(sum(sizes))
+            if file and os.pwritev(file.fileno(), parts, offset) == sum(sizes):
+                return partial(_read_block, file, offset, sizes)
         return None
 
     def _reserve(self, size: int) -> tuple[IO[bytes] | None, int]:
@@ -94,9 +138,8 @@ class BlockStore:
             return self._file if self._file_size <= self._disk else None, self._file_size - size
 
 
-def _read_block(file: IO[bytes], offset: int, length: int) -> Block:
-    rest, shape, dtype, by_columns = pickle.loads(os.pread(file.fileno(), length, offset))
-    matrix = np.empty(shape, dtype)
-    os.preadv(file.fileno(), [matrix.reshape(-1).data], offset + length)
-    block: Block = replace(rest, values=matrix.T if by_columns else matrix)
+def _read_block(file: IO[bytes], offset: int, sizes: list[int]) -> Block:
+    head, *arrays = parts = [np.empty(size, np.uint8).data for size in sizes]
+    os.preadv(file.fileno(), parts, offset)
+    block: Block = pickle.loads(head, buffers=arrays)
     return block

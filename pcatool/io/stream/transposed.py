@@ -55,9 +55,6 @@ class TransposedTable(Table):
         if unused := [column.name for column in layout.others if column.name != label]:
             self.notes.append(f"not samples: {listed(unused)}")
 
-    def is_worth_storing(self) -> bool:
-        return True
-
     def plain_numbers(self) -> set[int]:
         return set(np.flatnonzero(self._filled).tolist())
 

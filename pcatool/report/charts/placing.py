@@ -71,5 +71,7 @@ def _boxes(name: str, x: float, y: float, outward: float) -> Array:
 
 def _overlap(boxes: Array, others: Array) -> Array:
     left, top, right, bottom = boxes.T[:, :, None]
+    others = others[(left.min() < others[:, 2]) & (others[:, 0] < right.max())]
+    others = others[(top.min() < others[:, 3]) & (others[:, 1] < bottom.max())]
     hits = (left < others[:, 2]) & (others[:, 0] < right) & (top < others[:, 3]) & (others[:, 1] < bottom)
     return np.asarray(hits.any(axis=1))

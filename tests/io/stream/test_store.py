@@ -13,7 +13,7 @@ from tests.support import A_VALUES, A, close, full_svd, planted, save, write
 def store_memory(monkeypatch):
     """Sets the bytes in which blocks are kept."""
     return lambda size: monkeypatch.setattr(
-        "pcatool.io.stream.source.BlockStore", lambda _, **options: BlockStore(size, **options)
+        "pcatool.io.stream.store.BlockStore", lambda _, **options: BlockStore(size, **options)
     )
 
 

@@ -26,6 +26,7 @@ class Chunk(NamedTuple):
     is_last: bool
     fault: TextFaultError | None = None
     is_awaited: bool = False  # A live pipe has paused after it.
+    offset: int = 0  # From where the stream stood.
 
 
 class BlindCutError(Exception):
@@ -45,14 +46,15 @@ def chunk_bytes(shape: Shape, columns: int, row_bytes: float) -> int:
     return int(min(max(size, 2 * row_bytes), LARGEST_CHUNK))
 
 
-def cut(stream: IO[bytes], size: int, syntax: Syntax, numbers: range | None = None) -> Iterator[Chunk]:
+def cut(
+    stream: IO[bytes], size: int, syntax: Syntax, numbers: range | None = None, *, counts_lines: bool = True
+) -> Iterator[Chunk]:
     """All chunks, or those with these `numbers` from a stream that stands at `numbers.start × size`."""
     number = first = numbers.start if numbers else 0
     pending: list[bytes | memoryview] = [stream.read(size)]
-    if number:
-        boundary = _LINE_END.search(pending[0])
-        pending = [pending[0][boundary.end() if boundary else 0 :]]
-    lines = 0
+    lines = offset = 0
+    if number and (boundary := _LINE_END.search(pending[0])):
+        pending, offset = [pending[0][boundary.end() :]], boundary.end()
     while len(ahead := stream.read(size)) == size:
         number += 1
         data, end, obvious = _through_row_end(pending, ahead, syntax)
@@ -61,16 +63,17 @@ def cut(stream: IO[bytes], size: int, syntax: Syntax, numbers: range | None = No
         if not end:
             pending = [data]
             if fault := _endless_row(data, size, syntax):
-                yield Chunk(first, data, lines, True, fault)
+                yield Chunk(first, data, lines, True, fault, offset=offset)
                 return
             continue
-        yield Chunk(first, data, lines, False)
+        yield Chunk(first, data, lines, False, offset=offset)
         if numbers and number == numbers.stop:
             return
-        lines += int(np.count_nonzero(line_ends(data)))
+        lines += int(np.count_nonzero(line_ends(data))) if counts_lines else 0
+        offset += len(data)
         pending, first = [memoryview(ahead)[end:]], number
     data = b"".join([*pending, ahead])
-    yield Chunk(first, data if data.endswith(b"\n") else data + b"\n", lines, True)
+    yield Chunk(first, data if data.endswith(b"\n") else data + b"\n", lines, True, offset=offset)
 
 
 def _endless_row(data: bytes, size: int, syntax: Syntax) -> TextFaultError | None:

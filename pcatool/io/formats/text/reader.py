@@ -13,7 +13,7 @@ from typing import IO
 import numpy as np
 import pyarrow as pa
 
-from pcatool.compute.rows import Array
+from pcatool.compute.rows import Array, spans
 from pcatool.errors import PcaError
 from pcatool.io import arrays, formulas
 from pcatool.io.formats.text.chunks import LARGEST_CHUNK, Chunk, chunk_bytes, cut
@@ -193,8 +193,12 @@ class TextTable(Table):
     def _chunk_bytes(self, shape: Shape) -> int:
         return chunk_bytes(shape, len(self.names), self._row_bytes)
 
+    @property
+    def _can_seek(self) -> bool:
+        return self.origin.seekable and self.encoding == "utf-8"
+
     def partitions(self, shape: Shape) -> list[range | None]:
-        if not self.origin.seekable or self.encoding != "utf-8" or self.reading.skip_footer:
+        if not self._can_seek or self.reading.skip_footer:
             return [None]
         chunks = max(((self.size or 0) - self.opening.body) // self._chunk_bytes(shape), 1)
         return [range(number, number + 1) for number in range(int(chunks - 1) // CHUNKS_PER_PARTITION + 1)]
@@ -203,11 +207,8 @@ class TextTable(Table):
         size = self._chunk_bytes(shape)
         numbers = partitions and range(*(at * CHUNKS_PER_PARTITION for at in (partitions.start, partitions.stop)))
         start = self.opening.body + (numbers.start * size if numbers else 0)
-        before = (
-            Places(2, "line", uncounted=partial(_lines_up_to, self.origin, start))
-            if start > self.opening.body
-            else self._top
-        )
+        # Where a file can be read again, its lines are counted only for an error.
+        counts_lines = not self.origin.path or not self._can_seek
         with self._decoded() as (stream, raw):
             if numbers:
                 stream.seek(start)
@@ -215,17 +216,25 @@ class TextTable(Table):
                 stream.read(start)
             done = start if numbers else 0
             live = followed(self.origin, self.encoding, start, size, self.syntax)
-            chunks = live or cut(stream, size, self.syntax, numbers)
+            chunks = live or cut(stream, size, self.syntax, numbers, counts_lines=counts_lines)
             for chunk in without_footers(chunks, self.reading.skip_footer or 0, self.syntax):
                 progress = self.origin.stored_position(raw) - done
                 done += progress
-                load = partial(self._batch, chunk, before)
+                uncounted = partial(_lines_up_to, self.origin, start + chunk.offset)
+                load = partial(
+                    self._batch, chunk, self._top if counts_lines else Places(1, "line", uncounted=uncounted)
+                )
                 yield Piece(chunk.number // CHUNKS_PER_PARTITION, chunk.number, progress, load)
 
 
 def _lines_up_to(origin: Origin, offset: int) -> int:
+    lines, last = 0, b""
     with origin.open() as stream:
-        return sum(stream.read(min(LARGEST_CHUNK, offset - at)).count(b"\n") for at in range(0, offset, LARGEST_CHUNK))
+        for part in spans(offset, LARGEST_CHUNK):
+            data = stream.read(part.stop - part.start)
+            lines += int(np.count_nonzero(line_ends(data))) - (last + data[:1] == b"\r\n")
+            last = data[-1:]
+    return lines
 
 
 class TextBatch:
