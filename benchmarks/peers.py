@@ -201,6 +201,24 @@ def frame_pcatool(source, target, k):
     pcatool.fit(table, k).transform(table).to_parquet(target)
 
 
+def scanpy(source, target, k):
+    import scanpy as sc
+
+    cells = sc.read_h5ad(source)
+    sc.pp.normalize_total(cells, target_sum=10_000)
+    sc.pp.log1p(cells)
+    sc.pp.highly_variable_genes(cells, n_top_genes=2000)
+    sc.pp.pca(cells, k)
+    write(target, cells.obsm["X_pca"])
+
+
+def sparse_sklearn(source, target, k):
+    import scipy.sparse
+    from sklearn.decomposition import PCA
+
+    write(target, PCA(k).fit_transform(scipy.sparse.load_npz(source)))
+
+
 if __name__ == "__main__":
     name, source, target, k = sys.argv[1:]
     globals()[name](source, target, int(k))

@@ -89,7 +89,48 @@ def with_texts(table, *names):
     )
 
 
+def drawn_counts(rows, columns, kinds, draws, seed=0):
+    """Each row draws its columns from a mixture of two kinds. The columns' popularity has a long tail."""
+    import scipy.sparse
+
+    random = np.random.default_rng(seed)
+    usual = random.permutation(1 / (np.arange(columns) + 20))
+    shares = usual * np.exp(random.normal(size=(kinds, columns)) * (random.random((kinds, columns)) < 0.2))
+    pools = np.array([random.choice(columns, 1 << 20, p=share / share.sum()) for share in shares], np.int32)
+    parts = []
+    for _ in range(rows // 2000):
+        owners = np.repeat(np.arange(2000, dtype=np.int32), random.poisson(draws * random.lognormal(0, 0.3, 2000)))
+        kind = random.integers(kinds, size=(2000, 2))[owners, (random.random(len(owners)) < 0.3).astype(int)]
+        places = owners, pools[kind, random.integers(1 << 20, size=len(owners))]
+        parts.append(scipy.sparse.csr_matrix((np.ones(len(owners), np.float32), places), (2000, columns)))
+    return scipy.sparse.vstack(parts)
+
+
+def cells(path, **options):
+    import anndata
+    import pandas as pd
+
+    counts = drawn_counts(60_000, 20_000, 30, 2_200)
+    donors = pd.Categorical(np.arange(60_000) % 8)
+    labels = pd.DataFrame({"donor": donors}, index=[f"cell{row}" for row in range(60_000)])
+    genes = pd.DataFrame(index=[f"g{column}" for column in range(20_000)])
+    anndata.AnnData(counts, labels, genes).write_h5ad(path, **options)
+
+
+def terms(path):
+    import scipy.sparse
+    from sklearn.feature_extraction.text import TfidfTransformer
+
+    with open(path, "wb") as file:
+        scipy.sparse.save_npz(
+            file, TfidfTransformer().fit_transform(drawn_counts(100_000, 100_000, 40, 120).astype(float))
+        )
+
+
 TABLES = {
+    "cells.h5ad": cells,
+    "cells-gzip.h5ad": lambda path: cells(path, compression="gzip"),
+    "terms.npz": terms,
     "small.csv": lambda path: write_csv(path, frame(signal(150, 4))),
     "small-gaps.csv": lambda path: write_csv(path, with_gaps(300, 0.05), null_value="NA"),
     "small-labels.csv": lambda path: write_csv(path, labelled(300)),

@@ -1,11 +1,13 @@
 """Each column's statistics over the cells it has, for tables with gaps."""
 
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from pcatool.compute.moments import Weighing, moments_of
 from pcatool.compute.rows import Array, Rows, down_columns
+from pcatool.compute.sparse import SparseRows, dense_bands
 
 
 class ColumnStats(NamedTuple):
@@ -36,7 +38,10 @@ class ColumnStats(NamedTuple):
 
     @staticmethod
     @np.errstate(all="ignore")
-    def of(rows: Rows) -> "ColumnStats":
+    def of(rows: Rows | SparseRows, *, with_ends: bool = True) -> "ColumnStats":
+        """A sparse block's lowest and highest values cost more than all the rest, so they can be left infinite."""
+        if isinstance(rows, SparseRows):
+            return _of_sparse(rows, with_ends)
         values, sizes = rows.values.astype(np.float64, copy=False), (len(rows.values), Weighing.of(rows))
         low, high = down_columns(np.minimum, values, np.inf), down_columns(np.maximum, values, -np.inf)
         if values.size and not np.isnan(low).any():
@@ -52,3 +57,15 @@ class ColumnStats(NamedTuple):
         centred -= shift
         centred[absent] = 0
         return ColumnStats(*sizes, counts, origin + shift, weights @ np.square(centred, out=centred), low, high)
+
+
+def _of_sparse(rows: SparseRows, with_ends: bool) -> ColumnStats:
+    moments, matrix = moments_of(rows), rows.values.matrix
+    if not moments.rows or np.isnan(moments.mean).any():
+        return reduce(ColumnStats.merge, map(ColumnStats.of, dense_bands(rows)))
+    counts = np.full_like(moments.mean, moments.weight)
+    ends = -np.inf * counts, np.inf * counts
+    if with_ends:
+        matrix = matrix.tocsc()
+        ends = matrix.min(axis=0).toarray().astype(float), matrix.max(axis=0).toarray().astype(float)
+    return ColumnStats(moments.rows, moments.weighing, counts, moments.mean, moments.squares, *ends)

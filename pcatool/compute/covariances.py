@@ -6,7 +6,8 @@ import numpy as np
 
 from pcatool.compute.column_stats import ColumnStats
 from pcatool.compute.moments import Moments, Weighing
-from pcatool.compute.rows import Array, Passes, Rows
+from pcatool.compute.passes import Passes
+from pcatool.compute.rows import Array, Rows
 from pcatool.compute.standard import standard_for
 from pcatool.errors import PcaError
 from pcatool.records import Log

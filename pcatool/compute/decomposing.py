@@ -15,8 +15,9 @@ from pcatool.compute.model import Intake, Model
 from pcatool.compute.moments import Moments
 from pcatool.compute.monitoring.calibration import calibrate, worth_calibrating
 from pcatool.compute.monitoring.quiet import quiet_for
+from pcatool.compute.passes import Passes
 from pcatool.compute.recipe import Recipe
-from pcatool.compute.rows import Array, Passes, joined
+from pcatool.compute.rows import Array, joined
 from pcatool.compute.solvers.auto import solve
 from pcatool.compute.solvers.iterative import residual_power_sums
 from pcatool.compute.solvers.problem import Problem
@@ -62,7 +63,7 @@ def fit_model(question: Question, data: Passes | MergeState | Array, moments: Mo
         raise PcaError(f"{name}: every column is constant", "there is no variance to analyse; check the columns")
     wanted = partial(wanted_count, request, standard, moments.count)
     rows = data.root if isinstance(data, MergeState) else data
-    problem = Problem(rows, moments, standard, wanted, route.memory, fixed_count(request))
+    problem = Problem(rows, moments, standard, wanted, route.memory, fixed_count(request), route.density < 1)
     spectrum = solve(problem, route, log)
 
     is_whole = len(spectrum.variances) == problem.most

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pcatool.compute.moments import Moments
-from pcatool.compute.rows import Array, Passes, Rows
+from pcatool.compute.passes import Passes
+from pcatool.compute.rows import Array, Rows
 from pcatool.compute.solvers.svd import root_of, triangular
 from pcatool.compute.spectrum import eigenpairs
 from pcatool.compute.standard import standard_for

@@ -12,6 +12,7 @@ from pcatool.compute.merge_state import DIGEST_MODULUS, MergeState
 from pcatool.compute.moments import single_products_pay
 from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import Array
+from pcatool.compute.sparse import Matrix, Sparse, by_bands
 from pcatool.compute.standard import Standard
 from pcatool.compute.steps.groups import Groups
 from pcatool.errors import PcaError
@@ -140,10 +141,13 @@ class Model:
         return self._projector(np.float32, 1)
 
     @np.errstate(invalid="ignore")  # Some files mark missing cells with a NaN that signals.
-    def project(self, values: Array) -> Array:
+    def project(self, values: Matrix) -> Array:
         """Scores of prepared rows; a row with a missing cell gets none."""
-        before, weights, after = self._single_projector if values.dtype == np.float32 else self._double_projector
-        scores: Array = (values if before is None else values - before) @ weights
+        is_single = values.dtype == np.float32 and not isinstance(values, Sparse)
+        before, weights, after = self._single_projector if is_single else self._double_projector
+        scores: Array = (
+            values @ weights if before is None else by_bands(lambda _, band: (band - before) @ weights, values)
+        )
         scores += after
         return scores
 

@@ -1,17 +1,20 @@
 """Means and centred sums of squares that merge exactly (Chan, Golub and LeVeque, 1979)."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from pcatool.compute.rows import Array, Rows
+from pcatool.compute.sparse import SparseRows, dense_bands
 
 LARGEST_VALUE = 1e100  # Its square, summed over any table, is still a float.
 _SAFE_SINGLE_SQUARES = (1e-20, 1e30)
 _NARROWEST_SINGLE = 256  # Below this, float32 products save too little to be worth checking.
 _MOST_TERMS = 128
+_LEAST_LEFT = 0.01  # Of a sum of squares, once the mean's share is taken off. Less has lost too many digits.
+_SPARSE_PRODUCT_COST = 250  # In dense ones.
 
 
 class Weighing(NamedTuple):
@@ -22,7 +25,7 @@ class Weighing(NamedTuple):
     is_relative: bool = False
 
     @staticmethod
-    def of(rows: Rows) -> "Weighing":
+    def of(rows: Rows | SparseRows) -> "Weighing":
         weights = rows.weights
         if weights is None:
             return Weighing(float(len(rows.values)), float(len(rows.values)))
@@ -129,8 +132,10 @@ def single_products_pay(width: int) -> bool:
 
 
 @np.errstate(all="ignore")  # Overflow shows in the result, where it is reported by column.
-def moments_of(rows: Rows, *, full: bool = False, single: bool = False) -> Moments:
+def moments_of(rows: Rows | SparseRows, *, full: bool = False, single: bool = False) -> Moments:
     """One block's moments. `single` lets a float32 block be multiplied as float32."""
+    if isinstance(rows, SparseRows):
+        return _sparse_moments(rows, full, single)
     values, weights = rows
     count, width = values.shape
     if not count:
@@ -160,3 +165,30 @@ def moments_of(rows: Rows, *, full: bool = False, single: bool = False) -> Momen
         scatter[index] = np.maximum(scatter[index], np.finfo(float).tiny)
         return moments.with_scatter(scatter)
     return moments
+
+
+def _sparse_moments(rows: SparseRows, full: bool, single: bool) -> Moments:
+    """A column with many zeros is near its origin, so it needs no centring beforehand."""
+    (values, weights), weighing, (count, width) = rows, Weighing.of(rows), rows.values.shape
+
+    def densely(chosen: SparseRows) -> Moments:
+        return reduce(Moments.merge, (moments_of(band, full=full, single=single) for band in dense_bands(chosen)))
+
+    if not count or (full and _SPARSE_PRODUCT_COST * len(values.entries) ** 2 > (count * width) ** 2):
+        return densely(rows)
+    doubles = values.with_entries(values.entries.astype(np.float64, copy=False))
+    origin, mean = np.zeros(width), doubles.column_sums(weights) / weighing.total
+    plain = doubles.with_entries(np.square(doubles.entries)).column_sums(weights)
+    squares = plain - weighing.total * mean**2
+    offset = np.flatnonzero(~(squares > _LEAST_LEFT * plain) & ((mean != 0) | (plain > 0)))
+    from_singles = values.dtype == np.float32
+    if full and offset.size:
+        return densely(rows)
+    if full:
+        matrix = (doubles if weights is None else doubles.times_rows(np.sqrt(weights))).matrix
+        products = (matrix.T @ matrix).toarray()
+        return Moments(count, weighing, origin, mean, products, from_singles, ((-weighing.total, mean),))
+    if offset.size:
+        exact = densely(SparseRows(doubles[:, offset], weights))
+        origin[offset], mean[offset], squares[offset] = exact.origin, exact.shift, exact.squares
+    return Moments(count, weighing, origin, mean, squares, from_singles)

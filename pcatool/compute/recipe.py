@@ -7,6 +7,7 @@ from itertools import accumulate, dropwhile
 import numpy as np
 
 from pcatool.compute.rows import Array
+from pcatool.compute.sparse import Matrix, Sparse, dense
 from pcatool.compute.steps.groups import GroupsByName
 from pcatool.compute.steps.indicators import Indicators
 from pcatool.compute.steps.keeping import Keep
@@ -30,6 +31,14 @@ class Recipe:
     @property
     def widths(self) -> list[int]:
         return [len(names) for names in self._names]
+
+    @property
+    def dense_width(self) -> int:
+        """The most columns that a sparse block has once a step has made it dense; 0 if none does."""
+        if self.past_rows:
+            return max(self.widths)
+        first = next((at for at, step in enumerate(self.steps) if not step.keeps_zeros), len(self.widths))
+        return max(self.widths[first:], default=0)
 
     @property
     def origins(self) -> Names:
@@ -78,15 +87,19 @@ class Recipe:
         return Recipe(inputs).then(*steps)
 
     def apply(
-        self, values: Array, groups: GroupsByName, start: int = 0, *, has_gaps: bool = True
-    ) -> tuple[Array, Array | None]:
+        self, values: Matrix, groups: GroupsByName, start: int = 0, *, has_gaps: bool = True
+    ) -> tuple[Matrix, Array | None]:
         """The rows after the steps from `start` on, and which of their cells are estimates."""
         estimated = None
         for step, names in zip(self.steps[start:], self._names[start:], strict=False):
             if step.fills and not has_gaps:
                 continue
-            estimated = np.isnan(values) if step.fills else estimated
             try:
+                if isinstance(values, Sparse) and step.keeps_zeros:
+                    values = step.apply_sparse(values)
+                    continue
+                values = dense(values)
+                estimated = np.isnan(values) if step.fills else estimated
                 values = step.apply_by(values if step.keeps_precision else np.asarray(values, np.float64), groups)
             except UnfitRowError as unfit:
                 unfit.column = names[unfit.column] if isinstance(unfit.column, int) else unfit.column

@@ -1,9 +1,8 @@
-"""How the mathematics sees a table: blocks of complete rows, as often as it asks."""
+"""How the mathematics sees a table: blocks of rows, and summaries of them that merge."""
 
 import operator
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import reduce
-from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar, cast
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -26,28 +25,6 @@ def merged(left: T, right: T) -> T:
     if isinstance(left, tuple):
         return cast(T, getattr(left, "_make", tuple)(map(merged, left, cast(tuple[Any, ...], right))))
     return cast(T, None if left is None else operator.add(left, right))
-
-
-class Passes(Protocol):
-    """The same rows in the same order on every call."""
-
-    def fold(self, summarise: Callable[[Rows], T], merge: Callable[[T, T], T] = merged) -> T:
-        """Summarise every block, in parallel, and merge the summaries in a fixed order."""
-
-    def blocks(self) -> Iterator[Rows]:
-        """The blocks one by one, for work that uses every core inside BLAS."""
-
-
-class HeldRows(NamedTuple):
-    """Passes over blocks that are in memory."""
-
-    parts: Sequence[Rows]
-
-    def fold(self, summarise: Callable[[Rows], T], merge: Callable[[T, T], T] = merged) -> T:
-        return reduce(merge, map(summarise, self.parts))
-
-    def blocks(self) -> Iterator[Rows]:
-        return iter(self.parts)
 
 
 def joined(blocks: Iterable[Rows]) -> Rows:

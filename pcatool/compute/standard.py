@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from pcatool.compute.moments import LARGEST_VALUE, Moments
-from pcatool.compute.rows import Array, Passes, Rows
+from pcatool.compute.passes import Passes, Stored
+from pcatool.compute.rows import Array, Rows
+from pcatool.compute.sparse import Matrix, dense
 from pcatool.errors import PcaError
 from pcatool.settings import ScaleBy
 from pcatool.wording import quoted
@@ -44,8 +46,8 @@ class Standard:
         """If so, the centre can be taken out of a product afterwards, which saves copying each block."""
         return bool((np.abs(self.center) <= deviations * self.scale * np.sqrt(self.variance)).all())
 
-    def apply(self, values: Array, columns: slice = slice(None)) -> Array:
-        standard: Array = values[:, columns] - self.center[columns]
+    def apply(self, values: Matrix, columns: slice = slice(None)) -> Array:
+        standard: Array = dense(values[:, columns]) - self.center[columns]
         if self.scaled or self.indicators:
             standard /= self.scale[columns]
         return standard
@@ -64,7 +66,7 @@ class Standard:
             scatter /= self.scale[:, None]
         return scatter
 
-    def weighted(self, rows: Rows, columns: slice = slice(None)) -> Array:
+    def weighted(self, rows: Stored, columns: slice = slice(None)) -> Array:
         """Standard rows whose plain products are the weighted ones."""
         standard = self.apply(rows.values, columns)
         if self.remainder is not None:

@@ -2,18 +2,20 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
 from pcatool.compute.rows import Array
+from pcatool.compute.sparse import Matrix, Sparse
 from pcatool.errors import PcaError, Remedy
 from pcatool.io.names import distinct_names, index_levels, match_names, positions_of
 from pcatool.io.notation import NumberStyle
 from pcatool.io.storage.origins import Origin
 from pcatool.records import Notation, Reason
 
+M = TypeVar("M", Array, Sparse)
 MOST_COLUMNS = 1_000_000
 LARGEST_EXACT_INTEGER = 2**53
 REPEATED_HEADER = "the header is repeated here; give the files separately and not joined"
@@ -66,7 +68,7 @@ class Batch(Protocol):
     @property
     def rows(self) -> int: ...
 
-    def numbers(self, columns: Array) -> Array:
+    def numbers(self, columns: Array) -> Matrix:
         """A float matrix with NaN for missing cells. A vector column gives all its entries."""
 
     def label(self, column: int) -> pa.Array: ...
@@ -100,6 +102,7 @@ class Shape(NamedTuple):
 
     cells: int
     width: int
+    sparse_width: int = 0  # The same for a sparse table, unless its pieces must be dense.
 
     def rows(self, own_width: int = 1) -> int:
         return max(self.cells // max(self.width, own_width), 1)
@@ -124,6 +127,7 @@ class Table(ABC):
     delimiter = ""  # Of delimited text.
     may_hold_ids = True
     is_transposed = False
+    density = 1.0  # The share of the cells that a sparse table stores.
 
     def __init__(self, name: str, names: Sequence[str]) -> None:
         if len(names) > MOST_COLUMNS:
@@ -136,6 +140,7 @@ class Table(ABC):
         self.style = NumberStyle()
         # Columns whose type or lack of a name makes them labels.
         self.label_reasons = dict.fromkeys(range(index_levels(names) if self.may_hold_ids else 0), "row names")
+        self.unused: dict[int, str] = {}  # Columns that are ignored unless they are asked for, and why.
         self.vector_widths: dict[int, int] = {}
         self.typed_texts: set[int] = set()
         self.implied: set[int] = set()  # Labels that the file does not store.
@@ -196,7 +201,7 @@ def too_many_columns(name: str) -> PcaError:
     )
 
 
-def columns_at(matrix: Array, columns: Array) -> Array:
+def columns_at(matrix: M, columns: Array) -> M:
     """`matrix[:, columns]`, as a view where the columns are a run."""
     if len(columns) and columns[-1] - columns[0] == len(columns) - 1 and (np.diff(columns) == 1).all():
         return matrix[:, columns[0] : columns[-1] + 1]

@@ -6,6 +6,7 @@ from pcatool.compute.interpret import diagnostic_names, diagnostics_of
 from pcatool.compute.model import Model
 from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import Array, Rows
+from pcatool.compute.sparse import by_bands, dense
 from pcatool.io import arrays
 from pcatool.io.names import list_column
 from pcatool.io.output.frames import Frame, rounded, vectors
@@ -52,6 +53,13 @@ def _numbers(results: Array, block: Block, digits: int | None, as_vector: bool) 
     return vectors(rounded(results, digits) if digits else results) if as_vector else results
 
 
+def _diagnostics(model: Model, block: Block, scores: Array) -> Array:
+    def of_band(rows: slice, values: Array) -> Array:
+        return diagnostics_of(model, Rows(values, None if block.weights is None else block.weights[rows]), scores[rows])
+
+    return by_bands(of_band, block.values)
+
+
 def project(
     work: Pass, model: Model, recipe: Recipe, scoring: Scoring, sampler: Sampler | None
 ) -> tuple[RowCounts, RowSample | None]:
@@ -65,7 +73,7 @@ def project(
         labels, scores = labelling.of(block), model.project(block.values)
         parts = [*labels, _numbers(scores, block, digits, bool(vector))]
         if diagnostics:
-            parts.append(diagnostics_of(model, Rows(block.values, block.weights), scores))
+            parts.append(_diagnostics(model, block, scores))
         drawn = sampler.drawn(block, labels, scores) if sampler else None
         return Frame(names, parts), (RowCounts.of(block, labelling), drawn)
 
@@ -118,7 +126,7 @@ def _reconstruct(source: Source, model: Model, executor: Executor, sink: Sink, l
     names = labelling.names_beside(results, log)
 
     def produce(block: Block) -> tuple[Frame, RowCounts]:
-        values, categories = model.reconstruct(block.values)
+        values, categories = model.reconstruct(dense(block.values))
         numbers = [_numbers(values, block, digits, bool(vector))] if lasting.features else []
         levels = [arrays.take(arrays.texts_of(levels), codes) for codes, levels in categories]
         return Frame(names, [*block.labels, *numbers, *levels]), RowCounts.of(block, labelling)

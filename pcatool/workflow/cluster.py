@@ -124,7 +124,9 @@ class ClusterExecutor(Executor):
         count, feed = source.feed.past_rows, source.feed._replace(past_rows=0)
         joined = partial(last_rows, count)
         if not self._known_pasts:
-            ends = _Work(feed, lambda block: block.values[-count:], lambda key, own: (key, reduce(joined, own)), True)
+            ends = _Work(
+                feed, lambda block: joined(None, block.values), lambda key, own: (key, reduce(joined, own)), True
+            )
             keys, rows = zip(*self._scan(source, ends, []), strict=True)
             self._known_pasts = list(zip(keys, accumulate(rows, joined), strict=True))
         return self._known_pasts

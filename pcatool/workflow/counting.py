@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pcatool.compute.rows import Array
+from pcatool.compute.sparse import Sparse, cellwise
 from pcatool.errors import Cure, PcaError
 from pcatool.io.stream.blocks import Block
 from pcatool.io.stream.inputs import Inputs
@@ -40,7 +41,9 @@ class RowCounts(NamedTuple):
         counts = RowCounts(len(block.values), block.early, 0, 0, labelling.matches(block), block.unseen)
         if block.estimated is None and block.complete is None:
             return counts
-        gaps = (np.isnan(block.values) if block.estimated is None else block.estimated)[block.early :]
+        gaps = (cellwise(np.isnan, block.values) if block.estimated is None else block.estimated)[block.early :]
+        if isinstance(gaps, Sparse):
+            return counts._replace(incomplete=int(np.count_nonzero(gaps.row_sums())), missing=gaps.column_sums())
         gaps = gaps[gaps.any(axis=1)]
         return counts._replace(incomplete=len(gaps), missing=np.count_nonzero(gaps, axis=0))
 

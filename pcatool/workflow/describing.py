@@ -7,7 +7,7 @@ from pcatool.compute.column_stats import ColumnStats
 from pcatool.compute.rows import Array
 from pcatool.io import arrays
 from pcatool.io.stream.blocks import Block
-from pcatool.io.stream.source import Source
+from pcatool.io.stream.source import Feed, Source
 from pcatool.records import Log, Reason
 from pcatool.report.column_table import ColumnFacts, TableFacts
 from pcatool.settings import Preparation
@@ -28,7 +28,7 @@ def describe(request: Request, executor: Executor, log: Log, *, transpose: bool)
 
     preparation = Preparation("mean", transpose=transpose)
     with table_to_learn_from(request, preparation, executor, log, needs_features=False) as (inputs, layout):
-        source = Source(inputs, layout, executor.memory, log)
+        source = Source(inputs, layout, executor.memory, log, Feed(sparse_width=1))
         stats, label_gaps = executor.fold(source, summarise)
     table, rows, missing = inputs.first, stats.rows, dict(zip(layout.labels, label_gaps.tolist(), strict=True))
     figures = np.column_stack([stats.counts, stats.mean, stats.deviation, stats.low, stats.high]).tolist()

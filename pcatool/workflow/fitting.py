@@ -14,6 +14,7 @@ from pcatool.compute.moments import Moments, moments_of
 from pcatool.compute.monitoring.robust import Screen
 from pcatool.compute.recipe import Recipe
 from pcatool.compute.solvers.route import Route, route_for
+from pcatool.compute.sparse import dense_bands, rows_of
 from pcatool.compute.steps.parsing import steps_for
 from pcatool.compute.steps.step import Step
 from pcatool.compute.suggesting import suggested_step
@@ -130,10 +131,13 @@ def _fit(
 def _route_and_source(
     inputs: Inputs, layout: Layout, labelling: Labelling, steps: list[Step], plan: Plan, executor: Executor, log: Log
 ) -> tuple[Route, Source]:
-    widths, memory, missing = Recipe(layout.features, tuple(steps)).widths, executor.memory, plan.preparation.missing
-    rows, count = inputs.expected_rows, fixed_count(plan.components)
+    recipe, memory, missing = Recipe(layout.features, tuple(steps)), executor.memory, plan.preparation.missing
+    widths, rows, count = recipe.widths, inputs.expected_rows, fixed_count(plan.components)
     route = route_for(
-        plan.solver, widths[-1], count, rows, memory, mergeable=plan.mergeable, rows_are_remote=executor.is_remote
+        *(plan.solver, widths[-1], count, rows, memory),
+        mergeable=plan.mergeable,
+        rows_are_remote=executor.is_remote,
+        density=1.0 if recipe.dense_width else inputs.first.density,
     )
     learns = any(step.learns for step in steps) or plan.components.scale_by == "range" or missing == "pairwise"
     if not route.keeps_scatter and plan.solver != "svd":
@@ -147,7 +151,7 @@ def _route_and_source(
     source = Source(inputs, layout, memory, log, feed, reuse, refuse_missing=refuse, output_width=max(widths))
     if route.single_products and not (steps or inputs.first.is_text or source.is_small):
         sample = next(source.first_blocks()).rows().values
-        if sample.dtype == np.float32:
+        if isinstance(sample, np.ndarray) and sample.dtype == np.float32:
             route = route.judging_by(sample, count, rows, scaled=bool(plan.components.scaling))
     return route, source
 
@@ -163,8 +167,11 @@ def _summariser(recipe: Recipe, labelling: Labelling, plan: Plan, route: Route) 
         block = prepared(recipe, block)
         rows, sizes, digests = block.rows(), Counter[int](), Counter[int]()
         if keys is not None:
-            sizes[block.key.file], digests[block.key.file] = len(rows.values), digest_of(rows, keys)
-        summed = rows.where(slice(0)) if plan.robust else rows  # A later pass sums up those that are kept.
+            sizes[block.key.file] = len(rows.values)
+            digests[block.key.file] = sum(digest_of(band, keys) for band in dense_bands(rows))
+        summed = (
+            rows_of(block.values, block.weights, slice(0)) if plan.robust else rows
+        )  # A later pass sums up those that are kept.
         moments = moments_of(summed, full=route.keeps_scatter, single=route.single_products)
         suggestion = suggested_step(rows.values) if is_raw and block.key == Key(0, 0, 0) else ""
         survey = survey_of(block) if survey_of else None

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import Array
+from pcatool.compute.sparse import dense
 from pcatool.compute.steps.imputing import Fill
 from pcatool.errors import PcaError
 from pcatool.io import arrays
@@ -55,7 +56,7 @@ def _fill(inputs: Inputs, layout: Layout, executor: Executor, sink: Sink, log: L
     labelling, spans = Labelling(layout, None), _spans(table, layout)
 
     def produce(block: Block) -> tuple[Frame, RowCounts]:
-        absent, filled = np.isnan(block.values), prepared(recipe, block).values
+        absent, filled = np.isnan(dense(block.values)), dense(prepared(recipe, block).values)
         if sink.digits and block.complete is not None:
             filled[absent] = rounded(filled[absent], sink.digits)
         parts = dict(zip(written, block.labels, strict=True))

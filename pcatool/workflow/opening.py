@@ -10,7 +10,7 @@ from pcatool.compute.model import Model
 from pcatool.compute.rows import merged
 from pcatool.io.columns.layout import Layout, guessed_layout, known_layout
 from pcatool.io.stream.inputs import Inputs
-from pcatool.io.stream.source import Source, require_features
+from pcatool.io.stream.source import Feed, Source, require_features
 from pcatool.io.stream.store import Reuse
 from pcatool.records import Column, Log
 from pcatool.settings import MissingPolicy, Preparation, Selection
@@ -124,7 +124,7 @@ def _transposed(stored: Inputs, layout: Layout, executor: Executor, log: Log, fe
     from pcatool.io.stream.transposed import TransposedTable
 
     require_features(stored, layout)
-    source = Source(stored, layout, executor.memory, log, reuse=Reuse.TURNED)
+    source = Source(stored, layout, executor.memory, log, Feed(sparse_width=1), Reuse.TURNED)
     table = TransposedTable(source, executor.map, executor.memory, features)
     return Inputs([table], replace(stored.reading, skip_rows=None, skip_footer=None))  # Skipping is done by now.
 

@@ -9,20 +9,23 @@ from typing import TypeVar
 import numpy as np
 
 from pcatool.compute.column_stats import ColumnStats
+from pcatool.compute.passes import Stored
 from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import Rows, joined, merged
+from pcatool.compute.sparse import WIDEST_DENSE, complete_rows, dense, dense_bands
 from pcatool.compute.steps.groups import Groups
 from pcatool.compute.steps.keeping import Keep
-from pcatool.compute.steps.step import Step, UnfitRowError
+from pcatool.compute.steps.step import Step, Teacher, UnfitRowError
 from pcatool.errors import Cure
 from pcatool.io.columns.layout import Layout
-from pcatool.io.stream.blocks import Block, complete_rows
+from pcatool.io.stream.blocks import Block
 from pcatool.io.stream.inputs import Inputs
 from pcatool.io.stream.source import Feed, Source, no_rows_error
 from pcatool.workflow.executor import Executor
 from pcatool.workflow.labelling import Labelling
 
 T = TypeVar("T")
+_WIDEST_SCATTER = 4096
 
 
 def prepared(recipe: Recipe, block: Block) -> Block:
@@ -30,8 +33,8 @@ def prepared(recipe: Recipe, block: Block) -> Block:
     if block.steps_done == len(recipe.steps):
         return block
     block = replace(block, unseen=recipe.indicators.unseen(block.groups)) if recipe.indicators else block
-    past = block.values[:0] if block.past is None or not (recipe.past_rows and len(block.values)) else block.past
-    values = np.concatenate([past, block.values]) if len(past) else block.values
+    past = block.past if block.past is not None and recipe.past_rows and len(block.values) else np.empty(0)
+    values = np.concatenate([past, dense(block.values)]) if len(past) else block.values
     has_gaps = block.complete is not None or recipe.past_rows > 0 or bool(block.groups)
     # Steps that need groups come after those that need the past, so any group will do for its rows.
     groups = {
@@ -45,6 +48,7 @@ def prepared(recipe: Recipe, block: Block) -> Block:
         raise block.whence.error_for(unfit) from None
     values, estimated = values[len(past) :], None if estimated is None else estimated[len(past) :]
     if early := min(max(recipe.past_rows - len(past), 0), len(values)):
+        values = dense(values)
         values[:early] = np.nan
     complete = complete_rows(values) if has_gaps else None
     return replace(
@@ -55,16 +59,18 @@ def prepared(recipe: Recipe, block: Block) -> Block:
 def feed_for(inputs: Inputs, layout: Layout, labelling: Labelling, steps: Sequence[Step], refuse_missing: bool) -> Feed:
     """The first steps, which need nothing but the block, are done once and kept with it."""
     first = Recipe(layout.features).then(*takewhile(lambda step: step.merges, steps))
-    past_rows = sum(step.past_rows for step in steps)
+    whole = Recipe(layout.features, tuple(steps))
+    # A block that stays sparse still gives dense scores, and a narrow one may be made dense for its products.
+    width = whole.dense_width or (whole.widths[-1] if whole.widths[-1] <= _WIDEST_SCATTER else WIDEST_DENSE)
     if not any(step.labels for step in steps):
-        return Feed(partial(prepared, first) if first.steps else None, past_rows)
+        return Feed(partial(prepared, first) if first.steps else None, whole.past_rows, width)
     from pcatool.workflow.grouping import grouper
 
     grouped = grouper(inputs, layout, labelling, steps, refuse_missing)
-    return Feed(lambda block: prepared(first, grouped(block)), past_rows)
+    return Feed(lambda block: prepared(first, grouped(block)), whole.past_rows, width)
 
 
-class PreparedRows:
+class PreparedRows(Teacher):
     """A source as the mathematics sees it. Solvers get its complete rows, and steps `with_gaps` as well."""
 
     def __init__(self, executor: Executor, source: Source, recipe: Recipe, *, with_gaps: bool = False) -> None:
@@ -87,7 +93,7 @@ class PreparedRows:
         following._stats = self._stats.of_columns(step.columns) if self._stats and isinstance(step, Keep) else None
         return following
 
-    def fold(self, summarise: Callable[[Rows], T], merge: Callable[[T, T], T] = merged) -> T:
+    def fold_as_stored(self, summarise: Callable[[Stored], T], merge: Callable[[T, T], T] = merged) -> T:
         recipe, with_gaps = self._recipe, self._with_gaps  # Workers are sent these, and must not be sent `self`.
         return self._executor.fold(
             self._source, lambda block: summarise(prepared(recipe, block).rows(with_gaps)), merge
@@ -98,15 +104,16 @@ class PreparedRows:
 
         def grouped(block: Block) -> T:
             block, groups = prepared(recipe, block), block.groups[label]
-            return summarise(block.rows(with_gaps=True), groups._replace(codes=groups.codes[block.chosen(True)]))
+            values, weights = block.rows(with_gaps=True)
+            return summarise(Rows(dense(values), weights), groups._replace(codes=groups.codes[block.chosen(True)]))
 
         return self._executor.fold(self._source, grouped, merge)
 
-    def blocks(self) -> Iterator[Rows]:
+    def blocks_as_stored(self) -> Iterator[Stored]:
         return (prepared(self._recipe, block).rows(self._with_gaps) for block in self._executor.blocks(self._source))
 
     def stats(self) -> ColumnStats:
-        self._stats = self._stats or self.fold(ColumnStats.of)
+        self._stats = self._stats or self.fold_as_stored(ColumnStats.of)
         if not self._stats.rows:
             raise no_rows_error(self.name)
         return self._stats
@@ -115,7 +122,7 @@ class PreparedRows:
         recipe, with_gaps = self._recipe, self._with_gaps
 
         def drawn(block: Block) -> list[Rows]:
-            return [prepared(recipe, block).rows(with_gaps, among=block.lots() < share)]
+            return list(dense_bands(prepared(recipe, block).rows(with_gaps, among=block.lots() < share)))
 
         return joined(self._executor.fold(self._source, drawn))
 
@@ -126,5 +133,5 @@ def learned(steps: Sequence[Step], executor: Executor, source: Source) -> Recipe
         table = table.then(step.learned(table))
     recipe = Recipe(source.layout.features, tuple(table.steps))
     if not recipe.fills:  # The marks of the estimates would take room.
-        source.keep_as(partial(prepared, recipe))
+        source.keep_as(partial(prepared, recipe), narrows=2 * recipe.widths[-1] <= recipe.widths[0])
     return recipe

@@ -23,7 +23,7 @@ from pcatool.wording import column_name, listed, quoted, suggestion
 SAMPLE_ROWS = 4000
 _MOST_LABELS = 30
 _LONGEST_LABEL = 300  # Whole documents in thousands of sampled rows would not fit in --memory.
-_MAY_BE_NUMBERS = (Reason.CHOSEN_LABEL, Reason.METADATA, Reason.WEIGHTS)
+_MAY_BE_NUMBERS = (Reason.CHOSEN_LABEL, Reason.METADATA, Reason.WEIGHTS, Reason.ANNOTATION)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -13,9 +13,11 @@ from pcatool.compute.model import Fingerprint, Model
 from pcatool.compute.moments import Moments, moments_of
 from pcatool.compute.monitoring.fingerprint import Fingerprinter
 from pcatool.compute.monitoring.robust import Screen, sample_size, screen_for
+from pcatool.compute.passes import Passes, Stored
 from pcatool.compute.recipe import Recipe
-from pcatool.compute.rows import Array, Rows, merged
+from pcatool.compute.rows import Array, merged
 from pcatool.compute.solvers.route import Route
+from pcatool.compute.sparse import by_bands, dense, dense_bands, rows_of
 from pcatool.errors import Cure
 from pcatool.io import arrays
 from pcatool.io.stream.blocks import Block
@@ -69,10 +71,11 @@ def _smallest(lots: Array, count: int) -> Array:
 
 
 def fingerprint_of(block: Block, fingerprinter: Fingerprinter) -> Fingerprint:
-    gaps = block.estimated
-    if block.complete is not None:
-        gaps = np.isnan(block.values) if gaps is None else np.isnan(block.values) | gaps
-    return fingerprinter.of(block.values, gaps)
+    if block.complete is None:
+        return fingerprinter.of(block.values, block.estimated)
+    bands = (band.values for band in dense_bands(rows_of(block.values, None)))
+    estimated = False if block.estimated is None else block.estimated  # Only a dense block has estimates.
+    return reduce(Fingerprint.merge, (fingerprinter.of(values, np.isnan(values) | estimated) for values in bands))
 
 
 def surveyor(recipe: Recipe, memory: int, *, robust: bool) -> Callable[[Block], Survey]:
@@ -83,31 +86,31 @@ def surveyor(recipe: Recipe, memory: int, *, robust: bool) -> Callable[[Block], 
         usable = np.arange(len(block.values)) if block.counted is None else np.flatnonzero(block.counted)
         lots = block.lots()
         drawn = usable[_smallest(lots[usable], size)]
-        return Survey(fingerprint_of(block, fingerprinter), len(usable), size, lots[drawn], block.values[drawn])
+        return Survey(fingerprint_of(block, fingerprinter), len(usable), size, lots[drawn], dense(block.values[drawn]))
 
     return survey
 
 
-def _screened(recipe: Recipe, screen: Screen | None, block: Block) -> tuple[Rows, Array]:
+def _screened(recipe: Recipe, screen: Screen | None, block: Block) -> tuple[Stored, Array]:
     """The rows that are kept, and the positions of those set aside."""
     block = prepared(recipe, block)
-    wild = screen.rejects(block.values) if screen else np.zeros(len(block.values), bool)
+    wild = by_bands(lambda _, band: screen.rejects(band), block.values) if screen else np.zeros(len(block.values), bool)
     if block.counted is not None:
         wild &= block.counted
     return block.rows(among=~wild if wild.any() else None), np.flatnonzero(wild)
 
 
-class KeptRows:
+class KeptRows(Passes):
     """Passes over the rows that a screen keeps."""
 
     def __init__(self, executor: Executor, source: Source, recipe: Recipe, screen: Screen | None) -> None:
         self._executor, self._source, self._screened = executor, source, partial(_screened, recipe, screen)
 
-    def fold(self, summarise: Callable[[Rows], T], merge: Callable[[T, T], T] = merged) -> T:
+    def fold_as_stored(self, summarise: Callable[[Stored], T], merge: Callable[[T, T], T] = merged) -> T:
         screened = self._screened  # Workers must not be sent `self`.
         return self._executor.fold(self._source, lambda block: summarise(screened(block)[0]), merge)
 
-    def blocks(self) -> Iterator[Rows]:
+    def blocks_as_stored(self) -> Iterator[Stored]:
         return (self._screened(block)[0] for block in self._executor.blocks(self._source))
 
     def summed(self, route: Route) -> tuple[Moments, SetAside]:

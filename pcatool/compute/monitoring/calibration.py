@@ -8,7 +8,8 @@ from pcatool.compute.model import Calibration, Spread
 from pcatool.compute.moments import Moments, moments_of
 from pcatool.compute.monitoring.distances import distances
 from pcatool.compute.monitoring.quiet import hawkins, quiet_of
-from pcatool.compute.rows import Array, HeldRows, Rows
+from pcatool.compute.passes import HeldRows
+from pcatool.compute.rows import Array, Rows
 from pcatool.compute.solvers.eigen import solve_eigen
 from pcatool.compute.solvers.problem import Problem
 from pcatool.compute.standard import Standard

@@ -11,6 +11,7 @@ from pcatool.compute.monitoring.quiet import hawkins
 from pcatool.compute.monitoring.robust import Screen
 from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import Array, spans
+from pcatool.compute.sparse import Matrix, Sparse, dense
 
 MOST_BLAMED = 3
 _CELLS_IN_CACHE = 1 << 17
@@ -78,10 +79,11 @@ class Judge:
         order = np.argsort(columns, kind="stable")
         return None if len(position) == len(order) else (order, np.searchsorted(columns[order], range(len(position))))
 
-    def verdicts(self, values: Array, estimated: Array | None) -> Verdicts:
+    def verdicts(self, values: Matrix, estimated: Array | None) -> Verdicts:
         """On prepared rows. Estimates are never blamed. A row with gaps, or only estimates, gets no verdict."""
+        values = Sparse(values.matrix.tocsr()) if isinstance(values, Sparse) else values
         bands = list(spans(len(values), max(_CELLS_IN_CACHE // values.shape[1], 16))) or [slice(0)]
-        parts = (self._verdicts(values[band], None if estimated is None else estimated[band]) for band in bands)
+        parts = (self._verdicts(dense(values[band]), None if estimated is None else estimated[band]) for band in bands)
         return Verdicts(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _verdicts(self, values: Array, estimated: Array | None) -> Verdicts:

@@ -6,6 +6,7 @@ from pcatool.compute.merge_state import column_keys, scrambled
 from pcatool.compute.model import Fingerprint
 from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import Array
+from pcatool.compute.sparse import Matrix, Sparse, cellwise, dense
 
 
 class Fingerprinter:
@@ -17,11 +18,14 @@ class Fingerprinter:
         self._precision = np.float32 if any(not step.keeps_precision for step in recipe.steps) else np.float64
 
     @np.errstate(all="ignore")
-    def of(self, values: Array, gaps: Array | None) -> Fingerprint:
+    def of(self, values: Matrix, gaps: Array | None) -> Fingerprint:
         """Of a row with gaps only their places count, so the policy for missing cells does not matter."""
         whole = np.ones(len(values), bool) if gaps is None else np.asarray(~gaps.any(axis=1))
         if gaps is not None:
-            values = np.where(whole[:, None], values, gaps)
-        bits = values.astype(self._precision, copy=False).astype(np.float64, copy=False).view(np.uint64)
-        hashes = scrambled(np.einsum("ij,j->i", bits, self._keys))
+            values = np.where(whole[:, None], dense(values), gaps)
+        bits = cellwise(self._bits, values)
+        hashes = scrambled(bits @ self._keys if isinstance(bits, Sparse) else np.einsum("ij,j->i", bits, self._keys))
         return Fingerprint(len(values), int(hashes.sum(dtype=np.uint64)), int(hashes[whole][:1].sum()))
+
+    def _bits(self, values: Array) -> Array:
+        return values.astype(self._precision, copy=False).astype(np.float64, copy=False).view(np.uint64)

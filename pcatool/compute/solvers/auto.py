@@ -9,7 +9,7 @@ from pcatool.compute.rows import Array
 from pcatool.compute.solvers.eigen import solve_eigen
 from pcatool.compute.solvers.iterative import FEWEST_PASSES, SPARE_VECTORS, NoConvergenceError, solve_iterative
 from pcatool.compute.solvers.problem import Problem
-from pcatool.compute.solvers.route import LEAST_SINGLE_GAP, WIDEST_QUICK, Route, single_suffices
+from pcatool.compute.solvers.route import LEAST_SINGLE_GAP, WIDEST_QUICK, Route, pass_share, single_suffices
 from pcatool.compute.solvers.svd import refined, solve_svd
 from pcatool.compute.spectrum import Spectrum, separations
 from pcatool.errors import Cure, PcaError
@@ -25,7 +25,7 @@ def solve(problem: Problem, route: Route, log: Log) -> Spectrum:
     """The wanted axes, less those beyond the numerical rank. An answer that lost digits is repaired once."""
     solver = route.solver
     if solver == "auto":
-        spectrum = _fastest(problem, route.rows_are_remote)
+        spectrum = _fastest(problem, route)
     elif solver == "iterative":
         spectrum = solve_iterative(problem)
     else:
@@ -50,19 +50,21 @@ def solve(problem: Problem, route: Route, log: Log) -> Spectrum:
     return spectrum
 
 
-def _fastest(problem: Problem, rows_are_remote: bool) -> Spectrum:
+def _fastest(problem: Problem, route: Route) -> Spectrum:
     has_scatter, count = problem.moments.is_full, problem.axes_wanted(np.empty(0))
     if has_scatter and (problem.width <= WIDEST_QUICK or count == problem.most):
         return solve_eigen(problem)
     if count == problem.most:
         _require_memory(problem, "eigen")
         return solve_eigen(problem)
-    if not has_scatter and (rows_are_remote or _memory_needed(problem, "eigen") > problem.memory):
+    if not has_scatter and (route.rows_are_remote or _memory_needed(problem, "eigen") > problem.memory):
         return solve_iterative(problem)
     # Costs in multiplications, weighted by how fast each kind runs.
     side, cells = min(problem.rows, problem.width), problem.rows * problem.width
-    dense_cost, cells = (4 * side**3, side**2) if has_scatter else (cells * side + 8 * side**3, cells)
-    affordable = dense_cost // (8 * cells * (count + SPARE_VECTORS))
+    dense_cost, pass_cost = cells * side + 8 * side**3, 8 * cells * pass_share(route.density)
+    if has_scatter:
+        dense_cost, pass_cost = 4 * side**3, 8 * side**2
+    affordable = int(dense_cost / max(pass_cost * (count + SPARE_VECTORS), 1))
     if affordable >= FEWEST_PASSES:
         with suppress(NoConvergenceError):
             return solve_iterative(problem, affordable)

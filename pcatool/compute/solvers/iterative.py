@@ -1,11 +1,13 @@
-"""Block Krylov iteration with thick restarts, run until the residuals prove the answer."""
+"""Block Lanczos iteration with thick restarts (Wu and Simon, 2000), run until the residuals prove the answer."""
 
 from collections.abc import Callable
 
 import numpy as np
 
-from pcatool.compute.rows import Array, Rows
+from pcatool.compute.passes import Stored
+from pcatool.compute.rows import Array
 from pcatool.compute.solvers.problem import Problem
+from pcatool.compute.sparse import Sparse
 from pcatool.compute.spectrum import Spectrum, eigenpairs, orthonormal, separations
 from pcatool.errors import PcaError
 
@@ -16,6 +18,8 @@ _ANGLE = 2e-8  # An axis is wrong by at most residual / gap.
 _LEAST_GAP = 1e-3  # Variances closer than this share are not separated.
 _ROUNDING = 2e-14  # Of the largest variance: no residual gets below it.
 _PROBES = 32
+_SPARSE_STEP = 8
+_REPEATED = 1e-6  # Variances within this share of each other may be one.
 
 
 class NoConvergenceError(PcaError):
@@ -38,46 +42,53 @@ def solve_iterative(problem: Problem, budget: int | None = None) -> Spectrum:
         count = grown
 
 
-def _least_memory(width: int, count: int) -> int:
-    return 12 * 8 * width * min(count + SPARE_VECTORS, width)
-
-
 def _leading(problem: Problem, count: int, budget: int | None) -> tuple[Array, Array]:
-    width = problem.width
-    if _least_memory(width, count) > problem.memory:
+    """Reading dense rows costs as much for a few vectors as for many, and sparse ones cost by the vector."""
+    spared = min(count + SPARE_VECTORS, problem.width)
+    if 10 * 8 * problem.width * spared > problem.memory:
         raise NoConvergenceError(
-            f"{count:,} components of {width:,} features do not fit in the memory allowed",
+            f"{count:,} components of {problem.width:,} features do not fit in the memory allowed",
             "raise --memory, or keep fewer components",
         )
-    step = min(count + SPARE_VECTORS, width)
-    room = min(max(problem.memory // (6 * 8 * width), 3 * step), max(12 * step, 256), width)
-    multiply = _covariance_product(problem)
-    random = np.random.default_rng(0)
-    # Vectors are rows here, so that the filled part of each array is contiguous.
-    basis, images, projected = np.empty((room, width)), np.empty((room, width)), np.empty((room, room))
-    size = 0
+    if problem.is_sparse and not problem.moments.is_full and spared > _SPARSE_STEP:
+        variances, axes = _lanczos(problem, count, _SPARSE_STEP, budget and budget * spared // _SPARSE_STEP)
+        # A step of so many vectors finds a repeated variance no more than that many times.
+        leading = variances[: count + 1]
+        if not (leading[_SPARSE_STEP - 1 :] > (1 - _REPEATED) * leading[: 1 - _SPARSE_STEP]).any():
+            return variances, axes
+    return _lanczos(problem, count, spared, budget)
+
+
+def _lanczos(problem: Problem, count: int, step: int, budget: int | None) -> tuple[Array, Array]:
+    width, spared = problem.width, min(count + SPARE_VECTORS, problem.width)
+    room = min(max(problem.memory // (3 * 8 * width), 3 * spared), max(2 * spared + 10 * step, 128), width)
+    multiply, random = _covariance_product(problem), np.random.default_rng(0)
+    # Vectors are rows here, so that the filled part of the basis is contiguous.
+    basis, projected, size = np.empty((room, width)), np.zeros((room, room)), 0
     fresh = random.standard_normal((step, width))
-    for done in range(1, (2 * budget if budget else MOST_PASSES) + 1):
-        new = slice(size, min(size + step, room))
-        basis[new] = _perpendicular(fresh[: new.stop - size], basis[:size], random)
-        images[new] = multiply(basis[new])
-        size = new.stop
-        projected[new, :size] = images[new] @ basis[:size].T
+    for done in range(1, min(2 * (budget or MOST_PASSES), MOST_PASSES) + 1):
+        new = slice(size, size := min(size + step, room))
+        basis[new] = _perpendicular(fresh, basis[: new.start], random)[: size - new.start]
+        fresh = multiply(basis[new])
+        projected[new, :size] = fresh @ basis[:size].T
         variances, mix = eigenpairs(projected[:size, :size])
-        axes = mix[:, :step].T @ basis[:size]
-        fresh = mix[:, :step].T @ images[:size] - variances[:step, None] * axes
-        excess = float((np.linalg.norm(fresh[:count], axis=1) / _tolerances(variances, count)).max())
         if size == width:
             return variances, basis.T @ mix
-        if excess <= 1:
-            return variances, axes[:count].T
-        if budget and done >= 4 and _passes_left(excess, variances[count - 1], variances[step]) > budget:
-            break
+        # What is left of the newest products is the only part of any residual.
+        fresh -= projected[new, :size] @ basis[:size]
+        if size >= spared:
+            shares = mix[new, :count]
+            residuals = np.sqrt(np.abs(np.einsum("ij,ij->j", shares, (fresh @ fresh.T) @ shares)))
+            excess = float((residuals / _tolerances(variances, count)).max())
+            if excess <= 1:
+                return variances, (mix[:, :count].T @ basis[:size]).T
+            if budget and done * step >= 4 * spared and _passes_left(excess, *variances[[count - 1, spared]]) > budget:
+                break
         if size + step > room and room < width:
-            kept = max(room // 3, step)
-            basis[:kept], images[:kept] = mix[:, :kept].T @ basis[:size], mix[:, :kept].T @ images[:size]
+            kept = max(min(spared + (room - spared) // 4, room - 2 * step), spared)
+            fresh = _perpendicular(fresh, basis[:size], random)
+            basis[:kept], size = mix[:, :kept].T @ basis[:size], kept
             projected[:kept, :kept] = np.diag(variances[:kept])
-            size = kept
     raise NoConvergenceError(
         f"the iterative solver did not converge in {done:,} passes over the data",
         "the variances near the last component are almost equal; change -k, or use --solver eigen",
@@ -96,13 +107,27 @@ def _tolerances(variances: Array, count: int) -> Array:
 
 
 def _perpendicular(vectors: Array, basis: Array, random: "np.random.Generator") -> Array:
+    """Orthonormal rows that span `vectors`, which are already close to perpendicular to the `basis`."""
+    if (turn := _orthonormalising(vectors, 0)) is not None:
+        vectors = turn @ vectors
+        vectors -= (vectors @ basis.T) @ basis
+        if (turn := _orthonormalising(vectors, 0.25)) is not None:
+            return np.asarray(turn @ vectors)
     # A trace of noise stands in for residuals that vanished or repeat each other.
     lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-    vectors = vectors / np.where(lengths > 0, lengths, 1.0)
-    vectors += 1e-13 * (random.random(vectors.shape) - 0.5)
-    for _ in range(2):
+    vectors = vectors / np.where(lengths > 0, lengths, 1.0) + 1e-13 * (random.random(vectors.shape) - 0.5)
+    for _ in range(3):
         vectors = orthonormal((vectors - (vectors @ basis.T) @ basis).T).T
     return vectors
+
+
+def _orthonormalising(vectors: Array, least: float) -> Array | None:
+    """From their products, which is many times quicker than a QR; None if that would lose too many digits.
+
+    That is so if they are close to dependent, or if their squared length in some direction is under `least`.
+    """
+    squares, turn = eigenpairs(vectors @ vectors.T)
+    return np.asarray((turn / np.sqrt(squares)).T) if squares[-1] > max(1e-12 * squares[0], least) else None
 
 
 def _covariance_product(problem: Problem) -> Callable[[Array], Array]:
@@ -119,18 +144,28 @@ def _covariance_product(problem: Problem) -> Callable[[Array], Array]:
         directions = np.ascontiguousarray((vectors / standard.scale).T)
         offsets = late @ directions
 
-        def block_product(rows: Rows) -> Array:
-            values = rows.values.astype(np.float64, copy=False) if early is None else rows.values - early
+        def block_product(rows: Stored) -> tuple[Array, Array]:
+            values = rows.values
+            if isinstance(values, Sparse):
+                values.arrange_for_products()
+            else:
+                values = values.astype(np.float64, copy=False) if early is None else values - early
             scores = values @ directions - offsets
             if rows.weights is not None:
                 scores *= rows.weights[:, None]
-            product: Array = scores.T @ values
-            product -= np.outer(scores.sum(axis=0), late)
-            return product
+            product = (values.matrix.T @ scores).T if isinstance(values, Sparse) else scores.T @ values
+            return product, scores.sum(axis=0)
 
-        return np.asarray(problem.passes.fold(block_product) / (standard.scale * problem.divisor))
+        fold = problem.passes.fold_as_stored if is_near else problem.passes.fold
+        product, sums = fold(block_product, _added)
+        product -= np.outer(sums, late)
+        return np.ascontiguousarray(product / (standard.scale * problem.divisor))
 
     return multiply
+
+
+def _added(total: tuple[Array, Array], part: tuple[Array, Array]) -> tuple[Array, Array]:
+    return np.add(total[0], part[0], out=total[0] if total[0].flags.writeable else None), total[1] + part[1]
 
 
 def residual_power_sums(problem: Problem, axes: Array) -> tuple[float, float]:

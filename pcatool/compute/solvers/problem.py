@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcatool.compute.moments import Moments
-from pcatool.compute.rows import Array, Passes, spans
+from pcatool.compute.passes import Passes
+from pcatool.compute.rows import Array, spans
 from pcatool.compute.spectrum import orthonormal
 from pcatool.compute.standard import Standard
 
@@ -21,6 +22,7 @@ class Problem:
     wanted: Callable[[Array], int]  # How many axes, given the leading variances.
     memory: int
     count: int | None = None  # The same, if it does not depend on them.
+    is_sparse: bool = False
 
     @property
     def passes(self) -> Passes:
@@ -53,7 +55,7 @@ class Problem:
         for columns in spans(self.width, max(panel_bytes // (8 * self.rows), self.rows // 2)):
             panel = np.empty((self.rows, columns.stop - columns.start))
             filled = 0
-            for block in self.passes.blocks():
+            for block in self.passes.blocks_as_stored():
                 panel[filled : filled + len(block.values)] = self.standard.weighted(block, columns)
                 filled += len(block.values)
             yield panel

@@ -20,6 +20,7 @@ class Route(NamedTuple):
     keeps_scatter: bool = False  # Whether the first pass keeps the whole scatter matrix, so that it may be the last.
     single_products: bool = False  # Whether float32 rows are multiplied as such in that pass.
     rows_are_remote: bool = False
+    density: float = 1.0  # The share of the cells that sparse blocks store.
 
     def judging_by(self, sample: Array, count: int | None, rows: float, *, scaled: bool) -> "Route":
         """Without float32 products if these first rows show that they would have to be done again."""
@@ -45,16 +46,24 @@ def route_for(
     *,
     mergeable: bool = False,
     rows_are_remote: bool = False,
+    density: float = 1.0,
 ) -> Route:
     """`count` is the number of components, if that is known."""
     if width <= WIDEST_QUICK:
         pays = 16 * 8 * width**2 <= memory and width <= 2 * expected_rows
     else:
-        beats_iterating = solver == "eigen" or width <= _COLUMNS_PER_VECTOR * ((count or width) + SPARE_VECTORS)
+        beats_iterating = solver == "eigen" or width <= _COLUMNS_PER_VECTOR * (
+            (count or width) + SPARE_VECTORS
+        ) * pass_share(density)
         pays = 12 * 8 * width**2 <= memory and width <= expected_rows < np.inf and beats_iterating
     keeps_scatter = solver in ("auto", "eigen") and pays
     single_products = keeps_scatter and single_products_pay(width) and not mergeable
-    return Route(solver, memory, keeps_scatter, single_products, rows_are_remote)
+    return Route(solver, memory, keeps_scatter, single_products, rows_are_remote, density)
+
+
+def pass_share(density: float) -> float:
+    """What a pass over sparse blocks costs, beside one over the same blocks made dense."""
+    return min(10 * density, 1)
 
 
 def single_suffices(rows: float, mixed_in: Array | float, gaps: Array | float) -> bool:

@@ -5,7 +5,8 @@ from functools import reduce
 
 import numpy as np
 
-from pcatool.compute.rows import Array, Passes, spans
+from pcatool.compute.passes import Passes
+from pcatool.compute.rows import Array, spans
 from pcatool.compute.solvers.problem import Problem
 from pcatool.compute.spectrum import Spectrum
 from pcatool.compute.standard import Standard

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcatool.compute.column_stats import ColumnStats
-from pcatool.compute.rows import Array, Rows
+from pcatool.compute.passes import Stored
+from pcatool.compute.rows import Array
+from pcatool.compute.sparse import SparseRows, cellwise, rows_of
 from pcatool.compute.steps.keeping import Keep
 from pcatool.compute.steps.skew import Log
 from pcatool.compute.steps.step import Names, Step, Teacher, check
@@ -20,7 +22,7 @@ class Top(Step):
     """Keep the n features of largest variance"""
 
     n: int = 500
-    example, learns = "top:n=500", True
+    example, learns, keeps_zeros = "top:n=500", True, True
 
     def __post_init__(self) -> None:
         check(self.n >= 1, "n must be at least 1")
@@ -50,7 +52,11 @@ class Dispersed(Top):
         log = next((step for step in reversed(table.steps) if not isinstance(step, Keep)), None)
         if not isinstance(log, Log):
             raise UsageError("--step dispersed must follow a logarithm", "put --step log before it")
-        stats = table.fold(lambda rows: ColumnStats.of(rows._replace(values=log.invert(rows.values))))
+
+        def before_log(rows: Stored) -> ColumnStats:
+            return ColumnStats.of(rows_of(cellwise(log.invert, rows.values), rows.weights), with_ends=False)
+
+        stats = table.fold_as_stored(before_log)
         levels, dispersions = np.log1p(stats.mean), np.log(stats.deviation**2 / stats.mean)
         bins = np.searchsorted(np.linspace(np.nanmin(levels), np.nanmax(levels), _BINS + 1)[1:-1], levels)
         merits = np.full(len(levels), -np.inf)
@@ -65,7 +71,7 @@ class Present(Step):
     """Keep features that are neither 0 nor missing in this share of samples"""
 
     share: float = 0.8
-    example, learns = "present:share=0.8", True
+    example, learns, keeps_zeros = "present:share=0.8", True, True
 
     def __post_init__(self) -> None:
         check(0 < self.share <= 1, "share must be above 0 and at most 1")
@@ -81,7 +87,7 @@ class Counts(Step):
 
     min: float = 10.0
     samples: int = 1
-    example, learns = "counts:min=10,samples=3", True
+    example, learns, keeps_zeros = "counts:min=10,samples=3", True, True
 
     def __post_init__(self) -> None:
         check(self.samples >= 1, "samples must be at least 1")
@@ -94,12 +100,16 @@ class Counts(Step):
 def _counted(table: Teacher, counts: Callable[[Array], Array]) -> tuple[Array, float]:
     """In how many samples each feature counts, and how many there are."""
 
-    def summarise(rows: Rows) -> tuple[Array, float]:
-        if rows.weights is None:
-            return np.count_nonzero(counts(rows.values), axis=0), len(rows.values)
-        return rows.weights @ counts(rows.values), rows.weights.sum()
+    def summarise(rows: Stored) -> tuple[Array, float]:
+        total = len(rows.values) if rows.weights is None else rows.weights.sum()
+        if isinstance(rows, SparseRows):
+            of_zero = float(counts(np.zeros(1))[0])
+            changes = rows.values.with_entries(counts(rows.values.entries) - of_zero)
+            return changes.column_sums(rows.weights) + of_zero * total, total
+        marks = counts(rows.values)
+        return np.count_nonzero(marks, axis=0) if rows.weights is None else rows.weights @ marks, total
 
-    return table.fold(summarise)
+    return table.fold_as_stored(summarise)
 
 
 def _keeping(passes: Array, table: Teacher, test: str) -> Keep:

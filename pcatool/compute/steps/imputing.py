@@ -9,6 +9,7 @@ import numpy as np
 from pcatool.compute.column_stats import ColumnStats
 from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import Array, Rows, spans
+from pcatool.compute.sparse import dense
 from pcatool.compute.spectrum import eigenpairs, orthonormal
 from pcatool.compute.steps.indicators import Indicators
 from pcatool.compute.steps.keeping import Keep
@@ -78,7 +79,7 @@ class Imputer(Step):
         shares = since.invert(values[gappy, :measured])
 
         def rows(sizes: Array) -> Array:
-            return np.hstack([since.apply(sizing.resized(shares, sizes), {})[0], values[gappy, measured:]])
+            return np.hstack([dense(since.apply(sizing.resized(shares, sizes), {})[0]), values[gappy, measured:]])
 
         def standard(sizes: Array) -> Array:
             return np.asarray((self._expected(rows(sizes)) - self.center) / self.scale)

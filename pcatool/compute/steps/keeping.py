@@ -3,16 +3,20 @@
 from dataclasses import dataclass
 
 from pcatool.compute.rows import Array
+from pcatool.compute.sparse import Sparse
 from pcatool.compute.steps.step import Names, Step
 
 
 @dataclass(frozen=True)
 class Keep(Step):
     columns: Array
-    keeps_precision = True
+    keeps_precision = keeps_zeros = True
 
     def outputs(self, inputs: Names) -> Names:
         return tuple(inputs[column] for column in self.columns)
 
     def apply(self, values: Array) -> Array:
+        return values[:, self.columns]
+
+    def apply_sparse(self, values: Sparse) -> Sparse:
         return values[:, self.columns]

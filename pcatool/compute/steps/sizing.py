@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcatool.compute.rows import Array, Rows
+from pcatool.compute.sparse import Matrix, Sparse, by_bands
 from pcatool.compute.steps.step import Step, Teacher, check, refuse_cells, refuse_rows
 from pcatool.errors import PcaError
 
@@ -14,13 +15,16 @@ class Sum(Step):
     """Scale each sample to one total"""
 
     total: float = 1.0
-    example, most_resizing = "sum:total=10000", 1
+    example, most_resizing, keeps_zeros = "sum:total=10000", 1, True
 
     def __post_init__(self) -> None:
         check(1e-50 < self.total < 1e50, "total must be above 0")
 
     def apply(self, values: Array) -> Array:
         return np.multiply(values, self.total / _positive(row_sums(values), "total"))
+
+    def apply_sparse(self, values: Sparse) -> Sparse:
+        return values.times_rows(self.total / _positive(row_sums(values), "total")[:, 0])
 
     def describe(self) -> str:
         return f"each sample summing to {self.total:,.10g}"
@@ -29,10 +33,14 @@ class Sum(Step):
 class Length(Step):
     """Scale each sample to length 1"""
 
-    example, most_resizing = "l2", 1
+    example, most_resizing, keeps_zeros = "l2", 1, True
 
     def apply(self, values: Array) -> Array:
         return np.multiply(values, 1 / np.sqrt(_positive(row_sums(np.square(values)), "length")))
+
+    def apply_sparse(self, values: Sparse) -> Sparse:
+        squares = values.with_entries(np.square(values.entries, dtype=np.float64))
+        return values.times_rows(1 / np.sqrt(_positive(row_sums(squares), "length")[:, 0]))
 
     def describe(self) -> str:
         return "each sample of length 1"
@@ -88,8 +96,13 @@ class SizeFactors(Step):
         return "over size factors"
 
 
-def row_sums(terms: Array) -> Array:
+def row_sums(terms: Matrix) -> Array:
     """Of the cells that each row has; NaN if it has none."""
+    if isinstance(terms, Sparse):
+        totals = terms.row_sums()
+        if (unknown := np.flatnonzero(np.isnan(totals))).size:
+            totals[unknown] = by_bands(lambda _, band: row_sums(band.astype(np.float64)), terms[unknown])
+        return totals
     sums: Array = terms.sum(axis=1)
     if (gappy := np.isnan(sums)).any():
         some = gappy & ~np.isnan(terms).all(axis=1)

@@ -21,6 +21,10 @@ class Log(Step):
     def __post_init__(self) -> None:
         check(self.base > 1, "base must be above 1, or e")
 
+    @property
+    def keeps_zeros(self) -> bool:
+        return self.offset == 1
+
     def apply(self, values: Array) -> Array:
         if self.offset == 1:  # This is the form for counts, so a negative value is a mistake even above -1.
             advice = "leave it out if the values are logarithms already"
@@ -42,7 +46,7 @@ class Root(Step):
     """Take the square root"""
 
     example = "sqrt"
-    inverts = by_cell = True
+    inverts = by_cell = keeps_zeros = True
 
     def apply(self, values: Array) -> Array:
         refuse_cells(values < 0, values, "a square root needs values from 0 up", "give --na-value if it means missing")

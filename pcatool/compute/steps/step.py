@@ -1,13 +1,16 @@
 """What every step provides."""
 
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
-from typing import Any, ClassVar, Protocol, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from pcatool.compute.column_stats import ColumnStats
-from pcatool.compute.rows import Array, Passes, Rows, T
+from pcatool.compute.passes import Passes
+from pcatool.compute.rows import Array, Rows, T
+from pcatool.compute.sparse import Sparse
 from pcatool.compute.steps.groups import Groups, GroupsByName
 from pcatool.errors import Cure, Remedy
 from pcatool.methods import STEPS
@@ -39,7 +42,7 @@ def check(condition: object, rule: str) -> None:
         raise ValueError(rule)
 
 
-class Teacher(Passes, Protocol):
+class Teacher(Passes):
     """The table as the earlier steps leave it, missing cells and all. Each call may cost a pass."""
 
     name: str
@@ -47,16 +50,21 @@ class Teacher(Passes, Protocol):
     features: Names
     memory: int
 
+    @abstractmethod
     def stats(self) -> ColumnStats: ...
 
+    @abstractmethod
     def sample(self, share: float) -> Rows:
         """The same rows on every run."""
 
+    @abstractmethod
     def fold_groups(self, label: str, summarise: Callable[[Rows, Groups], T], merge: Callable[[T, T], T]) -> T: ...
 
+    @abstractmethod
     def after(self, steps: Sequence["Step"]) -> "Teacher":
         """The table after other steps. They may differ from its own only from the first that learned."""
 
+    @abstractmethod
     def leaving_out(self, features: Sequence[str]) -> Cure: ...
 
 
@@ -89,6 +97,11 @@ class Step:
         return ()
 
     @property
+    def keeps_zeros(self) -> bool:
+        """If so, sparse blocks go through `apply_sparse` and stay sparse."""
+        return False
+
+    @property
     def merges(self) -> bool:
         return not (self.learns or self.past_rows)
 
@@ -117,6 +130,14 @@ class Step:
     def apply(self, values: Array) -> Array:
         """NaN marks a missing cell. `values` must be left as it is."""
         raise NotImplementedError
+
+    def apply_sparse(self, values: Sparse) -> Sparse:
+        """This serves for a step that goes `by_cell`."""
+        try:
+            return values.with_entries(self.apply(values.entries.astype(np.float64, copy=False)[:, None])[:, 0])
+        except UnfitRowError as unfit:
+            unfit.row, unfit.column = values.place_of(unfit.row)
+            raise
 
     def invert(self, values: Array) -> Array:
         return values

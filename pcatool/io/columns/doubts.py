@@ -10,6 +10,7 @@ from pcatool.io.formats.known_layouts import layout_having
 from pcatool.io.names import spelled
 from pcatool.io.stream.inputs import Inputs
 from pcatool.io.table import Table
+from pcatool.records import Reason
 from pcatool.wording import listed, quoted
 
 _MARGIN = r"(?i:(grand |row )?totals?|sum|summe|gesamt)|All"
@@ -61,14 +62,14 @@ def doubt_annotations(inputs: Inputs, guesses: dict[int, Guess]) -> None:
         is_among_labels = (after.role == "label" and not after.doubt) or (column == 0 and not has_names)
         signs = is_telling + is_unlike + (is_leading and is_among_labels) + 2 * is_sorted
         doubt = "" if signs >= 2 and is_leading else "could be a sample, or describe the features"
-        guesses[column] = Guess("label" if signs else "feature", "annotation", doubt)
+        guesses[column] = Guess("label" if signs else "feature", Reason.ANNOTATION, doubt)
 
 
 def doubt_feature_names(table: Table, guesses: dict[int, Guess]) -> None:
     """With samples in columns and no label, a first column that is named unlike the second may name the features."""
     stems = {re.sub(r"[\d_.]+", "", name) for name in table.names[:2]}
     if guesses[0] is NUMERIC and len(stems) > 1 and all(guess.role != "label" for guess in guesses.values()):
-        guesses[0] = Guess("label", "annotation", "could hold the features' names or a sample")
+        guesses[0] = Guess("label", Reason.ANNOTATION, "could hold the features' names or a sample")
 
 
 def doubt_known_layout(table: Table, guesses: dict[int, Guess]) -> None:

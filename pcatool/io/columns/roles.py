@@ -50,6 +50,8 @@ def guess_roles(inputs: Inputs, columns: Sequence[int], *, thorough: bool, by_na
         name = names.get(column)
         if column in table.label_reasons:
             guesses[column] = Guess("label", table.label_reasons[column])
+        elif column in table.unused:
+            guesses[column] = Guess("ignored", table.unused[column])
         elif column in table.vector_widths:
             guesses[column] = Guess("feature", f"list of {table.vector_widths[column]:,} numbers")
         elif table.names[column] in annotations:

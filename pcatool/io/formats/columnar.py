@@ -187,7 +187,7 @@ class ColumnarBatch:
         if column in self._table.vector_widths:
             return self._vectors(column, array, target)
         if is_number(array.type) or pa.types.is_boolean(array.type) or pa.types.is_null(array.type):
-            return _floats(array, target)[:, None]
+            return floats_of(array, target)[:, None]
         texts = arrays.as_texts(array)
         values, bad = parse_texts(texts, self._table.style)
         if bad.any():
@@ -203,7 +203,7 @@ class ColumnarBatch:
         lengths = arrays.to_numpy(arrays.call("list_value_length", array))
         if (ragged := present & (lengths != width)).any():
             raise ragged_list(int(ragged.argmax()), column, lengths[ragged.argmax()], width)
-        values = _floats(array.flatten(), target).reshape(-1, width)
+        values = floats_of(array.flatten(), target).reshape(-1, width)
         if not array.null_count:
             return values
         spread = np.full((len(array), width), np.nan, values.dtype)
@@ -229,7 +229,7 @@ def ragged_list(row: int, column: int, length: int, width: int) -> BadCellError:
     return BadCellError(row, column, "", f"a list of {length} numbers, where earlier rows have {width}", "mend the row")
 
 
-def _floats(array: pa.Array, target: pa.DataType) -> Array:
+def floats_of(array: pa.Array, target: pa.DataType) -> Array:
     values = arrays.to_numpy(arrays.cast(array, target, safe=False))
     if array.null_count:
         values = np.where(arrays.present(array), values, np.nan)
@@ -241,7 +241,7 @@ def _nearest_floats(decimals: pa.Array, near: Array) -> Array:
     scale = decimals.type.scale
     if 0 <= scale <= 22 and not (np.abs(near) >= 10.0 ** (14 - scale)).any():  # Both sides of the division are exact.
         return np.asarray(np.rint(near * 10.0**scale) / 10.0**scale)
-    return _floats(arrays.cast(decimals, pa.string()), pa.float64())
+    return floats_of(arrays.cast(decimals, pa.string()), pa.float64())
 
 
 def batch_of(data: pa.Table) -> pa.RecordBatch:

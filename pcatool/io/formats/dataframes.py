@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 import pandas as pd
@@ -26,8 +26,17 @@ class ArrowStream(Protocol):
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
 
 
+@runtime_checkable
+class SparseMatrix(Protocol):
+    """One of scipy's."""
+
+    shape: tuple[int, ...]
+
+    def tocsr(self) -> Any: ...
+
+
 Path: TypeAlias = str | os.PathLike[str]
-Data: TypeAlias = pd.DataFrame | Array | ArrowStream | Path | Sequence[Path]
+Data: TypeAlias = pd.DataFrame | Array | SparseMatrix | ArrowStream | Path | Sequence[Path]
 
 
 def sources_of(
@@ -39,14 +48,11 @@ def sources_of(
         return [_frame_table(data.reset_index(allow_duplicates=True) if has_names else data, reading)]
     if isinstance(data, np.ndarray):
         array = np.ma.filled(data.astype(float), np.nan) if isinstance(data, np.ma.MaskedArray) else np.asarray(data)
-        if all(map(is_default_name, names)):
-            names = ()  # The model came from an array too, so positions are names.
-        elif (array.shape[1:] or (1,)) != (len(names),):
-            raise PcaError(
-                f"the array has shape {array.shape}, and the model needs {len(names)} columns",
-                "give one row per sample, or a DataFrame to match columns by name",
-            )
-        return [MatrixTable("the array", array.shape, array.dtype, array.__getitem__, names or None)]
+        return [MatrixTable("the array", array.shape, array.dtype, array.__getitem__, _names_for(array.shape, names))]
+    if isinstance(data, SparseMatrix):
+        from pcatool.io.formats.sparse.table import scipy_table
+
+        return [scipy_table(data, _names_for(data.shape, names))]
     if hasattr(data, "__arrow_c_stream__"):
         try:
             return [ArrowTable("the table", pa.table(data), reading).with_index()]
@@ -54,8 +60,21 @@ def sources_of(
             raise TypeError(f"this {type(data).__name__} is not a table that Arrow can hold: {error}") from None
     paths = data if isinstance(data, list | tuple) else [data]
     if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
-        raise TypeError(f"expected a DataFrame, Arrow table, numpy array, or paths; got {type(data).__name__}")
+        raise TypeError(
+            f"expected a DataFrame, Arrow table, numpy array, sparse matrix or paths; got {type(data).__name__}"
+        )
     return expand([str(path) for path in paths])
+
+
+def _names_for(shape: tuple[int, ...], names: Sequence[str]) -> Sequence[str] | None:
+    if all(map(is_default_name, names)):
+        return None  # The model came from an array too, so positions are names.
+    if (shape[1:] or (1,)) != (len(names),):
+        raise PcaError(
+            f"the array has shape {shape}, and the model needs {len(names)} columns",
+            "give one row per sample, or a DataFrame to match columns by name",
+        )
+    return names
 
 
 def index_label(frame: pd.DataFrame) -> str | None:
@@ -77,6 +96,10 @@ def _frame_table(frame: pd.DataFrame, reading: Reading) -> Table:
     kinds = set(frame.dtypes)
     if len(kinds) == 1 and isinstance(kind := kinds.pop(), np.dtype) and kind.kind in "fiu":
         return MatrixTable("the DataFrame", frame.shape, kind, frame.to_numpy().__getitem__, names)
+    if frame.shape[1] and all(isinstance(kind, pd.SparseDtype) and kind.fill_value == 0 for kind in frame.dtypes):
+        from pcatool.io.formats.sparse.table import scipy_table
+
+        return scipy_table(frame.sparse.to_coo(), names)  # type: ignore[attr-defined]
     columns = [_arrow_column(column) for _, column in frame.items()]
     return ArrowTable("the DataFrame", pa.Table.from_arrays(columns, names), reading)
 

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from pcatool.compute.rows import Array
+from pcatool.compute.sparse import Matrix
 from pcatool.io import arrays
 from pcatool.io.table import BadCellError, Batch, Evidence, Piece, Places, Shape, Table
 from pcatool.records import Reason
@@ -80,7 +81,7 @@ class _ExtendedBatch(NamedTuple):
     def rows(self) -> int:
         return self.batch.rows
 
-    def numbers(self, columns: Array) -> Array:
+    def numbers(self, columns: Array) -> Matrix:
         if refused := self.implied.keys() & set(columns.tolist()):
             cause = f"a {self.implied[min(refused)].reason} cannot be a feature"
             raise BadCellError(0, min(refused), "", cause, "leave it out of -c")

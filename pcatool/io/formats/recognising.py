@@ -4,7 +4,7 @@ import re
 
 from pcatool.errors import PcaError
 from pcatool.io.storage.origins import Origin, failures_of
-from pcatool.io.storage.unpacking import Unpacked, codec_of, only_member
+from pcatool.io.storage.unpacking import Unpacked, codec_of, is_sparse_npz, only_member
 from pcatool.io.table import Expectation, Table
 from pcatool.settings import Reading
 
@@ -27,6 +27,10 @@ def open_table(origin: Origin, reading: Reading, expected: Expectation) -> Table
                 continue
             if start.startswith(b"PK\x03\x04"):
                 origin = origin.with_random_access()
+                if is_sparse_npz(origin):
+                    from pcatool.io.formats.sparse.npz import npz_table
+
+                    return npz_table(origin)
                 if member := only_member(origin, reading.sheet):
                     origin = Unpacked(origin, "zip", member)
                     continue
@@ -51,6 +55,14 @@ def _reader_for(start: bytes, origin: Origin, reading: Reading, expected: Expect
         from pcatool.io.formats.matrix import npy_table
 
         return npy_table(origin.with_random_access())
+    if start.startswith(b"\x89HDF\r\n"):
+        from pcatool.io.formats.sparse.hdf5 import hdf5_table
+
+        return hdf5_table(origin.with_random_access(), reading)
+    if start.lower().startswith(b"%%matrixmarket"):
+        from pcatool.io.formats.sparse.market import market_table
+
+        return market_table(origin if origin.repeatable else origin.with_random_access(), reading)
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         from pcatool.io.formats.workbook import workbook_table
 

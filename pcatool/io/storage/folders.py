@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Collection
 
+from pcatool.errors import PcaError
 from pcatool.io.storage import remote
 
 # What Hadoop, Spark and Office leave beside a table, and nobody would call one.
@@ -14,6 +15,24 @@ _LITTER = (
 # Hidden files, and those still being written. Dask calls its finished files 0.part, 1.part and so on.
 _SCRATCH = r"^\.|(\.(tmp|partial|crdownload|filepart|inprogress|(csv|tsv|txt|parquet|gz)\.part)|~)/?$"
 _NOTES = r"(?i)_[^=]*|(readme([-_ ][^./]*)?|licen[cs]e)(\.(txt|rst|html|pdf))?|licen[cs]e-\w+|.*\.(md|json)"
+
+_MATRIX = r"(.*)matrix\.mtx(\.gz)?"  # As 10x Genomics names it. Archives put the sample's name in front.
+
+
+def companions_of(path: str) -> tuple[str, str] | None:
+    """The lists of features and of barcodes that stand beside a matrix, if it has both."""
+    if not (named := re.fullmatch(_MATRIX, path)):
+        return None
+
+    def first(*names: str) -> str:
+        paths = (f"{named[1]}{name}.tsv{packing}" for name in names for packing in (".gz", ""))
+        return next((path for path in paths if Folders().kind_of(path) == "File"), "")
+
+    features, barcodes = first("features", "genes"), first("barcodes")
+    if bool(features) != bool(barcodes):
+        lacking = "barcodes.tsv" if features else "features.tsv"
+        raise PcaError(f"{path} has {features or barcodes} beside it, but no {lacking}", "put that there too")
+    return (features, barcodes) if features else None
 
 
 def is_litter(path: str) -> bool:

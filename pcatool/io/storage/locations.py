@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pcatool.errors import PcaError, UsageError
 from pcatool.io.storage import remote
-from pcatool.io.storage.folders import Folders, is_litter, is_part, is_scratch
+from pcatool.io.storage.folders import Folders, companions_of, is_litter, is_part, is_scratch
 from pcatool.io.storage.origins import Origin, Pipe, failures_of, local_origin
 from pcatool.io.storage.table_logs import refuse_logged_tables
 from pcatool.wording import suggestion
@@ -35,6 +35,8 @@ def expand(inputs: Sequence[str]) -> list[Location]:
     inputs = [given for given in inputs if not is_litter(given)] or inputs
     folders = Folders()
     locations = [location for given in inputs for location in _expand_one(given, folders)]
+    companions = {path for location in locations for path in companions_of(location.path) or ()}
+    locations = [location for location in locations if location.path not in companions]
     refuse_logged_tables([location.path for location in locations], folders)
     seen: set[str] = set()
     for location in locations:

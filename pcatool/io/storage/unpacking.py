@@ -4,7 +4,7 @@ import io
 import re
 import sys
 from collections.abc import Callable
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from pcatool.errors import Cure, PcaError
 from pcatool.io.names import named_or_numbered
@@ -12,6 +12,9 @@ from pcatool.io.storage.folders import is_part, steps_of
 from pcatool.io.storage.joined import joined_files
 from pcatool.io.storage.origins import Origin, failures_of
 from pcatool.wording import listed, quoted
+
+if TYPE_CHECKING:
+    from zipfile import ZipInfo
 
 _CODECS = {
     "gzip": rb"\x1f\x8b",
@@ -27,14 +30,23 @@ def codec_of(start: bytes) -> str | None:
     return next((codec for codec, magic in _CODECS.items() if re.match(magic, start)), None)
 
 
-def only_member(archive: Origin, array: str | None) -> str | None:
-    """The one table in a zip archive, or None if the archive is a workbook. `array` names one of an .npz."""
-    import zipfile
+def _members(archive: Origin) -> "list[ZipInfo]":
+    from zipfile import ZipFile
 
     with failures_of(archive.name, Exception), archive.open() as stream:
-        members = zipfile.ZipFile(stream).infolist()
+        members = ZipFile(stream).infolist()
     if members and min(member.header_offset for member in members) > 0:
         raise joined_files(archive.name)
+    return members
+
+
+def is_sparse_npz(archive: Origin) -> bool:
+    return {member.filename for member in _members(archive)} >= {"format.npy", "shape.npy", "data.npy"}
+
+
+def only_member(archive: Origin, array: str | None) -> str | None:
+    """The one table in a zip archive, or None if the archive is a workbook. `array` names one of an .npz."""
+    members = _members(archive)
     names = [member.filename for member in members]
     if "content.xml" in names or any(name.startswith("xl/") for name in names):
         return None
@@ -53,8 +65,6 @@ def only_member(archive: Origin, array: str | None) -> str | None:
 
 def _chosen_array(archive: str, sizes: dict[str, int], wanted: str | None) -> str:
     names = list(sizes)
-    if sizes.keys() >= {"format", "shape", "data"}:
-        raise PcaError(f"{archive} is a sparse matrix of scipy's", "save its .toarray() with numpy.save")
     if wanted is None and len(names) > 1:
         cure = Cure("to read the largest", sheet=max(names, key=sizes.__getitem__))
         raise PcaError(f"{archive} holds {len(names)} arrays: {listed(names)}", cure)

@@ -10,7 +10,9 @@ import numpy as np
 import pyarrow as pa
 
 from pcatool.compute.moments import LARGEST_VALUE
-from pcatool.compute.rows import Array, Rows
+from pcatool.compute.passes import Stored
+from pcatool.compute.rows import Array
+from pcatool.compute.sparse import Matrix, Sparse, complete_rows, dense, rows_of
 from pcatool.compute.steps.groups import GroupsByName
 from pcatool.compute.steps.step import UnfitRowError
 from pcatool.errors import Cure, PcaError
@@ -49,7 +51,7 @@ class Whence(NamedTuple):
 @dataclass(frozen=True)
 class Block:
     key: Key
-    values: Array  # NaN marks a missing cell.
+    values: Matrix  # NaN marks a missing cell.
     labels: tuple[pa.Array, ...]
     weights: Array | None
     complete: Array | None  # Which rows have every cell; None if all do.
@@ -73,8 +75,8 @@ class Block:
         """A number in [0, 1) for each row, the same on every run, to draw samples by."""
         return np.random.default_rng(self.key).random(len(self.values))
 
-    def rows(self, with_gaps: bool = False, among: Array | None = None) -> Rows:
-        return Rows(self.values, self.weights).where(self.chosen(with_gaps, among))
+    def rows(self, with_gaps: bool = False, among: Array | None = None) -> Stored:
+        return rows_of(self.values, self.weights, self.chosen(with_gaps, among))
 
     def chosen(self, with_gaps: bool, among: Array | None = None) -> Array | slice:
         kept = self.counted
@@ -83,11 +85,6 @@ class Block:
         for also in (among, np.arange(len(self.values)) >= self.early if self.early else None):
             kept = also if kept is None else kept if also is None else kept & also
         return slice(None) if kept is None else kept
-
-
-def complete_rows(values: Array) -> Array | None:
-    complete = np.asarray(~np.isnan(values).any(axis=1))
-    return None if complete.all() else complete
 
 
 class Task(NamedTuple):
@@ -175,19 +172,24 @@ class BlockReader:
             values = batch.numbers(at.features)
             weights = self._weights_in(batch) if at.weights else None
         if at.order is not None:
-            values = (np.insert(values, values.shape[1], np.nan, axis=1) if -1 in at.order else values)[:, at.order]
-        ends = ends_of(values)  # They show any cell that is missing, infinite or too large.
-        complete = None if (ends > -LARGEST_VALUE).all() else self._check_cells(values, whence)
+            values = (np.insert(dense(values), values.shape[1], np.nan, axis=1) if -1 in at.order else values)[
+                :, at.order
+            ]
+        cells = values.entries[:, None] if isinstance(values, Sparse) else values
+        ends = ends_of(cells)  # They show any cell that is missing, infinite or too large.
+        complete = None if (ends > -LARGEST_VALUE).all() else self._check_cells(values, cells, whence)
         labels = tuple(pa.nulls(batch.rows) if column is None else batch.label(column) for column in at.labels)
         inspection = self._inspect(batch, piece, values, ends, whence.places) if inspect else Inspection()
         return Block(key, values, labels, weights, complete, whence, inspection)
 
-    def _inspect(self, batch: Screened, piece: Piece, values: Array, ends: Array, places: Places) -> Inspection:
+    def _inspect(self, batch: Screened, piece: Piece, values: Matrix, ends: Array, places: Places) -> Inspection:
         at, layout, dropped = self._at, self.rules.layout, batch.dropped
         if not self.table.origin:
             dropped = dropped._replace(positions=tuple((piece.number + np.flatnonzero(batch.unwanted)).tolist()))
-        if not values.size or self.table.is_transposed:  # That was inspected as it is stored.
+        if 0 in values.shape or self.table.is_transposed:  # That was inspected as it is stored.
             return Inspection(dropped)
+        if isinstance(values, Sparse):  # No person has added totals or remarks to such a table.
+            return Inspection(dropped, Extremes.of(values.entries[:, None], ends), [Mixture(0, 0) for _ in at.watched])
         labels = {column: batch.label(column) for column in {*at.naming[:_MOST_NAMING], *at.watched}}
         texts = {column: arrays.as_texts(label) for column, label in labels.items() if is_textual(label.type)}
         names = [texts[column] for column in at.naming[:_MOST_NAMING] if column in texts]
@@ -200,20 +202,23 @@ class BlockReader:
             [FileRows.of(self.number, places, values, names, dates)] if layout.seeks_totals else [],
         )
 
-    def _check_cells(self, values: Array, whence: Whence) -> Array | None:
-        def error(cells: Array, cause: str, cure: Cure) -> PcaError:
-            row, column = np.argwhere(cells)[0]
+    def _check_cells(self, values: Matrix, cells: Array, whence: Whence) -> Array | None:
+        """`cells` are those that are stored."""
+
+        def error(wrong: Array, cause: str, cure: Cure) -> PcaError:
+            row, column = np.argwhere(wrong)[0]
+            row, column = values.place_of(row) if isinstance(values, Sparse) else (row, column)
             return whence.error_for(UnfitRowError(row, self.rules.layout.features[column], cause, cure))
 
-        if (infinite := np.abs(values) > np.float64(LARGEST_VALUE)).any():
-            cure = Cure("to treat it as missing", na_values=list(map(str, np.unique(values[infinite])[:10].tolist())))
+        if (infinite := np.abs(cells) > np.float64(LARGEST_VALUE)).any():
+            cure = Cure("to treat it as missing", na_values=list(map(str, np.unique(cells[infinite])[:10].tolist())))
             raise error(infinite, "the value is infinite or too large; the limit is 1e100", cure)
         if (complete := complete_rows(values)) is not None and self.rules.refuse_missing:
-            raise error(np.isnan(values), "the cell is missing", Cure("to estimate it", missing="impute"))
+            raise error(np.isnan(cells), "the cell is missing", Cure("to estimate it", missing="impute"))
         return complete
 
     def _weights_in(self, batch: Screened) -> Array:
-        weights = batch.numbers(np.array(self._at.weights))[:, 0].astype(np.float64)
+        weights = dense(batch.numbers(np.array(self._at.weights)))[:, 0].astype(np.float64)
         if (wrong := ~(np.isfinite(weights) & (weights >= 0))).any():
             cause = "a weight must be a number from 0 up"
             raise BadCellError(int(wrong.argmax()), self._at.weights[0], "", cause, "use 0 to leave a row out")

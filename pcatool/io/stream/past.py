@@ -8,11 +8,13 @@ from functools import partial
 import numpy as np
 
 from pcatool.compute.rows import Array
+from pcatool.compute.sparse import Matrix, dense
 from pcatool.io.stream.blocks import Block, Task
 
 
-def last_rows(count: int, earlier: Array | None, later: Array) -> Array:
-    return np.concatenate([later[:0] if earlier is None else earlier, later[-count:]])[-count:]
+def last_rows(count: int, earlier: Array | None, later: Matrix) -> Array:
+    last = dense(later[-count:])
+    return np.concatenate([last[:0] if earlier is None else earlier, last])[-count:]
 
 
 def with_past(tasks: Iterable[Task], count: int, past: Array | None) -> Iterator[Task]:

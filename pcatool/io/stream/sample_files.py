@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from pcatool.compute.rows import Array
+from pcatool.compute.sparse import dense
 from pcatool.errors import PcaError
 from pcatool.io import arrays
 from pcatool.io.formats.ipc import ArrowTable
@@ -71,7 +72,7 @@ def _read(table: Table) -> tuple[pa.Array, Array]:
     names, values = [], []
     for piece in table.pieces([0, 1], _SHAPE):
         with bad_cells_located(table, batch := piece.load(), _VALUE):
-            values.append(batch.numbers(_VALUE)[:, 0])
+            values.append(dense(batch.numbers(_VALUE))[:, 0])
         names.append(arrays.as_texts(batch.label(_NAME)))
     if not sum(map(len, names)):
         raise no_rows_error(table.name)

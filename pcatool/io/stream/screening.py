@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from pcatool.compute.rows import Array
+from pcatool.compute.sparse import Matrix, cellwise
 from pcatool.io import arrays
 from pcatool.io.formats.text.numbers import bad_cell
 from pcatool.io.inspection.dropping import Dropped, is_textual, rows_named
@@ -32,9 +33,11 @@ class Screened:
     def places(self) -> Places:
         return self._batch.places if self._kept is None else self._batch.places.of(self._kept)
 
-    def numbers(self, columns: Array) -> Array:
+    def numbers(self, columns: Array) -> Matrix:
         try:
-            return self._without_codes(self._of_kept(self._batch.numbers(columns)))
+            values = self._batch.numbers(columns)
+            values = values if self._kept is None else values[self._kept]
+            return cellwise(self._without_codes, values) if self._style.missing_numbers else values
         except BadCellError as bad:
             if bad.text.strip().lower() in _TRUTHS and self._truths(bad.column) is not None:
                 return self._with_truths(columns)

@@ -5,12 +5,13 @@ from functools import partial
 from typing import NamedTuple, TypeVar
 
 from pcatool.compute.rows import Array
+from pcatool.compute.sparse import WIDEST_DENSE
 from pcatool.errors import Cure, PcaError
 from pcatool.io.columns.layout import Layout
 from pcatool.io.inspection.whole_table import Inspection
 from pcatool.io.stream.blocks import Block, BlockReader, Rules, Task
 from pcatool.io.stream.inputs import Inputs
-from pcatool.io.stream.store import Reuse, store_for
+from pcatool.io.stream.store import BlockStore, Reuse, store_for
 from pcatool.io.table import Shape
 from pcatool.records import Log
 from pcatool.settings import DELIMITER_NAMES
@@ -29,6 +30,7 @@ class Feed(NamedTuple):
 
     prepare: Callable[[Block], Block] | None = None
     past_rows: int = 0
+    sparse_width: int = 0  # How many dense cells each row of a sparse block comes to; 0 to have it dense at once.
 
     def tasks(self, tasks: Iterator[Task], past: Array | None = None) -> Iterator[Task]:
         if prepare := self.prepare:
@@ -58,10 +60,15 @@ class Source:
         self.inputs, self.layout, self.feed, self._log, self._is_last = inputs, layout, feed, log, is_last
         width = max(len(layout.features) + len(layout.labels), output_width, 1)
         cells = min(_block_cells(width, inputs.first.is_text), memory // (4 * WORKING_BYTES_PER_CELL))
-        self.shape = Shape(cells, width)
+        # Where zeros are missing cells, or whole columns are, nothing is sparse any more.
+        is_filled = 0 in inputs.first.style.missing_numbers or layout.may_lack or len(layout.features) <= WIDEST_DENSE
+        self.shape = Shape(
+            cells, width, 0 if is_filled or not feed.sparse_width else feed.sparse_width + len(layout.labels)
+        )
         self._readers = [BlockReader(0, inputs.first, Rules(layout, self.shape, refuse_missing))]
         self.inspection: Inspection | None = None  # Set by the first pass.
-        self._store = store_for(inputs, memory, reuse)
+        self._store, self._memory = store_for(inputs, memory, reuse), memory
+        self._finish: Callable[[Block], Block] | None = None
 
     @property
     def size(self) -> float | None:
@@ -78,10 +85,12 @@ class Source:
     def notes(self) -> list[str]:
         return [*self.inputs.notes, *(self.inspection.dropped.notes if self.inspection else ())]
 
-    def keep_as(self, prepare: Callable[[Block], Block]) -> None:
+    def keep_as(self, prepare: Callable[[Block], Block], *, narrows: bool) -> None:
         """Say that every later pass starts with this, so that kept blocks need it only once."""
-        if self._store:
+        if self._store and self._store.is_complete:
             self._store.update(prepare)
+        elif narrows and self.inspection:  # What was not worth keeping whole may fit in memory now.
+            self._finish, self._store = prepare, BlockStore(self._memory // 4, use_disk=False)
 
     def readers(self) -> Iterator[BlockReader]:
         first = self._readers[0]
@@ -126,7 +135,7 @@ class Source:
                     self.inputs.stop_recording()
                 yield from reader.tasks(inspect=self.inspection is None)
 
-        fed = self.feed.tasks(tasks())
+        fed = Feed(self._finish).tasks(self.feed.tasks(tasks()))
         yield from self._store.keeping(fed) if self._store else fed
 
 

@@ -54,7 +54,8 @@ def store_for(inputs: Inputs, memory: int, reuse: Reuse) -> "BlockStore | None":
         return BlockStore(room, use_disk=True)
     if len(inputs) > _MANY_FILES or table.is_worth_storing(often=reuse not in (Reuse.PERHAPS, Reuse.ONCE)):
         return BlockStore(room, use_disk=reuse is not Reuse.PERHAPS)
-    return None
+    # Sparse blocks take some arranging, which those in memory need only once.
+    return BlockStore(room, use_disk=False) if table.density < 1 and reuse is Reuse.CONSTANTLY else None
 
 
 class BlockStore:
@@ -117,7 +118,7 @@ class BlockStore:
                 arrays.append(buffer.raw())
             return is_small
 
-        parts = [pickle.dumps(block, protocol=5, buffer_callback=stays_inside), *arrays]
+        parts = [memoryview(pickle.dumps(block, protocol=5, buffer_callback=stays_inside)), *arrays]
         sizes = [len(part) for part in parts]
         with suppress(OSError):
             file, offset = self._reserve(sum(sizes))

@@ -2,20 +2,24 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
-from typing import NamedTuple
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from pcatool.compute.rows import Array, spans
+from pcatool.compute.sparse import Matrix, Sparse, cellwise, dense
 from pcatool.errors import PcaError
 from pcatool.io import arrays
-from pcatool.io.formats.matrix import MatrixBatch
+from pcatool.io.formats.matrix import MatrixBatch, cut
 from pcatool.io.stream.blocks import Block
 from pcatool.io.stream.source import Source, no_rows_error
 from pcatool.io.table import Piece, Shape, Table
 from pcatool.wording import listed, quoted
+
+if TYPE_CHECKING:
+    from pcatool.io.formats.sparse.layouts import Regrouped
 
 
 class _Rows(NamedTuple):
@@ -50,7 +54,7 @@ class TransposedTable(Table):
         self._source, self._filled, self._memory = source, filled, memory
         self._samples = arrays.texts_of(layout.features)
         self.size = self.expected_rows = len(self._samples)
-        self.details, self.style = inputs.first.details, inputs.first.style
+        self.details, self.style, self.density = inputs.first.details, inputs.first.style, inputs.first.density
         self.notes[:0] = [*source.notes, f"samples in columns ({listed(layout.features, 3)})"]
         if unused := [column.name for column in layout.others if column.name != label]:
             self.notes.append(f"not samples: {listed(unused)}")
@@ -59,25 +63,57 @@ class TransposedTable(Table):
         return set(np.flatnonzero(self._filled).tolist())
 
     def pieces(self, columns: Sequence[int], shape: Shape, partitions: range | None = None) -> Iterator[Piece]:
+        return self._dense_pieces(shape) if self._source.inputs.first.density == 1 else self._sparse_pieces(shape)
+
+    @cached_property
+    def _regrouped(self) -> "Regrouped":
+        from scipy.sparse import coo_array
+
+        from pcatool.io.formats.sparse.layouts import Entries, Regrouped
+
+        def entries() -> Iterator[Entries]:
+            done = 0
+            for values in (block.values for block in self._source.blocks()):
+                part = coo_array(values.matrix if isinstance(values, Sparse) else values)
+                yield Entries(part.col, part.row + done, part.data)
+                done += len(values)
+
+        return Regrouped(entries, (len(self._samples), len(self._filled)))
+
+    def _sparse_pieces(self, shape: Shape) -> Iterator[Piece]:
+        from pcatool.io.formats.sparse.table import cuts_by_entries
+
+        def load(rows: slice) -> MatrixBatch:
+            values = Sparse(self._regrouped.read(rows, len(self._filled)))
+            return self._batch(values, rows.start)._replace(stays_sparse=shape.sparse_width > 0)
+
+        for rows in cuts_by_entries(self._regrouped.starts, shape):
+            yield Piece(0, rows.start, rows.stop - rows.start, partial(load, rows))
+
+    def _dense_pieces(self, shape: Shape) -> Iterator[Piece]:
+        def load(parts: list[Array], rows: slice, first: int) -> MatrixBatch:
+            values = np.empty((rows.stop - rows.start, features), np.result_type(*{part.dtype for part in parts}))
+            return self._batch(np.concatenate([part[:, rows].T for part in parts], axis=1, out=values), first)
+
         features = len(self._filled)
         step = min(shape.rows(features), len(self._samples))
         # One pass over the stored blocks gathers as many samples as the memory allows.
         for band in spans(len(self._samples), max(self._memory // (64 * features * step), 1) * step):
             # A band of all the samples is the blocks themselves; a narrower one must not keep them alive.
-            parts = [np.ascontiguousarray(block.values[:, band]) for block in self._source.blocks()]
+            parts = [np.ascontiguousarray(dense(block.values[:, band])) for block in self._source.blocks()]
             for rows in spans(band.stop - band.start, step):
                 first = band.start + rows.start
-                names = self._samples.slice(first, rows.stop - rows.start)
-                yield Piece(0, first, len(names), partial(_turned, parts, rows, first, names))
+                yield Piece(0, first, rows.stop - rows.start, partial(load, parts, rows, first))
 
-
-def _turned(parts: list[Array], rows: slice, first: int, names: pa.Array) -> MatrixBatch:
-    values = np.empty((len(names), sum(map(len, parts))), np.result_type(*{part.dtype for part in parts}))
-    return MatrixBatch(np.concatenate([part[:, rows].T for part in parts], axis=1, out=values), first, names)
+    def _batch(self, values: Matrix, first: int) -> MatrixBatch:
+        names = self._samples.slice(first, len(values))
+        return MatrixBatch(values, first, [partial(cut, self._samples)], row_names=names)
 
 
 def _rows_of(block: Block) -> _Rows:
-    return _Rows(block.labels, np.asarray(~np.isnan(block.values).all(axis=1)))
+    gaps = cellwise(np.isnan, block.values)
+    missing = gaps.row_sums() if isinstance(gaps, Sparse) else np.count_nonzero(gaps, axis=1)
+    return _Rows(block.labels, np.less(missing, gaps.shape[1]))
 
 
 def _feature_names(labels: Sequence[str], parts: list[_Rows], wanted: set[str]) -> tuple[str | None, list[str]]:

@@ -1,0 +1,1 @@
+"""Tables that store only the cells that are not zero."""
