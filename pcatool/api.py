@@ -2,9 +2,10 @@
 
 import os
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from dataclasses import fields
+from functools import cached_property
 from typing import Any, Literal, TypedDict, TypeVar, Unpack
 
 import numpy as np
@@ -12,10 +13,24 @@ import pandas as pd
 
 from pcatool.compute.interpret import aligned
 from pcatool.compute.model import Model
-from pcatool.errors import PcaWarning
-from pcatool.io.formats.dataframes import Data, data_frame, index_label, sources_of, with_index_as_label
+from pcatool.compute.moments import LARGEST_VALUE
+from pcatool.errors import PcaError, PcaWarning
+from pcatool.io.columns.layout import guessed_layout
+from pcatool.io.formats.dataframes import (
+    Data,
+    Row,
+    as_table,
+    data_frame,
+    floats_in,
+    go_by_position,
+    index_label,
+    sources_of,
+    with_index_as_label,
+)
 from pcatool.io.model_file import load_model, model_bytes
+from pcatool.io.names import default_name
 from pcatool.io.output.publication import Publication
+from pcatool.io.stream.inputs import Inputs
 from pcatool.records import Log
 from pcatool.report.outcome import Outcome, preparation_of
 from pcatool.settings import (
@@ -40,12 +55,15 @@ from pcatool.settings import (
 from pcatool.wording import counted
 from pcatool.workflow import applying, fitting
 from pcatool.workflow.executor import Executor
+from pcatool.workflow.in_memory import ArrayRows
 from pcatool.workflow.model_outputs import loadings_frame, table_frame, variance_frame
+from pcatool.workflow.plain_fit import PlainFit, fit_plainly
 from pcatool.workflow.request import Request
 from pcatool.workflow.sinks import Kept
 
 Settings = TypeVar("Settings", Reading, Running, Selection)
 Names = str | Sequence[str]
+_UNPREPARED = Preparation(steps=[], categorical=[])
 
 
 class Options(TypedDict, total=False):
@@ -75,9 +93,18 @@ class Options(TypedDict, total=False):
 class PCA:
     """A fitted model. `fit` and `load` make one."""
 
-    def __init__(self, model: Model) -> None:
-        self._model = model
+    def __init__(self, model: Model, finish: Callable[[Log], Model] | None = None) -> None:
+        self._model, self._finish = model, finish
         self.set_aside: list[int] = []  # The positions of the first 1,000 rows that `fit(robust=True)` left out.
+
+    def _with_limits(self) -> Model:
+        if self._finish:
+            self._model, self._finish = self._finish(log := Log()), None
+            _warn(log, 3)
+        return self._model
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_model": self._with_limits(), "_finish": None, "set_aside": self.set_aside}  # Without any rows.
 
     def __repr__(self) -> str:
         model = self._model
@@ -109,15 +136,51 @@ class PCA:
         return data_frame([table_frame(self._model, cutoff)]).set_index("feature")
 
     def transform(
-        self, data: Data, *, missing: MissingPolicy | None = None, diagnostics: bool = False, **options: Unpack[Options]
+        self,
+        data: Data | Row | Sequence[Row],
+        *,
+        missing: MissingPolicy | None = None,
+        diagnostics: bool = False,
+        **options: Unpack[Options],
     ) -> pd.DataFrame:
         """The label columns, then the scores."""
         require_choice("missing", missing, MissingPolicy)
-        sink = Kept()
+        data, sink = as_table(data, self._model.recipe.inputs), Kept()
+        if not (diagnostics or options) and (scores := self._plain_scores(data)) is not None:
+            return scores
         with _job(data, options, self._model.recipe.inputs, self._model.intake.transpose) as (request, executor, log):
             scoring = Scoring(diagnostics=diagnostics)
             outcome = applying.transform(request, self._model, executor, sink, log, missing, scoring)
         return _result(data, options, sink, outcome, self._model.intake.transpose)
+
+    @cached_property
+    def _columns(self) -> "pd.Index[str] | None":
+        """Of the scores; None if even plain numbers need reading by the model's rules."""
+        intake, steps = self._model.intake, self._model.recipe.without_filling().steps
+        if (
+            intake.transpose
+            or intake.matrix
+            or intake.na_values
+            or any(step.past_rows or step.labels for step in steps)
+        ):
+            return None
+        return pd.Index(self._model.basis.names)
+
+    def _plain_scores(self, data: Data) -> pd.DataFrame | None:
+        """Where `data` is just the model's columns, with a number in every cell."""
+        model, recipe, index = self._model, self._model.recipe, None
+        if isinstance(data, pd.DataFrame):
+            index, has_columns = data.index, tuple(map(str, data.columns.tolist())) == recipe.inputs
+        else:
+            has_columns = getattr(data, "shape", ())[1:] == (len(recipe.inputs),) and go_by_position(recipe.inputs)
+        if not has_columns or self._columns is None or (values := floats_in(data)) is None:
+            return None
+        if recipe.steps and (values.dtype == np.float32 or not np.isfinite(values).all()):
+            return None
+        scores = ArrayRows(values).scores(recipe, model.projection)
+        if not np.abs(scores[:, 0]).max() < np.float64(LARGEST_VALUE):
+            return None
+        return pd.DataFrame(scores, index, self._columns.view(), copy=False)
 
     def reconstruct(self, scores: Data, **options: Unpack[Options]) -> pd.DataFrame:
         """Scores in the original columns and units."""
@@ -128,7 +191,7 @@ class PCA:
 
     def outliers(
         self,
-        data: Data,
+        data: Data | Row | Sequence[Row],
         *,
         confidence: float = 0.99,
         limits: LimitsKind = "calibrated",
@@ -140,8 +203,9 @@ class PCA:
         from pcatool.workflow.monitoring import find_outliers  # It loads scipy.
 
         monitoring, sink = Monitoring(confidence, limits, missing, persist), Kept()
+        data, model = as_table(data, self._model.recipe.inputs), self._with_limits()
         with _job(data, options, self._model.recipe.inputs, self._model.intake.transpose) as (request, executor, log):
-            alarms = find_outliers(request, self._model, monitoring, executor, sink, log)
+            alarms = find_outliers(request, model, monitoring, executor, sink, log)
         result = _result(data, options, sink, alarms.outcome, self._model.intake.transpose)
         result.attrs["limits"] = alarms.limits.stated
         return result
@@ -149,7 +213,7 @@ class PCA:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file that the command reads."""
         with Publication([]) as publication:
-            publication.add("path", os.fspath(path)).write(model_bytes(self._model))
+            publication.add("path", os.fspath(path)).write(model_bytes(self._with_limits()))
             publication.commit()
 
 
@@ -204,6 +268,9 @@ def fit(
     components = Components(k, keep_variance, scale or None, center, whiten, rotate, scale_by)
     if mergeable:
         require_mergeable(preparation, components)
+    is_plain = preparation == _UNPREPARED and not (options or robust or mergeable or align_to) and columns is None
+    if is_plain and (plain := _plain_fit(data, components, solver)):
+        return PCA(*plain)
     plan = fitting.Plan(components, preparation, solver, mergeable)
     with _job(data, options, transpose=transpose, columns=columns) as (request, executor, run_log):
         fitted = fitting.fit(request, plan._replace(robust=robust), executor, run_log)
@@ -211,6 +278,26 @@ def fit(
     if aside := fitted.outcome.aside:
         pca.set_aside = [number - 1 for number in aside.numbers]
     return pca
+
+
+def _plain_fit(data: Data, components: Components, solver: SolverName) -> PlainFit | None:
+    if (values := floats_in(data)) is None:
+        return None
+    name, features, log = "the array", tuple(map(default_name, range(values.shape[1]))), Log()
+    if isinstance(data, pd.DataFrame):  # Its names may show columns to be ids.
+        inputs = Inputs(sources_of(data, Reading()), Reading())
+        with suppress(PcaError):
+            name, features = inputs.name, guessed_layout(inputs, Selection(), log).features
+        if features != tuple(inputs.first.names):
+            return None
+    if plain := fit_plainly(name, values, features, components, solver, log):
+        _warn(log, 3)
+    return plain
+
+
+def _warn(log: Log, depth: int) -> None:
+    for warning in log.warnings:
+        warnings.warn(warning, PcaWarning, stacklevel=depth + 1)
 
 
 def load(path: str | os.PathLike[str]) -> PCA:
@@ -235,8 +322,7 @@ def _job(
     sources = sources_of(data, reading, () if transpose else names, index_is_label=transpose)
     with closing(Executor(_settings(Running, given))) as executor:
         yield Request(sources, reading, _settings(Selection, given), metadata), executor, log
-    for warning in log.warnings:
-        warnings.warn(warning, PcaWarning, stacklevel=4)
+    _warn(log, 4)
 
 
 def _settings(group: type[Settings], given: dict[str, Any]) -> Settings:

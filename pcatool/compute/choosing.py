@@ -1,5 +1,6 @@
 """How many components to keep."""
 
+import math
 import sys
 
 import numpy as np
@@ -8,6 +9,7 @@ from pcatool.compute.model import Model
 from pcatool.compute.rows import Array, spans
 from pcatool.compute.spectrum import Spectrum
 from pcatool.compute.standard import Standard
+from pcatool.errors import PcaError
 from pcatool.settings import Components
 
 DEFAULT_K = 2
@@ -120,6 +122,27 @@ def _unevenness(noise: Array, aspect: float) -> float:
     points = np.linspace(0, 1, 202)[1:-1] / noise[0]
     edge = (1 / points + aspect * (noise / (1 - points[:, None] * noise)).mean(axis=1)).min()
     return float(edge / (1 + aspect**0.5) ** 2)
+
+
+@np.errstate(all="ignore")
+def likeliest_count(variances: Array, rows: int) -> int:
+    """The number of components with the largest evidence (Minka, 2000, equation 30), given every variance."""
+    width, real = len(variances), int(np.count_nonzero(variances))
+    if rows < width:
+        raise PcaError("the likeliest number of components needs at least as many rows as features", "use auto")
+    if real < width:  # The evidence for a model without noise is infinite.
+        return real
+    evidences, prior, kept_pairs = [-np.inf], 0.0, 0.0
+    for count in range(1, width):
+        kept, last, rest, half = variances[:count], variances[count - 1], variances[count:], (width - count + 1) / 2
+        noise, parameters = rest.mean(), width * count - count * (count + 1) / 2
+        prior += math.lgamma(half) - half * math.log(math.pi) - math.log(2)
+        kept_pairs += np.log(last - rest).sum() + np.log(1 / last - 1 / kept[:-1]).sum()
+        curvature = kept_pairs + len(rest) * np.log(1 / noise - 1 / kept).sum() + parameters * math.log(rows)
+        likelihood = -rows / 2 * (np.log(kept).sum() + len(rest) * np.log(noise))
+        volume = (parameters + count) / 2 * math.log(2 * math.pi) - count / 2 * math.log(rows)
+        evidences.append(prior + likelihood + volume - curvature / 2)
+    return int(np.argmax(evidences))
 
 
 def advice_for(model: Model) -> dict[str, int]:

@@ -1,5 +1,6 @@
 """From a table's moments to a model."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -46,8 +47,48 @@ class Question(NamedTuple):
     settles_for_rank: bool = False  # Whether a k above the rank is lowered, not refused.
 
 
+class Draft(NamedTuple):
+    """A model that can score rows, and what it takes to give it its limits and advice."""
+
+    model: Model
+    problem: Problem
+    spectrum: Spectrum
+
+    @property
+    def is_whole(self) -> bool:
+        return len(self.spectrum.variances) == self.problem.most
+
+    @property
+    def calibrates(self) -> bool:
+        problem = self.problem
+        has_rows = isinstance(problem.data, Passes)
+        return has_rows and worth_calibrating(problem.rows, problem.width, self.model.k, problem.memory)
+
+    def finished(self) -> Model:
+        (model, problem, spectrum), standard = self, self.model.standard
+        # A matrix from pairs of columns has directions of no variance that its rows do vary in.
+        has_rows = isinstance(problem.data, Passes) or model.merge_state
+        quiet, calibration = quiet_for(problem, model.basis.axes) if has_rows else None, None
+        if self.calibrates:
+            calibration = calibrate(
+                joined(problem.passes.blocks()), standard, model.k, problem.memory, quiet=bool(quiet)
+            )
+        if self.is_whole:
+            signal = signal_count(spectrum, model.weight, standard) if model.signal is None else model.signal
+            return replace(model, quiet=quiet, calibration=calibration, signal=signal)
+        second, third = residual_power_sums(problem, spectrum.axes[:, : spectrum.count])
+        return replace(
+            model, quiet=quiet, calibration=calibration, discarded=(model.discarded[0], second, max(third, 0.0))
+        )
+
+
 def fit_model(question: Question, data: Passes | MergeState | Array, moments: Moments, route: Route, log: Log) -> Model:
-    name, intake, recipe, request, thorough, counted, settles_for_rank = question
+    draft = drafted(question, data, moments, route, log)
+    return draft.finished() if question.thorough else draft.model
+
+
+def drafted(question: Question, data: Passes | MergeState | Array, moments: Moments, route: Route, log: Log) -> Draft:
+    name, intake, recipe, request, _, counted, settles_for_rank = question
     if moments.rows < 2:
         raise PcaError(
             f"{name} has {'only one' if moments.rows else 'no'} usable row", "variance takes at least 2 rows"
@@ -68,7 +109,7 @@ def fit_model(question: Question, data: Passes | MergeState | Array, moments: Mo
 
     is_whole = len(spectrum.variances) == problem.most
     signal = None
-    if is_whole and (thorough or request.k == "auto"):
+    if is_whole and request.k == "auto":
         signal = signal_count(spectrum, moments.count, standard)
     if request.k == "auto":
         spectrum = replace(spectrum, count=min(spectrum.count, signal or 1))
@@ -83,13 +124,9 @@ def fit_model(question: Question, data: Passes | MergeState | Array, moments: Mo
     if kept.sum() > 1.0001 * standard.variance.sum():  # Negative eigenvalues leave the others too much.
         raise PcaError(f"{name}: that many components hold more than all the matrix's variance", "keep fewer")
     turn = method_at(ROTATIONS[request.rotate])(axes * np.sqrt(kept)) if request.rotate else None
-    merge_state, calibration = data if isinstance(data, MergeState) else None, None
+    merge_state = data if isinstance(data, MergeState) else None
     if counted:
         merge_state = merge_state_of(problem.passes, moments, counted, route.memory)
-    # A matrix from pairs of columns has directions of no variance that its rows do vary in.
-    quiet = quiet_for(problem, axes) if thorough and not isinstance(data, np.ndarray) else None
-    if thorough and passes and worth_calibrating(moments.rows, len(axes), len(kept), route.memory):
-        calibration = calibrate(joined(problem.passes.blocks()), standard, len(kept), route.memory, quiet=bool(quiet))
     model = Model(
         intake=intake,
         recipe=recipe,
@@ -100,26 +137,23 @@ def fit_model(question: Question, data: Passes | MergeState | Array, moments: Mo
         weight_unit=moments.weighing.unit,
         solver=spectrum.solver,
         spectrum=spectrum.variances,
-        discarded=_discarded(problem, spectrum, is_whole, thorough),
+        discarded=_discarded(problem, spectrum, is_whole),
         signal=signal,
         adequacy=adequacy_of(spectrum, standard, moments.count),
-        calibration=calibration,
+        calibration=None,
         merge_state=merge_state,
-        quiet=quiet,
     )
     _warn_of_doubts(model, log)
-    return model
+    return Draft(model, problem, spectrum)
 
 
-def _discarded(problem: Problem, spectrum: Spectrum, is_whole: bool, thorough: bool) -> tuple[float, float, float]:
+def _discarded(problem: Problem, spectrum: Spectrum, is_whole: bool) -> tuple[float, float, float]:
     rest = spectrum.variances[spectrum.count :]
     if is_whole:
         with np.errstate(over="ignore"):
-            first, second, third = (float(np.nan_to_num(np.sum(rest**power))) for power in (1, 2, 3))
+            first, second, third = (min(float((rest**power).sum()), sys.float_info.max) for power in (1, 2, 3))
         return first, second, third
-    first = max(float(problem.standard.variance.sum() - spectrum.variances[: spectrum.count].sum()), 0.0)
-    second, third = residual_power_sums(problem, spectrum.axes[:, : spectrum.count]) if thorough else (0.0, 0.0)
-    return first, second, max(third, 0.0)
+    return max(float(problem.standard.variance.sum() - spectrum.variances[: spectrum.count].sum()), 0.0), 0.0, 0.0
 
 
 def _warn_of_doubts(model: Model, log: Log) -> None:

@@ -10,8 +10,10 @@ import numpy as np
 from pcatool.compute.moments import Moments
 from pcatool.compute.passes import Passes
 from pcatool.compute.rows import Array, Rows
+from pcatool.compute.solvers.problem import Problem
+from pcatool.compute.solvers.route import WIDEST_QUICK
 from pcatool.compute.solvers.svd import root_of, triangular
-from pcatool.compute.spectrum import eigenpairs
+from pcatool.compute.spectrum import Spectrum, eigenpairs
 from pcatool.compute.standard import standard_for
 from pcatool.errors import Cure, PcaError
 from pcatool.wording import size_text
@@ -57,20 +59,45 @@ def merge_state_of(passes: Passes, moments: Moments, counted: Sequence[CountedIn
     for name, _, digest in counted:
         if names.setdefault(digest, name) != name:
             raise PcaError(f"{name}: its rows are already counted in {names[digest]}", "leave one of them out")
+    return replace(state_of_rows(passes, moments), counted=tuple(counted))
+
+
+def state_of_rows(passes: Passes, moments: Moments) -> MergeState:
     root = _root_from_scatter(moments)
     if root is None:
         root = root_of(passes, standard_for(moments, center=True, scale_by=None))
-    return MergeState(moments.with_scatter(moments.squares), root * (moments.squares > 0), tuple(counted))
+    return _state(moments, root)
 
 
-def _root_from_scatter(moments: Moments) -> Array | None:
+def summary_of(problem: Problem, spectrum: Spectrum) -> MergeState | Moments | None:
+    """What a fit of centred rows knows of them all, as exactly as it knew it. `state_of_scatter` completes moments."""
+    moments = problem.moments
+    if moments.is_full and spectrum.squared and problem.width <= WIDEST_QUICK:
+        return moments.with_scatter(moments.scatter)
+    if min(len(spectrum.variances), spectrum.axes.shape[1]) < problem.most:
+        return None
+    lengths = np.sqrt(spectrum.variances * problem.divisor)[:, None]
+    return _state(moments, lengths * spectrum.axes[:, : problem.most].T * problem.standard.scale)
+
+
+def state_of_scatter(moments: Moments) -> MergeState:
+    root = _root_from_scatter(moments, least_share=0)
+    assert root is not None
+    return _state(moments, root)
+
+
+def _state(moments: Moments, root: Array) -> MergeState:
+    return MergeState(moments.with_scatter(moments.squares), root * (moments.squares > 0), ())
+
+
+def _root_from_scatter(moments: Moments, least_share: float = 1e-5) -> Array | None:
     """The root without another pass, where the columns are far from dependent."""
     active = moments.squares > 0
     if not moments.is_full or not active.any():
         return None
     lengths = np.sqrt(moments.squares[active])
     values, vectors = eigenpairs(moments.scatter[np.ix_(active, active)] / np.outer(lengths, lengths))
-    if values[-1] < 1e-5 * values[0]:
+    if values[-1] < least_share * values[0]:
         return None
     root = np.zeros((len(values), len(active)))
     root[:, active] = np.sqrt(values)[:, None] * vectors.T * lengths

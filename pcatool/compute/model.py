@@ -9,10 +9,10 @@ import numpy as np
 from pcatool.compute.adequacy import Adequacy
 from pcatool.compute.basis import Basis
 from pcatool.compute.merge_state import DIGEST_MODULUS, MergeState
-from pcatool.compute.moments import single_products_pay
+from pcatool.compute.projection import Projection
 from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import Array
-from pcatool.compute.sparse import Matrix, Sparse, by_bands
+from pcatool.compute.sparse import Matrix
 from pcatool.compute.standard import Standard
 from pcatool.compute.steps.groups import Groups
 from pcatool.errors import PcaError
@@ -70,14 +70,6 @@ class Fingerprint(NamedTuple):
         return other is not None and (self.rows, self.digest) == (other.rows, other.digest)
 
 
-class _Projector(NamedTuple):
-    """Scores are (rows − before) @ weights + after. Centring afterwards, where that is exact, saves a copy."""
-
-    before: Array | None
-    weights: Array
-    after: Array
-
-
 @dataclass(frozen=True)
 class Model:
     intake: Intake
@@ -120,36 +112,13 @@ class Model:
                 "the model comes from --matrix, so it lacks the means that rows need", "fit the rows themselves"
             )
 
-    def _projector(self, dtype: type, deviations: float) -> _Projector:
-        center = self.standard.center
-        before: Array | None = None if self.standard.is_near_origin(deviations) else center.astype(dtype)
-        forward = np.ascontiguousarray(self.basis.forward)
-        after = (-center if before is None else before - center) @ forward
-        return _Projector(before, forward.astype(dtype), after.astype(dtype))
-
     @cached_property
-    def _double_projector(self) -> _Projector:
-        return self._projector(np.float64, 30)
+    def projection(self) -> Projection:
+        return Projection(self.standard, self.basis.forward, self.basis.axes, self.basis.variances)
 
-    @cached_property
-    def _single_projector(self) -> _Projector:
-        """In float32 only where its rounding is far below every score."""
-        mixed_in = self.standard.variance @ self.basis.axes**2
-        extreme = np.abs(np.log10(self.standard.scale)).max() > 20
-        if not single_products_pay(len(self.basis.axes)) or extreme or (mixed_in > 100 * self.basis.variances).any():
-            return self._double_projector
-        return self._projector(np.float32, 1)
-
-    @np.errstate(invalid="ignore")  # Some files mark missing cells with a NaN that signals.
     def project(self, values: Matrix) -> Array:
         """Scores of prepared rows; a row with a missing cell gets none."""
-        is_single = values.dtype == np.float32 and not isinstance(values, Sparse)
-        before, weights, after = self._single_projector if is_single else self._double_projector
-        scores: Array = (
-            values @ weights if before is None else by_bands(lambda _, band: (band - before) @ weights, values)
-        )
-        scores += after
-        return scores
+        return self.projection.scores(values)
 
     def reconstruct(self, scores: Array) -> tuple[Array, list[Groups]]:
         """The numeric columns, as far as the steps can be undone, and the categorical ones."""

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.compute.rows import Array, Rows
+from pcatool.compute.rows import Array, Rows, minus
 from pcatool.compute.sparse import SparseRows, dense_bands
 
 LARGEST_VALUE = 1e100  # Its square, summed over any table, is still a float.
 _SAFE_SINGLE_SQUARES = (1e-20, 1e30)
 _NARROWEST_SINGLE = 256  # Below this, float32 products save too little to be worth checking.
+_TINY = float(np.finfo(float).tiny)
 _MOST_TERMS = 128
 _LEAST_LEFT = 0.01  # Of a sum of squares, once the mean's share is taken off. Less has lost too many digits.
 _SPARSE_PRODUCT_COST = 250  # In dense ones.
@@ -83,16 +84,20 @@ class Moments:
     @cached_property
     @np.errstate(all="ignore")
     def scatter(self) -> Array:
-        if not self.terms:
-            return self.products.astype(np.float64, copy=False)
+        if not (self.terms and self.is_full):
+            return self.products.astype(np.float64, copy=False) if self.is_full else self.squares
         factors, rows = map(np.array, zip(*self.terms, strict=True))
-        scatter: Array = np.dot(rows.T * factors, rows) if self.is_full else factors @ np.square(rows)
+        scatter: Array = np.dot(rows.T * factors, rows)
         scatter += self.products
         return scatter
 
     @cached_property
+    @np.errstate(all="ignore")
     def squares(self) -> Array:
-        return (replace(self, products=self.products.diagonal()) if self.is_full else self).scatter.copy()
+        squares = np.array(self.products.diagonal() if self.is_full else self.products, np.float64)
+        for factor, row in self.terms:
+            squares += factor * row * row
+        return squares
 
     def with_scatter(self, scatter: Array) -> "Moments":
         return replace(self, products=scatter, terms=(), is_total=False)
@@ -133,7 +138,7 @@ def single_products_pay(width: int) -> bool:
 
 @np.errstate(all="ignore")  # Overflow shows in the result, where it is reported by column.
 def moments_of(rows: Rows | SparseRows, *, full: bool = False, single: bool = False) -> Moments:
-    """One block's moments. `single` lets a float32 block be multiplied as float32."""
+    """One block's moments. `single` lets a float32 block, or a sparse one that was so, be multiplied as float32."""
     if isinstance(rows, SparseRows):
         return _sparse_moments(rows, full, single)
     values, weights = rows
@@ -142,9 +147,12 @@ def moments_of(rows: Rows | SparseRows, *, full: bool = False, single: bool = Fa
         return Moments(0, Weighing(0.0, 0.0), np.zeros(width), np.zeros(width), np.zeros(width))
     dtype = np.float32 if single and values.dtype == np.float32 and weights is None else np.float64
     first = values[0].astype(dtype)
-    probe = values[:: count // 16 + 1] if weights is None else values
-    origin = first + np.average(probe - first, axis=0, weights=weights)
-    centred = values - origin
+    if weights is None:
+        probe = values[:: count // 16 + 1] - first
+        origin = first + probe.sum(axis=0) / len(probe)
+    else:
+        origin = first + np.average(values - first, axis=0, weights=weights)
+    centred = minus(values, origin)
     weighing = Weighing.of(rows)
     weight = weighing.total
     shift = (np.ones(count, dtype) if weights is None else weights) @ centred / weight
@@ -155,14 +163,16 @@ def moments_of(rows: Rows | SparseRows, *, full: bool = False, single: bool = Fa
     moments = Moments(count, weighing, origin, shift, products, values.dtype == np.float32, ((-weight, shift),))
 
     squares = moments.squares
-    low, high = _SAFE_SINGLE_SQUARES if dtype == np.float32 else (np.finfo(float).tiny, np.inf)
+    low, high = _SAFE_SINGLE_SQUARES if dtype == np.float32 else (_TINY, np.inf)
+    if low < squares.min(initial=1) and squares.max(initial=1) < high:
+        return moments
     doubtful = np.flatnonzero(~((squares > low) & (squares < high)))
     varying = doubtful[centred[:, doubtful].any(axis=0)]
     if varying.size and dtype == np.float32:
         return moments_of(rows, full=full)
     if varying.size:  # Squares that underflowed must not pass for a constant column.
         index, scatter = (varying, varying) if full else varying, moments.scatter
-        scatter[index] = np.maximum(scatter[index], np.finfo(float).tiny)
+        scatter[index] = np.maximum(scatter[index], _TINY)
         return moments.with_scatter(scatter)
     return moments
 
@@ -175,7 +185,8 @@ def _sparse_moments(rows: SparseRows, full: bool, single: bool) -> Moments:
         return reduce(Moments.merge, (moments_of(band, full=full, single=single) for band in dense_bands(chosen)))
 
     if not count or (full and _SPARSE_PRODUCT_COST * len(values.entries) ** 2 > (count * width) ** 2):
-        return densely(rows)
+        rounds = single and 1e-15 < np.abs(values.entries).max(initial=0) < 1e15
+        return densely(rows._replace(values=values.with_entries(values.entries.astype(np.float32))) if rounds else rows)
     doubles = values.with_entries(values.entries.astype(np.float64, copy=False))
     origin, mean = np.zeros(width), doubles.column_sums(weights) / weighing.total
     plain = doubles.with_entries(np.square(doubles.entries)).column_sums(weights)

@@ -63,27 +63,26 @@ class Recipe:
         return any(step.fills for step in self.steps)
 
     def then(self, *steps: Step) -> "Recipe":
-        chain = self.steps
+        """Columns are dropped before steps that go cell by cell, which gives the same results sooner."""
+        chain = list(self.steps)
         for step in steps:
-            chain += (step.after(chain),)
-        return Recipe(self.inputs, chain)
+            at = len(chain)
+            while isinstance(step, Keep) and at and chain[at - 1].by_cell:
+                at -= 1
+            chain.insert(at, step.after(chain))
+        return Recipe(self.inputs, tuple(chain))
 
     def without_filling(self) -> "Recipe":
         return Recipe(self.inputs, tuple(step for step in self.steps if not step.fills))
 
     def minimal(self) -> "Recipe":
-        """With the same results, but each column dropped as early as it can be: if possible, before it is read."""
+        """With the same results, but without reading the columns that it would drop at once."""
         inputs, steps = self.inputs, list[Step]()
         for step, width in zip(self.steps, self.widths, strict=False):
-            if isinstance(step, Keep) and len(step.columns) == width:
-                continue
-            at = len(steps)
-            while isinstance(step, Keep) and at and steps[at - 1].by_cell:
-                at -= 1
-            if isinstance(step, Keep) and not at:
+            if isinstance(step, Keep) and not steps:
                 inputs = step.outputs(inputs)
-            else:
-                steps.insert(at, step)
+            elif not (isinstance(step, Keep) and len(step.columns) == width):
+                steps.append(step)
         return Recipe(inputs).then(*steps)
 
     def apply(

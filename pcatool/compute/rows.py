@@ -39,12 +39,29 @@ def spans(length: int, step: int) -> Iterator[slice]:
     return (slice(start, min(start + step, length)) for start in range(0, length, step))
 
 
-def down_columns(function: np.ufunc, values: Array, initial: float) -> Array:
-    """Reduces each column. Numpy is slow on short rows, so many are laid side by side first."""
+def _side_by_side(values: Array) -> int:
+    """Numpy is slow on short rows, so this many are taken as one."""
     rows, width = values.shape
-    group = 1024 // max(width, 1) if values.flags.c_contiguous and width > 1 else 0
-    if group and rows > 4 * group:
-        whole = rows - rows % group
-        folded = function.reduce(values[:whole].reshape(-1, group * width), axis=0).reshape(group, width)
+    group = 1024 // width if values.flags.c_contiguous and 1 < width <= 128 else 1
+    return group if rows > 4 * group else 1
+
+
+def down_columns(function: np.ufunc, values: Array, initial: float) -> Array:
+    """Reduces each column."""
+    if (group := _side_by_side(values)) > 1:
+        whole = len(values) - len(values) % group
+        folded = function.reduce(values[:whole].reshape(whole // group, -1), axis=0).reshape(group, -1)
         values = np.concatenate([folded, values[whole:]])
     return np.asarray(function.reduce(values, axis=0, initial=initial))
+
+
+def minus(values: Array, row: Array, *, in_place: bool = False) -> Array:
+    """`values - row`."""
+    if (group := _side_by_side(values)) == 1:
+        return np.asarray(np.subtract(values, row, out=values if in_place else None))
+    result = values if in_place else np.empty(values.shape, np.result_type(values, row))
+    whole = len(values) - len(values) % group
+    folded = whole // group, -1
+    np.subtract(values[:whole].reshape(folded), row[None].repeat(group, 0).ravel(), out=result[:whole].reshape(folded))
+    np.subtract(values[whole:], row, out=result[whole:])
+    return result

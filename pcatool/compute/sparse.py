@@ -47,7 +47,11 @@ class Sparse:
         self.entries = self.matrix.data
 
     def row_sums(self) -> Array:
-        return self @ np.ones(self.shape[1])
+        if self.matrix.format == "csc":
+            return self @ np.ones(self.shape[1])
+        sums, is_filled = np.zeros(len(self)), np.diff(self.matrix.indptr) > 0
+        sums[is_filled] = np.add.reduceat(self.entries, self.matrix.indptr[:-1][is_filled], dtype=np.float64)
+        return sums
 
     def column_sums(self, weights: Array | None = None) -> Array:
         return np.asarray(self.matrix.T @ (np.ones(len(self)) if weights is None else weights))
@@ -70,6 +74,14 @@ class Sparse:
         by_rows = self.matrix.tocsr()
         for rows in spans(len(self), -(-len(self) // count)):
             yield rows, by_rows[rows].toarray()
+
+
+def canonical(matrix: Any) -> Sparse:
+    """From a CSR array of scipy's, which may store a cell twice."""
+    if not matrix.has_canonical_format:  # Turning it sorts a copy, sooner than sorting would.
+        matrix = matrix.tocsc()
+        matrix.sum_duplicates()
+    return Sparse(matrix)
 
 
 Matrix: TypeAlias = Array | Sparse

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pcatool.compute.blas import blas, blas_threads
 from pcatool.compute.rows import Array
 
 _SIGN_TIE = 1e-8
+_WIDEST_ON_ONE_THREAD = 1200  # scipy has a BLAS of its own, whose threads compete with numpy's while those spin.
 
 
 @dataclass(frozen=True)
@@ -42,18 +44,26 @@ def orthonormal(vectors: Array) -> Array:
     return np.linalg.qr(vectors)[0]
 
 
+def completed(axes: Array, count: int) -> Array:
+    """With further axes at right angles to these, up to `count`."""
+    if (lacking := count - axes.shape[1]) <= 0:
+        return axes
+    more = np.random.default_rng(0).standard_normal((len(axes), lacking))
+    for _ in range(2):
+        more = orthonormal(more - axes @ (axes.T @ more))
+    return np.hstack([axes, more * conventional_signs(more)])
+
+
 def eigenpairs(symmetric: Array) -> tuple[Array, Array]:
     values, vectors = np.linalg.eigh(symmetric)
     return np.maximum(values[::-1], 0.0), vectors[:, ::-1]
 
 
 def leading_eigenpairs(symmetric: Array, count: int) -> tuple[Array, Array]:
-    from threadpoolctl import threadpool_info, threadpool_limits
-
-    threads = max((pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"), default=1)
+    side = len(symmetric)
+    threads = blas_threads(1) if side > _WIDEST_ON_ONE_THREAD else 1
     from scipy.linalg import eigh
 
-    side = len(symmetric)
-    with threadpool_limits(threads, "blas"):  # scipy brings a BLAS of its own.
+    with blas().limit(limits=threads):
         values, vectors = eigh(symmetric.T, subset_by_index=(side - count, side - 1), driver="evx", check_finite=False)
     return np.maximum(values[::-1], 0.0), vectors[:, ::-1]

@@ -9,7 +9,7 @@ import numpy as np
 
 from pcatool.compute.moments import LARGEST_VALUE, Moments
 from pcatool.compute.passes import Passes, Stored
-from pcatool.compute.rows import Array, Rows
+from pcatool.compute.rows import Array, Rows, minus
 from pcatool.compute.sparse import Matrix, dense
 from pcatool.errors import PcaError
 from pcatool.settings import ScaleBy
@@ -47,7 +47,7 @@ class Standard:
         return bool((np.abs(self.center) <= deviations * self.scale * np.sqrt(self.variance)).all())
 
     def apply(self, values: Matrix, columns: slice = slice(None)) -> Array:
-        standard: Array = dense(values[:, columns]) - self.center[columns]
+        standard = minus(dense(values[:, columns]), self.center[columns])
         if self.scaled or self.indicators:
             standard /= self.scale[columns]
         return standard

@@ -128,6 +128,7 @@ class Table(ABC):
     may_hold_ids = True
     is_transposed = False
     density = 1.0  # The share of the cells that a sparse table stores.
+    has_singles = False  # Whether it stores them as float32.
 
     def __init__(self, name: str, names: Sequence[str]) -> None:
         if len(names) > MOST_COLUMNS:

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pyarrow as pa
 
+from pcatool.compute.blas import blas
 from pcatool.compute.rows import merged
 from pcatool.io.inspection.whole_table import Inspection
 from pcatool.io.stream.blocks import Block, Task
@@ -42,7 +43,6 @@ class Executor:
         self.progress = progress or Progress(shown=False)
         self._arrow_threads = pa.cpu_count()
         pa.set_cpu_count(self.jobs)
-        self._blas: Any = None
         self._original_limits: Any = None
 
     def close(self) -> None:
@@ -104,9 +104,5 @@ class Executor:
         self.set_blas_threads(self.jobs)
 
     def set_blas_threads(self, count: int) -> None:
-        if self._blas is None:
-            from threadpoolctl import ThreadpoolController
-
-            self._blas = ThreadpoolController().select(user_api="blas")
-        limits = self._blas.limit(limits=count)
+        limits = blas().limit(limits=count)
         self._original_limits = self._original_limits or limits

@@ -10,7 +10,7 @@ from pcatool.compute.choosing import fixed_count
 from pcatool.compute.decomposing import Question, fit_model
 from pcatool.compute.merge_state import DIGEST_MODULUS, CountedInput, column_keys, digest_of
 from pcatool.compute.model import Intake, Model
-from pcatool.compute.moments import Moments, moments_of
+from pcatool.compute.moments import Moments
 from pcatool.compute.monitoring.robust import Screen
 from pcatool.compute.recipe import Recipe
 from pcatool.compute.solvers.route import Route, route_for
@@ -135,7 +135,7 @@ def _route_and_source(
     widths, rows, count = recipe.widths, inputs.expected_rows, fixed_count(plan.components)
     route = route_for(
         *(plan.solver, widths[-1], count, rows, memory),
-        mergeable=plan.mergeable,
+        needs_doubles=plan.mergeable or (inputs.first.density < 1 and not all(table.has_singles for table in inputs)),
         rows_are_remote=executor.is_remote,
         density=1.0 if recipe.dense_width else inputs.first.density,
     )
@@ -172,7 +172,7 @@ def _summariser(recipe: Recipe, labelling: Labelling, plan: Plan, route: Route) 
         summed = (
             rows_of(block.values, block.weights, slice(0)) if plan.robust else rows
         )  # A later pass sums up those that are kept.
-        moments = moments_of(summed, full=route.keeps_scatter, single=route.single_products)
+        moments = route.moments_of(summed)
         suggestion = suggested_step(rows.values) if is_raw and block.key == Key(0, 0, 0) else ""
         survey = survey_of(block) if survey_of else None
         return _FirstPass(RowCounts.of(block, labelling), moments, sizes, digests, suggestion, survey)

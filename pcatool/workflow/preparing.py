@@ -14,7 +14,7 @@ from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import Rows, joined, merged
 from pcatool.compute.sparse import WIDEST_DENSE, complete_rows, dense, dense_bands
 from pcatool.compute.steps.groups import Groups
-from pcatool.compute.steps.keeping import Keep
+from pcatool.compute.steps.keeping import Chooser, Keep
 from pcatool.compute.steps.step import Step, Teacher, UnfitRowError
 from pcatool.errors import Cure
 from pcatool.io.columns.layout import Layout
@@ -58,7 +58,11 @@ def prepared(recipe: Recipe, block: Block) -> Block:
 
 def feed_for(inputs: Inputs, layout: Layout, labelling: Labelling, steps: Sequence[Step], refuse_missing: bool) -> Feed:
     """The first steps, which need nothing but the block, are done once and kept with it."""
-    first = Recipe(layout.features).then(*takewhile(lambda step: step.merges, steps))
+    ready = list(takewhile(lambda step: step.merges, steps))
+    if any(isinstance(step, Chooser) for step in steps[len(ready) :][:1]):
+        while ready and ready[-1].by_cell:  # These can wait until there are fewer columns.
+            ready.pop()
+    first = Recipe(layout.features).then(*ready)
     whole = Recipe(layout.features, tuple(steps))
     # A block that stays sparse still gives dense scores, and a narrow one may be made dense for its products.
     width = whole.dense_width or (whole.widths[-1] if whole.widths[-1] <= _WIDEST_SCATTER else WIDEST_DENSE)

@@ -43,7 +43,15 @@ def judge_by_screening(
     components = Components(model.k, scale_by=model.standard.scale_by, center=model.standard.centered)
     question = Question(source.inputs.name, model.intake, model.recipe, components, settles_for_rank=True)
     width, is_remote = len(model.features), executor.is_remote
-    route = route_for("auto", width, model.k, survey.usable, executor.memory, rows_are_remote=is_remote)
+    route = route_for(
+        "auto",
+        width,
+        model.k,
+        survey.usable,
+        executor.memory,
+        needs_doubles=source.inputs.first.density < 1,
+        rows_are_remote=is_remote,
+    )
     refit, screen, aside = fit_robustly(question, survey, executor, source, recipe, route, Log())
     return judge_of_fitted(refit if aside.total or model.set_aside else model, screen, monitoring)
 

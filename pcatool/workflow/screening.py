@@ -10,7 +10,7 @@ import numpy as np
 from pcatool.compute.choosing import DEFAULT_K
 from pcatool.compute.decomposing import Question, fit_model
 from pcatool.compute.model import Fingerprint, Model
-from pcatool.compute.moments import Moments, moments_of
+from pcatool.compute.moments import Moments
 from pcatool.compute.monitoring.fingerprint import Fingerprinter
 from pcatool.compute.monitoring.robust import Screen, sample_size, screen_for
 from pcatool.compute.passes import Passes, Stored
@@ -121,7 +121,7 @@ class KeptRows(Passes):
             first, naming = wild[:MOST_NAMED], block.whence.names
             names = [] if naming is None else arrays.as_texts(arrays.take(naming, first)).to_pylist()
             aside = SetAside(len(block.values), len(wild), (first + 1).tolist(), names)
-            return moments_of(rows, full=route.keeps_scatter, single=route.single_products), aside
+            return route.moments_of(rows), aside
 
         return self._executor.fold(self._source, summarise)
 

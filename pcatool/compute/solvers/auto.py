@@ -7,9 +7,16 @@ import numpy as np
 
 from pcatool.compute.rows import Array
 from pcatool.compute.solvers.eigen import solve_eigen
-from pcatool.compute.solvers.iterative import FEWEST_PASSES, SPARE_VECTORS, NoConvergenceError, solve_iterative
+from pcatool.compute.solvers.iterative import FEWEST_PASSES, NoConvergenceError, solve_iterative
 from pcatool.compute.solvers.problem import Problem
-from pcatool.compute.solvers.route import LEAST_SINGLE_GAP, WIDEST_QUICK, Route, pass_share, single_suffices
+from pcatool.compute.solvers.route import (
+    LEAST_SINGLE_GAP,
+    NARROWEST_ITERATED,
+    WIDEST_QUICK,
+    Route,
+    passes_for_eigen,
+    single_suffices,
+)
 from pcatool.compute.solvers.svd import refined, solve_svd
 from pcatool.compute.spectrum import Spectrum, separations
 from pcatool.errors import Cure, PcaError
@@ -18,6 +25,7 @@ from pcatool.wording import size_text
 
 _EPSILON = float(np.finfo(float).eps)
 _SQUARING_LIMIT = 1e-6  # Variances below this share of the first lose their ninth digit when squared.
+_WORTH_PICKING, _WORTH_LOADING_SCIPY = 40, 1600  # Sides from which it pays to find only some eigenvectors.
 _SQUARE_COPIES = {"eigen": 5, "svd": 10}  # Square matrices alive at the peak, LAPACK's included.
 
 
@@ -52,23 +60,20 @@ def solve(problem: Problem, route: Route, log: Log) -> Spectrum:
 
 def _fastest(problem: Problem, route: Route) -> Spectrum:
     has_scatter, count = problem.moments.is_full, problem.axes_wanted(np.empty(0))
-    if has_scatter and (problem.width <= WIDEST_QUICK or count == problem.most):
+    if has_scatter and ((route.needs_spectrum and problem.width <= WIDEST_QUICK) or count == problem.most):
         return solve_eigen(problem)
     if count == problem.most:
         _require_memory(problem, "eigen")
         return solve_eigen(problem)
     if not has_scatter and (route.rows_are_remote or _memory_needed(problem, "eigen") > problem.memory):
         return solve_iterative(problem)
-    # Costs in multiplications, weighted by how fast each kind runs.
-    side, cells = min(problem.rows, problem.width), problem.rows * problem.width
-    dense_cost, pass_cost = cells * side + 8 * side**3, 8 * cells * pass_share(route.density)
-    if has_scatter:
-        dense_cost, pass_cost = 4 * side**3, 8 * side**2
-    affordable = int(dense_cost / max(pass_cost * (count + SPARE_VECTORS), 1))
-    if affordable >= FEWEST_PASSES:
+    affordable = passes_for_eigen(problem.rows, problem.width, count, route.density)
+    if has_scatter:  # A pass is then over the scatter matrix, which is square.
+        affordable = passes_for_eigen(problem.width, problem.width, count, 1)
+    if affordable >= FEWEST_PASSES and problem.width > NARROWEST_ITERATED:
         with suppress(NoConvergenceError):
             return solve_iterative(problem, affordable)
-    return solve_eigen(problem, whole=False)
+    return solve_eigen(problem, whole_up_to=_WORTH_LOADING_SCIPY if route.needs_spectrum else _WORTH_PICKING)
 
 
 def _memory_needed(problem: Problem, solver: str) -> int:

@@ -9,14 +9,12 @@ from pcatool.compute.rows import Array
 from pcatool.compute.solvers.problem import Problem
 from pcatool.compute.spectrum import Spectrum, eigenpairs, leading_eigenpairs
 
-_SMALLEST_PARTIAL = 1600  # Below this side, loading scipy costs more than it saves.
 
-
-def solve_eigen(problem: Problem, *, whole: bool = True) -> Spectrum:
-    """Unless the `whole` spectrum is asked for, a large matrix gives only the variances that are needed."""
+def solve_eigen(problem: Problem, *, whole_up_to: float = np.inf) -> Spectrum:
+    """A matrix with a longer side than `whole_up_to` gives only the variances that are needed."""
     by_rows = not problem.moments.is_full and problem.rows < problem.width
     products = _summed_products(panel.T for panel in problem.panels()) if by_rows else _scatter(problem)
-    if whole or not problem.count or len(products) < max(_SMALLEST_PARTIAL, 4 * problem.count):
+    if len(products) <= whole_up_to or not problem.count or len(products) < 4 * problem.count:
         squares, vectors = eigenpairs(products)
     else:
         squares, vectors = leading_eigenpairs(products, problem.count + 1)

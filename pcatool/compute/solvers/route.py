@@ -4,14 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.compute.moments import single_products_pay
+from pcatool.compute.moments import Moments, moments_of, single_products_pay
+from pcatool.compute.passes import Stored
 from pcatool.compute.rows import Array
-from pcatool.compute.solvers.iterative import SPARE_VECTORS
+from pcatool.compute.solvers.iterative import FEWEST_PASSES, SPARE_VECTORS
 from pcatool.settings import SolverName
 
 WIDEST_QUICK = 1024  # Up to here, the whole scatter matrix and all its eigenvectors cost little.
+NARROWEST_ITERATED = 400  # Up to here, the bookkeeping of the iterative solver costs more than all it saves.
 LEAST_SINGLE_GAP = 0.01  # The axes of variances that are closer than this share are not told apart in float32.
-_COLUMNS_PER_VECTOR = 200  # Passes with one vector, until it converges, cost as much as this much of the scatter.
 
 
 class Route(NamedTuple):
@@ -21,11 +22,21 @@ class Route(NamedTuple):
     single_products: bool = False  # Whether float32 rows are multiplied as such in that pass.
     rows_are_remote: bool = False
     density: float = 1.0  # The share of the cells that sparse blocks store.
+    needs_spectrum: bool = True  # Whether all the variances are wanted, where they cost little.
+
+    def moments_of(self, rows: Stored) -> Moments:
+        """A block's, in the first pass."""
+        return moments_of(rows, full=self.keeps_scatter, single=self.single_products)
 
     def judging_by(self, sample: Array, count: int | None, rows: float, *, scaled: bool) -> "Route":
         """Without float32 products if these first rows show that they would have to be done again."""
         sample = sample[: 2 * (count or 0) + 64].astype(np.float64)
-        if not count or len(sample) <= count + 1 or sample.shape[1] <= count:
+        if (
+            not count
+            or len(sample) <= count + 1
+            or sample.shape[1] <= count
+            or not single_products_pay(sample.shape[1])
+        ):
             return self
         sample -= sample.mean(axis=0)
         sample /= np.maximum(sample.std(axis=0), 1e-300) if scaled else 1
@@ -44,26 +55,31 @@ def route_for(
     expected_rows: float,
     memory: int,
     *,
-    mergeable: bool = False,
+    needs_doubles: bool = False,
+    needs_spectrum: bool = True,
     rows_are_remote: bool = False,
     density: float = 1.0,
 ) -> Route:
     """`count` is the number of components, if that is known."""
-    if width <= WIDEST_QUICK:
+    if width <= WIDEST_QUICK and (needs_spectrum or not count or width <= NARROWEST_ITERATED):
         pays = 16 * 8 * width**2 <= memory and width <= 2 * expected_rows
     else:
-        beats_iterating = solver == "eigen" or width <= _COLUMNS_PER_VECTOR * (
-            (count or width) + SPARE_VECTORS
-        ) * pass_share(density)
-        pays = 12 * 8 * width**2 <= memory and width <= expected_rows < np.inf and beats_iterating
+        pays = 12 * 8 * width**2 <= memory and width <= expected_rows < np.inf
+        pays = pays and (
+            solver == "eigen" or passes_for_eigen(expected_rows, width, count or width, density) < FEWEST_PASSES
+        )
     keeps_scatter = solver in ("auto", "eigen") and pays
-    single_products = keeps_scatter and single_products_pay(width) and not mergeable
-    return Route(solver, memory, keeps_scatter, single_products, rows_are_remote, density)
+    single_products = keeps_scatter and (single_products_pay(width) or not needs_spectrum) and not needs_doubles
+    return Route(solver, memory, keeps_scatter, single_products, rows_are_remote, density, needs_spectrum)
 
 
-def pass_share(density: float) -> float:
-    """What a pass over sparse blocks costs, beside one over the same blocks made dense."""
-    return min(10 * density, 1)
+def passes_for_eigen(rows: float, width: int, count: int, density: float) -> int:
+    """How many passes of the iterative solver cost as much as the eigen solver.
+
+    Costs are in multiplications, weighted by how fast each kind runs.
+    """
+    side, cells = min(rows, width), rows * width
+    return int((cells * side + 4 * side**3) / max(8 * cells * min(10 * density, 1) * (count + SPARE_VECTORS), 1))
 
 
 def single_suffices(rows: float, mixed_in: Array | float, gaps: Array | float) -> bool:

@@ -2,27 +2,28 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from pcatool.compute.column_stats import ColumnStats
 from pcatool.compute.passes import Stored
 from pcatool.compute.rows import Array
-from pcatool.compute.sparse import SparseRows, cellwise, rows_of
-from pcatool.compute.steps.keeping import Keep
+from pcatool.compute.sparse import SparseRows
+from pcatool.compute.steps.keeping import Chooser, Keep
 from pcatool.compute.steps.skew import Log
-from pcatool.compute.steps.step import Names, Step, Teacher, check
+from pcatool.compute.steps.step import Names, Teacher, check
 from pcatool.errors import PcaError, UsageError
 
 _BINS = 20
 
 
 @dataclass(frozen=True)
-class Top(Step):
+class Top(Chooser):
     """Keep the n features of largest variance"""
 
     n: int = 500
-    example, learns, keeps_zeros = "top:n=500", True, True
+    example = "top:n=500"
 
     def __post_init__(self) -> None:
         check(self.n >= 1, "n must be at least 1")
@@ -49,14 +50,9 @@ class Dispersed(Top):
     @np.errstate(all="ignore")
     def merits(self, table: Teacher) -> Array:
         """Each log of variance over mean, in deviations from those of the features with a like mean."""
-        log = next((step for step in reversed(table.steps) if not isinstance(step, Keep)), None)
-        if not isinstance(log, Log):
+        if not (table.steps and isinstance(table.steps[-1], Log)):
             raise UsageError("--step dispersed must follow a logarithm", "put --step log before it")
-
-        def before_log(rows: Stored) -> ColumnStats:
-            return ColumnStats.of(rows_of(cellwise(log.invert, rows.values), rows.weights), with_ends=False)
-
-        stats = table.fold_as_stored(before_log)
+        stats = table.after(table.steps[:-1]).fold_as_stored(partial(ColumnStats.of, with_ends=False))
         levels, dispersions = np.log1p(stats.mean), np.log(stats.deviation**2 / stats.mean)
         bins = np.searchsorted(np.linspace(np.nanmin(levels), np.nanmax(levels), _BINS + 1)[1:-1], levels)
         merits = np.full(len(levels), -np.inf)
@@ -67,11 +63,11 @@ class Dispersed(Top):
 
 
 @dataclass(frozen=True)
-class Present(Step):
+class Present(Chooser):
     """Keep features that are neither 0 nor missing in this share of samples"""
 
     share: float = 0.8
-    example, learns, keeps_zeros = "present:share=0.8", True, True
+    example = "present:share=0.8"
 
     def __post_init__(self) -> None:
         check(0 < self.share <= 1, "share must be above 0 and at most 1")
@@ -82,12 +78,12 @@ class Present(Step):
 
 
 @dataclass(frozen=True)
-class Counts(Step):
+class Counts(Chooser):
     """Keep features that reach min in that many samples"""
 
     min: float = 10.0
     samples: int = 1
-    example, learns, keeps_zeros = "counts:min=10,samples=3", True, True
+    example = "counts:min=10,samples=3"
 
     def __post_init__(self) -> None:
         check(self.samples >= 1, "samples must be at least 1")

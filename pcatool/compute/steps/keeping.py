@@ -1,10 +1,16 @@
-"""What every step that chooses features becomes, once it has chosen."""
+"""What the steps that choose features have in common."""
 
 from dataclasses import dataclass
 
 from pcatool.compute.rows import Array
 from pcatool.compute.sparse import Sparse
 from pcatool.compute.steps.step import Names, Step
+
+
+class Chooser(Step):
+    """A step that learns which features to `Keep`."""
+
+    learns = keeps_zeros = True
 
 
 @dataclass(frozen=True)

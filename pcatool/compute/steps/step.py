@@ -62,7 +62,10 @@ class Teacher(Passes):
 
     @abstractmethod
     def after(self, steps: Sequence["Step"]) -> "Teacher":
-        """The table after other steps. They may differ from its own only from the first that learned."""
+        """The table after other steps. They may differ from its own only from the first that learned.
+
+        A `Chooser` may also leave out the steps just before it that go `by_cell`.
+        """
 
     @abstractmethod
     def leaving_out(self, features: Sequence[str]) -> Cure: ...

@@ -1,8 +1,9 @@
 """Tables to and from the objects that Python programs hold."""
 
 import os
-from collections.abc import Sequence
-from typing import Any, Protocol, TypeAlias, runtime_checkable
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any, Protocol, TypeAlias, cast, runtime_checkable
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from pcatool.errors import PcaError
 from pcatool.io import arrays
 from pcatool.io.formats.ipc import ArrowTable
 from pcatool.io.formats.matrix import MatrixTable
-from pcatool.io.names import distinct_names, is_default_name, positions_of
+from pcatool.io.names import default_name, distinct_names, is_default_name, positions_of
 from pcatool.io.output.frames import Frame, concatenated
 from pcatool.io.storage.locations import Location, expand
 from pcatool.io.table import Table
@@ -36,6 +37,7 @@ class SparseMatrix(Protocol):
 
 
 Path: TypeAlias = str | os.PathLike[str]
+Row: TypeAlias = Mapping[str, Any] | Sequence[float | None] | pd.Series
 Data: TypeAlias = pd.DataFrame | Array | SparseMatrix | ArrowStream | Path | Sequence[Path]
 
 
@@ -64,6 +66,35 @@ def sources_of(
             f"expected a DataFrame, Arrow table, numpy array, sparse matrix or paths; got {type(data).__name__}"
         )
     return expand([str(path) for path in paths])
+
+
+def floats_in(data: object) -> Array | None:
+    """The cells, if `data` is a matrix or a frame of plain numbers of one type."""
+    if isinstance(data, pd.DataFrame):
+        kinds = set(data.dtypes.tolist())
+        data = data.to_numpy() if len(kinds) == 1 and isinstance(kinds.pop(), np.dtype) else None
+    if type(data) is not np.ndarray or data.ndim != 2 or data.dtype.kind not in "fiu" or not data.size:
+        return None
+    return data.astype(np.float32 if data.dtype.kind == "f" and data.itemsize <= 4 else np.float64, copy=False)
+
+
+def as_table(data: Data | Row | Sequence[Row], names: tuple[str, ...]) -> Data:
+    """One row, or a list of rows, as a table for a model that reads these columns. Other data stays as it is."""
+    rows: Any = data.to_dict() if isinstance(data, pd.Series) and not isinstance(data.index, pd.RangeIndex) else data
+    if isinstance(rows, Mapping):
+        if len(rows) == len(names) and all(isinstance(rows.get(name), float | int) for name in names):
+            return np.array([[rows[name] for name in names]], float) if go_by_position(names) else pd.DataFrame([rows])
+        return pd.DataFrame([rows])
+    if isinstance(rows, pd.Series | list | tuple) and len(rows) and not isinstance(rows[0], str | os.PathLike):
+        rows = pd.DataFrame(rows) if isinstance(rows[0], Mapping) else np.array(rows, float)
+    is_row = isinstance(rows, np.ndarray) and rows.ndim == 1 and len(names) > 1
+    return cast(Data, rows[None] if is_row else rows)
+
+
+@lru_cache(maxsize=16)
+def go_by_position(names: tuple[str, ...]) -> bool:
+    """Whether a bare array of just these columns is read so. A model of an array may have left some of it out."""
+    return not all(map(is_default_name, names)) or names == tuple(map(default_name, range(len(names))))
 
 
 def _names_for(shape: tuple[int, ...], names: Sequence[str]) -> Sequence[str] | None:

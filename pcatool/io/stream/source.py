@@ -60,11 +60,8 @@ class Source:
         self.inputs, self.layout, self.feed, self._log, self._is_last = inputs, layout, feed, log, is_last
         width = max(len(layout.features) + len(layout.labels), output_width, 1)
         cells = min(_block_cells(width, inputs.first.is_text), memory // (4 * WORKING_BYTES_PER_CELL))
-        # Where zeros are missing cells, or whole columns are, nothing is sparse any more.
-        is_filled = 0 in inputs.first.style.missing_numbers or layout.may_lack or len(layout.features) <= WIDEST_DENSE
-        self.shape = Shape(
-            cells, width, 0 if is_filled or not feed.sparse_width else feed.sparse_width + len(layout.labels)
-        )
+        sparse_width = feed.sparse_width + len(layout.labels) if feed.sparse_width and _is_sparse(inputs, layout) else 0
+        self.shape = Shape(cells, width, sparse_width)
         self._readers = [BlockReader(0, inputs.first, Rules(layout, self.shape, refuse_missing))]
         self.inspection: Inspection | None = None  # Set by the first pass.
         self._store, self._memory = store_for(inputs, memory, reuse), memory
@@ -137,6 +134,12 @@ class Source:
 
         fed = Feed(self._finish).tasks(self.feed.tasks(tasks()))
         yield from self._store.keeping(fed) if self._store else fed
+
+
+def _is_sparse(inputs: Inputs, layout: Layout) -> bool:
+    """It is not where zeros are missing cells, or whole columns may be."""
+    gets_gaps = 0 in inputs.first.style.missing_numbers or layout.may_lack
+    return inputs.first.density < 1 and len(layout.features) > WIDEST_DENSE and not gets_gaps
 
 
 def _block_cells(width: int, is_text: bool) -> int:

@@ -55,7 +55,8 @@ def store_for(inputs: Inputs, memory: int, reuse: Reuse) -> "BlockStore | None":
     if len(inputs) > _MANY_FILES or table.is_worth_storing(often=reuse not in (Reuse.PERHAPS, Reuse.ONCE)):
         return BlockStore(room, use_disk=reuse is not Reuse.PERHAPS)
     # Sparse blocks take some arranging, which those in memory need only once.
-    return BlockStore(room, use_disk=False) if table.density < 1 and reuse is Reuse.CONSTANTLY else None
+    fits = 12 * table.density * len(table.names) * inputs.expected_rows <= room
+    return BlockStore(room, use_disk=False) if table.density < 1 and reuse is Reuse.CONSTANTLY and fits else None
 
 
 class BlockStore:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pcatool.compute.rows import Array
-from pcatool.compute.sparse import Sparse
+from pcatool.compute.sparse import canonical
 from pcatool.errors import PcaError
 from pcatool.io.formats.matrix import Label, MatrixBatch, MatrixTable
 from pcatool.io.formats.sparse.layouts import ByRows, Regrouped, turned
@@ -34,6 +34,7 @@ class SparseTable(MatrixTable):
             raise PcaError(f"{name}: a sparse matrix may have up to {MOST_ROWS:,} rows, not {shape[0]:,}", "split it")
         super().__init__(name, shape, dtype, partial(stored.read, width=shape[-1]), names, labels or {})
         self._stored, self.density = stored, min(entries / max(shape[0] * shape[-1], 1), 0.999)
+        self.has_singles = dtype == np.float32
         self.details = {"format": "sparse", "stored_cells": entries}
 
     def is_worth_storing(self, *, often: bool) -> bool:
@@ -52,10 +53,7 @@ class SparseTable(MatrixTable):
     def _batch(self, rows: slice, shape: Shape) -> MatrixBatch:
         with failures_of(self.name, ValueError):
             matrix = self._read(rows)
-        if not matrix.has_canonical_format:  # Turning it sorts it, sooner than sorting would.
-            matrix = matrix.tocsc()
-            matrix.sum_duplicates()
-        return MatrixBatch(Sparse(matrix), rows.start, self._labels, stays_sparse=shape.sparse_width > 0)
+        return MatrixBatch(canonical(matrix), rows.start, self._labels, stays_sparse=shape.sparse_width > 0)
 
 
 def cuts_by_entries(starts: Array, shape: Shape) -> list[slice]:

@@ -1,0 +1,62 @@
+"""From prepared rows to scores, in the fewest steps that lose no digits."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from pcatool.compute.moments import single_products_pay
+from pcatool.compute.rows import Array, minus
+from pcatool.compute.sparse import Matrix, Sparse, by_bands
+from pcatool.compute.standard import Standard
+
+
+class _Factors(NamedTuple):
+    """Scores are (rows − before) @ weights − after. Centring afterwards, where that is exact, saves a copy."""
+
+    before: Array | None
+    weights: Array
+    after: Array
+
+
+@dataclass(frozen=True)
+class Projection:
+    standard: Standard
+    forward: Array  # Scores are the centred rows times this.
+    axes: Array
+    variances: Array
+    always_tries_singles: bool = False  # Even on narrow rows, where it pays only if they take no time to read.
+
+    def _factors(self, dtype: type, deviations: float) -> _Factors:
+        center = self.standard.center
+        before: Array | None = None if self.standard.is_near_origin(deviations) else center.astype(dtype)
+        forward = np.ascontiguousarray(self.forward)
+        after = (center if before is None else center - before) @ forward
+        return _Factors(before, forward.astype(dtype, copy=False), after.astype(dtype, copy=False))
+
+    @cached_property
+    def _doubles(self) -> _Factors:
+        return self._factors(np.float64, 30)
+
+    @cached_property
+    def _singles(self) -> _Factors:
+        """In float32 only where its rounding is far below every score."""
+        mixed_in = self.standard.variance @ self.axes**2
+        extreme = np.abs(np.log10(self.standard.scale)).max() > 20
+        if (
+            not (self.always_tries_singles or single_products_pay(len(self.axes)))
+            or extreme
+            or (mixed_in > 100 * self.variances).any()
+        ):
+            return self._doubles
+        return self._factors(np.float32, 1)
+
+    @np.errstate(invalid="ignore")  # Some files mark missing cells with a NaN that signals.
+    def scores(self, values: Matrix) -> Array:
+        is_single = values.dtype == np.float32 and not isinstance(values, Sparse)
+        before, weights, after = self._singles if is_single else self._doubles
+        scores: Array = (
+            values @ weights if before is None else by_bands(lambda _, band: minus(band, before) @ weights, values)
+        )
+        return minus(scores, after, in_place=True)

@@ -1,0 +1,241 @@
+"""An exact PCA that stands in for scikit-learn's."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+import scipy.sparse
+
+from pcatool.compute.merge_state import state_of_scatter
+from pcatool.compute.sparse import canonical
+from pcatool.compute.standard import check_magnitudes
+from pcatool.workflow.in_memory import prepared_rows
+
+try:
+    from sklearn import decomposition
+    from sklearn.utils import assert_all_finite, check_array
+    from sklearn.utils.validation import check_is_fitted, validate_data
+except ModuleNotFoundError as missing:
+    raise ImportError("pcatool.estimator needs scikit-learn: install pcatool with its sklearn extra") from missing
+
+from pcatool.compute.choosing import likeliest_count
+from pcatool.compute.decomposing import Draft, Question, drafted
+from pcatool.compute.merge_state import MergeState, state_of_rows, summary_of
+from pcatool.compute.model import Intake
+from pcatool.compute.moments import Moments
+from pcatool.compute.passes import Passes
+from pcatool.compute.projection import Projection
+from pcatool.compute.recipe import Recipe
+from pcatool.compute.rows import Array
+from pcatool.compute.solvers.route import Route
+from pcatool.compute.sparse import dense
+from pcatool.compute.spectrum import completed
+from pcatool.compute.steps.parsing import steps_for
+from pcatool.compute.steps.step import Step
+from pcatool.errors import PcaError
+from pcatool.records import Log
+from pcatool.settings import Components, Preparation
+from pcatool.workflow.in_memory import ArrayRows, first_pass, with_steps
+
+_FLOATS = np.dtype(np.float64), np.dtype(np.float32)
+
+
+class PCA(decomposition.PCA):  # type: ignore[misc]
+    """Principal component analysis, with the parameters and attributes of `sklearn.decomposition.PCA`.
+
+    Every answer is exact, so `svd_solver`, `random_state` and the other settings of solvers have no effect.
+
+    Parameters
+    ----------
+    n_components : int, float, "mle", "auto" or None
+        As in scikit-learn. "auto" keeps the components that rise above noise.
+    scale : bool
+        Whether to divide each feature by its standard deviation, which is then in `scale_`.
+    steps : sequence of str
+        What `--step` takes, such as ["sum:10000", "log", "dispersed:2000"]. The attributes then describe the
+        features that the steps leave, which are in `features_`.
+    """
+
+    def __init__(
+        self,
+        n_components: int | float | str | None = None,
+        *,
+        whiten: bool = False,
+        scale: bool = False,
+        steps: Sequence[str] = (),
+        copy: bool = True,
+        svd_solver: str = "auto",
+        tol: float = 0.0,
+        iterated_power: int | str = "auto",
+        n_oversamples: int = 10,
+        power_iteration_normalizer: str = "auto",
+        random_state: Any = None,
+    ) -> None:
+        self.n_components, self.whiten, self.scale, self.steps = n_components, whiten, scale, steps
+        self.copy, self.svd_solver, self.tol, self.iterated_power = copy, svd_solver, tol, iterated_power
+        self.n_oversamples, self.power_iteration_normalizer = n_oversamples, power_iteration_normalizer
+        self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse, tags.array_api_support = True, False
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "components_")
+
+    def fit(self, X: Any, y: object = None) -> Self:
+        self._fit(X)
+        return self
+
+    def fit_transform(self, X: Any, y: object = None) -> Any:
+        return self._scores(self._fit(X))
+
+    def _fit(self, X: Any) -> ArrayRows:
+        rows = self._rows(X, reset=True, ensure_min_samples=2)
+        components = self._components(min(rows.values.shape))
+        with _working_on(rows), with_steps(rows, self._names(), self._steps(), components) as (recipe, passes, route):
+            draft = self._solve(recipe, components, passes, first_pass(passes, route), route, rows.values.dtype)
+        self._rows_seen = summary_of(draft.problem, draft.spectrum)
+        return rows
+
+    def partial_fit(self, X: Any, y: object = None) -> Self:
+        """Add rows. The result is that of `fit` on all the rows so far, however they were split."""
+        is_first, earlier = not hasattr(self, "_rows_seen"), getattr(self, "_rows_seen", None)
+        rows = self._rows(X, reset=is_first)
+        if not is_first and earlier is None:
+            raise ValueError("fit kept only the leading components of these rows; give them to partial_fit as well")
+        with (
+            _working_on(rows),
+            with_steps(rows, self._names(), self._steps(mergeable=True), Components()) as (recipe, passes, route),
+        ):
+            moments = first_pass(passes, route._replace(single_products=False))
+            check_magnitudes(moments, recipe.features)
+            state = state_of_rows(passes, moments)
+            earlier = state_of_scatter(earlier) if isinstance(earlier, Moments) else earlier
+            state = earlier.merge(state) if earlier else state
+            components = self._components(rows.values.shape[1])
+            if state.moments.squares.any():
+                self._solve(recipe, components, state, state.moments, Route("svd", route.memory), rows.values.dtype)
+        self._rows_seen = state
+        return self
+
+    def transform(self, X: Any) -> Any:
+        check_is_fitted(self)
+        return self._scores(self._rows(X, reset=False))
+
+    def inverse_transform(self, X: Any) -> Array:
+        """The features, as far as the steps can be undone."""
+        check_is_fitted(self)
+        scores = check_array(X, dtype=list(_FLOATS))
+        values = (scores * self._deviations if self.whiten else scores) @ (self.components_ * self.scale_)
+        values += self.mean_
+        return self._recipe.invert(values)
+
+    def score_samples(self, X: Any) -> Array:
+        """Each row's log-likelihood under probabilistic PCA, as a density of what the steps leave."""
+        check_is_fitted(self)
+        rows, precision = self._rows(X, reset=False), self.get_precision()
+        assert_all_finite(rows.cells)
+        with _working_on(rows):
+            standard = self._standard.apply(dense(prepared_rows(rows.values, self._recipe)))
+        constant = np.linalg.slogdet(precision / (2 * np.pi))[1] - 2 * np.log(self.scale_).sum()
+        return np.asarray((constant - np.einsum("ij,ij->i", standard @ precision, standard)) / 2, rows.values.dtype)
+
+    def _rows(self, X: Any, **checks: Any) -> ArrayRows:
+        is_ready = type(X) is np.ndarray and X.dtype in _FLOATS and X.ndim == 2 and len(X) > 1 and X.size > 0
+        # A cell that is not finite shows in the results, which saves a pass.
+        kinds = {"dtype": list(_FLOATS), "accept_sparse": "csr", "ensure_all_finite": False}
+        values = validate_data(self, X, skip_check_array=is_ready, **kinds, **checks)
+        return ArrayRows(canonical(values) if scipy.sparse.issparse(values) else values)
+
+    def _names(self) -> tuple[str, ...]:
+        names = getattr(self, "feature_names_in_", None)
+        return tuple(map("x{}".format, range(self.n_features_in_)) if names is None else names)
+
+    def _steps(self, *, mergeable: bool = False) -> list[Step]:
+        texts = [self.steps] if isinstance(self.steps, str) else self.steps
+        steps = steps_for(Preparation(steps=texts)) if texts else []
+        for step in steps:
+            if step.past_rows or step.labels:
+                raise ValueError(f"the step {step.stored()['step']} needs earlier rows or labels; use pcatool.fit")
+            if mergeable and step.learns:
+                raise ValueError(f"the step {step.stored()['step']} learns from all the rows at once; use fit")
+        return steps
+
+    def _components(self, most: int) -> Components:
+        wanted, scale = self.n_components, bool(self.scale)
+        if wanted in (None, "mle", "auto"):
+            return Components("auto" if wanted == "auto" else "all", scale=scale)
+        if isinstance(wanted, Integral) and 0 <= wanted <= most:
+            return Components(max(int(wanted), 1), scale=scale)
+        if isinstance(wanted, float | np.floating) and 0 < wanted < 1:
+            return Components(keep_variance=float(wanted), scale=scale)
+        raise ValueError(
+            f"n_components={wanted!r} must be between 0 and min(n_samples, n_features)={most}, "
+            "a share between 0 and 1, 'mle', 'auto' or None"
+        )
+
+    def _solve(
+        self,
+        recipe: Recipe,
+        components: Components,
+        data: Passes | MergeState,
+        moments: Moments,
+        route: Route,
+        dtype: np.dtype,
+    ) -> Draft:
+        draft = drafted(Question("X", Intake(), recipe, components, settles_for_rank=True), data, moments, route, Log())
+        model, width = draft.model, len(recipe.features)
+        most, wanted = min(model.rows, width), self.n_components
+        if wanted == "mle":
+            wanted = likeliest_count(np.pad(model.basis.variances, (0, width - model.k)), model.rows)
+        count = most if wanted is None else int(wanted) if isinstance(wanted, Integral) else model.k
+        if count > width:
+            raise ValueError(f"n_components={count} is more than the {width} features that the steps leave")
+        # scikit-learn gives as many components as were asked for, even where no variance is left for them.
+        axes, variances = completed(model.basis.axes[:, :count], count), np.zeros(count)
+        variances[: model.k] = model.basis.variances[:count]
+        rest = (
+            max(model.discarded[0] + model.basis.variances[count:].sum(), 0) / (most - count) if count < most else 0.0
+        )
+        self._recipe, self._standard = recipe, model.standard
+        self.features_ = np.array(recipe.features, object)
+        self.n_components_, self.n_samples_, self.n_samples_seen_ = count, model.rows, model.rows
+        self.components_ = np.ascontiguousarray(axes.T, dtype)
+        self.explained_variance_, self.noise_variance_ = variances.astype(dtype), dtype.type(rest)
+        self.explained_variance_ratio_ = (variances / model.total_variance).astype(dtype)
+        self.singular_values_ = np.sqrt(variances * moments.divisor).astype(dtype)
+        self.mean_, self.scale_ = model.standard.mean.astype(dtype), model.standard.scale.astype(dtype)
+        return draft
+
+    @property
+    def _deviations(self) -> Array:
+        """A component without variance is not blown up by whitening."""
+        return np.sqrt(np.where(self.explained_variance_ > 0, self.explained_variance_, 1))
+
+    def _scores(self, rows: ArrayRows) -> Array:
+        # From the attributes, since programs change them, as to turn a component round.
+        axes, standard = self.components_.T.astype(np.float64), self._standard
+        if not np.array_equal(self.mean_, standard.mean.astype(self.mean_.dtype)):
+            standard = replace(standard, mean=self.mean_.astype(np.float64))
+        forward = axes / standard.scale[:, None] / (self._deviations if self.whiten else 1)
+        with _working_on(rows):
+            scores = rows.scores(self._recipe, Projection(standard, forward, axes, self.explained_variance_, True))
+        if self._recipe.steps or not np.isfinite(scores[:, :1].sum()):
+            assert_all_finite(rows.cells)
+        return scores
+
+
+@contextmanager
+def _working_on(rows: ArrayRows) -> Iterator[None]:
+    """Failures are ValueErrors, as scikit-learn's programs expect, and in its words if a cell is not finite."""
+    try:
+        with rows.without_idle_threads():
+            yield
+    except PcaError as error:
+        assert_all_finite(rows.cells, input_name="X")
+        raise ValueError("; ".join(filter(None, [error.message, error.hint]))) from None
