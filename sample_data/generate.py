@@ -123,6 +123,22 @@ def survey(random):
     pd.DataFrame(answers).to_csv(HERE / "survey.csv", index=False)
 
 
+def cells(random):
+    """Sparse counts of 600 genes in 240 cells of three kinds. Only this one needs anndata."""
+    import anndata
+    import scipy.sparse
+
+    kinds, levels = random.integers(3, size=240), random.lognormal(-2.2, 1.3, 600)
+    effects = np.exp(random.normal(0, 1.3, (3, 600)) * (random.random((3, 600)) < 0.15))
+    counts = random.poisson(levels * effects[kinds] * random.lognormal(0, 0.3, (240, 1))).astype(np.float32)
+    labels = {"kind": pd.Categorical(np.array(["B", "NK", "T"])[kinds]), "total": counts.sum(axis=1).astype(int)}
+    observations = pd.DataFrame(labels, [f"cell{number + 1}" for number in range(240)])
+    genes = pd.DataFrame(index=[f"gene{number + 1}" for number in range(600)])
+    anndata.AnnData(scipy.sparse.csr_matrix(counts), observations, genes).write_h5ad(
+        HERE / "cells.h5ad", compression="gzip"
+    )
+
+
 if __name__ == "__main__":
-    for make in (sensors, expression, embeddings, metabolites, species, spectra, prices, survey):
+    for make in (sensors, expression, embeddings, metabolites, species, spectra, prices, survey, cells):
         make(np.random.default_rng(0))

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -104,3 +106,43 @@ def test_dropped_rows_leave_the_index_too():
     with pytest.raises(pcatool.PcaError, match="oops") as failure:
         pcatool.fit(frame.assign(z=["oops", 1.5, 2, 3, 4, 5]))
     assert failure.value.cure == ["--na-value", "oops"]
+
+
+@pytest.mark.parametrize("steps", [(), "snv"])
+def test_one_row(steps):
+    frame = pd.DataFrame(VALUES, columns=NAMES)
+    model = pcatool.fit(frame, steps=steps)
+    expected, named = model.transform(frame, jobs=1)[:1], dict(zip(NAMES[::-1], VALUES[0, ::-1], strict=True))
+    for row in (VALUES[0], VALUES[:1], list(VALUES[0]), [tuple(VALUES[0])], named, [named], frame.iloc[0], frame[:1]):
+        pd.testing.assert_frame_equal(model.transform(row), expected)
+    assert list(model.transform(named | {"site": "x"})) == ["site", "PC1", "PC2"]
+    assert not model.outliers(named).outlier.item()
+    with pytest.warns(pcatool.PcaWarning, match="empty scores"):
+        assert model.transform([1, None, 2, 3]).isna().all(axis=None)
+    with pytest.raises(pcatool.PcaError, match='lacks the column "a"'):
+        model.transform({"b": 1, "c": 2, "d": 3, "e": 4})
+    with pytest.raises(pcatool.PcaError, match="needs 4 columns"):
+        model.transform([1, 2, 3])
+
+
+@pytest.mark.parametrize("shape", [(60, 5), (30, 80), (60_000, 40)])
+def test_the_limits_of_an_array_are_those_of_its_file_even_if_it_changes(pca, shape):
+    np.save("t.npy", values := planted(*shape))
+    model, expected = pcatool.fit(values), pcatool.fit("t.npy")
+    values[:] = 0
+    pickled = pickle.dumps(model)
+    assert np.load("t.npy")[0].tobytes() not in pickled
+    for rows in (np.load("t.npy"), planted(20, shape[1], seed=1)):
+        ours, theirs = pickle.loads(pickled).outliers(rows), expected.outliers(rows)
+        assert ours.attrs["limits"] == pytest.approx(theirs.attrs["limits"])
+        close(ours.t2, theirs.t2)
+
+
+def test_an_array_is_inspected_as_a_file_is():
+    values = np.abs(planted(30, 4)) + 1
+    with pytest.raises(pcatool.PcaError, match="totals"):
+        pcatool.fit(np.vstack([values, values.sum(axis=0)]))
+    assert pcatool.fit(pd.DataFrame(values, columns=NAMES).assign(a=np.arange(30.0))).features == NAMES[1:]
+    values[3:6, 1] = -999
+    with pytest.warns(pcatool.PcaWarning, match="-999 stands far"):
+        pcatool.fit(values, scale=True)

@@ -132,7 +132,7 @@ OPTIONS: dict[str, Any] = {
     "quotes": _reading(Quotes | None, "--quotes HOW", "off: quotes are plain text. trust: a cell may span any lines."),
     "encoding": _reading(_text, "--encoding NAME", "Such as utf-8, utf-16 or cp1252."),
     "na_values": _reading(_texts, "--na-value TEXT", "A further word or number that means missing. Repeatable."),
-    "sheet": _reading(_text, "--sheet NAME", "A workbook's sheet or an .npz array, by name or number."),
+    "sheet": _reading(_text, "--sheet NAME", "Which sheet, .npz array, .h5ad layer or kind of 10x feature."),
     "jobs": _running(_whole, "-j --jobs N", "Cores to use. Default: all that the process may."),
     "memory": _running(_text, "--memory SIZE", "Memory for data, such as 500MB. Default: 1GiB, less in a container."),
     "cluster": _running(_text, "--cluster ADDRESS", "Run on a Dask scheduler (tcp://host:8786), or local."),

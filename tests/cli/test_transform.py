@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.support import A_VALUES, PENGUINS, ROOT, close, components, full_svd, planted, save, write
+from tests.support import A_VALUES, PENGUINS, close, components, full_svd, planted, save, write
 
 
 @pytest.mark.parametrize("options", [[], ["--scale", "--whiten"], ["--missing", "impute"], ["--missing", "mean"]])
@@ -87,19 +87,6 @@ def test_the_documented_formula_applies_a_model(pca):
     scores = (values - model["mean"]) / model["scale"] @ model["components"].T
     rotated = scores / np.sqrt(model["explained_variance"]) @ model["rotation"]
     close(rotated * np.sqrt(model["explained_variance"] @ model["rotation"] ** 2), components("out/scores.csv"))
-
-
-@pytest.mark.parametrize("name", ["plain", "prepared"])
-def test_models_of_format_1_still_open(pca, name):
-    """These files were written by release 0.1.0 and must never be regenerated."""
-    folder = ROOT / "tests/models/format-1"
-    model, rows = folder / f"{name}.json", folder / "rows.csv"
-    close(components(pca("transform", rows, "-m", model).table), components(folder / f"{name}-scores.csv"), 1e-9)
-    expected = pd.read_csv(folder / f"{name}-outliers.csv")[["t2", "q"]]
-    close(pca("outliers", rows, "-m", model).table[["t2", "q"]], expected, 1e-9)
-    assert pca.json("outliers", rows, "-m", model)["limits"]["kind"] == "calibrated"
-    if name == "plain":
-        close(pca.json("merge", model)["explained_variance"], pca.json("show", model)["explained_variance"])
 
 
 def test_a_feature_of_the_model_cannot_be_excluded(pca, a_csv, a_model):

@@ -170,7 +170,6 @@ def test_cures_are_completed_on_a_pipe_too(pca):
     [
         (str(WIDE.tolist()), "is JSON"),
         ("a,b,c,d\n" + rows("[{}, {}, {}, {}]", WIDE), "part of a list"),
-        ("%%MatrixMarket matrix coordinate real general\n5 2 5\n" + rows("{n} {} {}"), "Matrix Market"),
         (ARFF + "@data\n{0 1, 1 2}\n", "ARFF"),
         ("x,y\n" + rows("{} mg,{}", WIDE) + "2.5 g,1\n", "one unit"),
         (("name,2019,2020\n" + rows("s{n},{},{}")) * 2, "same as the header"),

@@ -1,6 +1,7 @@
 """Against real `dask scheduler` and `dask worker` processes on loopback."""
 
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -12,10 +13,12 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
+import scipy.sparse
 
 import pcatool
 from tests.support import (
     COMMAND,
+    ROOT,
     close,
     components,
     files,
@@ -102,6 +105,15 @@ def test_steps_give_the_same_bytes_on_a_cluster(pca, cluster, small_blocks, opti
         pca("fit", *names, *options.split(), "--cluster", cluster.address).data
         == pca("fit", *names, *options.split()).data
     )
+
+
+@pytest.mark.parametrize("name", ["cells.h5ad", "cells.npz"])
+def test_sparse_tables_give_the_same_bytes_on_a_cluster(pca, cluster, small_blocks, name):
+    small_blocks(1500)
+    shutil.copy(ROOT / "sample_data/cells.h5ad", ".")
+    scipy.sparse.save_npz("cells.npz", scipy.sparse.csc_array(np.random.default_rng(0).poisson(0.1, (200, 600))))
+    arguments = "fit", name, "--step", "sum:10000", "--step", "log", "--step", "dispersed:300"
+    assert pca(*arguments, "--cluster", cluster.address).data == pca(*arguments).data
 
 
 @pytest.mark.parametrize("command", ["transform", "outliers"])

@@ -12,7 +12,9 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
+import scipy.sparse
 import xlsxwriter
+from sklearn.decomposition import PCA
 
 from pcatool.workflow import cores
 from tests.support import A_VALUES, A_VARIANCES, COMMAND, close, components, full_svd, planted, write
@@ -60,6 +62,16 @@ def test_an_npy_header_is_checked_against_its_file(shape, cause):
         np.lib.format.write_array_header_1_0(file, {"descr": "<f8", "fortran_order": False, "shape": shape})
         file.write(bytes(400 if all(shape) else 0))
     assert cause in capped("fit", "t.npy", code=1)["error"]
+
+
+def test_a_sparse_table_is_never_dense():
+    """Dense, it would take 24 GB."""
+    random = np.random.default_rng(0)
+    places = np.arange(150_000).repeat(20), random.zipf(1.3, 3_000_000) % 20_000
+    matrix = scipy.sparse.csc_array((np.ones(3_000_000), places), (150_000, 20_000))
+    scipy.sparse.save_npz("t.npz", matrix, compressed=False)
+    truth = PCA(2, svd_solver="arpack").fit(matrix.log1p()).explained_variance_
+    close(capped("fit", "t.npz", "--step", "log:base=e", "-o", "s.parquet")["explained_variance"], truth)
 
 
 def test_long_lines_of_text_stay_within_the_budget():

@@ -41,9 +41,10 @@ class Route(NamedTuple):
         sample -= sample.mean(axis=0)
         sample /= np.maximum(sample.std(axis=0), 1e-300) if scaled else 1
         variances = np.linalg.eigvalsh(sample @ sample.T)[::-1] / len(sample)
-        # Among few rows, the discarded variance is understated, and each kept one takes its share of that.
+        # Among few rows, the discarded variance is understated, and lifts the kept ones by up to its edge.
         rest = variances[count:].sum() * len(sample) / (len(sample) - count)
-        last = max(variances[count - 1] - rest / len(sample), rest / (sample.shape[1] - count))
+        lift = rest / len(sample) * (1 + (len(sample) / sample.shape[1]) ** 0.5) ** 2
+        last = max(variances[count - 1] - lift, rest / (sample.shape[1] - count))
         will_do = single_suffices(rows, variances.sum() / sample.shape[1], LEAST_SINGLE_GAP * last)
         return self._replace(single_products=will_do)
 

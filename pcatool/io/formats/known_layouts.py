@@ -48,7 +48,6 @@ KNOWN_LAYOUTS = (
         declaration=rb"""(?im)^[ \t]*@attribute\s+('[^']*'|"[^"]*"|[^\s{]+)\s*(\S+)""",
         body=rb"(?im)^[ \t]*@data[ \t]*\r?\n",
     ),
-    KnownLayout("a Matrix Market file", opening=rb"%%MatrixMarket", refusal="save the matrix as Parquet or .npy"),
     KnownLayout("a VCF file", opening=rb"##fileformat=VCF", refusal="export allele counts, as `plink --recode A` does"),
     KnownLayout(
         "JSON",

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-import scipy.sparse
 
 from tests.support import close, components, full_svd, parquet, planted, save, write
 
@@ -73,15 +72,13 @@ def test_several_arrays_need_a_name(pca):
     assert "its arrays are y, X" in pca.error("fit", "t.npz", "--sheet", "Z")
 
 
-def test_objects_and_sparse_matrices_are_refused(pca):
+def test_objects_are_refused(pca):
     class Trap:
         def __reduce__(self):
             return Path.touch, (Path("unpickled"),)
 
     np.savez("t.npz", np.array([[Trap()]]))
     assert "not a matrix of real numbers" in pca.error("fit", "t.npz") and not Path("unpickled").exists()
-    scipy.sparse.save_npz("t.npz", scipy.sparse.csr_array(VALUES))
-    assert "sparse" in pca.error("fit", "t.npz", "--sheet", "data")
 
 
 def test_scores_as_an_array(pca, small_blocks):

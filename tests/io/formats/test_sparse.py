@@ -1,0 +1,254 @@
+"""Sparse tables give what the same table gives when it is dense."""
+
+import gzip
+import io
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.io
+import scipy.sparse
+
+import pcatool
+from tests.support import ROOT, close, components, full_svd, save, variances, write
+
+CELLS = ROOT / "sample_data/cells.h5ad"
+SCANPY = [35.21897105, 29.92271344, 12.51282728, 10.59142728]
+
+
+def counts(rows=90, columns=300, seed=0, level=0.15):
+    random = np.random.default_rng(seed)
+    values = random.poisson(level * random.lognormal(0, 1, (4, columns))[random.integers(4, size=rows)]).astype(float)
+    values[:, 0] += 1
+    return values
+
+
+COUNTS = counts()
+
+
+def h5ad(name, matrix, obs=None, **layers):
+    def put(group, key, matrix):
+        if isinstance(matrix, np.ndarray):
+            group[key] = matrix
+            return
+        parts = group.create_group(key)
+        parts.attrs.update({"encoding-type": f"{matrix.format}_matrix", "shape": matrix.shape})
+        parts.update({part: getattr(matrix, part) for part in ("data", "indices", "indptr")})
+
+    with h5py.File(name, "w") as file:
+        put(file, "X", matrix)
+        for key, layer in layers.items():
+            put(file.require_group("layers"), key, layer)
+        for key, stem, count, columns in (("obs", "c", matrix.shape[0], obs or {}), ("var", "v", matrix.shape[1], {})):
+            group = file.create_group(key)
+            group.attrs.update({"_index": "_index", "column-order": list(columns)})
+            group.update({"_index": [f"{stem}{at}" for at in range(count)], **columns})
+    return name
+
+
+def tenx_h5(name, values, kinds=None):
+    stored, (rows, columns) = scipy.sparse.csc_array(values.T.astype(np.int32)), values.shape
+    with h5py.File(name, "w") as file:
+        group = file.create_group("matrix" if kinds else "hg19")
+        group.update({part: getattr(stored, part) for part in ("data", "indices", "indptr", "shape")})
+        group["barcodes"] = np.array([f"c{at}" for at in range(rows)], "S")
+        group["features/name" if kinds else "gene_names"] = np.array([f"v{at}" for at in range(columns)], "S")
+        if kinds:
+            group["features/feature_type"] = np.array(kinds, "S")
+    return name
+
+
+def market(name, values):
+    text = io.BytesIO()
+    scipy.io.mmwrite(text, scipy.sparse.coo_array(values))
+    return write(name, gzip.compress(text.getvalue()) if name.endswith(".gz") else text.getvalue())
+
+
+def tenx_folder(prefix, values, kinds=None, packing=".gz"):
+    def listing(name, lines):
+        text = "\n".join(lines).encode() + b"\n"
+        write(f"{prefix}{name}.tsv{packing}", gzip.compress(text) if packing else text)
+
+    market(f"{prefix}matrix.mtx{packing}", values.T)
+    ends = [f"\t{kind}" for kind in kinds] if kinds else [""] * values.shape[1]
+    listing("features" if kinds else "genes", [f"ID{at}\tv{at}{end}" for at, end in enumerate(ends)])
+    listing("barcodes", [f"c{at}" for at in range(len(values))])
+    return str(Path(f"{prefix}x").parent)
+
+
+def npz(name, values, layout="csr"):
+    scipy.sparse.save_npz(name, scipy.sparse.coo_array(values).asformat(layout))
+    return name
+
+
+def scattered(values):
+    """Out of order, and with every cell stored as two halves."""
+    whole = scipy.sparse.csr_array(values[:, ::-1])
+    parts = np.repeat(whole.data / 2, 2), np.repeat(values.shape[1] - 1 - whole.indices, 2), 2 * whole.indptr
+    return scipy.sparse.csr_array(parts, values.shape)
+
+
+GENES = ["Gene Expression"] * COUNTS.shape[1]
+WRITERS = {
+    "h5ad": lambda: h5ad("t.h5ad", scipy.sparse.csr_array(COUNTS)),
+    "h5ad by columns": lambda: h5ad("t.h5ad", scipy.sparse.csc_array(COUNTS.astype(np.int8))),
+    "h5ad with repeats": lambda: h5ad("t.h5ad", scattered(COUNTS)),
+    "dense h5ad": lambda: h5ad("t.h5ad", COUNTS),
+    "10x h5": lambda: tenx_h5("t.h5", COUNTS, GENES),
+    "early 10x h5": lambda: tenx_h5("t.h5", COUNTS),
+    "10x folder": lambda: tenx_folder("t/", COUNTS, GENES),
+    "early 10x folder": lambda: tenx_folder("t/", COUNTS, packing=""),
+    "10x samples": lambda: tenx_folder("t/a_", COUNTS[:40]) and tenx_folder("t/b_", COUNTS[40:]),
+    "mtx": lambda: market("t.mtx", COUNTS),
+    **{f"npz {layout}": lambda layout=layout: npz("t.npz", COUNTS, layout) for layout in ("csr", "csc", "coo")},
+}
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+def test_every_format_in_any_blocks(pca, small_blocks, monkeypatch, writer):
+    monkeypatch.setattr("pcatool.io.formats.sparse.layouts.ENTRIES_AT_ONCE", 700)
+    monkeypatch.setattr("pcatool.io.formats.sparse.market._CHUNK_BYTES", 5000)
+    name, truth = WRITERS[writer](), full_svd(np.log2(COUNTS + 1))
+    for cells in (1 << 18, 4000):
+        small_blocks(cells)
+        close(components(pca("fit", name, "--log", "-k", 3).table), truth.scores[:, :3])
+    if Path(name).is_file():
+        close(components(pca("fit", "--log", stdin=Path(name).read_bytes()).table), truth.scores[:, :2])
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--solver iterative -k 12",
+        "--solver eigen --scale",
+        "--solver svd --no-center",
+        "-k auto --whiten",
+        "--step sum:100 --step sqrt --step top:280 --scale-by range",
+        "--step l2 --step present:0.1 --step log --step dispersed:20",
+        "--step counts:min=0,samples=2 --step snv",
+        "--step diff --diagnostics",
+        "--weights w --scale --diagnostics",
+        "--weights w --solver iterative --rotate varimax",
+        "--step center-by:g --categorical g",
+        "--robust --drop-rows c3,c7 -x v1:v5",
+        "--na-value 9 --normalize sum",
+        "--na-value 9 --missing impute",
+        "--na-value 0 --missing mean -c v0:v280",
+    ],
+)
+def test_options_give_what_they_do_on_a_dense_table(pca, small_blocks, options):
+    obs = {"w": np.arange(90) % 4, "g": list("abc") * 30}
+    sparse = h5ad("t.h5ad", scipy.sparse.csr_array(COUNTS), obs)
+    dense = save("t.parquet", COUNTS, cell=[f"c{at}" for at in range(90)], **obs)
+    small_blocks(9000)
+    results = [pca("fit", name, *options.split(), "--label", "w", "--out-dir", name[2:]) for name in (sparse, dense)]
+    for result in ("scores", "loadings"):
+        pd.testing.assert_frame_equal(*(pd.read_csv(f"{at}/{result}.csv") for at in ("h5ad", "parquet")), atol=1e-6)
+    assert results[0].err.count("warning") == results[1].err.count("warning")
+    for command in ("transform", "outliers"):  # Each model on the other table, whose rows it must recognise.
+        crossed = pca(command, sparse, "-m", "parquet/model.json"), pca(command, dense, "-m", "h5ad/model.json")
+        pd.testing.assert_frame_equal(*(one.table.select_dtypes(float) for one in crossed), rtol=1e-4, atol=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_any_sparse_matrix_is_exact(small_blocks, seed):
+    random = np.random.default_rng(seed)
+    values = counts(*random.permutation([random.integers(30, 200), random.integers(450, 700)]), seed, 0.01)
+    values *= random.normal(size=values.shape)
+    values[:, 3], values[:, 4], values[5] = 0.1, 0, 0
+    values[:, 2] = 10.0 ** random.integers(0, 8) + random.normal(size=len(values))
+    values[:, 3] = 0.1
+    small_blocks(int(random.integers(2000, 50_000)))
+    matrix, truth = scipy.sparse.coo_matrix(values), full_svd(values)
+    model = pcatool.fit(matrix, 10, solver=["auto", "iterative"][seed % 2])
+    np.testing.assert_allclose(model.variance.variance, truth.variances[:10], rtol=1e-9)
+    close(model.transform(matrix), truth.scores[:, :10], 1e-6)
+    assert not model.loadings.iloc[3:5].to_numpy().any()
+
+
+@pytest.mark.filterwarnings("ignore:.*equal variances")
+def test_a_variance_that_repeats_often_is_found_every_time():
+    sizes = np.r_[[3.0] * 30, np.linspace(2, 1, 470)]
+    matrix = scipy.sparse.vstack([scipy.sparse.diags_array(sizes), scipy.sparse.diags_array(-sizes)])
+    close(pcatool.fit(matrix, 32, solver="iterative").variance.variance, 2 * sizes[:32] ** 2 / 999)
+
+
+def test_single_cells_give_the_variances_of_scanpy(pca):
+    """From scanpy 1.11: normalize_total to 1e4, log1p, 300 highly_variable_genes and pca, in float64."""
+    steps = "--step sum:10000 --step log:base=e --step dispersed:300".split()  # noqa: SIM905
+    np.testing.assert_allclose(variances(pca, CELLS, *steps, "-k", 4), SCANPY, rtol=1e-6)
+    table = pca("fit", CELLS, *steps).table
+    assert list(table) == ["cell", "kind", "total", "PC1", "PC2"] and set(table.kind) == {"B", "NK", "T"}
+    pca("fit", CELLS, *steps, "--report", "r.html", "--color-by", "kind")
+
+
+def test_other_commands(pca):
+    sparse, dense = h5ad("t.h5ad", scipy.sparse.csr_array(COUNTS)), save("t.parquet", COUNTS)
+    ours, theirs = (pd.DataFrame(pca.json("columns", name)["columns"])[:300] for name in (sparse, dense))
+    pd.testing.assert_frame_equal(ours, theirs)
+    close(pca("outliers", sparse).table.t2, pca("outliers", dense).table.t2)
+    close(pca("impute", sparse).table.iloc[:, :300], COUNTS)
+    for number, part in enumerate(np.split(COUNTS, 2)):
+        pca("fit", npz(f"{number}.npz", part), "--mergeable", "--save-model", f"{number}.json")
+    close(pca.json("merge", "0.json", "1.json", "--save-model", "m.json")["explained_variance"], variances(pca, dense))
+
+
+def test_samples_in_columns(pca, small_blocks):
+    small_blocks(4000)
+    for values in (counts(270, 280), counts(20, 280)):
+        result = pca("fit", market("t.mtx", values.T), "--transpose", "--log").table
+        close(components(result), full_svd(np.log2(values + 1)).scores[:, :2])
+
+
+def test_one_matrix_or_kind_is_chosen_and_the_others_named(pca):
+    name = h5ad("t.h5ad", scipy.sparse.csr_array(COUNTS), twice=2 * COUNTS)
+    assert "--sheet picks twice" in pca("fit", name).err and "it has X, twice" in pca.error("fit", name, "--sheet", "y")
+    close(variances(pca, name, "--sheet", "twice"), 4 * full_svd(COUNTS).variances[:2])
+    kinds = ["Antibody Capture"] * 20 + GENES[20:]
+    for name in (tenx_h5("t.h5", COUNTS, kinds), tenx_folder("t/", COUNTS, kinds)):
+        close(variances(pca, name), full_svd(COUNTS[:, 20:]).variances[:2])
+        close(variances(pca, name, "--sheet", "antibody capture"), full_svd(COUNTS[:, :20]).variances[:2])
+
+
+@pytest.mark.parametrize(("cell", "cause"), [(-1, "logarithm"), (np.inf, "infinite"), (np.nan, "missing")])
+def test_a_bad_cell_is_named(pca, cell, cause):
+    values = COUNTS.copy()
+    values[41, 7] = cell
+    arguments = "fit", h5ad("t.h5ad", scattered(values)), "--log", "--missing", "error"
+    error = pca(*arguments, code=1).err
+    assert 'row 42, column "v7"' in error and cause in error
+
+
+@pytest.mark.parametrize(
+    ("entries", "cause"),
+    [
+        ("1 1 1\n2 2 2\n", "promises 3 entries"),
+        ("1 1 1\n2 2 2\n3 1 5\n3 2 1\n", "promises 3 entries"),
+        ("1 1 1\n2 2 2,5\n3 1 5\n", "no part of a number"),
+        ("1 1 1 7\n2 2 2\n3 1 5\n", "fields"),
+        ("1 1 1\n2 2 2\n4 1 5\n", "out of bounds"),
+    ],
+)
+def test_a_damaged_matrix_market_file_is_refused(pca, entries, cause):
+    assert cause in pca.error("fit", write("t.mtx", f"%%MatrixMarket matrix coordinate real general\n3 2 3\n{entries}"))
+
+
+@pytest.mark.parametrize(("part", "value"), [("indices", 300), ("indices", -1), ("indptr", 10**6)])
+def test_a_damaged_index_is_refused(pca, part, value):
+    with h5py.File(h5ad("t.h5ad", scipy.sparse.csr_array(COUNTS)), "r+") as file:
+        file["X"][part][50] = value
+    assert "damaged" in pca.error("fit", "t.h5ad")
+
+
+def test_incomplete_inputs_are_refused(pca):
+    assert "damaged" in pca.error("fit", write("cut.h5ad", CELLS.read_bytes()[:-2000]))
+    h5py.File("other.h5", "w").close()
+    assert "neither .h5ad nor" in pca.error("fit", "other.h5")
+    folder = tenx_folder("t/", COUNTS, packing="")
+    write("t/barcodes.tsv", "c1\n")
+    assert "barcodes.tsv has 1 line" in pca.error("fit", folder)
+    Path("t/barcodes.tsv").unlink()
+    assert "no barcodes.tsv" in pca.error("fit", folder)
+    assert ".tocsr()" in pca.error("fit", npz("t.npz", np.eye(3), "dia"))

@@ -1,0 +1,130 @@
+"""The estimator beside scikit-learn's own."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse
+from sklearn import decomposition
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.utils import estimator_checks, estimator_html_repr
+
+import pcatool
+from pcatool.estimator import PCA
+from tests.support import WINE, close, components, full_svd, planted
+
+ATTRIBUTES = "components_ explained_variance_ explained_variance_ratio_ singular_values_ mean_ noise_variance_"
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("estimator", [PCA(), PCA(1, whiten=True, scale=True)], ids=str)
+def test_the_checks_of_scikit_learn(estimator):
+    estimator_checks.check_estimator(estimator)
+    for check in ("dataframe_column_names_consistency", "set_output_transform_pandas", "get_feature_names_out_error"):
+        getattr(estimator_checks, f"check_{check}")("PCA", estimator)
+    assert "PCA" in estimator_html_repr(make_pipeline(estimator))
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_it_agrees_with_the_full_solver(seed):
+    random = np.random.default_rng(seed)
+    wanted, whiten = [None, 3, 0.9, "mle"][seed % 4], seed % 3 == 0
+    rows, columns = sorted(random.integers(6, 120, 2), reverse=wanted in (None, "mle") or seed > 7)
+    values = planted(rows + 1, columns, seed=seed) + random.normal(0, 100, columns)
+    ours, theirs = PCA(wanted, whiten=whiten), decomposition.PCA(wanted, whiten=whiten, svd_solver="full")
+    scores = ours.fit_transform(values)
+    close(scores, theirs.fit_transform(values), 1e-6)
+    for name in [*ATTRIBUTES.split(), "n_components_", "n_samples_", "n_features_in_"]:
+        close(getattr(ours, name), getattr(theirs, name), 1e-6)
+    close(ours.inverse_transform(scores), theirs.inverse_transform(scores))
+    close(ours.score_samples(values), theirs.score_samples(values), 1e-6)
+    assert np.array_equal(pickle.loads(pickle.dumps(ours)).transform(values), scores)
+
+
+@pytest.mark.parametrize("shape", [(60_000, 40), (2_500, 900), (300, 8_000)])
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float64, 1e-9), (np.float32, 1e-5)])
+def test_large_arrays_are_exact(shape, dtype, tolerance):
+    values = (planted(*shape) + 1000).astype(dtype)
+    centred = values - values.mean(axis=0, dtype=float)
+    truth = np.linalg.eigvalsh(centred.T @ centred if shape[0] > shape[1] else centred @ centred.T)[::-1]
+    scores = (model := PCA(5)).fit_transform(values)
+    assert scores.dtype == model.components_.dtype == dtype
+    for found in (
+        model.explained_variance_,
+        scores.var(axis=0, ddof=1, dtype=float),
+        pcatool.fit(values, 5).variance.variance,
+    ):
+        np.testing.assert_allclose(found, truth[:5] / (len(values) - 1), rtol=tolerance)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_partial_fit_is_exact_however_the_rows_are_split(seed):
+    random = np.random.default_rng(seed)
+    values = planted(80, [5, 60, 130][seed % 3], seed=seed) * np.geomspace(1, 1e-5, [5, 60, 130][seed % 3]) + 50
+    first, *rest = np.split(values, np.unique(random.integers(1, 80, 5)))
+    model = PCA(4, scale=seed == 4)
+    model.partial_fit(first[:1])
+    for part in [first[1:], *rest]:
+        model.partial_fit(part) if len(part) else None
+    truth = full_svd(values, scale=seed == 4)
+    np.testing.assert_allclose(model.explained_variance_, truth.variances[:4], rtol=1e-8)
+    close(model.transform(values), truth.scores[:, :4], 1e-6)
+
+
+def test_partial_fit_goes_on_from_fit_or_says_why_not():
+    values = planted(200, 50)
+    close(PCA(2).fit(values[:120]).partial_fit(values[120:]).explained_variance_, full_svd(values).variances[:2])
+    with pytest.raises(ValueError, match="only the leading"):
+        PCA(2).fit(values.T).partial_fit(values.T)
+    with pytest.raises(ValueError, match="learns from all"):
+        PCA(steps=["top:3"]).partial_fit(values)
+
+
+def test_components_beyond_the_rank_have_no_variance():
+    values = np.column_stack([planted(30, 2), np.ones(30), np.arange(30), 2 * np.arange(30)])
+    model = PCA(whiten=True).fit(values)
+    close(model.components_ @ model.components_.T, np.eye(5))
+    close(model.explained_variance_, np.r_[full_svd(values).variances[:3], 0, 0])
+    close(model.inverse_transform(model.transform(values)), values)
+
+
+def test_steps_and_sparse_input():
+    values = np.random.default_rng(0).poisson(np.linspace(0.05, 2, 300), (70, 300))
+    steps = ["sum:1000", "log", "top:270"]
+    expected = components(pcatool.fit(values, 3, steps=steps, scale=True).transform(values))
+    for data in (values, scipy.sparse.csc_matrix(values)):
+        close((model := PCA(3, steps=steps, scale=True)).fit_transform(data), expected)
+        close(PCA(3).fit(data).transform(data), full_svd(values).scores[:, :3])
+    assert model.components_.shape == (3, len(model.features_)) == (3, 270)
+    with pytest.raises(ValueError, match='row 2, column "x'):
+        model.transform([values[0], -values[1] + 9 * (np.arange(300) == 0) * 1000])
+    with pytest.raises(ValueError, match="earlier rows"):
+        PCA(steps=["diff"]).fit(values)
+
+
+def test_no_role_is_guessed():
+    frame = pd.DataFrame(planted(20, 3), columns=["id", "a", "Total"]).assign(id=range(20))
+    frame.iloc[-1] = frame.iloc[:-1].sum()
+    for steps in ((), ["top:3"]):
+        scores = PCA(2, steps=steps).set_output(transform="pandas").fit_transform(frame)
+        assert list(scores) == ["pca0", "pca1"]
+        close(scores, full_svd(frame).scores[:, :2])
+
+
+def test_a_turned_component_turns_the_scores():
+    model = PCA(2).fit(values := planted(20, 4))
+    model.components_[0] *= -1
+    close(model.transform(values), full_svd(values).scores[:, :2] * [-1, 1])
+
+
+def test_in_a_grid_search():
+    wine = pd.read_csv(WINE)
+    pipeline = make_pipeline(PCA(), LogisticRegression(max_iter=500))
+    grid = {"pca__n_components": [1, 3], "pca__scale": [False, True], "pca__whiten": [True]}
+    search = GridSearchCV(pipeline, grid, cv=3).fit(
+        wine.select_dtypes("number"), wine.select_dtypes(exclude="number").iloc[:, 0]
+    )
+    assert search.best_params_["pca__scale"] and search.best_score_ > 0.9

@@ -1,0 +1,47 @@
+"""Model files of every format still open. Those in tests/models must never be regenerated."""
+
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import pcatool
+from pcatool.compute.steps.keeping import Chooser
+from pcatool.methods import ROTATIONS, STEPS, method_at
+from tests.support import ROOT, close, components, write
+
+FORMAT_2 = ROOT / "tests/models/format-2"
+MODELS = sorted(FORMAT_2.glob("*.json"))
+
+
+@pytest.mark.parametrize("model", MODELS, ids=lambda model: model.stem)
+def test_format_2(pca, model):
+    rows = write("t.csv", "".join((FORMAT_2 / "rows.csv").read_text().splitlines(keepends=True)[:13]))
+    answers = pd.read_csv(FORMAT_2 / "answers.csv", index_col="model").loc[model.stem].astype(float)
+    close(components(pca("transform", rows, "-m", model).table), answers[["first", "second", "third"]])
+    close(
+        pca("outliers", rows, "-m", model).table[["t2", "q", "outlier"]].astype(float), answers[["t2", "q", "outlier"]]
+    )
+    pcatool.load(model).save("again.json")
+    assert json.loads(Path("again.json").read_text()) == json.loads(model.read_text())
+
+
+def test_format_2_is_frozen_with_every_step_and_rotation():
+    documents = [json.loads(model.read_text()) for model in MODELS]
+    stored = {name for name, path in STEPS.items() if not issubclass(method_at(path), Chooser)}
+    assert {step["step"] for document in documents for step in document["steps"]} == stored
+    assert {document["rotation_method"] for document in documents} == {None, *ROTATIONS}
+
+
+@pytest.mark.parametrize("name", ["plain", "prepared"])
+def test_format_1(pca, name):
+    """These files were written by release 0.1.0."""
+    folder = ROOT / "tests/models/format-1"
+    model, rows = folder / f"{name}.json", folder / "rows.csv"
+    close(components(pca("transform", rows, "-m", model).table), components(folder / f"{name}-scores.csv"), 1e-9)
+    expected = pd.read_csv(folder / f"{name}-outliers.csv")[["t2", "q"]]
+    close(pca("outliers", rows, "-m", model).table[["t2", "q"]], expected, 1e-9)
+    assert pca.json("outliers", rows, "-m", model)["limits"]["kind"] == "calibrated"
+    if name == "plain":
+        close(pca.json("merge", model)["explained_variance"], pca.json("show", model)["explained_variance"])
