@@ -17,7 +17,7 @@ test: $(VENV)/.test
 
 test-oldest:
 	$(PYTHON) -m venv $(OLDEST)
-	sed -n '/^dependencies/,/^]/p; /^cluster/p' pyproject.toml | grep -o '[a-z0-9-]*>=[0-9.]*' | sed 's/>=/==/' > $(OLDEST)/pins
+	sed -n '/^dependencies/,/^]/p; /^cluster/p; /^sklearn/p' pyproject.toml | grep -o '[a-z0-9-]*>=[0-9.]*' | sed 's/>=/==/' > $(OLDEST)/pins
 	$(OLDEST)/bin/pip install --quiet --constraint $(OLDEST)/pins --editable '.[test]'
 	$(OLDEST)/bin/$(PYTEST)
 
@@ -27,8 +27,12 @@ lint: $(VENV)/.test $(VENV)/.lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-bench: $(VENV)/.bench
+bench: $(VENV)/.bench $(if $(findstring sparse,$(ARGS)),build/scanpy)
 	$(BIN)/python -m benchmarks.run $(ARGS)
+
+build/scanpy:
+	$(PYTHON) -m venv $@
+	$@/bin/pip install --quiet scanpy polars pyarrow
 
 docs: $(VENV)/.base
 	$(BIN)/python docs/make_reference.py > docs/reference.md

@@ -10,7 +10,7 @@ import scipy.sparse
 from sklearn.decomposition import PCA as TheirPCA
 
 import pcatool
-from benchmarks.run import header, row
+from benchmarks.results import header, row
 from benchmarks.sweep import SPECTRA, Case, values_of
 from pcatool.estimator import PCA
 

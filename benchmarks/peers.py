@@ -11,6 +11,16 @@ def read(path):
 
     if path.endswith(".parquet"):
         return pl.read_parquet(path)
+    if path.endswith(".jsonl"):
+        return pl.read_ndjson(path)
+    if path.endswith((".sav", ".dta")):
+        import pyreadstat
+
+        return getattr(pyreadstat, f"read_{path[-3:]}")(path, output_format="polars")[0]
+    if path.endswith(".npz"):
+        import numpy as np
+
+        return pl.from_numpy(np.load(path)["arr_0"])
     if path.endswith("many.csv"):
         return pl.read_csv(f"{path}/*.csv")
     if path.endswith("commas.csv"):
@@ -175,6 +185,38 @@ def report(source, target, k):
     figure.savefig(target.rpartition(".")[0] + ".png")
 
 
+def scatter(source, target, k, count=2):
+    """Of a saved model's scores, coloured by a label."""
+    import matplotlib.pyplot as plt
+
+    (mean, components, _), (labels, values) = saved_model(source), split(read(source))
+    step = len(values) // 4000 + 1
+    scores, colours = (values[::step] - mean) @ components.T, labels["site"].rank("dense")[::step]
+    figure, panels = plt.subplots(count - 1, count - 1, squeeze=False)
+    for row in range(count - 1):
+        for column in range(row + 1):
+            panels[row, column].scatter(scores[:, column], scores[:, row + 1], s=8, c=colours)
+    figure.savefig(target, dpi=200)
+
+
+def pairs(source, target, k):
+    scatter(source, target, k, 4)
+
+
+def screen(source, target, k):
+    """Robust distances, learned from a sample."""
+    import numpy as np
+    import polars as pl
+    from scipy.special import chdtri
+    from sklearn.covariance import MinCovDet
+
+    values = read(source).to_numpy()
+    bulk = MinCovDet().fit(values[:: len(values) // 4000 + 1])
+    centred = values - bulk.location_
+    distances = np.einsum("ij,ij->i", centred @ bulk.precision_, centred)
+    pl.DataFrame({"distance": distances, "outlier": distances > chdtri(values.shape[1], 0.01)}).write_csv(target)
+
+
 def transposed(source, target, k):
     import numpy as np
     from sklearn.decomposition import PCA
@@ -204,7 +246,7 @@ def frame_pcatool(source, target, k):
 def scanpy(source, target, k):
     import scanpy as sc
 
-    cells = sc.read_h5ad(source)
+    cells = sc.read_h5ad(source) if source.endswith(".h5ad") else sc.read_10x_mtx(source)
     sc.pp.normalize_total(cells, target_sum=10_000)
     sc.pp.log1p(cells)
     sc.pp.highly_variable_genes(cells, n_top_genes=2000)

@@ -1,4 +1,4 @@
-"""pcatool beside its peers: python -m benchmarks.run [main] [scaling] [breadth] [steps] [--only TEXT] [--rounds N]."""
+"""pcatool beside its peers: python -m benchmarks.run [SUITE]... [--only TEXT] [--rounds N] [--seed N]."""
 
 import argparse
 import shutil
@@ -6,91 +6,24 @@ import statistics
 import subprocess
 import sys
 
+from benchmarks.cases import BREADTH_CASES, MAIN_CASES, SPARSE_CASES, STEP_CASES
+from benchmarks.results import header, missed, row, target
 from benchmarks.sweep import cases
-from benchmarks.timing import FOLDER, PCATOOL, alternating, differences, once, peer, scratch, table
+from benchmarks.timing import (
+    FOLDER,
+    PCATOOL,
+    SCANPY,
+    alternating,
+    differences,
+    once,
+    peer,
+    scratch,
+    serial_shares,
+    table,
+)
 
 LIBRARIES = {"pandas_sklearn": "pandas + scikit-learn", "polars_sklearn": "Polars + scikit-learn", "r": "R"}
 YARDSTICKS = {"by_hand": "Polars + NumPy by hand", "read_only": "reading alone"}
-MAIN_CASES = [
-    ("150 × 4 CSV, k 2, into a pipe", "small.csv", 2),
-    ("1M × 50 CSV, k 2", "tall.csv", 2),
-    ("1M × 50 CSV, k 10", "tall.csv", 10),
-    ("1M × 50 Parquet, k 10", "tall.parquet", 10),
-    ("500 × 20,000 CSV, k 10", "wide.csv", 10),
-    ("200k × 768 float32 vectors, k 64", "vectors.parquet", 64),
-    ("10,000 × 4,000 Parquet, k 10", "square.parquet", 10),
-]
-GENE_STEPS = "--transpose --normalize sum --log --top-features 2000"
-# Title, input, output format, pcatool's arguments, the script, and whether the results are comparable.
-FIT, MODEL = "fit {source} -k 10 -o {target}", "{source} -m {folder}/model.json -o {target}"
-BREADTH_CASES = [
-    ("transform", "tall.csv", "csv", f"transform {MODEL}", "transform", True),
-    ("transform, 300 rows", "few.csv", "csv", f"transform {MODEL}", "transform", True),
-    ("reconstruct", "scores.csv", "csv", f"reconstruct {MODEL}", "reconstruct", True),
-    ("outliers", "tall.csv", "csv", f"outliers {MODEL}", "outliers", True),
-    ("outliers, 300 rows", "few.csv", "csv", f"outliers {MODEL}", "outliers", True),
-    ("columns", "tall.csv", "csv", "columns {source}", "describe", False),
-    ("columns, 300 rows", "few.csv", "csv", "columns {source}", "describe", False),
-    ("merge 30 models", "tall.csv", "json", "merge {folder}/days --save-model {target}", "refit", False),
-    ("impute, 200k rows", "holes.csv", "csv", "impute {source} -o {target}", "impute", False),
-    ("impute, 300 rows", "small-gaps.csv", "csv", "impute {source} -o {target}", "impute", False),
-    ("--report", "labels.csv", "html", "fit {source} -k 10 --report {target}", "report", False),
-    ("--report, 300 rows", "small-labels.csv", "html", "fit {source} -k 10 --report {target}", "report", False),
-    ("-k auto", "tall.csv", "csv", "fit {source} -k auto -o {target}", "mle", True),
-    ("--solver svd", "tall.csv", "csv", f"{FIT} --solver svd", "full_svd", True),
-    ("--transpose, 30,000 genes", "genes.csv", "csv", f"{FIT} {GENE_STEPS}", "transposed", True),
-    ("Python, 1M × 50 frame", "tall.parquet", "parquet", None, "frame_sklearn", True),
-    ("Python, 150 × 4 frame", "small.csv", "parquet", None, "frame_sklearn", True),
-    ("quoted labels", "labels.csv", "csv", FIT, "polars_sklearn", True),
-    ("decimal commas", "commas.csv", "csv", FIT, "polars_sklearn", True),
-    ("missing cells", "gaps.csv", "csv", FIT, "polars_sklearn", True),
-    ("integer counts", "counts.csv", "csv", FIT, "polars_sklearn", True),
-    ("10M × 4", "narrow.csv", "csv", "fit {source} -k 2 -o {target}", "polars_sklearn", True),
-    ("gzip", "tall.csv.gz", "csv", FIT, "polars_sklearn", True),
-    ("zstd", "tall.csv.zst", "csv", FIT, "polars_sklearn", True),
-    ("one row group", "one-group.parquet", "parquet", FIT, "polars_sklearn", True),
-    ("2,000 CSV files", "many.csv", "csv", FIT, "polars_sklearn", True),
-    ("2,000 Parquet files", "many.parquet", "parquet", FIT, "polars_sklearn", True),
-    ("flat spectrum, exact script", "flat.parquet", "parquet", FIT, "exact_arpack", True),
-    ("flat spectrum, default script", "flat.parquet", "parquet", FIT, "polars_sklearn", True),
-    ("200,000 columns", "widest.csv", "csv", FIT, "polars_sklearn", True),
-]  # fmt: skip
-# The name of the script, the input, and pcatool's options.
-STEP_CASES = [
-    *(
-        (name, "positive.csv", f"--step {name}")
-        for name in ["sum", "median", "l2", "log", "sqrt", "clr", "hellinger", "snv", "diff", "returns"]
-    ),
-    ("savgol", "positive.csv", "--step savgol:deriv=1"),
-    ("lags", "positive.csv", "--step lags:2"),
-    ("fill-low", "counts.csv", "--step fill-low"),
-    ("center-by", "batches.csv", "--step center-by:batch"),
-    ("size-factors", "genes.csv", "--transpose --step size-factors"),
-    ("vst", "genes.csv", "--transpose --step vst"),
-    ("top", "genes.csv", "--transpose --step top:2000"),
-    ("dispersed", "genes.csv", "--transpose --step log --step dispersed:2000"),
-    ("present", "genes.csv", "--transpose --step present:0.99"),
-    ("counts", "genes.csv", "--transpose --step counts:50,samples=3"),
-    ("pareto", "positive.csv", "--scale-by pareto"),
-    ("range", "positive.csv", "--scale-by range"),
-    ("categorical", "survey.csv", "--categorical all --scale"),
-]
-missed = []
-
-
-def row(*cells):
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
-
-
-def header(*cells):
-    print()
-    row(*cells)
-    row(*["---"] * len(cells))
-
-
-def target(met, text):
-    if not met:
-        missed.append(text)
 
 
 def has_r():
@@ -189,11 +122,36 @@ def scaling(only, rounds):
         target(large.seconds <= 11 * small.seconds, f"{title}: ten times the rows in 11× the time")
         limit = 1074 + 300 if title.startswith("fit -o") else 300
         target(max(small.megabytes, large.megabytes) < limit, f"{title}: under {limit} MB")
-    if shutil.which("taskset"):
-        command = jobs["fit -o, from a file"].format(table("tall.csv"))
+
+
+def cores(only, rounds):
+    """No number of cores can shorten the main thread's work, or the work that holds the GIL."""
+    header("Case", "One core", "Two cores", "Gain", "Main thread", "Holds the GIL", "Most gain on any machine")
+    for title, name, k in (case for case in MAIN_CASES[1:] if only in case[0]):
+        vector = " --vector-output z" * (name == "vectors.parquet")
+        command = f"{PCATOOL} fit {table(name)} -k {k} -o {scratch(f'ours-{name}')}{vector} -q"
         one, two = alternating({cores: f"taskset -c {cores} {command}" for cores in ("0", "0,1")}, rounds).values()
-        print(f"\nOne core {one.seconds:.2f} s, two cores {two.seconds:.2f} s: {one.seconds / two.seconds:.2f}×")
-        target(one.seconds >= 1.7 * two.seconds, "two cores 1.7× as fast as one")
+        main, gil = serial_shares(command)
+        gain = one.seconds / two.seconds
+        times = f"{one.seconds:.2f} s", f"{two.seconds:.2f} s"
+        row(title, *times, f"{gain:.2f}×", f"{main:.0%}", f"{gil:.0%}", f"{1 / max(main, gil):.1f}×")
+        target(gain >= 1.7, f"{title}: two cores 1.7× as fast as one")
+
+
+def sparse(only, rounds):
+    header("Case", "pcatool", "Script", "Lead", "Memory", "Results differ by")
+    for title, name, options, script, least in (case for case in SPARSE_CASES if only in case[0]):
+        python = SCANPY if script == "scanpy" else sys.executable
+        source, ours, theirs = table(name, python=python), scratch("ours.parquet"), scratch("theirs.parquet")
+        commands = {
+            "ours": f"{PCATOOL} fit {source} {options} -k 50 -o {ours}",
+            "theirs": peer(script, source, theirs, 50, python),
+        }
+        mine, other = alternating(commands, rounds).values()
+        lead, share = other.seconds / mine.seconds, mine.megabytes / other.megabytes
+        row(title, mine, other, f"{lead:.1f}×", f"{share:.0%}", f"{differences(ours, [theirs])[0]:.0e}")
+        target(lead >= least, f"{title}: {least}× its script")
+        target(share <= 0.25 or script != "scanpy", f"{title}: a quarter of scanpy's memory")
 
 
 def breadth(only, rounds):
@@ -226,10 +184,17 @@ def steps(only, rounds):
 
 
 if __name__ == "__main__":
-    suites = {"main": main_cases, "scaling": scaling, "breadth": breadth, "steps": steps}
+    suites = {
+        "main": main_cases,
+        "scaling": scaling,
+        "breadth": breadth,
+        "steps": steps,
+        "sparse": sparse,
+        "cores": cores,
+    }
     suites["sweep"] = lambda only, rounds: sweep(only, rounds, options.seed)
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suites", nargs="*", default=["main"], help=", ".join(suites))
+    parser.add_argument("suites", nargs="*", default=["main", "sweep"], help=", ".join(suites))
     parser.add_argument("--only", default="", help="run the cases whose title contains this")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--seed", type=int, default=2, help="draws the sweep's cases")

@@ -117,6 +117,29 @@ def cells(path, **options):
     anndata.AnnData(counts, labels, genes).write_h5ad(path, **options)
 
 
+def cells_10x(path):
+    import gzip
+
+    import scipy.io
+
+    path.mkdir()
+    with gzip.open(path / "matrix.mtx.gz", "wb", compresslevel=1) as file:
+        scipy.io.mmwrite(file, drawn_counts(20_000, 20_000, 30, 2_200).T.astype(int))
+    for name, line in (("features", "id{0}\tg{0}\tGene Expression\n"), ("barcodes", "cell{0}\n")):
+        (path / f"{name}.tsv.gz").write_bytes(gzip.compress("".join(map(line.format, range(20_000))).encode()))
+
+
+def statistical(path, kind):
+    import pyreadstat
+
+    getattr(pyreadstat, f"write_{kind}")(tall(200_000).to_pandas(), path)
+
+
+def archive(path):
+    with open(path, "wb") as file:
+        np.savez(file, signal(1_000_000, 50))
+
+
 def terms(path):
     import scipy.sparse
     from sklearn.feature_extraction.text import TfidfTransformer
@@ -130,7 +153,12 @@ def terms(path):
 TABLES = {
     "cells.h5ad": cells,
     "cells-gzip.h5ad": lambda path: cells(path, compression="gzip"),
+    "cells-10x": cells_10x,
     "terms.npz": terms,
+    "tall.jsonl": lambda path: frame(signal(300_000, 50).round(4)).write_ndjson(path),
+    "tall.sav": lambda path: statistical(path, "sav"),
+    "tall.dta": lambda path: statistical(path, "dta"),
+    "tall.npz": archive,
     "small.csv": lambda path: write_csv(path, frame(signal(150, 4))),
     "small-gaps.csv": lambda path: write_csv(path, with_gaps(300, 0.05), null_value="NA"),
     "small-labels.csv": lambda path: write_csv(path, labelled(300)),

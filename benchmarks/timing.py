@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 FOLDER = Path(os.environ.get("PCATOOL_BENCH_DIR", "build/bench"))
 PCATOOL = str(Path(sys.executable).with_name("pcatool"))
+SCANPY = os.environ.get("PCATOOL_BENCH_SCANPY", "build/scanpy/bin/python")  # It asks for an older pandas.
 
 
 class Figure(NamedTuple):
@@ -20,11 +21,11 @@ class Figure(NamedTuple):
         return f"{self.seconds:.2f} s, {self.megabytes:,.0f} MB"
 
 
-def table(name, maker="tables"):
+def table(name, maker="tables", python=sys.executable):
     path = FOLDER / name
     if not path.exists():
         FOLDER.mkdir(parents=True, exist_ok=True)
-        subprocess.run([sys.executable, "-m", f"benchmarks.{maker}", path], check=True)
+        subprocess.run([python, "-m", f"benchmarks.{maker}", path], check=True)
         os.sync()
     return str(path)
 
@@ -34,10 +35,10 @@ def scratch(name):
     return str(FOLDER / "out" / name)
 
 
-def peer(name, source, target, k):
+def peer(name, source, target, k, python=sys.executable):
     if name == "r":
         return f"Rscript benchmarks/peer.R {source} {target} {k}"
-    return f"{sys.executable} -m benchmarks.peers {name} {source} {target} {k}"
+    return f"{python} -m benchmarks.peers {name} {source} {target} {k}"
 
 
 def once(command):
@@ -58,6 +59,23 @@ def alternating(commands, rounds):
     """Median time and peak memory of each command, run in turn after one round that warms the caches."""
     runs = [{name: once(command) for name, command in commands.items()} for _ in range(rounds + 1)][1:]
     return {name: Figure(*map(statistics.median, zip(*(run[name] for run in runs), strict=True))) for name in commands}
+
+
+def serial_shares(command):
+    """Of the time that any thread is busy: the main thread's share, and the share that holds the GIL."""
+
+    def samples(options):
+        spy, profile = Path(sys.executable).with_name("py-spy"), scratch("profile.txt")
+        # The profiler can miss its child's exit, and then fails after it has written the profile.
+        once(
+            f"{spy} record --format raw --threads --nonblocking --rate 200 {options} -o {profile} -- {command} || true"
+        )
+        stacks = (line.rpartition(" ") for line in Path(profile).read_text().splitlines())
+        return [("_bootstrap (threading.py" not in stack, int(count)) for stack, _, count in stacks]
+
+    busy, with_gil = ([sample for _ in range(3) for sample in samples(options)] for options in ("", "--gil"))
+    total = sum(count for _, count in busy)
+    return sum(count for is_main, count in busy if is_main) / total, sum(count for _, count in with_gil) / total
 
 
 def differences(ours, theirs):
