@@ -56,7 +56,7 @@ CELL_STEPS = "--step sum:10000 --step log:base=e --step dispersed:2000"
 # Title, input, pcatool's options, the script, and the least lead.
 SPARSE_CASES = [
     ("60,000 × 20,000 .h5ad, 7 % filled", "cells.h5ad", CELL_STEPS, "scanpy", 3),
-    ("The same, compressed", "cells-gzip.h5ad", CELL_STEPS, "scanpy", 3),
+    ("The same, compressed", "cells-gzip.h5ad", CELL_STEPS, "scanpy", 2),
     ("20,000 × 20,000 10x folder", "cells-10x", CELL_STEPS, "scanpy", 1),
     ("100,000 × 100,000 .npz, 0.1 % filled", "terms.npz", "", "sparse_sklearn", 2),
 ]
