@@ -10,6 +10,7 @@ from typing import Literal
 from pcatool.settings import Reading
 
 Kind = Literal["number", "missing", "text"]
+OTHER_MARK = {".": ",", ",": "."}
 SIGNS = "%$€£¥₹₩₽₺₪"
 PLAIN_GROUPERS = " '’\u00a0\u202f\u2009"  # These can be nothing but thousands separators.
 _MISSING_WORDS = ("", "na", "n/a", "nan", "-nan", "null", "none", "#n/a", "?", ".", "-")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import orjson
 import pyarrow as pa
 
 from pcatool.compute.rows import Array
@@ -60,6 +61,11 @@ def vectors(matrix: Array) -> pa.Array:
     values, present = arrays.from_numpy(matrix.reshape(-1)), ~np.isnan(matrix[:, 0])
     validity = None if present.all() else arrays.bits(present)
     return pa.Array.from_buffers(pa.list_(values.type, matrix.shape[1]), len(matrix), [validity], children=[values])
+
+
+def json_numbers(values: Array) -> bytes:
+    """One flat JSON array, with null for NaN. Adding 0 turns -0.0 into 0.0."""
+    return orjson.dumps(values.reshape(-1) + 0, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
 @np.errstate(all="ignore")

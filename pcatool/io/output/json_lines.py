@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from pcatool.compute.rows import Array
 from pcatool.io import arrays
-from pcatool.io.output.frames import Frame
+from pcatool.io.output.frames import Frame, json_numbers
 
 _ESCAPED = bytes(range(32)) + b'"\\'
 
@@ -30,8 +30,7 @@ def json_lines(frame: Frame) -> Array:
 
 def _numbers(matrix: Array) -> pa.Array:
     """Each cell, with a comma after it."""
-    listing = orjson.dumps(matrix.reshape(-1) + 0, option=orjson.OPT_SERIALIZE_NUMPY)
-    text = np.frombuffer(listing[1:-1] + b",", np.uint8)
+    text = np.frombuffer(json_numbers(matrix)[1:-1] + b",", np.uint8)
     return arrays.texts_over(text, np.append(0, np.flatnonzero(text == ord(",")) + 1))
 
 

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-import orjson
 import pyarrow as pa
 
 from pcatool.compute.rows import Array
 from pcatool.errors import UsageError
 from pcatool.io import arrays, formulas
-from pcatool.io.output.frames import Frame, rounded
+from pcatool.io.output.frames import Frame, json_numbers, rounded
 from pcatool.io.storage.unpacking import zstd_module
 from pcatool.settings import TableFormat, Writing
 
@@ -85,7 +84,7 @@ class Serialiser:
 
     def _number_rows(self, matrix: Array) -> pa.Array:
         """Cut from JSON, since orjson is the quickest to find the shortest digits that round-trip."""
-        listing = orjson.dumps(matrix.reshape(-1) + 0, option=orjson.OPT_SERIALIZE_NUMPY)
+        listing = json_numbers(matrix)
         if b"n" in listing:
             listing = listing.replace(b"null", b"")
         text = np.frombuffer(listing, np.uint8)[1:].copy()
@@ -100,8 +99,8 @@ class Serialiser:
         if not self.writing.raw_text:
             texts, guarded = formulas.guarded(texts)
         if arrays.holds_any(texts, b'"\n\r#' + self.delimiter.encode()):
-            needy = arrays.matches(texts, f'^#|["\r\n{re.escape(self.delimiter)}]')
-            texts = arrays.choose(needy, arrays.joined(['"', arrays.replaced(texts, '"', '""'), '"'], ""), texts)
+            needs_quotes = arrays.matches(texts, f'^#|["\r\n{re.escape(self.delimiter)}]')
+            texts = arrays.choose(needs_quotes, arrays.joined(['"', arrays.replaced(texts, '"', '""'), '"'], ""), texts)
         return texts, guarded
 
     def _packed(self, text: Array | bytes) -> Array | bytes:

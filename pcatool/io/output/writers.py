@@ -1,4 +1,4 @@
-"""Joining encoded blocks into one file of each format."""
+"""Joining serialised blocks into one file of each format."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -20,27 +20,27 @@ def write_all(target: Target, serialiser: Serialiser, blocks: Iterable[Serialise
     if serialiser.format == "npy":
         from pcatool.io.output.npy import write_npy
 
-        return write_npy(target, (encoded.data for encoded in blocks))
+        return write_npy(target, (block.data for block in blocks))
     if serialiser.format == "xlsx":
         from pcatool.io.output.xlsx import SheetWriter
 
         writer: SheetWriter | _ColumnarWriter = SheetWriter(target)
     else:
         writer = _ColumnarWriter(target, serialiser.format)
-    for encoded in blocks:
-        writer.write(encoded.data)
+    for block in blocks:
+        writer.write(block.data)
     writer.close()
     return []
 
 
 def _write_text(target: Target, serialiser: Serialiser, blocks: Iterable[Serialised]) -> bool:
     guarded = False
-    for number, encoded in enumerate(blocks):
+    for number, block in enumerate(blocks):
         if not number and serialiser.is_text:
-            header, guarded = serialiser.header(encoded.names)
+            header, guarded = serialiser.header(block.names)
             target.write(header)
-        target.write(encoded.data)
-        guarded |= encoded.guarded
+        target.write(block.data)
+        guarded |= block.guarded
     return guarded
 
 

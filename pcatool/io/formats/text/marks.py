@@ -12,13 +12,11 @@ from pcatool.errors import Cure, PcaError
 from pcatool.io import arrays
 from pcatool.io.formats.text.grid import Grid
 from pcatool.io.formats.text.numbers import looks_numeric
-from pcatool.io.notation import SIGNS, NumberStyle, is_unit, suffix_of
+from pcatool.io.notation import OTHER_MARK, SIGNS, NumberStyle, is_unit, suffix_of
 from pcatool.io.table import Places
 from pcatool.records import Notation
 from pcatool.settings import Reading
 from pcatool.wording import quoted
-
-OTHER_MARK = {".": ",", ",": "."}
 
 
 class Mark(NamedTuple):
@@ -117,11 +115,12 @@ def _is_grouped(marks: Marks, decimal: str, delimiter: str, *, is_given: bool) -
 def _either_way(name: str, marks: Marks, delimiter: str) -> PcaError:
     mark = "," if marks.of[","].example else "."
     cures = [Cure("for decimals", decimal=mark), Cure("for thousands", decimal=OTHER_MARK[mark], thousands=mark)]
-    groups = (marks.stand_beside_short(mark) and delimiter != ";") or (mark, delimiter) in ((".", ";"), (",", ","))
-    return PcaError(
-        f"{name}, {marks.of[mark].example} could have decimals or a thousands separator",
-        *(reversed(cures) if groups else cures),
+    likely_groups = (marks.stand_beside_short(mark) and delimiter != ";") or (mark, delimiter) in (
+        (".", ";"),
+        (",", ","),
     )
+    cause = f"{name}, {marks.of[mark].example} could have decimals or a thousands separator"
+    return PcaError(cause, *(reversed(cures) if likely_groups else cures))
 
 
 def with_signs(style: NumberStyle, grid: Grid, columns: Array) -> NumberStyle:

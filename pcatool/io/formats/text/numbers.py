@@ -14,6 +14,7 @@ from pcatool.io.notation import (
     IP_ADDRESS,
     MULTIPLIER,
     NUMBER_LIKE,
+    OTHER_MARK,
     PLAIN_GROUPERS,
     SUFFIXED,
     UNIT,
@@ -142,7 +143,7 @@ def parse_texts(texts: pa.Array, style: NumberStyle, sign: str = "") -> tuple[Ar
     if sign:
         good = arrays.matches(texts, rf"^[-+]?[{sign}][^{sign}]+$|^[^{sign}]+[{sign}]$")
         texts = arrays.call("utf8_trim_whitespace", arrays.replaced(texts, sign, ""))
-    point, other = re.escape(style.decimal), "," if style.decimal == "." else "."
+    point, other = re.escape(style.decimal), OTHER_MARK[style.decimal]
     grouper = f"[{PLAIN_GROUPERS}{other}]"
     whole = rf"(\d+|[1-9]\d{{0,2}}({grouper}\d\d)*({grouper}\d\d\d)+)"
     good &= arrays.matches(texts, rf"^[-+]?({whole}({point}\d*)?|{point}\d+)(e[-+]?\d+)?$|^{_NOT_FINITE}$")
@@ -160,7 +161,7 @@ def parse_texts(texts: pa.Array, style: NumberStyle, sign: str = "") -> tuple[Ar
 
 def bad_cell(row: int, column: int, text: str, style: NumberStyle) -> BadCellError:
     """The error for a cell, with the remedies that its own form suggests, if any."""
-    other = "," if style.decimal == "." else "."
+    other = OTHER_MARK[style.decimal]
     bare = text.strip()
     if re.fullmatch(rf"[-+]?[1-9]\d{{0,2}}[{other}]\d\d\d", bare):
         cures = Cure("if that groups digits", thousands=other), Cure("if it marks decimals", decimal=other)
