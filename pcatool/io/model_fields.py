@@ -18,8 +18,6 @@ def check(condition: object, key: str) -> None:
 
 
 class Fields:
-    """Checked access to a JSON object."""
-
     def __init__(self, document: dict[str, Any]) -> None:
         self._document = document
 
@@ -55,7 +53,7 @@ class Fields:
             return _as_tuple(self.value(key, list), annotation)
         kinds = get_args(annotation) if isinstance(annotation, UnionType) else (annotation,)
         if Array not in kinds or self._document.get(key) is None:
-            return self.value(key, *kinds, *[int] * (float in kinds))
+            return self.value(key, *kinds, int) if float in kinds else self.value(key, *kinds)
         array = np.array(self.value(key, list))
         check(array.dtype.kind in "fi", key)
         return array

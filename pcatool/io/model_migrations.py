@@ -14,9 +14,12 @@ def from_format_1(old: dict[str, Any]) -> dict[str, Any]:
         position = positions_of(inputs := normalize.items("over", str))
         check(position.keys() >= set(features), "over")
         steps.append(old["normalize"] | {"step": normalize.choice("kind", ("sum", "l2"))})
-        steps += [{"step": "keep", "columns": [position[name] for name in features]}] * (inputs != features)
-    steps += [{"step": "log", "base": 2, "offset": 1}] * fields.value("log", bool)
-    steps += [old["imputer"] | {"step": "fill", "bounds": None}] if fields.part("imputer") else []
+        if inputs != features:
+            steps.append({"step": "keep", "columns": [position[name] for name in features]})
+    if fields.value("log", bool):
+        steps.append({"step": "log", "base": 2, "offset": 1})
+    if fields.part("imputer"):
+        steps.append(old["imputer"] | {"step": "fill", "bounds": None})
     new = old | {"version": 2, "notation": None, "ignore_suffix": False, "weight_unit": 1.0}
     new |= {"matrix": False, "adequacy": None}
     new["scale_by"] = "sd" if fields.value("scaled", bool) else None

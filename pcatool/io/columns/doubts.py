@@ -85,14 +85,12 @@ def ask(table: Table, guesses: dict[int, Guess]) -> None:
     doubtful = [at for at, guess in guesses.items() if guess.doubt]
     if not doubtful:
         return
+    sure = [at for at, guess in guesses.items() if guess.role == "feature" and not guess.doubt]
 
     def cure(purpose: str, kept: list[int]) -> Cure:
         left = [at for at in doubtful if at not in kept]
-        features = sorted(
-            at for at, guess in guesses.items() if at in kept or (guess.role == "feature" and not guess.doubt)
-        )
         settings = {
-            "columns": features if kept else [],
+            "columns": sorted(sure + kept) if kept else [],
             "label": [at for at in left if guesses[at].role != "ignored"],
             "exclude": [at for at in left if guesses[at].role == "ignored"],
         }
@@ -103,6 +101,5 @@ def ask(table: Table, guesses: dict[int, Guess]) -> None:
     if likely:
         cures = cures[::-1] if likely == doubtful else [cure("for what is likeliest", likely), *cures]
     also = f" (so do {listed([table.names[at] for at in doubtful[1:]])})" if doubtful[1:] else ""
-    raise PcaError(
-        f"{table.name}: column {quoted(table.names[doubtful[0]])} {guesses[doubtful[0]].doubt}{also}", *cures
-    )
+    first = doubtful[0]
+    raise PcaError(f"{table.name}: column {quoted(table.names[first])} {guesses[first].doubt}{also}", *cures)

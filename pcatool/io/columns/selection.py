@@ -53,9 +53,9 @@ def _range_of_names(table: Table, item: str) -> range | None:
     """From one name to another, as in A1:O5. A name may hold a colon itself."""
     position = positions_of(table.names) if ":" in item else {}
     for colon in re.finditer(":", item):
-        ends = [position.get(name) for name in (item[: colon.start()], item[colon.end() :])]
-        if ends[0] is not None and ends[1] is not None:
-            return range(min(ends[0], ends[1]), max(ends[0], ends[1]) + 1)
+        left, right = position.get(item[: colon.start()]), position.get(item[colon.end() :])
+        if left is not None and right is not None:
+            return range(min(left, right), max(left, right) + 1)
     return None
 
 
@@ -63,8 +63,9 @@ def _matching(table: Table, item: str, option: str) -> Sequence[int]:
     count = len(table.names)
     if named := _range_of_names(table, item):
         return named
-    if span := re.fullmatch(r"([0-9]+)(?:(-)([0-9]*))?", item):
-        first, last = int(span[1]), int(span[3] or count) if span[2] else int(span[1])
+    if span := re.fullmatch(r"(?P<first>[0-9]+)(-(?P<last>[0-9]*))?", item):
+        first = int(span["first"])
+        last = int(span["last"] or count) if "-" in item else first
         if not 1 <= first <= last <= count:
             raise PcaError(f"{option} {item}: {table.name} has columns 1-{count}", "positions count from 1")
         return range(first - 1, last)

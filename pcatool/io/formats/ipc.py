@@ -33,8 +33,10 @@ class ArrowTable(ColumnarTable):
         with failures_of(name, UnicodeError):
             super().__init__(name, self._schema() if know_pandas_types(schema) else schema, reading)
         self.details = {"format": "arrow"}
-        self.size = data.size if isinstance(data, Origin) else data.nbytes
-        self.expected_rows = (self.size or 0) / (4 * len(self.names) or 1) if isinstance(data, Origin) else len(data)
+        if isinstance(data, Origin):
+            self.size, self.expected_rows = data.size, (data.size or 0) / (4 * len(self.names) or 1)
+        else:
+            self.size, self.expected_rows = data.nbytes, len(data)
         self.measure_vectors()
 
     def _schema(self) -> pa.Schema:

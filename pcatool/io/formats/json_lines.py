@@ -67,10 +67,9 @@ class JsonLinesTable(ColumnarTable):
             start += stream.read(_START_BYTES) + stream.readline(LONGEST_LINE)
             is_all = not stream.read(1)
         opening = re.match(rb"(%s)?(\s|//.*)*" % codecs.BOM_UTF8, start)
-        preamble = b"".join(skipped) + start[: opening.end() if opening else 0]
-        self._start = without_footer(
-            start[opening.end() if opening else 0 :], is_all * (reading.skip_footer or 0), _LINES
-        )
+        offset = opening.end() if opening else 0
+        preamble = b"".join(skipped) + start[:offset]
+        self._start = without_footer(start[offset:], (reading.skip_footer or 0) if is_all else 0, _LINES)
         self._has_arrays, self._keys = self._start.startswith(b"["), list[str]()
         if self._has_arrays:
             preamble += self._take_header(preamble.count(b"\n") + 1)
@@ -128,7 +127,7 @@ class JsonLinesTable(ColumnarTable):
         return rows
 
     def _is_overlooked(self, key: str) -> bool:
-        """Of a key that the first lines lack."""
+        """Whether a key that the first lines lack would have been needed."""
         return self._needed is None or folded(key) in self._needed or folded(f"{key}[0]") in self._needed
 
     def careful(self, data: bytes, first: int, columns: Sequence[int]) -> "_JsonBatch":
@@ -150,14 +149,8 @@ class JsonLinesTable(ColumnarTable):
         if self._has_arrays:
             data, schema = b'{"":' + data[:-1].replace(b"\n", b'}\n{"":') + b"}", pa.schema({"": _VECTOR})
         else:  # Text is declared, or Arrow would rewrite whatever looks like a date.
-            declared = (at for at in range(len(self._keys)) if at in self.typed_texts or at in self.vector_widths)
-            schema = pa.schema(
-                {
-                    self._keys[at]: _VECTOR if at in self.vector_widths else pa.string()
-                    for at in declared
-                    if "." not in self._keys[at]
-                }
-            )
+            declared = sorted(self.typed_texts | self.vector_widths.keys())
+            schema = pa.schema({self._keys[at]: self.label_type(at) for at in declared if "." not in self._keys[at]})
         try:
             reading = pyarrow.json.ReadOptions(use_threads=False, block_size=len(data) + 1)
             table = pyarrow.json.read_json(pa.BufferReader(data), reading, pyarrow.json.ParseOptions(schema))
@@ -173,9 +166,8 @@ class JsonLinesTable(ColumnarTable):
         if any(found[key].null_count < lines and self._is_overlooked(key) for key in found.keys() - set(self._keys)):
             return None
         parts = [found.get(self._keys[at], pa.nulls(lines)) for at in columns]
-        return (
-            parts if all(_suits(part.type, self.types[at]) for part, at in zip(parts, columns, strict=True)) else None
-        )
+        all_suit = all(_suits(part.type, self.types[at]) for part, at in zip(parts, columns, strict=True))
+        return parts if all_suit else None
 
     def _batch(self, chunk: Chunk, columns: Sequence[int]) -> Batch:
         first = self._top + chunk.lines_before

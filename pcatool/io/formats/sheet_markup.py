@@ -31,7 +31,7 @@ class SheetFacts:
 
 
 class Markup:
-    """It knows nothing of the other kinds of workbook."""
+    """For a workbook that is neither .xlsx nor .ods, every sheet has the default facts."""
 
     def __init__(self, workbook: bytes) -> None:
         self._members: dict[str, str] = {}
@@ -107,9 +107,9 @@ def _ods_sheets(runs: Iterator[bytes]) -> dict[str, SheetFacts]:
             rows, column = range(0), 0
         elif kind == b"table-row":
             rows, column = range(rows.stop, rows.stop + count), 0
-            facts.hidden_rows += [rows] * is_hidden
+            facts.hidden_rows += [rows] if is_hidden else []
         elif kind == b"table-column":
-            facts.hidden_columns += [range(column, column + count)] * is_hidden
+            facts.hidden_columns += [range(column, column + count)] if is_hidden else []
             column += count
         else:
             column += count

@@ -46,7 +46,7 @@ def workbook_table(origin: Origin, reading: Reading, expected: Expectation) -> T
         sheets = [meta for meta in book.sheets_metadata if meta.typ == python_calamine.SheetTypeEnum.WorkSheet]
         names = [meta.name for meta in sheets]
         visible = [meta.name for meta in sheets if meta.visible == python_calamine.SheetVisibleEnum.Visible]
-        wanted = visible or names if reading.sheet is None else [_named_sheet(origin.name, names, reading.sheet)]
+        wanted = (visible or names) if reading.sheet is None else [_named_sheet(origin.name, names, reading.sheet)]
         name, facts, rows = _sheet_with_table(origin.name, [_sheet(book, markup, name) for name in wanted])
         if rows is None:
             raise _too_sparse(origin.name, name, facts)
@@ -55,9 +55,8 @@ def workbook_table(origin: Origin, reading: Reading, expected: Expectation) -> T
         _mark_uncalculated(rows, facts)
 
     # A table need not start in column A.
-    margin = min(
-        (next(at for at, cell in enumerate(row) if cell != "") for row in rows if any(map(_is_filled, row))), default=0
-    )
+    firsts = (next(at for at, cell in enumerate(row) if _is_filled(cell)) for row in rows if any(map(_is_filled, row)))
+    margin = min(firsts, default=0)
     text = io.StringIO()
     csv.writer(text).writerows([_plain(cell) for cell in row[margin:]] for row in rows)
     has_floats = any(type(cell) is float and cell % 1 for row in rows[:1000] for cell in row)
@@ -125,7 +124,7 @@ def _mark_uncalculated(rows: list[list[Any]], facts: SheetFacts) -> None:
 
 
 def _hidden(rows: list[list[Any]], facts: SheetFacts) -> str:
-    """Those that hold anything, in words."""
+    """The hidden rows and columns that hold anything, in words."""
     lines = [row for span in facts.hidden_rows for row in rows[span.start : span.stop]]
     width = len(rows[0]) if rows else 0
     columns = {column for span in facts.hidden_columns for column in range(width)[span.start : span.stop]}

@@ -16,7 +16,7 @@ def refuse_joined(name: str, file: pa.NativeFile, magic: bytes, unexplained: ran
 
 
 def places_of(mark: bytes, file: pa.NativeFile, within: range) -> list[int]:
-    """Where it starts."""
+    """The offsets at which `mark` starts."""
     places = []
     for start in within[::_STEP]:
         data = file.read_at(min(_STEP, within.stop + 1 - start) + len(mark) - 1, start)

@@ -1,5 +1,6 @@
 """Where an input's bytes come from: a file, a pipe, an object store, or inside a compressed one of those."""
 
+import errno
 import io
 import os
 from abc import ABC, abstractmethod
@@ -23,10 +24,10 @@ def failures_of(name: str, *also: type[Exception]) -> Iterator[None]:
         raise
     except (OSError, EOFError, pa.ArrowException, *also) as error:
         if isinstance(error, OSError) and error.errno:
-            hint = "check the path and its permissions" if error.errno in (2, 13) else ""
+            hint = "check the path and its permissions" if error.errno in (errno.ENOENT, errno.EACCES) else ""
             raise PcaError(f"{name}: cannot read it: {os.strerror(error.errno).lower()}", hint) from error
         cause = str(error).strip().partition("\n")[0]
-        if cause.startswith(("When ", "AWS ", "google::")):
+        if cause.startswith(("When ", "AWS ", "google::")):  # How the errors of the stores begin.
             raise PcaError(f"{name}: {cause}", "check the credentials, region and endpoint") from error
         hint = "the file is damaged or cut off; copy or export it again"
         raise PcaError(f"{name}: cannot read it: {cause}", hint) from error
@@ -85,7 +86,7 @@ class LocalFile(Origin):
         self.name = name or path
         self.size = os.stat(path).st_size
         self.first_stamp = self.stamp()
-        self._temporary = temporary
+        self._temporary = temporary  # Held so that it stays open.
         self.path = "" if temporary or self._path.startswith("/dev/") else self._path
 
     def open(self) -> IO[bytes]:

@@ -17,6 +17,8 @@ from pcatool.wording import quoted
 
 _MOST_JUDGED = 2000
 _NONE = np.empty(0, np.intp)
+_LIST_OF_NUMBERS = r"[\d.]+([;|][\d.]*)+"
+_CODE_AMONG_INTEGERS = r"\d+ ?[-–] ?\d+|\d+\+|[XY]|MT|[A-Z][\w/.]*? ?\d+"
 
 
 @contextmanager
@@ -73,12 +75,8 @@ def _remedies(table: Table, batch: Batch, bad: BadCellError, columns: Array, nam
     aims = ("read the numbers without what follows them", "treat such cells as missing", "carry such columns as labels")
     purpose = " and ".join(aim for aim, setting in zip(aims, settings.values(), strict=True) if setting)
     cure = Cure(f"to {purpose}", **{name: setting for name, setting in settings.items() if setting})
-    if (
-        len(words) > 1
-        and evidence.textual[bad.row].all()
-        and is_bad.sum() == len(columns)
-        and kind_of(bad.text) == "text"
-    ):
+    is_only_bad_row = evidence.textual[bad.row].all() and is_bad.sum() == len(columns)
+    if len(words) > 1 and is_only_bad_row and kind_of(bad.text) == "text":
         return [cure, without_row] if PLACEHOLDER.fullmatch(bad.text.strip()) else [without_row, cure]
     remarks = table.is_text and not flagged and all(map(suffix_of, gaps or [""]))
     return [
@@ -96,8 +94,5 @@ def _are_codes(words: list[str], numbers: Array, count: int) -> bool:
     """Whether the words show a column to be one of names, as 1;1, 65+ and chromosome X do, and are no gaps in it."""
     if len(words) > MOST_WORDS or count > len(numbers):
         return True
-    is_whole = bool((numbers % 1 == 0).all())
-    return any(
-        re.fullmatch(r"[\d.]+([;|][\d.]*)+" + r"|\d+ ?[-–] ?\d+|\d+\+|[XY]|MT|[A-Z][\w/.]*? ?\d+" * is_whole, word)
-        for word in words
-    )
+    code = f"{_LIST_OF_NUMBERS}|{_CODE_AMONG_INTEGERS}" if (numbers % 1 == 0).all() else _LIST_OF_NUMBERS
+    return any(re.fullmatch(code, word) for word in words)

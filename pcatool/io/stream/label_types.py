@@ -17,8 +17,10 @@ class _Stored(NamedTuple):
     kind: pa.DataType
 
     def fits(self, kind: pa.DataType) -> bool:
+        if kind == self.kind:
+            return True
         try:
-            for piece in self.table.pieces([self.column], Shape(1 << 18, 1)) if kind != self.kind else ():
+            for piece in self.table.pieces([self.column], Shape(1 << 18, 1)):
                 as_type(piece.load().label(self.column), kind)
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
             return False

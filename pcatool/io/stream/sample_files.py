@@ -32,9 +32,10 @@ def joined_by_name(inputs: Inputs) -> Inputs:
     for table in inputs:
         notation += filter(None, [table.settle_notation(_VALUE, next(iter(notation), None))])
         names, values = _read(table)
-        if len(columns) and not names.equals(known):
+        if not columns:
+            known = names
+        elif not names.equals(known):
             known, values = _aligned(known, inputs.first.name, names, table.name, values)
-        known = known if columns else names
         columns.append(values)
     inputs.files.require_unchanged()
     columns = [np.pad(values, (0, len(known) - len(values)), constant_values=np.nan) for values in columns]
@@ -94,9 +95,9 @@ def _aligned(known: pa.Array, first: str, names: pa.Array, file: str, values: Ar
 def sample_names(paths: Sequence[str]) -> list[str]:
     """The files' names without their extensions; where those are alike, the folders' names."""
     names = [re.sub(rf"(?<=.)({EXTENSION})?(\.(gz|bz2|xz|zst|zip))?$", "", os.path.basename(path)) for path in paths]
-    while (
-        len(set(names)) > 1 and len(endings := {os.path.splitext(name)[1] for name in names}) == 1 and "" not in endings
-    ):
-        names = [os.path.splitext(name)[0] for name in names]
+    while len(set(names)) > 1 and (ending := os.path.splitext(names[0])[1]):
+        if any(os.path.splitext(name)[1] != ending for name in names):
+            break
+        names = [name.removesuffix(ending) for name in names]
     folders = [os.path.basename(os.path.dirname(path)) for path in paths]
     return next((found for found in (names, folders) if all(found) and len(set(found)) == len(paths)), list(paths))

@@ -97,8 +97,8 @@ def find_delimiter(text: bytes, offset: int, syntax: Syntax, missing: tuple[str,
     best, best_score, best_lines = ",", 0.0, None
     tabs_suffice = spaces_may_serve = False
     for mark in ("\t", "\t\t", ";", "|", ",", " "):
-        is_needless = (mark == "\t\t" and tabs_suffice) or (mark == " " and not spaces_may_serve and best_score > 0.6)
-        if text.find(mark.encode(), offset) < 0 or is_needless or (mark == " " and tabs_suffice):
+        is_needless = {"\t\t": tabs_suffice, " ": tabs_suffice or (best_score > 0.6 and not spaces_may_serve)}
+        if is_needless.get(mark) or text.find(mark.encode(), offset) < 0:
             continue
         lines = lines_of(text, offset, syntax._replace(delimiter=mark), missing)
         regularity, score = _fitness(lines)
@@ -116,6 +116,7 @@ def _holds_numbers(cell: str) -> bool:
 
 
 def _fitness(lines: list[Line]) -> tuple[float, float]:
+    """The share of the rows that have one width, and that times the share of their cells that are numbers."""
     width = common_count(lines) if lines else 0
     lines = [line for line in lines if not line.is_comment(width)]
     rows = [line for line in lines if line.fields == width]

@@ -100,10 +100,8 @@ class _Start:
         if top.body >= last.end:
             return top
         # Further lines of words could be notes on the names, or the names under a title.
-        last = [
-            last,
-            *takewhile(lambda line: self._names_the_index(line) or not self._is_sample(line), self.below(last)),
-        ][-1]
+        further = takewhile(lambda line: self._names_the_index(line) or not self._is_sample(line), self.below(last))
+        last = [last, *further][-1]
         skip = {"skip_rows": names.number - 1} if self.above(names) else {}
         cures = [Cure("for the topmost names", **skip, header_rows=self.rows.index(last) - len(self.above(names)) + 1)]
         if lowest is not names:
@@ -136,7 +134,7 @@ class _Start:
             heads_row_numbers = self._numeric == [0] and not line.corner and line.used == self.width
             if heads_row_numbers or (is_short and (has_header or 0 not in self._numeric)):
                 return self.under(line)
-            if top := self._spans(line) and self._under_numbered_groups(line):
+            if self._spans(line) and (top := self._under_numbered_groups(line)):
                 return top
         if 2 * sum(folded(cell) in known for cell in first.cells) > min(len(first.cells), len(known)) > 0:
             return self.under(first)

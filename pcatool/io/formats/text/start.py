@@ -59,10 +59,11 @@ def read_start(stream: IO[bytes], name: str, encoding: str, reading: Reading) ->
     data = stream.read(_START_BYTES)
     controls = np.count_nonzero(np.frombuffer(data, np.uint8) < 9) / max(len(data), 1)
     if controls > 0.4 or (controls > 0.01 and (encoding != "utf-8" or "\ufffd" in data.decode(errors="replace"))):
+        may_be_utf_16 = data[1:40:2] == bytes(20) and data[:40:2] != bytes(20)
         raise PcaError(
             f"{name} is a binary file of a kind that pcatool does not read",
             "give CSV, JSON Lines, Parquet, Arrow, .npy, a workbook, or a file of SPSS, Stata or SAS",
-            Cure("for UTF-16 text", encoding="utf-16-le") if data[1:40:2] == bytes(20) != data[:40:2] else "",
+            Cure("for UTF-16 text", encoding="utf-16-le") if may_be_utf_16 else "",
         )
     wanted, skipped = _START_BYTES, reading.skip_rows or 0
     lines = reading.skip_footer + _LINES_BEFORE_FOOTER if reading.skip_footer else _START_LINES
@@ -103,9 +104,8 @@ def opening_of(start: bytes, is_all: bool, name: str, reading: Reading, known: C
     if first_line and max(map(first_line[0].count, b",;\t|")) >= 2 * MOST_COLUMNS:
         raise too_many_columns(name)
 
-    start = start[:offset] + table_rows(
-        start[offset:], is_all, reading, syntax._replace(delimiter=syntax.delimiter or ",")
-    )
+    provisional = syntax._replace(delimiter=syntax.delimiter or ",")
+    start = start[:offset] + table_rows(start[offset:], is_all, reading, provisional)
     syntax, lines = _lines(start, offset, syntax, reading)
     if not lines:
         raise PcaError(f"{name} is empty", "check the step that wrote it")
@@ -114,7 +114,7 @@ def opening_of(start: bytes, is_all: bool, name: str, reading: Reading, known: C
     top = find_top(lines, reading, known)
     syntax = syntax._replace(padded=_is_padded([line for line in lines if line.start >= top.body and not line.hashed]))
     names = _names(start, top, syntax, reading.raw_text)
-    notes = [layout.name] * bool(layout.name) + _notes(top, lines, reading, names)
+    notes = ([layout.name] if layout.name else []) + _notes(top, lines, reading, names)
     if syntax.delimiter != "," and len(names) > 1 and not reading.delimiter:
         notes.insert(0, f"{DELIMITER_NAMES.get(syntax.delimiter, syntax.delimiter)}-separated")
     is_numeric = top.names and "number" in top.names[-1].kinds and (not reading.header or top.has_labels)
@@ -136,9 +136,8 @@ def _declared(start: bytes, layout: KnownLayout, syntax: Syntax) -> Opening:
     """For a file that declares its columns one to a line."""
     body = re.search(layout.body, start)
     if not body or start[body.end() :].lstrip().startswith(b"{"):
-        raise TextFaultError(
-            body.end() if body else 0, f"no plain rows of {layout.name} follow", "save the table as CSV"
-        )
+        offset = body.end() if body else 0
+        raise TextFaultError(offset, f"no plain rows of {layout.name} follow", "save the table as CSV")
     columns = re.findall(layout.declaration, start[: body.start()])
     names = [name.strip(b"'\"").decode() for name, _ in columns]
     others = tuple(at for at, (_, kind) in enumerate(columns) if kind.lower() not in (b"numeric", b"real", b"integer"))

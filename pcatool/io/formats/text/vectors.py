@@ -20,7 +20,7 @@ def vector_widths_in(grid: Grid, style: NumberStyle) -> dict[int, int]:
     widths = {}
     openings = [grid.text.take(grid.starts + padding, mode="clip") == ord("[") for padding in (0, 1)]
     for column in np.flatnonzero(np.logical_or(*openings).any(axis=0)).tolist():
-        texts, filled = _filled(grid.texts(grid.flat(np.array([column]))), style)
+        texts, filled = _filled(grid, column, style)
         lists = _split(arrays.take(texts, np.flatnonzero(arrays.matches(texts, f"(?i)^{VECTOR}$"))))
         for width, count in Counter(_lengths(lists).tolist()).most_common(1):
             if count >= min(_USUAL_SHARE * len(filled), max(len(filled) - 1, 2)):
@@ -29,7 +29,7 @@ def vector_widths_in(grid: Grid, style: NumberStyle) -> dict[int, int]:
 
 
 def vectors_in(grid: Grid, column: int, width: int, style: NumberStyle) -> Array:
-    texts, filled = _filled(grid.texts(grid.flat(np.array([column]))), style)
+    texts, filled = _filled(grid, column, style)
     content, offsets = arrays.text_parts(texts)
     if (bare := (content[offsets[:-1]] != ord("[")) | (content[offsets[1:] - 1] != ord("]"))).any():
         at = int(bare.argmax())
@@ -42,7 +42,8 @@ def vectors_in(grid: Grid, column: int, width: int, style: NumberStyle) -> Array
         values = arrays.to_numpy(arrays.cast(cells, pa.float64()))
     except pa.ArrowInvalid:
         values, bad = parse_texts(cells, NumberStyle(missing=style.missing))
-        for at in np.flatnonzero(bad)[:1].tolist():
+        if bad.any():
+            at = int(bad.argmax())
             text = cells[at].as_py()
             hint = "numpy shortens long arrays in print; write them with .tolist()" if text == "..." else "mend the row"
             raise BadCellError(filled[at // width], column, text, "in the list is not a number", hint) from None
@@ -53,9 +54,9 @@ def vectors_in(grid: Grid, column: int, width: int, style: NumberStyle) -> Array
     return spread
 
 
-def _filled(texts: pa.Array, style: NumberStyle) -> tuple[pa.Array, Array]:
+def _filled(grid: Grid, column: int, style: NumberStyle) -> tuple[pa.Array, Array]:
     """The cells that are not missing, and their rows."""
-    texts = arrays.call("ascii_trim_whitespace", texts)
+    texts = arrays.call("ascii_trim_whitespace", grid.texts(grid.flat(np.array([column]))))
     short = np.flatnonzero(np.diff(arrays.text_parts(texts)[1]) <= max(map(len, style.missing)) * 4)
     words = arrays.call("utf8_lower", arrays.take(texts, short))
     rows = np.delete(np.arange(len(texts)), short[arrays.positions_in(words, arrays.texts_of(style.missing)) >= 0])
