@@ -39,10 +39,9 @@ class LabelSums:
         groups = None
         if self.groups is not None and other.groups is not None:
             groups = self.groups | {name: sums + self.groups.get(name, 0) for name, sums in other.groups.items()}
+            groups = groups if len(groups) <= MOST_GROUPS else None
         numbers = self.numbers and other.numbers and self.numbers.merge(other.numbers)
-        return LabelSums(
-            groups if groups is not None and len(groups) <= MOST_GROUPS else None, numbers, self.grouped + other.grouped
-        )
+        return LabelSums(groups, numbers, self.grouped + other.grouped)
 
     @np.errstate(all="ignore")
     def association(self, label: str) -> Association | None:

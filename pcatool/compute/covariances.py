@@ -37,7 +37,8 @@ def pairwise(table: Passes, stats: ColumnStats, features: Sequence[str], *, as_c
         return np.array([(has * weights).T @ has, weighted.T @ has, (weighted * centred).T @ has, weighted.T @ centred])
 
     counts, sums, squares, crossed = table.fold(products)
-    for first, second in np.argwhere(counts <= stats.weighing.unit)[:1]:
+    if (too_few := counts <= stats.weighing.unit).any():
+        first, second = np.argwhere(too_few)[0]
         cause = f"fewer than 2 rows have both {quoted(features[first])} and {quoted(features[second])}"
         raise PcaError(cause, "leave one of them out with -x, or use --missing impute")
     crossed -= sums * sums.T / counts

@@ -25,7 +25,7 @@ def oblimin(loadings: Array) -> Array:
     rows = loadings[lengths > 0] / lengths[lengths > 0, None]
 
     def complexity(axes: Array) -> tuple[float, Array]:
-        """And its slope, along the ways in which the axes can move at unit length."""
+        """The criterion and its slope, along the ways in which the axes can move at unit length."""
         inverse = np.linalg.inv(axes)
         pattern = rows @ inverse.T
         pull = pattern * ((pattern**2).sum(axis=1, keepdims=True) - pattern**2) / len(rows)

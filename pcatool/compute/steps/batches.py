@@ -47,11 +47,13 @@ class CenterBy(Step):
 
     def apply_by(self, values: Array, groups: GroupsByName) -> Array:
         assert self.means is not None
-        codes, means = groups[self.label].among(self.levels), np.append(self.means, np.zeros((2, values.shape[1])), 0)
+        own = groups[self.label]
+        codes = own.among(self.levels)
         if (codes < 0).any() and (lost := (codes < 0) & ~np.isnan(values).all(axis=1)).any():
-            level = [*groups[self.label].levels, ""][groups[self.label].codes[lost.argmax()]]
+            level = [*own.levels, ""][own.codes[lost.argmax()]]
             lack = f"{quoted(level)} was not in the fitted table" if codes[lost.argmax()] == UNSEEN else "is missing"
             refuse_rows(lost, f"its {self.label} {lack}, so center-by has no mean for it")
+        means = np.vstack([self.means, np.zeros((2, values.shape[1]))])  # MISSING and UNSEEN pick these zeros.
         return np.asarray(values - means[codes])
 
     def describe(self) -> str:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import takewhile
 
 import numpy as np
 
@@ -48,11 +47,13 @@ class Imputer(Step):
         check(shapes == {self.center.shape} and (self.scale > 0).all(), "the parts must have one width")
 
     def after(self, earlier: Sequence[Step]) -> "Imputer":
-        changes = [step for step in earlier[::-1] if not isinstance(step, Keep | Indicators)]
-        since = list(takewhile(lambda step: step.by_cell and step.inverts, changes))
-        sizings = ((step, Recipe((), tuple(since[::-1]))) for step in changes[len(since) :][:1] if step.most_resizing)
+        changes = [step for step in earlier if not isinstance(step, Keep | Indicators)]
+        since: tuple[Step, ...] = ()
+        while changes and changes[-1].by_cell and changes[-1].inverts:
+            since = (changes.pop(), *since)
+        sizing = (changes[-1], Recipe((), since)) if changes and changes[-1].most_resizing else None
         indicators = sum(step.count for step in earlier if isinstance(step, Indicators))
-        return replace(self, sizing=next(sizings, None), indicators=indicators)
+        return replace(self, sizing=sizing, indicators=indicators)
 
     def apply(self, values: Array) -> Array:
         return self._expected(self.rightly_sized(values), self.bounds)
