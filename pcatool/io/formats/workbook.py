@@ -59,9 +59,10 @@ def workbook_table(origin: Origin, reading: Reading, expected: Expectation) -> T
     margin = min(firsts, default=0)
     text = io.StringIO()
     csv.writer(text).writerows([_plain(cell) for cell in row[margin:]] for row in rows)
-    has_floats = any(type(cell) is float and cell % 1 for row in rows[:1000] for cell in row)
-    decimal = "." if has_floats else reading.decimal
-    as_text = replace(reading, delimiter=",", encoding="utf-8", decimal=decimal, thousands=None, raw_text=True)
+    has_floats = any(type(cell) is float and cell % 1 for row in rows for cell in row)
+    decimal = "." if has_floats else reading.decimal  # Floats were written with a point, whatever the options say.
+    thousands = None if reading.thousands == decimal else reading.thousands
+    as_text = replace(reading, delimiter=",", encoding="utf-8", decimal=decimal, thousands=thousands, raw_text=True)
     held = HeldBytes(f"{origin.name}, sheet {quoted(name)}", text.getvalue().encode(errors="replace"))
     table = TextTable(held, as_text, expected)
     table.details = {"format": "workbook", "sheet": name, "header": table.details["header"]}
