@@ -9,11 +9,6 @@ from typing import Any, Self
 import numpy as np
 import scipy.sparse
 
-from pcatool.compute.merge_state import state_of_scatter
-from pcatool.compute.sparse import canonical
-from pcatool.compute.standard import check_magnitudes
-from pcatool.workflow.in_memory import prepared_rows
-
 try:
     from sklearn import decomposition
     from sklearn.utils import assert_all_finite, check_array
@@ -23,7 +18,7 @@ except ModuleNotFoundError as missing:
 
 from pcatool.compute.choosing import likeliest_count
 from pcatool.compute.decomposing import Draft, Question, drafted
-from pcatool.compute.merge_state import MergeState, state_of_rows, summary_of
+from pcatool.compute.merge_state import MergeState, state_of_rows, state_of_scatter, summary_of
 from pcatool.compute.model import Intake
 from pcatool.compute.moments import Moments
 from pcatool.compute.passes import Passes
@@ -31,14 +26,15 @@ from pcatool.compute.projection import Projection
 from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import Array
 from pcatool.compute.solvers.route import Route
-from pcatool.compute.sparse import dense
+from pcatool.compute.sparse import canonical, dense
 from pcatool.compute.spectrum import completed
+from pcatool.compute.standard import check_magnitudes
 from pcatool.compute.steps.parsing import steps_for
 from pcatool.compute.steps.step import Step
 from pcatool.errors import PcaError
 from pcatool.records import Log
 from pcatool.settings import Components, Preparation
-from pcatool.workflow.in_memory import ArrayRows, first_pass, with_steps
+from pcatool.workflow.in_memory import ArrayRows, first_pass, prepared_rows, with_steps
 
 _FLOATS = np.dtype(np.float64), np.dtype(np.float32)
 
@@ -99,7 +95,7 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
         components = self._components(min(rows.values.shape))
         with _working_on(rows), with_steps(rows, self._names(), self._steps(), components) as (recipe, passes, route):
             draft = self._solve(recipe, components, passes, first_pass(passes, route), route, rows.values.dtype)
-        self._rows_seen = summary_of(draft.problem, draft.spectrum)
+        self._rows_seen, self._seen_with = summary_of(draft.problem, draft.spectrum), self._settings
         return rows
 
     def partial_fit(self, X: Any, y: object = None) -> Self:
@@ -108,6 +104,8 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
         rows = self._rows(X, reset=is_first)
         if not is_first and earlier is None:
             raise ValueError("fit kept only the leading components of these rows; give them to partial_fit as well")
+        if not is_first and self._seen_with != self._settings:
+            raise ValueError("n_components, scale and steps must stay as they were for the earlier rows")
         with (
             _working_on(rows),
             with_steps(rows, self._names(), self._steps(mergeable=True), Components()) as (recipe, passes, route),
@@ -120,7 +118,7 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
             components = self._components(rows.values.shape[1])
             if state.moments.squares.any():
                 self._solve(recipe, components, state, state.moments, Route("svd", route.memory), rows.values.dtype)
-        self._rows_seen = state
+        self._rows_seen, self._seen_with = state, self._settings
         return self
 
     def transform(self, X: Any) -> Any:
@@ -151,6 +149,10 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
         kinds = {"dtype": list(_FLOATS), "accept_sparse": "csr", "ensure_all_finite": False}
         values = validate_data(self, X, skip_check_array=is_ready, **kinds, **checks)
         return ArrayRows(canonical(values) if scipy.sparse.issparse(values) else values)
+
+    @property
+    def _settings(self) -> tuple[object, ...]:
+        return self.n_components, self.scale, tuple(self.steps)
 
     def _names(self) -> tuple[str, ...]:
         names = getattr(self, "feature_names_in_", None)

@@ -146,3 +146,10 @@ def test_an_array_is_inspected_as_a_file_is():
     values[3:6, 1] = -999
     with pytest.warns(pcatool.PcaWarning, match="-999 stands far"):
         pcatool.fit(values, scale=True)
+
+
+def test_wild_rows_that_come_regularly_are_noticed():
+    values = planted(20_000, 4)
+    values[7::20] += 200
+    with pytest.warns(pcatool.PcaWarning, match="wild rows"):
+        pcatool.fit(values).save("m.json")

@@ -77,6 +77,8 @@ def test_partial_fit_is_exact_however_the_rows_are_split(seed):
 def test_partial_fit_goes_on_from_fit_or_says_why_not():
     values = planted(200, 50)
     close(PCA(2).fit(values[:120]).partial_fit(values[120:]).explained_variance_, full_svd(values).variances[:2])
+    with pytest.raises(ValueError, match="must stay"):
+        PCA(2).fit(values).set_params(n_components=6).partial_fit(values)
     with pytest.raises(ValueError, match="only the leading"):
         PCA(2).fit(values.T).partial_fit(values.T)
     with pytest.raises(ValueError, match="learns from all"):
@@ -128,3 +130,28 @@ def test_in_a_grid_search():
         wine.select_dtypes("number"), wine.select_dtypes(exclude="number").iloc[:, 0]
     )
     assert search.best_params_["pca__scale"] and search.best_score_ > 0.9
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_sorted_rows_with_a_long_tail_lose_no_digits(dtype):
+    values = -np.sort(-np.random.default_rng(0).lognormal(0, 2, (100_000, 2)), axis=0).astype(dtype)
+    tolerance = 1e-5 if dtype == np.float32 else 1e-12
+    np.testing.assert_allclose(PCA(1).fit(values).explained_variance_, full_svd(values).variances[0], rtol=tolerance)
+
+
+@pytest.mark.parametrize("size", [1e-95, 1e95])
+def test_the_iterative_solver_takes_any_magnitude(size):
+    values = planted(80, 60)
+    model = pcatool.fit(size * values, 3, solver="iterative")
+    close(model.variance.variance / size**2, full_svd(values).variances[:3])
+
+
+@pytest.mark.parametrize("width", range(45, 56))
+def test_equal_variances(width):
+    values = np.eye(width)[np.arange(5 * width) % width]
+    close(PCA(2).fit(values).explained_variance_, full_svd(values).variances[:2])
+
+
+def test_steps_go_by_position_whatever_the_names():
+    frame = pd.DataFrame(np.exp(planted(30, 3)), columns=["column_3", "column_0", "column_1"])
+    close(PCA(2, steps=["sqrt"]).fit_transform(frame), full_svd(np.sqrt(frame)).scores[:, :2])

@@ -77,9 +77,7 @@ class Draft(NamedTuple):
             signal = signal_count(spectrum, model.weight, standard) if model.signal is None else model.signal
             return replace(model, quiet=quiet, calibration=calibration, signal=signal)
         second, third = residual_power_sums(problem, spectrum.axes[:, : spectrum.count])
-        return replace(
-            model, quiet=quiet, calibration=calibration, discarded=(model.discarded[0], second, max(third, 0.0))
-        )
+        return replace(model, quiet=quiet, calibration=calibration, discarded=(model.discarded[0], second, third))
 
 
 def fit_model(question: Question, data: Passes | MergeState | Array, moments: Moments, route: Route, log: Log) -> Model:

@@ -152,15 +152,9 @@ def moments_of(rows: Rows | SparseRows, *, full: bool = False, single: bool = Fa
         origin = first + probe.sum(axis=0) / len(probe)
     else:
         origin = first + np.average(values - first, axis=0, weights=weights)
-    centred = minus(values, origin)
-    weighing = Weighing.of(rows)
-    weight = weighing.total
-    shift = (np.ones(count, dtype) if weights is None else weights) @ centred / weight
-    if weights is not None:
-        centred *= np.sqrt(weights)[:, None]
-    products = products_of(centred) if full else np.einsum("ij,ij->j", centred, centred)
-    origin, shift = origin.astype(np.float64), shift.astype(np.float64)
-    moments = Moments(count, weighing, origin, shift, products, values.dtype == np.float32, ((-weight, shift),))
+    moments, centred = _moments_about(origin, rows, full)
+    if (moments.weight * moments.shift**2 > moments.squares).any():  # The probe was far off, which costs digits.
+        moments, centred = _moments_about(moments.mean.astype(dtype), rows, full)
 
     squares = moments.squares
     low, high = _SAFE_SINGLE_SQUARES if dtype == np.float32 else (_TINY, np.inf)
@@ -175,6 +169,18 @@ def moments_of(rows: Rows | SparseRows, *, full: bool = False, single: bool = Fa
         scatter[index] = np.maximum(scatter[index], _TINY)
         return moments.with_scatter(scatter)
     return moments
+
+
+def _moments_about(origin: Array, rows: Rows, full: bool) -> tuple[Moments, Array]:
+    """In the precision of `origin`, and with the rows less it."""
+    (values, weights), weighing = rows, Weighing.of(rows)
+    centred = minus(values, origin)
+    shift = (np.ones(len(values), origin.dtype) if weights is None else weights) @ centred / weighing.total
+    if weights is not None:
+        centred *= np.sqrt(weights)[:, None]
+    products = products_of(centred) if full else np.einsum("ij,ij->j", centred, centred)
+    origin, shift, from_singles = origin.astype(np.float64), shift.astype(np.float64), values.dtype == np.float32
+    return Moments(len(values), weighing, origin, shift, products, from_singles, ((-weighing.total, shift),)), centred
 
 
 def _sparse_moments(rows: SparseRows, full: bool, single: bool) -> Moments:

@@ -66,4 +66,6 @@ def leading_eigenpairs(symmetric: Array, count: int) -> tuple[Array, Array]:
 
     with blas().limit(limits=threads):
         values, vectors = eigh(symmetric.T, subset_by_index=(side - count, side - 1), driver="evx", check_finite=False)
+    if len(values) < count:  # LAPACK cannot cut through a run of equal eigenvalues.
+        return eigenpairs(symmetric)
     return np.maximum(values[::-1], 0.0), vectors[:, ::-1]

@@ -108,6 +108,9 @@ class Shape(NamedTuple):
         return max(self.cells // max(self.width, own_width), 1)
 
 
+LOOKING = Shape(1 << 18, 1)  # For a look through a table that is no pass.
+
+
 class Expectation(NamedTuple):
     """What is known of a table before it is opened."""
 

@@ -134,7 +134,11 @@ def _route_and_source(
     recipe, memory, missing = Recipe(layout.features, tuple(steps)), executor.memory, plan.preparation.missing
     widths, rows, count = recipe.widths, inputs.expected_rows, fixed_count(plan.components)
     route = route_for(
-        *(plan.solver, widths[-1], count, rows, memory),
+        plan.solver,
+        widths[-1],
+        count,
+        rows,
+        memory,
         needs_doubles=plan.mergeable or (inputs.first.density < 1 and not all(table.has_singles for table in inputs)),
         rows_are_remote=executor.is_remote,
         density=1.0 if recipe.dense_width else inputs.first.density,

@@ -1,5 +1,6 @@
 """An array in this process as passes. It needs no reading, so none of the machinery for files."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
@@ -18,7 +19,7 @@ from pcatool.compute.solvers.route import WIDEST_QUICK, Route, route_for
 from pcatool.compute.sparse import Matrix, Sparse, by_bands, rows_of
 from pcatool.compute.steps.step import Names, Step, UnfitRowError
 from pcatool.io.columns.layout import Layout
-from pcatool.io.formats.dataframes import sources_of
+from pcatool.io.formats.dataframes import matrix_table
 from pcatool.io.stream.blocks import Whence
 from pcatool.io.stream.inputs import Inputs
 from pcatool.io.stream.source import Source
@@ -35,6 +36,7 @@ _CELLS_IN_CACHE = 1 << 18
 _MOST_CELLS = 1 << 21
 _FEWEST_CELLS_FOR_THREADS = 1 << 21
 _MOST_SHARES = 8  # Each thread merges a share of the blocks by itself. Their number must not follow the cores'.
+_LIMITING = threading.RLock()  # The limit is the whole process's, and must be lifted in the order that it was set.
 
 
 @cache
@@ -46,6 +48,12 @@ def _machine() -> tuple[int, int]:
 def _cores() -> int:
     """A caller that has limited BLAS, as joblib does in its workers, has limited us."""
     return min(cores := _machine()[0], blas_threads(cores))
+
+
+@contextmanager
+def _blas_limited(threads: int) -> Iterator[None]:
+    with _LIMITING, blas().limit(limits=threads):
+        yield
 
 
 class ArrayRows(Passes):
@@ -66,7 +74,7 @@ class ArrayRows(Passes):
     def without_idle_threads(self) -> AbstractContextManager[object]:
         """For all the work on a narrow array. After each call, BLAS's threads spin on the cores that ours need."""
         is_narrow = self.values.shape[1] <= min(WIDEST_QUICK, len(self.values))
-        return blas().limit(limits=1) if self.cores > 1 and is_narrow else nullcontext()
+        return _blas_limited(1) if self.cores > 1 and is_narrow else nullcontext()
 
     def _in_shares(self, work: Callable[[Sequence[tuple[slice, Matrix]]], T]) -> Iterator[T]:
         blocks, count = self._blocks, min(len(self._blocks), _MOST_SHARES)
@@ -75,7 +83,7 @@ class ArrayRows(Passes):
             return
         shares = [blocks[at * len(blocks) // count : (at + 1) * len(blocks) // count] for at in range(count)]
         workers = min(self.cores, count)
-        with blas().limit(limits=self.cores // workers), ThreadPoolExecutor(workers) as pool:
+        with _blas_limited(self.cores // workers), ThreadPoolExecutor(workers) as pool:
             yield from pool.map(work, shares)
 
     def fold_as_stored(self, summarise: Callable[[Stored], T], merge: Callable[[T, T], T] = merged) -> T:
@@ -87,12 +95,18 @@ class ArrayRows(Passes):
     def blocks_as_stored(self) -> Iterator[Stored]:
         return (rows_of(values, None) for _, values in self._blocks)
 
-    def route(self, components: Components, solver: SolverName, *, needs_spectrum: bool) -> Route:
+    def route(self, components: Components, solver: SolverName, *, is_brief: bool) -> Route:
+        """A fit that `is_brief` finds only the kept components, and need not match the command to the last digit."""
         (count, width), values, k = self.values.shape, self.values, fixed_count(components)
         route = route_for(
-            *(solver, width, k, count, _machine()[1]),
+            solver,
+            width,
+            k,
+            count,
+            _machine()[1],
             needs_doubles=values.dtype != np.float32,
-            needs_spectrum=needs_spectrum,
+            needs_spectrum=not is_brief,
+            narrow_singles=is_brief,
             density=self.density,
         )
         if route.single_products and not isinstance(values, Sparse):
@@ -138,9 +152,9 @@ def with_steps(
     """The steps as they have learned from the rows, the rows after them, and how to solve those. No role is guessed."""
     values = rows.values
     if not steps:
-        yield Recipe(names), rows, rows.route(components, "auto", needs_spectrum=False)
+        yield Recipe(names), rows, rows.route(components, "auto", is_brief=True)
         return
-    inputs = Inputs(sources_of(values.matrix if isinstance(values, Sparse) else values, Reading(), names), Reading())
+    inputs = Inputs([matrix_table(values.matrix if isinstance(values, Sparse) else values, names)], Reading())
     layout = Layout(tuple(Column(name, "feature", "") for name in names), names, (), seeks_totals=False)
     feed = feed_for(inputs, layout, Labelling(layout, None), steps, True)
     with closing(Executor(Running(rows.cores or 1))) as executor:
@@ -148,7 +162,11 @@ def with_steps(
         source = Source(inputs, layout, executor.memory, Log(), feed, refuse_missing=True, output_width=width)
         recipe = learned(steps, executor, source)
         route = route_for(
-            *("auto", len(recipe.features), fixed_count(components), len(values), executor.memory),
+            "auto",
+            len(recipe.features),
+            fixed_count(components),
+            len(values),
+            executor.memory,
             needs_doubles=values.dtype != np.float32,
             density=1.0 if recipe.dense_width else rows.density,
         )

@@ -107,7 +107,7 @@ class FileSink(Sink):
 
     def __init__(self, target: Target, serialiser: Serialiser, log: Log) -> None:
         self._target, self.serialiser, self._log = target, serialiser, log
-        self.is_stream = not target.is_staged and (serialiser.is_text or serialiser.format == "jsonl")
+        self.is_stream = not target.is_staged and serialiser.has_lines
 
     def run(self, executor: Executor, source: Source, produce: Produce[S]) -> S:
         summaries = _Summaries[S]()

@@ -1,5 +1,6 @@
 """Block Lanczos iteration with thick restarts (Wu and Simon, 2000), run until the residuals prove the answer."""
 
+import sys
 from collections.abc import Callable
 
 import numpy as np
@@ -62,7 +63,7 @@ def _leading(problem: Problem, count: int, budget: int | None) -> tuple[Array, A
 def _lanczos(problem: Problem, count: int, step: int, budget: int | None) -> tuple[Array, Array]:
     width, spared = problem.width, min(count + SPARE_VECTORS, problem.width)
     room = min(max(problem.memory // (3 * 8 * width), 3 * spared), max(2 * spared + 10 * step, 128), width)
-    multiply, random = _covariance_product(problem), np.random.default_rng(0)
+    (multiply, unit), random = _covariance_product(problem), np.random.default_rng(0)
     # Vectors are rows here, so that the filled part of the basis is contiguous.
     basis, projected, size = np.empty((room, width)), np.zeros((room, room)), 0
     fresh = random.standard_normal((step, width))
@@ -73,7 +74,7 @@ def _lanczos(problem: Problem, count: int, step: int, budget: int | None) -> tup
         projected[new, :size] = fresh @ basis[:size].T
         variances, mix = eigenpairs(projected[:size, :size])
         if size == width:
-            return variances, basis.T @ mix
+            return unit * variances, basis.T @ mix
         # What is left of the newest products is the only part of any residual.
         fresh -= projected[new, :size] @ basis[:size]
         if size >= spared:
@@ -81,7 +82,7 @@ def _lanczos(problem: Problem, count: int, step: int, budget: int | None) -> tup
             residuals = np.sqrt(np.abs(np.einsum("ij,ij->j", shares, (fresh @ fresh.T) @ shares)))
             excess = float((residuals / _tolerances(variances, count)).max())
             if excess <= 1:
-                return variances, (mix[:, :count].T @ basis[:size]).T
+                return unit * variances, (mix[:, :count].T @ basis[:size]).T
             if budget and done * step >= 4 * spared and _passes_left(excess, *variances[[count - 1, spared]]) > budget:
                 break
         if size + step > room and room < width:
@@ -130,12 +131,13 @@ def _orthonormalising(vectors: Array, least: float) -> Array | None:
     return np.asarray((turn / np.sqrt(squares)).T) if squares[-1] > max(1e-12 * squares[0], least) else None
 
 
-def _covariance_product(problem: Problem) -> Callable[[Array], Array]:
-    """V → VC, for vectors in rows, in one pass at most."""
+def _covariance_product(problem: Problem) -> tuple[Callable[[Array], Array], float]:
+    """V → VC / unit, for vectors in rows, in one pass at most; and the unit, in which they can be squared."""
     standard = problem.standard
+    unit = 2.0 ** round(np.log2(standard.variance.max()))
     if problem.moments.is_full:
         scatter = standard.scatter(problem.moments)
-        return lambda vectors: vectors @ scatter / problem.divisor
+        return lambda vectors: vectors @ scatter / (problem.divisor * unit), unit
     is_near = standard.is_near_origin(100)
     remainder = np.zeros(problem.width) if standard.remainder is None else standard.remainder
     early, late = (None, standard.center) if is_near else (standard.center, remainder)
@@ -159,9 +161,9 @@ def _covariance_product(problem: Problem) -> Callable[[Array], Array]:
         fold = problem.passes.fold_as_stored if is_near else problem.passes.fold
         product, sums = fold(block_product, _added)
         product -= np.outer(sums, late)
-        return np.ascontiguousarray(product / (standard.scale * problem.divisor))
+        return np.ascontiguousarray(product / (standard.scale * (problem.divisor * unit)))
 
-    return multiply
+    return multiply, unit
 
 
 def _added(total: tuple[Array, Array], part: tuple[Array, Array]) -> tuple[Array, Array]:
@@ -170,11 +172,12 @@ def _added(total: tuple[Array, Array], part: tuple[Array, Array]) -> tuple[Array
 
 def residual_power_sums(problem: Problem, axes: Array) -> tuple[float, float]:
     """Estimates of the sums of the squares and cubes of the variances outside `axes` (Hutchinson, 1989)."""
-    multiply = _covariance_product(problem)
+    multiply, unit = _covariance_product(problem)
 
     def outside(vectors: Array) -> Array:
         return np.asarray(np.subtract(vectors, (vectors @ axes) @ axes.T))
 
     probes = np.random.default_rng(0).choice([-1.0, 1.0], (_PROBES, problem.width))
     once = outside(multiply(outside(probes)))
-    return float(np.vdot(once, once)) / _PROBES, float(np.vdot(once, multiply(once))) / _PROBES
+    second, third = (max(float(np.einsum("ij,ij", once, other)), 0) / _PROBES for other in (once, multiply(once)))
+    return min(second * unit * unit, sys.float_info.max), min(third * unit * unit * unit, sys.float_info.max)

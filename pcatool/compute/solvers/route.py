@@ -58,10 +58,11 @@ def route_for(
     *,
     needs_doubles: bool = False,
     needs_spectrum: bool = True,
+    narrow_singles: bool = False,
     rows_are_remote: bool = False,
     density: float = 1.0,
 ) -> Route:
-    """`count` is the number of components, if that is known."""
+    """`count` is the number of components, if that is known. `narrow_singles` pay where rows cost nothing to read."""
     if width <= WIDEST_QUICK and (needs_spectrum or not count or width <= NARROWEST_ITERATED):
         pays = 16 * 8 * width**2 <= memory and width <= 2 * expected_rows
     else:
@@ -70,7 +71,7 @@ def route_for(
             solver == "eigen" or passes_for_eigen(expected_rows, width, count or width, density) < FEWEST_PASSES
         )
     keeps_scatter = solver in ("auto", "eigen") and pays
-    single_products = keeps_scatter and (single_products_pay(width) or not needs_spectrum) and not needs_doubles
+    single_products = keeps_scatter and (single_products_pay(width) or narrow_singles) and not needs_doubles
     return Route(solver, memory, keeps_scatter, single_products, rows_are_remote, density, needs_spectrum)
 
 

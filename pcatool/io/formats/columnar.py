@@ -1,7 +1,6 @@
 """Tables with Arrow's types: what Parquet, Arrow files and data frames have in common."""
 
 import re
-from abc import abstractmethod
 from collections.abc import Sequence
 from itertools import groupby
 
@@ -15,7 +14,7 @@ from pcatool.io.formats.implied import with_range_index
 from pcatool.io.formats.text.numbers import bad_cell, looks_numeric, parse_texts
 from pcatool.io.notation import VECTOR, style_for
 from pcatool.io.storage.origins import failures_of
-from pcatool.io.table import BadCellError, Evidence, Places, Shape, Table
+from pcatool.io.table import LOOKING, BadCellError, Evidence, Places, Shape, Table
 from pcatool.records import Reason
 from pcatool.settings import Reading
 
@@ -57,8 +56,8 @@ def _label_reason(kind: pa.DataType) -> str:
     if pa.types.is_temporal(kind) or getattr(kind, "extension_name", "") == "pandas.period":
         return Reason.DATES
     if pa.types.is_boolean(kind):
-        return "true or false"
-    return "category" if pa.types.is_dictionary(kind) else "nested" if pa.types.is_nested(kind) else "text"
+        return Reason.TRUTHS
+    return Reason.CATEGORY if pa.types.is_dictionary(kind) else "nested" if pa.types.is_nested(kind) else Reason.TEXT
 
 
 def know_pandas_types(schema: pa.Schema) -> bool:
@@ -110,8 +109,8 @@ class ColumnarTable(Table):
             if isinstance(index, str) and index in self.names:
                 self.label_reasons[self.names.index(index)] = Reason.STORED_INDEX
 
-    @abstractmethod
-    def count_rows(self) -> int: ...
+    def count_rows(self) -> int:
+        return sum(piece.load().rows for piece in self.pieces([0], LOOKING))
 
     def label_type(self, column: int) -> pa.DataType:
         return _workable(self.types[column])

@@ -50,11 +50,9 @@ def sources_of(
         return [_frame_table(data.reset_index(allow_duplicates=True) if has_names else data, reading)]
     if isinstance(data, np.ndarray):
         array = np.ma.filled(data.astype(float), np.nan) if isinstance(data, np.ma.MaskedArray) else np.asarray(data)
-        return [MatrixTable("the array", array.shape, array.dtype, array.__getitem__, _names_for(array.shape, names))]
+        return [matrix_table(array, _names_for(array.shape, names))]
     if isinstance(data, SparseMatrix):
-        from pcatool.io.formats.sparse.table import scipy_table
-
-        return [scipy_table(data, _names_for(data.shape, names))]
+        return [matrix_table(data, _names_for(data.shape, names))]
     if hasattr(data, "__arrow_c_stream__"):
         try:
             return [ArrowTable("the table", pa.table(data), reading).with_index()]
@@ -66,6 +64,14 @@ def sources_of(
             f"expected a DataFrame, Arrow table, numpy array, sparse matrix or paths; got {type(data).__name__}"
         )
     return expand([str(path) for path in paths])
+
+
+def matrix_table(matrix: Array | SparseMatrix, names: Sequence[str] | None) -> Table:
+    if isinstance(matrix, np.ndarray):
+        return MatrixTable("the array", matrix.shape, matrix.dtype, matrix.__getitem__, names)
+    from pcatool.io.formats.sparse.table import scipy_table
+
+    return scipy_table(matrix, names)
 
 
 def floats_in(data: object) -> Array | None:
@@ -128,9 +134,7 @@ def _frame_table(frame: pd.DataFrame, reading: Reading) -> Table:
     if len(kinds) == 1 and isinstance(kind := kinds.pop(), np.dtype) and kind.kind in "fiu":
         return MatrixTable("the DataFrame", frame.shape, kind, frame.to_numpy().__getitem__, names)
     if frame.shape[1] and all(isinstance(kind, pd.SparseDtype) and kind.fill_value == 0 for kind in frame.dtypes):
-        from pcatool.io.formats.sparse.table import scipy_table
-
-        return scipy_table(frame.sparse.to_coo(), names)  # type: ignore[attr-defined]
+        return matrix_table(frame.sparse.to_coo(), names)  # type: ignore[attr-defined]
     columns = [_arrow_column(column) for _, column in frame.items()]
     return ArrowTable("the DataFrame", pa.Table.from_arrays(columns, names), reading)
 

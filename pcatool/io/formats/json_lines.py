@@ -177,9 +177,6 @@ class JsonLinesTable(ColumnarTable):
             return self.careful(chunk.data, first, columns)
         return _JsonBatch(self, parts, columns, Places(first, "line"), chunk.data, first)
 
-    def count_rows(self) -> int:
-        return sum(piece.load().rows for piece in self.pieces([0], Shape(1 << 18, 1)))
-
     def label_type(self, column: int) -> pa.DataType:
         return _VECTOR if column in self.vector_widths else pa.string()
 

@@ -24,6 +24,8 @@ class Relay(Generic[T]):
                     raise self._failure
                 try:
                     self._early.update([next(self._pieces)])
+                except StopIteration:  # Let through, it would pass for the end of the table.
+                    self._failure = IndexError(f"there is no piece {turn}")
                 except Exception as failure:
                     self._failure = failure
             return self._early.pop(turn)

@@ -106,9 +106,6 @@ class StatisticalTable(ColumnarTable):
         parts = [_array(cells.pop(name), self.types[column]) for name, column in zip(variables, columns, strict=True)]
         return pa.RecordBatch.from_arrays(parts, names=variables)
 
-    def count_rows(self) -> int:
-        return sum(piece.load().rows for piece in self.pieces([0], Shape(1 << 18, 1)))
-
     def is_worth_storing(self, *, often: bool) -> bool:
         return True
 

@@ -51,6 +51,10 @@ class Serialiser:
         """Delimited text."""
         return self.format in ("csv", "tsv")
 
+    @property
+    def has_lines(self) -> bool:
+        return self.is_text or self.format == "jsonl"
+
     def serialise(self, frame: Frame) -> Serialised:
         if digits := self.writing.digits:
             parts = [rounded(part, digits) if isinstance(part, np.ndarray) else part for part in frame.parts]

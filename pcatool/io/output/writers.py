@@ -15,7 +15,7 @@ _GUARD_WARNING = "text that a spreadsheet would run as a formula got a leading a
 
 def write_all(target: Target, serialiser: Serialiser, blocks: Iterable[Serialised]) -> list[str]:
     """Returns warnings."""
-    if serialiser.is_text or serialiser.format == "jsonl":
+    if serialiser.has_lines:
         return [_GUARD_WARNING] if _write_text(target, serialiser, blocks) else []
     if serialiser.format == "npy":
         from pcatool.io.output.npy import write_npy

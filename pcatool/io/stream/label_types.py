@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from pcatool.io import arrays
 from pcatool.io.stream.inputs import Inputs
-from pcatool.io.table import Shape, Table
+from pcatool.io.table import LOOKING, Table
 
 
 class _Stored(NamedTuple):
@@ -20,7 +20,7 @@ class _Stored(NamedTuple):
         if kind == self.kind:
             return True
         try:
-            for piece in self.table.pieces([self.column], Shape(1 << 18, 1)):
+            for piece in self.table.pieces([self.column], LOOKING):
                 as_type(piece.load().label(self.column), kind)
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
             return False

@@ -10,7 +10,7 @@ from pcatool.compute.rows import Array
 from pcatool.io import arrays
 from pcatool.io.stream.bad_cells import bad_cells_located
 from pcatool.io.stream.screening import Screened
-from pcatool.io.table import Batch, Evidence, Shape, Table
+from pcatool.io.table import LOOKING, Batch, Evidence, Table
 
 _SAMPLE_CELLS, _SAMPLE_ROWS = 40_000, 999
 _MOST_SAMPLED_FILES = 20
@@ -58,5 +58,5 @@ def looks_at(
             break
     yield Look(parts)
     for table, positions in chain(list(opened), placed()):
-        for piece in table.pieces(sorted(set(positions[needed].tolist())), Shape(1 << 18, len(columns))):
+        for piece in table.pieces(sorted(set(positions[needed].tolist())), LOOKING._replace(width=len(columns))):
             yield Look([part(piece.load(), table, positions)])

@@ -17,11 +17,11 @@ from pcatool.io.names import EXTENSION, is_default_name
 from pcatool.io.stream.bad_cells import bad_cells_located
 from pcatool.io.stream.inputs import Inputs
 from pcatool.io.stream.source import no_rows_error
-from pcatool.io.table import Shape, Table
+from pcatool.io.table import LOOKING, Table
 from pcatool.records import Notation
 from pcatool.wording import counted, quoted
 
-_NAME, _VALUE, _SHAPE = 0, np.array([1]), Shape(1 << 18, 2)
+_NAME, _VALUE, _SHAPE = 0, np.array([1]), LOOKING._replace(width=2)
 
 
 def joined_by_name(inputs: Inputs) -> Inputs:

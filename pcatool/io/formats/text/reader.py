@@ -27,7 +27,7 @@ from pcatool.io.formats.text.scanning import Place, Syntax, TextFaultError, line
 from pcatool.io.formats.text.start import Opening, opening_of, read_start, table_rows
 from pcatool.io.notation import kind_of, style_for
 from pcatool.io.storage.origins import Origin, failures_of
-from pcatool.io.table import REPEATED_HEADER, BadCellError, Evidence, Expectation, Piece, Places, Shape, Table
+from pcatool.io.table import LOOKING, REPEATED_HEADER, BadCellError, Evidence, Expectation, Piece, Places, Shape, Table
 from pcatool.records import Notation
 from pcatool.settings import DELIMITER_NAMES, Reading
 
@@ -119,7 +119,7 @@ class TextTable(Table):
         return notation
 
     def _all_marks(self, columns: Array) -> Iterator[Marks]:
-        for piece in self.pieces(columns.tolist(), Shape(1 << 18, 1)):
+        for piece in self.pieces(columns.tolist(), LOOKING):
             batch = piece.load()
             assert isinstance(batch, TextBatch)
             yield marks_in(batch.grid, columns, batch.start)
