@@ -155,3 +155,10 @@ def test_equal_variances(width):
 def test_steps_go_by_position_whatever_the_names():
     frame = pd.DataFrame(np.exp(planted(30, 3)), columns=["column_3", "column_0", "column_1"])
     close(PCA(2, steps=["sqrt"]).fit_transform(frame), full_svd(np.sqrt(frame)).scores[:, :2])
+
+
+@pytest.mark.parametrize("width", [1, 3, 10, 260])
+@pytest.mark.parametrize("levels", [[0.1, 0.7], [0, 1], [0, 0, 0, 0.3]])
+def test_float32_values_that_repeat_lose_no_digits(width, levels):
+    values = np.random.default_rng(width).choice(np.float32(levels), (max(260_000 // width, 5000), width))
+    np.testing.assert_allclose(PCA(1).fit(values).explained_variance_, full_svd(values).variances[0], rtol=3e-7)

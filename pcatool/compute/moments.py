@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.compute.rows import Array, Rows, minus
+from pcatool.compute.rows import Array, Rows, minus, spans
 from pcatool.compute.sparse import SparseRows, dense_bands
 
 LARGEST_VALUE = 1e100  # Its square, summed over any table, is still a float.
 _SAFE_SINGLE_SQUARES = (1e-20, 1e30)
 _NARROWEST_SINGLE = 256  # Below this, float32 products save too little to be worth checking.
+_LONGEST_SINGLE_SUM = 8192
 _TINY = float(np.finfo(float).tiny)
 _MOST_TERMS = 128
 _LEAST_LEFT = 0.01  # Of a sum of squares, once the mean's share is taken off. Less has lost too many digits.
@@ -145,16 +146,16 @@ def moments_of(rows: Rows | SparseRows, *, full: bool = False, single: bool = Fa
     count, width = values.shape
     if not count:
         return Moments(0, Weighing(0.0, 0.0), np.zeros(width), np.zeros(width), np.zeros(width))
-    dtype = np.float32 if single and values.dtype == np.float32 and weights is None else np.float64
-    first = values[0].astype(dtype)
-    if weights is None:
-        probe = values[:: count // 16 + 1] - first
-        origin = first + probe.sum(axis=0) / len(probe)
-    else:
-        origin = first + np.average(values - first, axis=0, weights=weights)
+    is_single = single and values.dtype == np.float32 and weights is None
+    if is_single and count > _LONGEST_SINGLE_SUM:
+        parts = spans(count, _LONGEST_SINGLE_SUM)
+        return reduce(Moments.merge, (moments_of(rows.where(part), full=full, single=True) for part in parts))
+    origin = _single_origin(values) if is_single else None
+    origin = _double_origin(rows) if origin is None else origin
+    dtype = origin.dtype
     moments, centred = _moments_about(origin, rows, full)
-    if (moments.weight * moments.shift**2 > moments.squares).any():  # The probe was far off, which costs digits.
-        moments, centred = _moments_about(moments.mean.astype(dtype), rows, full)
+    if (is_far := moments.weight * moments.shift**2 > 3 * moments.squares).any():  # That costs digits.
+        moments, centred = _moments_about(np.where(is_far, moments.mean, origin).astype(dtype), rows, full)
 
     squares = moments.squares
     low, high = _SAFE_SINGLE_SQUARES if dtype == np.float32 else (_TINY, np.inf)
@@ -169,6 +170,28 @@ def moments_of(rows: Rows | SparseRows, *, full: bool = False, single: bool = Fa
         scatter[index] = np.maximum(scatter[index], _TINY)
         return moments.with_scatter(scatter)
     return moments
+
+
+def _double_origin(rows: Rows) -> Array:
+    """Close to the mean, from a few rows; exactly the value of a constant column."""
+    values, first = rows.values, rows.values[0].astype(np.float64)
+    if rows.weights is not None:
+        return np.asarray(first + np.average(values - first, axis=0, weights=rows.weights))
+    probe = values[:: len(values) // 16 + 1] - first
+    return np.asarray(first + probe.sum(axis=0) / len(probe))
+
+
+def _single_origin(values: Array) -> Array | None:
+    """None if float32 will not do: adding one inexact number again and again rounds the same way each time.
+
+    The median leaves small whole numbers whole, and turns the value that most rows share into an exact 0.
+    """
+    probe = np.sort(values[:: len(values) // 64 + 1].T)
+    origin: Array = probe[:, probe.shape[1] // 2].copy()
+    probe -= origin[:, None]
+    run = probe.shape[1] // 10 + 1
+    common = probe[:, run:][probe[:, run:] == probe[:, :-run]]
+    return origin if (common == np.rint(common).clip(-255, 255)).all() else None
 
 
 def _moments_about(origin: Array, rows: Rows, full: bool) -> tuple[Moments, Array]:
