@@ -1,5 +1,6 @@
 """An array in this process as passes. It needs no reading, so none of the machinery for files."""
 
+import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -36,6 +37,7 @@ _CELLS_IN_CACHE = 1 << 18
 _MOST_CELLS = 1 << 21
 _FEWEST_CELLS_FOR_THREADS = 1 << 21
 _MOST_SHARES = 8  # Each thread merges a share of the blocks by itself. Their number must not follow the cores'.
+_ANY_MEMORY = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")  # scikit-learn's programs set no budget.
 _LIMITING = threading.RLock()  # The limit is the whole process's, and must be lifted in the order that it was set.
 
 
@@ -95,18 +97,18 @@ class ArrayRows(Passes):
     def blocks_as_stored(self) -> Iterator[Stored]:
         return (rows_of(values, None) for _, values in self._blocks)
 
-    def route(self, components: Components, solver: SolverName, *, is_brief: bool) -> Route:
-        """A fit that `is_brief` finds only the kept components, and need not match the command to the last digit."""
+    def route(self, components: Components, solver: SolverName, *, as_estimator: bool) -> Route:
+        """The estimator needs only the kept components, and need not match the command to the last digit."""
         (count, width), values, k = self.values.shape, self.values, fixed_count(components)
         route = route_for(
             solver,
             width,
             k,
             count,
-            _machine()[1],
+            _ANY_MEMORY if as_estimator else _machine()[1],
             needs_doubles=values.dtype != np.float32,
-            needs_spectrum=not is_brief,
-            narrow_singles=is_brief,
+            needs_spectrum=not as_estimator,
+            narrow_singles=as_estimator,
             density=self.density,
         )
         if route.single_products and not isinstance(values, Sparse):
@@ -152,7 +154,7 @@ def with_steps(
     """The steps as they have learned from the rows, the rows after them, and how to solve those. No role is guessed."""
     values = rows.values
     if not steps:
-        yield Recipe(names), rows, rows.route(components, "auto", is_brief=True)
+        yield Recipe(names), rows, rows.route(components, "auto", as_estimator=True)
         return
     inputs = Inputs([matrix_table(values.matrix if isinstance(values, Sparse) else values, names)], Reading())
     layout = Layout(tuple(Column(name, "feature", "") for name in names), names, (), seeks_totals=False)
@@ -166,7 +168,7 @@ def with_steps(
             len(recipe.features),
             fixed_count(components),
             len(values),
-            executor.memory,
+            _ANY_MEMORY,
             needs_doubles=values.dtype != np.float32,
             density=1.0 if recipe.dense_width else rows.density,
         )

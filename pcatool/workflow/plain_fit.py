@@ -55,14 +55,10 @@ def fit_plainly(
         if totals.finding():
             return None
         extremes.warn(features, log)
-        route = rows.route(components, solver, is_brief=False)
+        route = rows.route(components, solver, as_estimator=False)
         draft = drafted(Question(name, Intake(), recipe, components), rows, first_pass(rows, route), route, log)
     size = sample_size(width, route.memory, quick=True)
-    sample = (
-        values[np.random.default_rng(0).choice(count, size, replace=False, shuffle=False)]
-        if count > size
-        else values.copy()
-    )
+    sample = values[np.sort(np.random.default_rng(0).choice(count, min(size, count), replace=False))]
     survey = Survey(fingerprint, count, size, np.zeros(len(sample)), sample)
     if not (draft.calibrates or draft.problem.moments.is_full):  # The limits take further passes.
         model = draft.finished()
