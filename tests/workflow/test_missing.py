@@ -97,3 +97,18 @@ def test_estimates_stay_within_their_columns_range(pca, seed):
     values = holed(np.exp(planted(150, 8, seed=seed) / 3))
     filled = pca("impute", save("t.csv", values)).table.to_numpy()
     close([filled.min(axis=0), filled.max(axis=0)], [np.nanmin(values, axis=0), np.nanmax(values, axis=0)], 1e-14)
+
+
+@pytest.mark.parametrize("steps", ["sum", "sum log", "hellinger", "l2"])
+@pytest.mark.parametrize("policy", ["mean", "impute"])
+def test_a_few_gaps_do_not_shrink_noisy_rows_that_were_brought_to_one_size(pca, steps, policy):
+    random = np.random.default_rng(0)
+    counts = random.poisson(random.lognormal(-1, 1, (3, 300))[random.integers(3, size=150)]).astype(float)
+    options = [word for step in steps.split() for word in ("--step", step)]
+    pca("fit", save("t.parquet", counts), *options, "--out-dir", "out")
+    whole = components("out/scores.csv")
+    counts[random.random(counts.shape) < 0.02] = np.nan
+    save("gaps.parquet", counts)
+    for command in (["transform", "-m", "out/model.json"], ["fit", *options, "--align-to", "out/model.json"]):
+        scores = components(pca(*command, "gaps.parquet", "--missing", policy).table)
+        assert np.linalg.norm(scores - whole) < 0.15 * np.linalg.norm(whole)

@@ -22,6 +22,7 @@ _LOW_RANK = 15
 _MOST_ROUNDS = 100
 _SETTLED = 2e-3  # Root mean square change of the filled cells, in deviations.
 _NUDGE = 1e-3
+_SIZING_ROUNDS = 4
 _BATCH_CELLS = 1 << 20
 
 
@@ -72,29 +73,45 @@ class Imputer(Step):
         return filled
 
     def rightly_sized(self, values: Array) -> Array:
-        """A row with gaps was divided by the wrong size. Give it the one at which it is most likely."""
+        """A row with gaps was divided by the wrong size. Give it the one that suits its cells and its estimates.
+
+        The cells should lie neither above nor below the centre, and the estimates should make up the rest of the whole.
+        """
         if not self.sizing:
             return values
         (sizing, since), measured = self.sizing, values.shape[1] - self.indicators
         gappy = np.isnan(values[:, :measured]).any(axis=1)
-        shares = since.invert(values[gappy, :measured])
+        absent = np.isnan(values[gappy, :measured])
 
-        def rows(sizes: Array) -> Array:
-            return np.hstack([dense(since.apply(sizing.resized(shares, sizes), {})[0]), values[gappy, measured:]])
+        def rows(start: Array, sizes: Array) -> Array:
+            grown = since.apply(sizing.resized(since.invert(start[:, :measured]), sizes), {})[0]
+            return np.hstack([dense(grown), start[:, measured:]])
 
-        def standard(sizes: Array) -> Array:
-            return np.asarray((self._expected(rows(sizes)) - self.center) / self.scale)
+        def gap_shares(filled: Array) -> Array:
+            return np.where(absent, sizing.shares(since.invert(filled[:, :measured])), 0)
 
-        sizes = np.ones((len(shares), 1))
-        # Gauss–Newton steps; where all is linear, the first is exact.
-        for _ in range(4 if since.steps or sizing.most_resizing > 1 else 1):
-            here = standard(sizes)
-            slope = (standard(sizes * (1 + _NUDGE)) - here) / _NUDGE
-            pulled = slope - (slope @ self.factors) @ self.factors.T
-            step = (here * pulled).sum(axis=1) / np.maximum((slope * pulled).sum(axis=1), 1e-300)
-            sizes = np.clip(sizes * (1 - step[:, None]), 0.1 * sizes, sizing.most_resizing)
+        # The direction of growth is taken at the centre. At the row itself, shrinking would pass for a better fit,
+        # since it shrinks the noise too.
+        center = self.center[None]
+        growth = (rows(center, np.array(1 + _NUDGE)) - rows(center, np.array(1.0)))[0] / (_NUDGE * self.scale)
+        pull = (growth - self.factors @ (growth @ self.factors)) / self.scale
+        doubt = np.square((gap_shares(center + _NUDGE * self.scale) - gap_shares(center)) / _NUDGE).sum(axis=1)
+        weight = np.divide(1, doubt, out=np.zeros_like(doubt), where=doubt > 1e-200)
+
+        def misfits(sizes: Array) -> Array:
+            filled = self._expected(rows(values[gappy], sizes))
+            excess = gap_shares(filled).sum(axis=1) + sizes[:, 0] ** sizing.share_power - 1
+            return np.array([(filled - center) @ pull, excess])
+
+        sizes = np.ones((len(absent), 1))
+        for _ in range(_SIZING_ROUNDS):  # Newton's method.
+            off, excess = here = misfits(sizes)
+            off_slope, excess_slope = (misfits(sizes * (1 + _NUDGE)) - here) / _NUDGE
+            curvature = np.maximum(off_slope + weight * excess_slope**2, 1e-300)
+            step = np.clip((off + weight * excess * excess_slope) / curvature, -1, 0.9)
+            sizes = np.minimum(sizes * (1 - step[:, None]), sizing.most_resizing)
         resized = values.copy()
-        resized[gappy] = rows(sizes)
+        resized[gappy] = rows(values[gappy], sizes)
         return resized
 
 

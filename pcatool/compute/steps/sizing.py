@@ -26,6 +26,9 @@ class Sum(Step):
     def apply_sparse(self, values: Sparse) -> Sparse:
         return values.times_rows(self.total / _positive(row_sums(values), "total")[:, 0])
 
+    def shares(self, values: Array) -> Array:
+        return values / self.total
+
     def describe(self) -> str:
         return f"each sample summing to {self.total:,.10g}"
 
@@ -34,6 +37,7 @@ class Length(Step):
     """Scale each sample to length 1"""
 
     example, most_resizing, keeps_zeros = "l2", 1, True
+    share_power = 2
 
     def apply(self, values: Array) -> Array:
         return np.multiply(values, 1 / np.sqrt(_positive(row_sums(np.square(values)), "length")))
@@ -41,6 +45,9 @@ class Length(Step):
     def apply_sparse(self, values: Sparse) -> Sparse:
         squares = values.with_entries(np.square(values.entries, dtype=np.float64))
         return values.times_rows(1 / np.sqrt(_positive(row_sums(squares), "length")[:, 0]))
+
+    def shares(self, values: Array) -> Array:
+        return np.asarray(np.square(values))
 
     def describe(self) -> str:
         return "each sample of length 1"

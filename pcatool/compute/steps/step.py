@@ -86,6 +86,7 @@ class Step:
     by_order: ClassVar[bool] = False  # Whether the order of the columns matters.
     # If it divides each row by a size that missing cells distort: by how much such a row may have to grow.
     most_resizing: ClassVar[float] = 0
+    share_power: ClassVar[int] = 1  # Its `shares` grow with this power of the size.
     fills: ClassVar[bool] = False
     keeps_precision: ClassVar[bool] = False  # The others are given float64.
 
@@ -129,6 +130,10 @@ class Step:
     def resized(self, values: Array, sizes: Array) -> Array:
         """Its results, had the rows been `sizes` times as large after it."""
         return np.multiply(values, sizes)
+
+    def shares(self, values: Array) -> Array:
+        """What each of its results adds to the row's whole, which is 1; zeros if they make no such whole."""
+        return np.zeros_like(values)
 
     def apply(self, values: Array) -> Array:
         """NaN marks a missing cell. `values` must be left as it is."""
