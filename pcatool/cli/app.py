@@ -9,12 +9,14 @@ from importlib import import_module
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand, TyperGroup
+from typer.core import TyperArgument, TyperCommand, TyperGroup
 
 import pcatool
 from pcatool.cli.options import OPTIONS
 from pcatool.cli.starting import COMMANDS, Job
 from pcatool.errors import UsageError
+
+_OPTION_WIDTH = 21
 
 
 def _print_version(wanted: bool) -> None:
@@ -25,10 +27,7 @@ def _print_version(wanted: bool) -> None:
 
 def _top(
     version: Annotated[
-        bool,
-        typer.Option(
-            "--version", callback=_print_version, is_eager=True, metavar=" ", help="Show the version and exit."
-        ),
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
     ] = False,
 ) -> None:
     """Exact, fast principal component analysis of tables.
@@ -41,26 +40,37 @@ def _top(
     """
 
 
-class _Untyped:
-    """Typer would print Python types, such as <bool>, beside the arguments and its own options."""
+class _Help:
+    """One line for each option, in sections. Typer's own boxes leave too little room for the descriptions."""
 
-    def get_params(self, ctx: Any) -> list[Any]:
-        parameters: list[Any] = super().get_params(ctx)  # type: ignore[misc]
-        for parameter in parameters:
-            parameter.display_type = lambda ctx: ""
-        return parameters
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {}
+        for name, command in getattr(ctx.command, "commands", {}).items():
+            sections.setdefault("Commands", []).append((name, command.help.splitlines()[0]))
+        for parameter in ctx.command.get_params(ctx):
+            if isinstance(parameter, TyperArgument):
+                section, spelling, text = "Arguments", parameter.metavar or "", parameter.help or ""
+            else:
+                names = "/".join([", ".join(sorted(parameter.opts, key=len)), *parameter.secondary_opts])
+                section, spelling = parameter.rich_help_panel or "Other options", f"{names} {parameter.metavar or ''}"
+                text = parameter.help + " Required." * parameter.required
+            sections.setdefault(section, []).append((spelling.rstrip().ljust(_OPTION_WIDTH), text))
+        for section, rows in sections.items():
+            with formatter.section(typer.style(section, bold=True)):
+                formatter.write_dl(rows)
 
 
 def application(commands: Sequence[str] = COMMANDS) -> typer.Typer:
     app = typer.Typer(
-        cls=type("Group", (_Untyped, TyperGroup), {}),
+        cls=type("Group", (_Help, TyperGroup), {}),
         add_completion=len(commands) > 1,
-        context_settings={"help_option_names": ["-h", "--help"]},
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+        rich_markup_mode=None,
         pretty_exceptions_enable=False,
     )
     app.callback()(_top)
     for name in commands:
-        app.command(name, cls=type("Command", (_Untyped, TyperCommand), {}))(
+        app.command(name, cls=type("Command", (_Help, TyperCommand), {}))(
             _flattened(getattr(import_module(f"pcatool.cli.{name}"), name))
         )
     return app

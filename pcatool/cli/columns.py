@@ -12,7 +12,7 @@ def columns(
     running: Running,
     telling: Telling,
 ) -> None:
-    """Show how a table would be read, and each column's role and range.
+    """Show how a table is read, and each column's role and range.
 
     \b
     Examples:

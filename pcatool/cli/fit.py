@@ -39,13 +39,15 @@ def fit(
     cluster: str | None = None,
     telling: Telling,
 ) -> None:
-    """Learn the components of a table; write scores, loadings, variance, model and report.
+    """Learn the components of a table, and write its scores.
 
     \b
     Examples:
       pcatool fit data.csv -k 2 > scores.csv
       pcatool fit data.csv --scale -k auto --report report.html
       pcatool fit 'parts/*.parquet' --keep-variance 0.95 --out-dir results
+
+    The defaults are -k 2, --center, --no-scale and --missing drop.
     """
     from pcatool.cli.run import Run, request_for
     from pcatool.compute.interpret import aligned

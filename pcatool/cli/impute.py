@@ -11,7 +11,7 @@ def impute(
     running: Running,
     telling: Telling,
 ) -> None:
-    """Fill a table's missing cells from the other cells of their rows.
+    """Fill a table's missing cells from the rest of their rows.
 
     \b
     Examples:

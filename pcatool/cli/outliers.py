@@ -36,13 +36,15 @@ def outliers(
     cluster: str | None = None,
     telling: Telling,
 ) -> int:
-    """Find the rows that do not fit a model or, with no model, the rest of their table.
+    """Find the rows that do not fit a model, or their own table.
 
     \b
     Examples:
       pcatool outliers data.csv --scale --only-flagged
       pcatool outliers tonight.csv -m reference.json --only-flagged
-      pcatool outliers tonight.csv -m reference.json -q --fail-above 0.05 -o t.csv
+      pcatool outliers new.csv -m reference.json -q --fail-above 0.05 -o t.csv
+
+    The defaults are --missing impute and, without -m, -k 2 and --center.
     """
     from pcatool.cli.run import Run, request_for
     from pcatool.io.model_file import load_model

@@ -27,8 +27,10 @@ def plot(
     Examples:
       pcatool plot -m model.json --chart scree -o scree.pdf
       pcatool plot data.csv -m model.json --chart biplot -o biplot.svg
-      pcatool plot data.csv -m model.json --chart scores --axes 1,3 --ellipses --size 89x70mm -o scores.pdf
+      pcatool plot data.csv -m model.json --chart scores --axes 1,3 -o scores.pdf
       pcatool plot data.csv -m model.json -o report.html
+
+    The default for --missing is the policy that the model was fitted with.
     """
     import os
     import stat

@@ -14,7 +14,7 @@ def show(
     writing: Writing,
     telling: Telling,
 ) -> None:
-    """Summarise a saved model, or write its loadings or variance again.
+    """Summarise a saved model, or write its loadings or variance.
 
     \b
     Examples:

@@ -2,7 +2,7 @@ from pcatool.settings import Telling
 
 
 def steps(*, telling: Telling) -> None:
-    """List the steps that `fit --step` takes, with an example of each.
+    """List the steps that `fit --step` takes, with examples.
 
     \b
     Examples:

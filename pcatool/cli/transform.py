@@ -23,7 +23,9 @@ def transform(
     \b
     Examples:
       pcatool transform new.csv -m model.json > scores.csv
-      pcatool transform docs.parquet -m model.json --vector-output z -o z.parquet
+      pcatool transform x.parquet -m model.json --vector-output z -o z.parquet
+
+    The default for --missing is the policy that the model was fitted with.
     """
     from pcatool.cli.run import Run, request_for
     from pcatool.io.model_file import load_model

@@ -69,6 +69,14 @@ def test_help_opens_with_examples(pca, command):
     assert text.index("Examples:") < text.index("--help") and "Running" in text
 
 
+def test_each_option_of_fit_takes_one_line_of_80_columns(pca, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    lines = pca("fit", "-h").out.splitlines()
+    options = [line for line in lines[lines.index("Components:") :] if line.startswith(" ")]
+    assert len(options) > 50 and max(map(len, lines)) <= 80
+    assert [line for line in options if not line.startswith("  -")] == []
+
+
 @pytest.mark.parametrize(
     ("arguments", "unwanted"),
     [
