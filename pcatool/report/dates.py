@@ -12,6 +12,7 @@ _DAYS = ("%Y/%m/%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y",
 _NAMED_DAYS = ("%d-%b-%Y", "%d-%b-%y", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y")
 _TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 _MONTHS = ("%Y-%m", "%Y/%m", "%YM%m", "%b %Y", "%B %Y", "%b-%Y")
+_DAY = 86_400_000  # In milliseconds.
 _ISO, _QUARTERS = "iso", "quarters"
 _PATTERNS = (_ISO, _QUARTERS, *_MONTHS, *(day + time for day in _DAYS + _NAMED_DAYS for time in _TIMES))
 
@@ -34,6 +35,11 @@ def times_of(label: SampledLabel) -> Array | None:
     if len(readings) > 1:  # Day first or month first: only the order of the rows can tell.
         readings = [times for times in readings if len(set(np.sign(np.diff(times[times == times]))) - {0}) == 1]
     return readings[0] if len(readings) == 1 else None
+
+
+def days_spanned(times: Array) -> str:
+    first, last = (np.datetime64(int(time // _DAY), "D") for time in (np.nanmin(times), np.nanmax(times)))
+    return str(first) if first == last else f"{first} to {last}"
 
 
 def _time(text: str, pattern: str) -> float:

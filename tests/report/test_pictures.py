@@ -172,6 +172,14 @@ def test_dates_and_maturities_keep_their_order(pca, pattern):
     assert [text for text in texts_in("c.svg") if text in maturities] == maturities
 
 
+@pytest.mark.parametrize(("step", "span"), [("2D", "2024-03-05 to 2024-05-22"), ("3min", "2024-03-05")])
+def test_a_timeline_within_one_year_names_it(pca, step, span):
+    moments = pd.date_range("2024-03-05 08:00", periods=40, freq=step).astype(str)
+    pca("fit", save("t.csv", planted(40, 4), when=moments), "--save-model", "m.json")
+    draw(pca, "t.csv", "timeline")
+    assert f"when ({span})" in texts_in("c.svg", "role-axis-title")
+
+
 def test_twenty_groups_with_long_names_stay_apart(pca):
     groups = [f"a_very_long_shared_prefix_of_the_experiment_batch_{row % 20}" for row in range(100)]
     name = save("t.csv", planted(100, 4), batch=groups)

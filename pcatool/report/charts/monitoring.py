@@ -21,6 +21,7 @@ from pcatool.report.charts.style import (
     word,
     zero_lines,
 )
+from pcatool.report.dates import days_spanned
 from pcatool.report.names import plain
 from pcatool.wording import counted
 
@@ -107,4 +108,6 @@ def timeline(scene: Scene, axes: Axes) -> Chart:
         f"Left out for want of a date: {counted(undated, 'point')}." * (undated > 0),
     )
     reading = f"Scores and outlier statistics {f'by {plain(name)}' if scene.clock else 'in the order of the rows'}."
-    return Chart("Timeline", reading, {"vconcat": panels, "spacing": 10}, note, {"clock": plain(name)})
+    # Ticks name the year only on 1 January, and the day only at midnight.
+    title = f"{plain(name)} ({days_spanned(moments)})" if scene.clock else name
+    return Chart("Timeline", reading, {"vconcat": panels, "spacing": 10}, note, {"clock": title})
