@@ -60,6 +60,12 @@ def test_large_tables_give_small_pages(pca, shape):
     assert ("seeded random sample of 4,000 of 300,000 rows" in Path("r.html").read_text()) == (shape[0] > 4000)
 
 
+def test_the_page_names_a_nameless_column_that_is_set_aside(pca):
+    Path("t.csv").write_text(",a,b,c\nx,1,2,4\ny,3,1,1\nz,2,7,3\nw,5,5,9\n")
+    pca("fit", "t.csv", "-x", 1, "--report", "r.html")
+    assert "<dd>the first column (excluded with -x)</dd>" in Path("r.html").read_text()
+
+
 def test_a_still_chart_names_a_few_points(pca):
     name = save("t.csv", planted(8, 3), sample=[f"vial-{row}" for row in range(8)])
     pca("fit", name, "--save-model", "m.json")

@@ -2,12 +2,13 @@
 
 import base64
 import gzip
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib.resources import files
 from itertools import permutations
 
 import jinja2
 
+from pcatool.records import Column
 from pcatool.report.charts.catalogue import KINDS, chart_of, names_for
 from pcatool.report.charts.loadings import meaning_of
 from pcatool.report.charts.paint import color_paint, shape_paint
@@ -109,6 +110,10 @@ def _painted(scene: Scene, label: SampledLabel) -> Spec:
     }
 
 
+def _with_reasons(columns: Sequence[Column]) -> str:
+    return listed([f"{column_name(column.name)} ({column.reason})" for column in columns], 20)
+
+
 def _facts(outcome: Outcome, scene: Scene, labels: int) -> dict[str, str]:
     model, components, features = scene.model, len(scene.components), len(scene.listed)
     parts = [
@@ -119,8 +124,8 @@ def _facts(outcome: Outcome, scene: Scene, labels: int) -> dict[str, str]:
     facts = {
         "Rows": f"{outcome.rows_used:,} used of {outcome.rows_read:,}",
         "Features": listed(cut_apart(model.features[:20], 60) + list(model.features[20:]), 20),
-        "Labels": listed([f"{column_name(column.name)} ({column.reason})" for column in outcome.labels], 20),
-        "Set aside": listed([f"{column.name} ({column.reason})" for column in outcome.ignored], 20),
+        "Labels": _with_reasons(outcome.labels),
+        "Set aside": _with_reasons(outcome.ignored),
         "Constant": listed(constant_features(model), 20),
         "Read as": "; ".join(outcome.notes),
         "Missing cells": listed([f"{name} ({count:,})" for name, count in outcome.missing.items()], 20),
