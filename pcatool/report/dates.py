@@ -33,8 +33,13 @@ def times_of(label: SampledLabel) -> Array | None:
         if not any(np.array_equal(times, other, equal_nan=True) for other in readings):
             readings.append(times)
     if len(readings) > 1:  # Day first or month first: only the order of the rows can tell.
-        readings = [times for times in readings if len(set(np.sign(np.diff(times[times == times]))) - {0}) == 1]
+        readings = list(filter(_is_monotonic, readings))
     return readings[0] if len(readings) == 1 else None
+
+
+def _is_monotonic(times: Array) -> bool:
+    directions = set(np.sign(np.diff(times[~np.isnan(times)]))) - {0}
+    return len(directions) == 1
 
 
 def days_spanned(times: Array) -> str:

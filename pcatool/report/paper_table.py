@@ -24,8 +24,9 @@ class PaperTable(NamedTuple):
 
     def _cells(self) -> list[list[str]]:
         def text(figure: float) -> str:
-            is_ordinary = abs(figure) < 1e6
-            return "" if figure != figure else f"{round(figure, 2) + 0.0:.2f}" if is_ordinary else f"{figure:.3g}"
+            if np.isnan(figure):
+                return ""
+            return f"{figure:z.2f}" if abs(figure) < 1e6 else f"{figure:.3g}"  # With z, there is no -0.00.
 
         return [[printable(name), *map(text, row)] for name, row in zip(self.names, self.figures.tolist(), strict=True)]
 
@@ -35,16 +36,8 @@ class PaperTable(NamedTuple):
         lines = [
             "  ".join(padded(cell, widths[at], right=at > 0) for at, cell in enumerate(row)).rstrip() for row in rows
         ]
-        return "\n".join(
-            [
-                *lines[: self.features + 1],
-                "",
-                *lines[self.features + 1 :],
-                "",
-                *textwrap.wrap(printable(self.note), 80),
-                "",
-            ]
-        )
+        loadings, beneath = lines[: self.features + 1], lines[self.features + 1 :]
+        return "\n".join([*loadings, "", *beneath, "", *textwrap.wrap(printable(self.note), 80), ""])
 
     def as_markdown(self) -> str:
         def literal(text: str) -> str:

@@ -10,6 +10,7 @@ from pcatool.compute.model import Model
 from pcatool.records import Column
 from pcatool.report.console import Line, clipped, number_text, text_width, wrapped
 from pcatool.report.outcome import Alarms, Outcome, SetAside, adequacy_words, constant_features, preparation_of
+from pcatool.report.row_sample import STATISTICS
 from pcatool.wording import column_name, counted, listed
 
 _MOST_KEPT_SHOWN = 10
@@ -68,9 +69,8 @@ def model_summary(outcome: Outcome, model: Model, width: int) -> list[Line]:
         first, *others = (f"{rule} {k}" for rule, k in advice.items())
         lines += wrapped("k by rule", [f"{first} (-k auto)", *others], width, most_lines=3)
     if turns := outcome.turns:
-        lines += wrapped(
-            "turned by", [f"{name} {turn:.1f}°" for name, turn in zip(model.basis.names, turns, strict=False)], width
-        )
+        angles = [f"{name} {turn:.1f}°" for name, turn in zip(model.basis.names, turns, strict=False)]
+        lines += wrapped("turned by", angles, width)
     if model.adequacy:
         shares = communalities(model)[model.standard.active]
         held = f"communalities {shares.min():.2f} to {shares.max():.2f}"
@@ -78,9 +78,9 @@ def model_summary(outcome: Outcome, model: Model, width: int) -> list[Line]:
     lost = model.discarded[0]
     error = f"{lost / model.total_variance:.1%} of the variance (reconstruction error {number_text(lost)})"
     lines += wrapped("left out", [error], width) + wrapped("solver", [model.solver], width)
-    return lines + (
-        wrapped("consider", outcome.suggestion.split(), width, most_lines=4, between=" ") if outcome.suggestion else []
-    )
+    if outcome.suggestion:
+        lines += wrapped("consider", outcome.suggestion.split(), width, most_lines=4, between=" ")
+    return lines
 
 
 def _wild_rows(aside: SetAside, width: int) -> list[Line]:
@@ -145,12 +145,9 @@ def outlier_summary(alarms: Alarms, width: int) -> list[Line]:
     lines = heading(outcome, len(model.features), width) + reading_lines(outcome, width)
     if limits.kind == "screening":
         fit = f"by {counted(model.k, 'component')} of its own rows"
-        lines += wrapped(
-            "screened", [fit, f"without {counted(model.set_aside, 'wild row')}"] if model.set_aside else [fit], width
-        )
-    bounds = [
-        f"{name} {number_text(bound)}" for name, bound in zip(("T²", "Q", "Hawkins"), limits.bounds, strict=False)
-    ]
+        without = [f"without {counted(model.set_aside, 'wild row')}"] if model.set_aside else []
+        lines += wrapped("screened", [fit, *without], width)
+    bounds = [f"{kind.name} {number_text(bound)}" for kind, bound in zip(STATISTICS, limits.bounds, strict=False)]
     lines += wrapped("limits", [*bounds, f"at {100 * limits.confidence:g}%", _LIMITS[limits.kind]], width)
     share = f"{counted(flagged, 'row')} ({alarms.share:.1%})"
     chance = f"against {100 * (1 - limits.confidence):.3g}% by chance"

@@ -25,11 +25,13 @@ from pcatool.report.charts.style import (
 )
 from pcatool.report.names import plain
 
+_FEW_FEATURES = 15  # Up to so many, each gets an arrow.
 _MOST_ARROWS, _MOST_CANDIDATES = 12, 3000
 
 
 class Arrows(NamedTuple):
     layers: list[Spec]
+    name_layers: list[Spec]
     note: str
     others_named: int
 
@@ -53,20 +55,19 @@ def arrows_for(
     layers = [
         layer(rows, {"type": "rule", "color": color, "strokeWidth": 1.2}, **at, x2=hub, y2=hub),
         layer(rows, head | {"color": color}, **at, angle={"field": "angle", "type": "quantitative", "scale": None}),
-        *name_layers(placed),
     ]
     note = sentences(
         f"Arrows for {len(chosen)} of {len(tips):,} features: the longest that do not overlap."
         * (len(chosen) < len(tips)),
         f"No room to name {len(chosen) - named} of the arrows." * (named < len(chosen)),
     )
-    return Arrows(layers, note, len(placed) - named)
+    return Arrows(layers, name_layers(placed), note, len(placed) - named)
 
 
 def _distinct_arrows(tips: Array) -> list[int]:
     """All of a few features; of many, the longest that do not lie on top of each other."""
     lengths = np.hypot(*tips.T)
-    if np.count_nonzero(lengths) <= _MOST_ARROWS + 3:
+    if np.count_nonzero(lengths) <= _FEW_FEATURES:
         return [int(at) for at in np.argsort(-lengths, kind="stable") if lengths[at]]
     chosen: list[int] = []
     longest = lengths.max()
@@ -89,16 +90,16 @@ def circle(scene: Scene, axes: Axes) -> Chart:
         for at in axes
     )
     ring = {"type": "point", "color": MUTED, "strokeWidth": 1, "opacity": 1, "size": (side / reach) ** 2}
-    many = len(tips) > _MOST_ARROWS + 3
+    many = len(tips) > _FEW_FEATURES
     dots = {"type": "circle", "color": BLUE, "opacity": 0.3 if many else 0.01, "size": 22 if many else 120}
     arrows = arrows_for(scene, tips / reach, BLUE)
     spec = layered(
         (side, side),
         layer([{}], ring, x={"datum": 0, "type": "quantitative"}, y={"datum": 0, "type": "quantitative"}),
         *zero_lines(),
-        *arrows.layers[:2],
+        *arrows.layers,
         layer(FEATURES, dots, x=x, y=y, tooltip={"field": "name"}),
-        *arrows.layers[2:],
+        *arrows.name_layers,
         *pin_layers(scene, PINNED_FEATURE, x, y),
     )
     is_oblique = abs(float(scene.correlation_between(axes)[0, 1])) > 1e-6

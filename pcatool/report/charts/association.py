@@ -4,6 +4,7 @@ from pcatool.report.charts.scene import Scene
 from pcatool.report.charts.style import (
     BLUE,
     INK,
+    NAMES_AXIS,
     Axes,
     Chart,
     Spec,
@@ -27,7 +28,7 @@ def association(scene: Scene, _: Axes) -> Chart:
         for place, one in enumerate(found)
         for at in components
     ]
-    axis = {"ticks": False, "domain": False, "labelAngle": 0, "labelPadding": 6}
+    axis = NAMES_AXIS | {"labelAngle": 0}
     x = {"field": "component", "title": None, "sort": None, "axis": axis | {"orient": "top"}}
     y = {"field": "label", "type": "ordinal", "title": None, "axis": axis | named_positions("labels")}
     fill = number("share", domain=[0, 1], range=["#f3f7fa", BLUE], interpolate="rgb") | {"legend": None}

@@ -48,10 +48,11 @@ def check(figure: Figure, k: int, has_rows: bool, log: Log) -> None:
         wanted = counts[0] if len(counts) == 1 else f"{counts[0]} to {counts[-1]}"
         require(len(figure.axes) in counts, f"--axes: {what} takes {wanted} components", "as in 1,3")
     given = figure.labels() | {"--ellipses": figure.ellipses or None}
-    idle = [
-        name for name in _MARKS if given[name] is not None and name not in (kind.options if kind else _MARKS * has_rows)
-    ]
-    for option in idle + ["--axes"] * bool(figure.axes and kind and not kind.axes):
+    followed = kind.options if kind else _MARKS if has_rows else ()
+    idle = [name for name in _MARKS if given[name] is not None and name not in followed]
+    if figure.axes and kind and not kind.axes:
+        idle.append("--axes")
+    for option in idle:
         log.warn(f"{option} has no effect on {what}")
 
 

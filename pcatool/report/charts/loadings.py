@@ -1,5 +1,6 @@
 """Loadings, as bars or, where the features have an order, as curves."""
 
+import math
 import re
 
 import numpy as np
@@ -9,6 +10,7 @@ from pcatool.report.charts.scene import CURVES, Scene
 from pcatool.report.charts.style import (
     BLUE,
     COLORS,
+    NAMES_AXIS,
     ORANGE,
     Axes,
     Chart,
@@ -72,7 +74,7 @@ def _are_ordered(scene: Scene) -> bool:
     is_smooth = np.square(np.diff(leading, axis=0)).sum() < 0.15 * np.square(leading - leading.mean(axis=0)).sum()
     names = scene.model.features
     # Numbers in no order are ids, such as those of genes.
-    if not is_smooth and all(map(_MEASURE.fullmatch, names)) and all(name.isdecimal() for name in names):
+    if not is_smooth and all(name.isdecimal() for name in names):
         steps = np.diff([float(name) for name in names])
         return bool(steps.min() * steps.max() > 0 and np.abs(steps).max() <= 3 * np.abs(steps).min())
     return bool(is_smooth) or all(map(_MEASURE.fullmatch, names))
@@ -101,7 +103,7 @@ def _curves(scene: Scene, axes: Axes) -> tuple[Spec, Spec]:
     strips = (
         [] if scene.is_still else [layer(CURVES, {"type": "rule", "strokeWidth": 4, "opacity": 0}, x=x, tooltip=tip)]
     )
-    return layered(scene.area, *lines, zero_lines()[1], *strips), {"curveTicks": scene.feature_names(ticks, 11)}
+    return layered(scene.area, *lines, *zero_lines("y"), *strips), {"curveTicks": scene.feature_names(ticks, 11)}
 
 
 def _bars(scene: Scene, axes: Axes, shown: list[Array]) -> Spec:
@@ -111,7 +113,7 @@ def _bars(scene: Scene, axes: Axes, shown: list[Array]) -> Spec:
     reach = short(1.05 * max(abs(scene.loadings[scene.ranking[at][0], at]) for at in axes))
     tick = float(f"{0.65 * reach:.1g}")
     color = {"condition": {"test": "datum.weight < 0", "value": ORANGE}, "value": BLUE}
-    width, height = scene.area[0] / columns, scene.area[1] / -(-len(axes) // columns)
+    width, height = scene.area[0] / columns, scene.area[1] / math.ceil(len(axes) / columns)
     if not scene.figure.size:
         width, height = min((width * 0.85) if is_shared else 140, 260), min(34 * len(shown[0]), max(height, 200))
     panels = []
@@ -123,16 +125,11 @@ def _bars(scene: Scene, axes: Axes, shown: list[Array]) -> Spec:
                 zip(positions, scene.feature_names(positions, 80), scene.loadings[positions, component], strict=True)
             )
         ]
-        names = named_positions(f"bars{place}") | {
-            "ticks": False,
-            "domain": False,
-            "labelPadding": 6,
-            "labelOverlap": False,
-        }
+        names = named_positions(f"bars{place}") | NAMES_AXIS | {"labelOverlap": False}
         y: Spec = {"field": "n", "type": "ordinal", "title": None, "axis": None if is_shared and place else names}
         y["scale"] = {"paddingInner": 0.3, "paddingOuter": 0.2}
         x = number("weight", axis_title(scene.model, component), domain=[-reach, reach], nice=False)
         x["axis"] = {"values": [-tick, 0, tick], "format": "~g"}
         bars = layer(rows, {"type": "bar"}, x=x, y=y, color=color, tooltip={"field": "tip"})
-        panels.append(layered((width, max(height, 12 * len(rows))), bars, zero_lines()[0]))
+        panels.append(layered((width, max(height, 12 * len(rows))), bars, *zero_lines("x")))
     return {"concat": panels, "columns": columns, "spacing": 16}

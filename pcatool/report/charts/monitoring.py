@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pcatool.report.charts.placing import name_layers, place_names
+from pcatool.report.charts.placing import in_pixels, name_layers, place_names
 from pcatool.report.charts.points import point_layers, points_note
 from pcatool.report.charts.scene import POINTS, Scene
 from pcatool.report.charts.style import (
@@ -43,7 +43,7 @@ def outliers(scene: Scene, _: Axes) -> Chart:
     x, x_limit, right = _statistic_axis(scene, 0, "T² (distance within the components)")
     y, y_limit, top = _statistic_axis(scene, 1, "Q (distance from the components)")
     worst = judged.worst()[:_NAMED_OUTLIERS]
-    places = np.abs([0, 1] - np.sqrt(judged.statistics[worst, :2] / [right, top])) * scene.area
+    places = in_pixels(np.sqrt(judged.statistics[worst, :2] / [right, top]), scene.area)
     text = {"type": "text", "color": VERMILION, "baseline": "bottom", "dy": -3}
     spec = layered(
         scene.area,
@@ -51,7 +51,7 @@ def outliers(scene: Scene, _: Axes) -> Chart:
         layer([{}], _LIMIT, x={"datum": x_limit}),
         layer([{}], _LIMIT, y={"datum": y_limit}),
         layer([{}], text, x={"datum": x_limit}, y={"value": 0}, text={"value": _limits_name(scene)}),
-        *name_layers(place_names(scene.row_names(worst), places.tolist(), scene.area)),
+        *name_layers(place_names(scene.row_names(worst), places, scene.area)),
     )
     furthest = f"Furthest out: {in_words(scene.row_names(worst[:3], 36))}." if worst.size else ""
     reading = sentences(flagged_in_words(scene), furthest)
@@ -87,20 +87,20 @@ def timeline(scene: Scene, axes: Axes) -> Chart:
     # A line would invent a course between sampled rows, or between rows of one moment.
     is_series = len(np.unique(moments)) == rows.rows
     line = {"type": "line", "color": FAINT, "strokeWidth": 0.8}
-    sides = [(number(f"s{at}", axis_title(model, at), zero=False), zero_lines()[1]) for at in axes]
+    sides = [(number(f"s{at}", axis_title(model, at), zero=False), zero_lines("y")) for at in axes]
     for at, statistic in enumerate(scene.judged.kinds):
         # With every component kept, Q is only rounding.
         if statistic.field != "q" or scene.judged.statistics[:, at].max() > 1e-20 * model.total_variance:
             axis, limit, _ = _statistic_axis(scene, at, statistic.name)
-            sides.append((axis, layer([{}], _LIMIT, y={"datum": limit})))
+            sides.append((axis, [layer([{}], _LIMIT, y={"datum": limit})]))
     area = scene.area[0], scene.area[1] / len(sides) if scene.figure.size else 90
     panels: list[Spec] = []
-    for y, rule in sides:
+    for y, rules in sides:
         y["axis"] = y.get("axis", {}) | {"tickCount": 3, "minExtent": 32}
         is_last = len(panels) == len(sides) - 1
         across = x | {"axis": {"title": word("clock") if is_last else None, "labels": is_last, "tickCount": 6}}
         course = [layer(POINTS, line, x=across, y=y) | {"transform": [dated]}] * is_series
-        panels.append(layered(area, *course, *point_layers(scene, across, y, dated, shrink=0.45), rule))
+        panels.append(layered(area, *course, *point_layers(scene, across, y, dated, shrink=0.45), *rules))
     undated = int(np.isnan(moments).sum())
     note = sentences(
         points_note(scene, ellipses=False),

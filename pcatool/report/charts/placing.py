@@ -55,6 +55,11 @@ def name_layers(rows: list[Spec]) -> list[Spec]:
     ]
 
 
+def in_pixels(shares: Array, size: Point) -> list[Point]:
+    """From shares of a plot's width and height, which count upwards, to pixels, which count downwards."""
+    return [(across * size[0], (1 - up) * size[1]) for across, up in shares.tolist()]
+
+
 def pixels(field: str) -> Spec:
     return {"field": field, "type": "quantitative", "scale": None, "axis": None}
 

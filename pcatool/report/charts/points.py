@@ -4,7 +4,7 @@ import numpy as np
 
 from pcatool.compute.rows import Array
 from pcatool.report.charts.scene import ELLIPSES, PINNED_ROW, POINTS, Scene
-from pcatool.report.charts.style import BLUE, INK, Axes, Spec, layer
+from pcatool.report.charts.style import BLUE, INK, Axes, Spec, layer, sentences
 
 ELLIPSE_NOTE = "95% normal ellipses, for groups of 4 rows or more."
 _MOST_NAMES, _MOST_NAMES_UNASKED = 100, 32
@@ -69,4 +69,4 @@ def points_note(scene: Scene, named: int | None = None, *, ellipses: bool = True
         notes.append(f"{named} of {count:,} points are named, from the outside in.")
     if ellipses and scene.is_still and scene.figure.ellipses and scene.paint.ellipses:
         notes.append(ELLIPSE_NOTE)
-    return " ".join(filter(None, notes))
+    return sentences(*notes)

@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 
 from pcatool.report.charts.arrows import arrows_for
-from pcatool.report.charts.placing import name_layers, place_names
+from pcatool.report.charts.placing import in_pixels, name_layers, place_names
 from pcatool.report.charts.points import ellipse_layers, extent, point_layers, points_note, rows_to_name
 from pcatool.report.charts.scene import Scene
 from pcatool.report.charts.style import (
@@ -43,8 +43,8 @@ def scores(scene: Scene, axes: Axes) -> Chart:
         low, high = ends[0] - margin, ends[1] + margin
         for at, axis in enumerate((x, y)):
             axis["scale"] = {"domain": [float(low[at]), float(high[at])], "nice": False}
-        places = np.abs([0, 1] - (plane[chosen] - low) / (high - low)) * scene.area
-        names = place_names(scene.row_names(chosen), places.tolist(), scene.area)
+        places = in_pixels((plane[chosen] - low) / (high - low), scene.area)
+        names = place_names(scene.row_names(chosen), places, scene.area)
     layers = [*point_layers(scene, x, y), *(ellipse_layers(scene, axes, x, y) if is_plane else [])]
     share = scene.shown_by(axes) @ model.standard.variance / model.total_variance
     link = scene.correlation_between(axes)[0, -1]
@@ -53,7 +53,7 @@ def scores(scene: Scene, axes: Axes) -> Chart:
         f"The two components are correlated (r = {link:.2f})." if is_plane and abs(link) > 0.005 else "",
         color_reading(scene, rows.color_label(), axes) if scene.is_still else "",
     )
-    spec = layered(scene.area, *layers, *zero_lines()[not is_plane :], *name_layers(names))
+    spec = layered(scene.area, *layers, *zero_lines("xy" if is_plane else "y"), *name_layers(names))
     return Chart("Scores", reading, spec, points_note(scene, len(names) if chosen.size else None))
 
 
@@ -88,7 +88,8 @@ def biplot(scene: Scene, axes: Axes) -> Chart:
     )
     # On the page, an ellipse may be asked for after the reach is fixed.
     ellipses = [one | {"mark": one["mark"] | {"clip": True}} for one in ellipse_layers(scene, axes, x, y, *steps)]
-    spec = layered((side, side), *point_layers(scene, x, y, *steps, fade=0.6), *ellipses, *zero_lines(), *arrows.layers)
+    points = point_layers(scene, x, y, *steps, fade=0.6)
+    spec = layered((side, side), *points, *ellipses, *zero_lines(), *arrows.layers, *arrows.name_layers)
     note = sentences(points_note(scene, arrows.others_named if chosen.size else None), arrows.note)
     return Chart("Biplot", reading, spec, note)
 

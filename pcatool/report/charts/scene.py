@@ -82,8 +82,7 @@ class Scene:
 
     def correlation_between(self, axes: Axes) -> Array:
         """Of the components, which only an oblique rotation correlates."""
-        turn = self.model.basis.turn
-        return np.asarray(np.linalg.inv(turn.T @ turn)[np.ix_(axes, axes)])
+        return np.asarray(self.model.basis.correlations[np.ix_(axes, axes)])
 
     def shown_by(self, axes: Axes) -> Array:
         """The share of each feature's variance that these components hold between them."""
@@ -118,13 +117,12 @@ class Scene:
 
     @cached_property
     def datasets(self) -> dict[str, list[Spec]]:
-        """Without the paint."""
+        """Without the paint. Fields such as s0, w0 and r0 hold PC1's scores, loadings and correlations."""
         listed, steps = self.listed, np.array(self.curve_positions)
         features = {"at": listed.tolist(), "name": self.feature_names(listed, 80)}
         features |= self._columns("r", self.correlations[listed]) | self._columns("w", self.loadings[listed])
-        curves = {"at": steps.tolist(), "name": self.feature_names(steps, 40)} | self._columns(
-            "w", self.loadings[steps]
-        )
+        curves = {"at": steps.tolist(), "name": self.feature_names(steps, 40)}
+        curves |= self._columns("w", self.loadings[steps])
         sets = {FEATURES: features, CURVES: curves, POINTS: self._points() if self.sample else {}}
         return {name: rows_of(columns) for name, columns in sets.items()}
 

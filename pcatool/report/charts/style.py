@@ -20,6 +20,7 @@ COLORS = [BLUE, ORANGE, "#009E73", "#CC79A7", "#56B4E9", VERMILION, "#332288", "
 COLORS += ["#7ED321", "#9B30FF", "#8B5A2B", "#FF1493", "#00D5C8", "#E8D500", "#14532D", "#D0021B", "#B9A7FF", "#FFA98F"]
 SHAPES = ["circle", "triangle-up", "square", "diamond", "triangle-down", "cross", "triangle-right", "triangle-left"]
 FONT_SIZE = 11
+NAMES_AXIS: Spec = {"ticks": False, "domain": False, "labelPadding": 6}
 CONFIG: Spec = {
     "aria": False,
     "font": "Liberation Sans, Helvetica, Arial, sans-serif",
@@ -40,7 +41,6 @@ CONFIG: Spec = {
     },
     "axisQuantitative": {"tickCount": 6},
     "legend": {"labelFontSize": FONT_SIZE, "titleFontSize": 12, "symbolOpacity": 1, "symbolSize": 70, "labelLimit": 0},
-    "header": {"labelFontSize": 12},
     "text": {"fontSize": FONT_SIZE, "color": INK},
 }
 
@@ -83,9 +83,9 @@ def layered(area: tuple[float, float], *layers: Spec) -> Spec:
     return {"width": round(area[0]), "height": round(area[1]), "layer": list(layers)}
 
 
-def zero_lines() -> list[Spec]:
+def zero_lines(axes: str = "xy") -> list[Spec]:
     rule = {"type": "rule", "color": FAINT, "strokeDash": [3, 3], "clip": True}
-    return [layer([{}], rule, **{axis: {"datum": 0, "type": "quantitative"}}) for axis in "xy"]
+    return [layer([{}], rule, **{axis: {"datum": 0, "type": "quantitative"}}) for axis in axes]
 
 
 def short(value: float) -> float:

@@ -48,7 +48,8 @@ def _variance(scene: Scene) -> Spec:
 def _flagged(scene: Scene) -> Spec:
     judged, worst = scene.judged, scene.judged.worst()
     numbers = np.column_stack([judged.statistics, judged.excess])
-    names = [[name] * bool(scene.name_label) for name in scene.row_names(worst, 60)]
+    name_column = [("Name", "text")] if scene.name_label else []
+    names = [[name] if name_column else [] for name in scene.row_names(worst, 60)]
     statistics = [(statistic.name, "number") for statistic in judged.kinds]
     limits = in_words([f"{getattr(judged.limits, one.field):.4g} for {one.name}" for one in judged.kinds])
     which = f"The worst {len(worst)} are listed." * (len(worst) < judged.flagged)
@@ -56,12 +57,7 @@ def _flagged(scene: Scene) -> Spec:
         "name": "flagged",
         "title": "Flagged rows",
         "note": sentences(flagged_in_words(scene), f"The limits are {limits}.", which),
-        "columns": [
-            ("Row", "count"),
-            *[("Name", "text")] * bool(scene.name_label),
-            *statistics,
-            ("Times the limit", "number"),
-        ],
+        "columns": [("Row", "count"), *name_column, *statistics, ("Times the limit", "number")],
         "rows": [
             [int(scene.rows.row_numbers[at]), *name, *map(short, numbers[at])]
             for at, name in zip(worst, names, strict=True)
