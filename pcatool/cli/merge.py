@@ -41,7 +41,6 @@ def merge(
         model, turns = aligned(model, None if align_to is None else load_model(align_to))
         files.write(model)
         outcome = outcome_of_model(counted(len(models.paths), "model"), model)
-        told = outcome._replace(turns=turns, advises=components.k == "auto"), model
-        run.finish(
-            partial(model_summary, *told), partial(fit_document, *told), last_check=models.files.require_unchanged
-        )
+        outcome = outcome._replace(turns=turns, advises=components.k == "auto")
+        summary, document = partial(model_summary, outcome, model), partial(fit_document, outcome, model)
+        run.finish(summary, document, last_check=models.files.require_unchanged)

@@ -55,9 +55,9 @@ def outliers(
     from pcatool.workflow.monitoring import find_outliers, screen_table
 
     require(fail_above is None or 0 <= fail_above <= 1, "--fail-above must be a share from 0 to 1, as in 0.05")
-    of_fit = components, solver, replace(preparation, missing="drop"), selection.columns
+    fit_options = components, solver, replace(preparation, missing="drop"), selection.columns
     require(
-        model is None or of_fit == (Components(), "auto", Preparation(), ()),
+        model is None or fit_options == (Components(), "auto", Preparation(), ()),
         "-m cannot go with the options of a fit, such as -k, --scale and -c: the model has settled those",
         "leave them out, or leave out -m to screen the table by its own rows",
     )
@@ -66,9 +66,8 @@ def outliers(
     with Run(telling, running, request, [model], cluster) as run:
         sink = run.sink(output if model is None else request.destination(output, telling), writing)
         if model is None:
-            find = partial(
-                screen_table, request, Plan(components, replace(preparation, missing=monitoring.policy), solver)
-            )
+            plan = Plan(components, replace(preparation, missing=monitoring.policy), solver)
+            find = partial(screen_table, request, plan)
         else:
             find = partial(find_outliers, replace(request, is_awaited=sink.is_stream), load_model(model))
         alarms = find(monitoring, run.executor, sink, run.log, only_flagged=only_flagged)

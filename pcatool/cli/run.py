@@ -113,9 +113,8 @@ class Run:
             stream = sys.stdout if summary_is_result else sys.stderr
             lines = summary(width_of(stream))
             if files := self.publication.files:
-                lines += wrapped(
-                    "wrote", files, max(width_of(stream), *(len(name) + 30 for name in files)), most_lines=9
-                )
+                room_for_whole_names = max(width_of(stream), *(len(name) + 30 for name in files))
+                lines += wrapped("wrote", files, room_for_whole_names, most_lines=9)
             show(lines, stream)
         if self._preview:
             show(preview(self._preview.names, self._preview.rows(), width_of(sys.stdout)), sys.stdout)

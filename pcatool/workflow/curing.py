@@ -42,15 +42,16 @@ def _changes_reading(cure: Cure) -> bool:
 def _completed(request: Request, cure: Cure, rehearse: Rehearsal) -> Cure | PcaError:
     """The cure with those of the errors that follow it, or else the first of these."""
     first = failure = _failure(request, cure, rehearse)
+    if first is None:
+        return cure
     for _ in range(_MOST_STEPS):
-        if first is None or failure is None:
+        if failure is None:
             return cure
         further = next(iter(failure.cures), None)
         if further is None or not _may_follow(cure, further):
             break
         cure = cure.followed_by(further)
         failure = _failure(request, cure, rehearse) if _changes_reading(further) else None
-    assert first is not None
     return first
 
 
@@ -64,9 +65,8 @@ def _may_follow(cure: Cure, further: Cure) -> bool:
 
 def _failure(request: Request, cure: Cure, rehearse: Rehearsal) -> PcaError | None:
     try:
-        rehearse(
-            replace(request, reading=_with(request.reading, cure), selection=_with(request.selection, cure)), Log()
-        )
+        cured = replace(request, reading=_with(request.reading, cure), selection=_with(request.selection, cure))
+        rehearse(cured, Log())
     except PcaError as error:
         return error
     return None

@@ -28,7 +28,7 @@ class PictureFile:
         is_page = _KINDS[extension] == "html"
         require(not (is_page and self._figure.size), "--size cannot go with a page", "write .png, .svg or .pdf")
         self._kind, self._target = _KINDS[extension], publication.add(option, location)
-        self._library = _bundling(self._target.cleanup) if is_page else str
+        self._library = _bundling(self._target.cleanup) if is_page else None
 
     def write(self, outcome: Outcome, model: Model, log: Log) -> None:
         from pcatool.report.charts.scene import Scene
@@ -36,7 +36,7 @@ class PictureFile:
         scene = Scene(model, outcome.sample, self._figure, is_still=self._kind != "html")
         if self._figure.ellipses and scene.sample and not scene.paint.ellipses:
             log.warn("--ellipses has no effect: it needs a colour with groups of at least 4 rows; add --color-by LABEL")
-        if scene.is_still:
+        if self._library is None:
             from pcatool.report.pictures import picture
 
             self._target.write(picture(self._kind, outcome, scene, log))

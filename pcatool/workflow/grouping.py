@@ -40,7 +40,8 @@ def grouper(
 ) -> Callable[[Block], Block]:
     """It takes the categories out of a block's labels, and gives the block its groups."""
     names, na_values = [*labelling.names, *layout.categories], inputs.reading.na_values
-    wanted, labels = {name for step in steps for name in step.labels}, len(layout.labels) - len(layout.categories)
+    wanted = {name for step in steps for name in step.labels}
+    first_category = len(layout.labels) - len(layout.categories)
     for name in sorted(wanted - set(names)):
         hint = suggestion(name, names) or f"it may come from --metadata; the labels are {listed(names) or 'none'}"
         raise PcaError(f"{inputs.name} has no label {quoted(name)} to centre by", hint)
@@ -48,8 +49,8 @@ def grouper(
     required = [pair for step in checked for pair in zip(step.columns, step.levels, strict=True)]
 
     def grouped(block: Block) -> Block:
-        labelled = replace(block, labels=block.labels[:labels])
-        columns = dict(zip(names, [*labelling.of(labelled), *block.labels[labels:]], strict=True))
+        labelled = replace(block, labels=block.labels[:first_category])
+        columns = dict(zip(names, [*labelling.of(labelled), *block.labels[first_category:]], strict=True))
         groups = {name: groups_in(columns[name], na_values) for name in wanted}
         for name, levels in required:
             for row in np.flatnonzero(groups[name].among(levels) < 0)[:1].tolist():

@@ -39,12 +39,12 @@ class ModelInputs:
 
 
 def merged(inputs: ModelInputs, request: Components, memory: int, log: Log) -> Model:
-    models = inputs.read()
-    first_name, first = models[0]
-    states = [_state_like(first_name, first, name, model) for name, model in models]
-    _refuse_repeats([name for name, _ in models], states)
+    names, models = zip(*inputs.read(), strict=True)
+    first = models[0]
+    states = [_state_like(names[0], first, name, model) for name, model in zip(names, models, strict=True)]
+    _refuse_repeats(names, states)
     state = reduce(MergeState.merge, states)
-    question = Question("the merged table", first.intake, first.recipe, _completed(request, [m for _, m in models]))
+    question = Question("the merged table", first.intake, first.recipe, _completed(request, models))
     return fit_model(question, state, state.moments, Route("svd", memory), log)
 
 
@@ -61,19 +61,16 @@ def _completed(request: Components, models: Sequence[Model]) -> Components:
     kinds = {model.standard.scale_by for model in models} - {None}
     if len(kinds) > 1 and request.scaling is None and request.scale is None:
         raise PcaError("the models differ in --scale-by", Cure("for standard deviations", scale_by="sd"))
-    rotations = {model.basis.rotation for model in models}
+    scaled = agreed(True if request.scaling else request.scale, "scale", {model.standard.scaled for model in models})
+    rotations = {model.basis.rotation or None for model in models}
     return Components(
         k=max(model.k for model in models) if request.k is None and not request.keep_variance else request.k,
         keep_variance=request.keep_variance,
-        scale=(
-            scaled := agreed(
-                request.scaling is not None or request.scale, "scale", {model.standard.scaled for model in models}
-            )
-        ),
+        scale=scaled,
         scale_by=request.scaling or (kinds.pop() if scaled else None),
         center=agreed(request.center, "center", {model.standard.centered for model in models}),
         whiten=agreed(request.whiten, "whiten", {model.basis.whiten for model in models}),
-        rotate=request.rotate or (rotations.pop() if len(rotations) == 1 else None) or None,
+        rotate=request.rotate or (rotations.pop() if len(rotations) == 1 else None),
     )
 
 

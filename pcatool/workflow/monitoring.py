@@ -89,13 +89,13 @@ def _judge_rows(
     executor, source, labelling, sink, log = work
     model, limits = judge.model, judge.limits
     recipe, columns = own_recipe or model.recipe_for(monitoring.policy), blamed_names(model.recipe)
-    numbers_rows = only_flagged and not labelling.columns
-    results = [*["row"] * numbers_rows, "t2", "q", "outlier", "blame", *["hawkins"] * (model.quiet is not None)]
+    adds_row_numbers = only_flagged and not labelling.columns
+    results = [*["row"] * adds_row_numbers, "t2", "q", "outlier", "blame", *["hawkins"] * (model.quiet is not None)]
     names = labelling.names_beside(results, log)
     first_names, later_names = (arrays.texts_of([mark + name for name in columns]) for mark in ("", ";"))
     # Where the fitted rows could not be recognised beforehand, they still are at the end.
     fingerprinter = Fingerprinter(recipe) if model.fingerprint and limits.kind != "screening" else None
-    runs = Runs(monitoring.persist) if numbers_rows or monitoring.persist > 1 else None
+    runs = Runs(monitoring.persist) if adds_row_numbers or monitoring.persist > 1 else None
 
     def judged(block: Block) -> _Judged:
         block = prepared(recipe, block)
@@ -112,7 +112,7 @@ def _judge_rows(
         labels = labelling.of(block)
         if runs:
             numbers, outlier = runs.advance(outlier)
-            labels = [arrays.from_numpy(numbers)] if numbers_rows else labels
+            labels = [arrays.from_numpy(numbers)] if adds_row_numbers else labels
         counts = (
             block.counts,
             block.fingerprint,

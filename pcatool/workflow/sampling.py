@@ -33,7 +33,7 @@ class Drawn:
     rows: int
     used: int
     flagged: int
-    lots: Array
+    lots: Array  # A seeded random number from 0 to 1 for each row.
     numbers: Array
     statistics: Array  # How far the row is beyond the limits, and then each of STATISTICS.
     scores: Array
@@ -68,8 +68,8 @@ def _smallest(values: Array, count: int) -> Array:
 
 def _candidates(lots: Array, statistics: Array, highest_lot: float = 1.0) -> Array:
     lucky = _smallest(lots, SAMPLE_ROWS)
-    largest = [_smallest(-excess, MOST_WORST) for excess in statistics.T[:1]]
-    return np.unique(np.concatenate([lucky[lots[lucky] < highest_lot], *largest]))
+    worst = _smallest(-statistics[:, 0], MOST_WORST) if statistics.size else np.empty(0, int)
+    return np.union1d(lucky[lots[lucky] < highest_lot], worst)
 
 
 class Sampler:
