@@ -21,6 +21,7 @@ from pcatool.compute.decomposing import Draft, Question, drafted
 from pcatool.compute.merge_state import MergeState, state_of_rows, state_of_scatter, summary_of
 from pcatool.compute.model import Intake
 from pcatool.compute.moments import Moments
+from pcatool.compute.monitoring.distances import distances
 from pcatool.compute.passes import Passes
 from pcatool.compute.projection import Projection
 from pcatool.compute.recipe import Recipe
@@ -136,12 +137,18 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
     def score_samples(self, X: Any) -> Array:
         """Each row's log-likelihood under probabilistic PCA, as a density of what the steps leave."""
         check_is_fitted(self)
-        rows, precision = self._rows(X, reset=False), self.get_precision()
+        rows, axes, noise = self._rows(X, reset=False), self.components_.T, float(self.noise_variance_)
         assert_all_finite(rows.cells)
         with _working_on(rows):
-            standard = self._standard.apply(dense(prepared_rows(rows.values, self._recipe)))
-        constant = np.linalg.slogdet(precision / (2 * np.pi))[1] - 2 * np.log(self.scale_).sum()
-        return np.asarray((constant - np.einsum("ij,ij->i", standard @ precision, standard)) / 2, rows.values.dtype)
+            residuals = self._standard.apply(dense(prepared_rows(rows.values, self._recipe)))
+        variances = self.explained_variance_.astype(np.float64)
+        # As scikit-learn's `get_covariance` has them, which counts whitening too.
+        variances = np.maximum(variances - noise, 0) * (variances if self.whiten else 1) + noise
+        variances = np.append(variances, np.full(len(axes) - len(variances), noise))
+        variances = np.maximum(variances, np.finfo(float).eps * variances[0])  # Or the density would be infinite.
+        _, within, outside = distances(residuals, axes, variances[: self.n_components_])
+        constant = np.log(2 * np.pi * variances).sum() + 2 * np.log(self.scale_).sum()
+        return np.asarray(-(constant + within + outside / variances[-1]) / 2, rows.values.dtype)
 
     def _rows(self, X: Any, **checks: Any) -> ArrayRows:
         is_ready = type(X) is np.ndarray and X.dtype in _FLOATS and X.ndim == 2 and len(X) > 1 and X.size > 0

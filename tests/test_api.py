@@ -113,7 +113,19 @@ def test_one_row(steps):
     frame = pd.DataFrame(VALUES, columns=NAMES)
     model = pcatool.fit(frame, steps=steps)
     expected, named = model.transform(frame, jobs=1)[:1], dict(zip(NAMES[::-1], VALUES[0, ::-1], strict=True))
-    for row in (VALUES[0], VALUES[:1], list(VALUES[0]), [tuple(VALUES[0])], named, [named], frame.iloc[0], frame[:1]):
+    for row in (
+        VALUES[0],
+        VALUES[:1],
+        list(VALUES[0]),
+        [tuple(VALUES[0])],
+        named,
+        [named],
+        frame.iloc[0],
+        frame[:1],
+        [frame.iloc[0]],
+        next(frame.itertuples(index=False)),
+        frame[:1].to_dict("list"),
+    ):
         pd.testing.assert_frame_equal(model.transform(row), expected)
     assert list(model.transform(named | {"site": "x"})) == ["site", "PC1", "PC2"]
     assert not model.outliers(named).outlier.item()
@@ -123,6 +135,8 @@ def test_one_row(steps):
         model.transform({"b": 1, "c": 2, "d": 3, "e": 4})
     with pytest.raises(pcatool.PcaError, match="needs 4 columns"):
         model.transform([1, 2, 3])
+    with pytest.raises(pcatool.PcaError, match="must be 4 numbers"):
+        model.transform(["x", 1, 2, 3, 4])
 
 
 @pytest.mark.parametrize("shape", [(60, 5), (30, 80), (60_000, 40)])

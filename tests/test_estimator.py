@@ -91,6 +91,7 @@ def test_components_beyond_the_rank_have_no_variance():
     close(model.components_ @ model.components_.T, np.eye(5))
     close(model.explained_variance_, np.r_[full_svd(values).variances[:3], 0, 0])
     close(model.inverse_transform(model.transform(values)), values)
+    assert PCA().fit(values).score(values) > PCA(1).fit(values).score(values)
 
 
 def test_steps_and_sparse_input():

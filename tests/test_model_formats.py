@@ -3,13 +3,14 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import pcatool
 from pcatool.compute.steps.keeping import Chooser
 from pcatool.methods import ROTATIONS, STEPS, method_at
-from tests.support import ROOT, close, components, write
+from tests.support import ROOT, WINE, close, components, write
 
 FORMAT_2 = ROOT / "tests/models/format-2"
 MODELS = sorted(FORMAT_2.glob("*.json"))
@@ -39,9 +40,16 @@ def test_format_1(pca, name):
     """These files were written by release 0.1.0."""
     folder = ROOT / "tests/models/format-1"
     model, rows = folder / f"{name}.json", folder / "rows.csv"
-    close(components(pca("transform", rows, "-m", model).table), components(folder / f"{name}-scores.csv"), 1e-9)
+    scores, released = components(pca("transform", rows, "-m", model).table), components(folder / f"{name}-scores.csv")
+    # The release sized a row with a gap too low after --normalize. That row must now be closer to its true scores.
+    is_resized = pd.read_csv(rows).isna().any(axis=1).to_numpy() & (name == "prepared")
+    close(scores[~is_resized], released[~is_resized], 1e-9)
+    if is_resized.any():
+        whole = pd.read_csv(rows).fillna(pd.read_csv(WINE))[is_resized]
+        truth = components(pcatool.load(model).transform(whole))
+        assert np.linalg.norm(scores[is_resized] - truth) < np.linalg.norm(released[is_resized] - truth) / 2
     expected = pd.read_csv(folder / f"{name}-outliers.csv")[["t2", "q"]]
-    close(pca("outliers", rows, "-m", model).table[["t2", "q"]], expected, 1e-9)
+    close(pca("outliers", rows, "-m", model).table[["t2", "q"]][~is_resized], expected[~is_resized], 1e-9)
     assert pca.json("outliers", rows, "-m", model)["limits"]["kind"] == "calibrated"
     if name == "plain":
         close(pca.json("merge", model)["explained_variance"], pca.json("show", model)["explained_variance"])

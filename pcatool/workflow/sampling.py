@@ -103,7 +103,7 @@ class Sampler:
         lots = block.lots()[used]
         statistics = np.empty((len(used), 0))
         if self._judge:
-            found, outlier, _ = self._judge.verdicts(block.values, block.estimated)
+            found, outlier, _ = self._judge.verdicts(block.values, block.estimated, blames=False)
             excess = np.nan_to_num(found / self._judge.limits.bounds).max(axis=1)
             # A row that a screen sets aside can lie within the limits.
             statistics = np.column_stack([np.maximum(excess, outlier * (1 + 1e-9)), np.nan_to_num(found)])[used]

@@ -79,35 +79,48 @@ class Judge:
         order = np.argsort(columns, kind="stable")
         return None if len(position) == len(order) else (order, np.searchsorted(columns[order], range(len(position))))
 
-    def verdicts(self, values: Matrix, estimated: Array | None) -> Verdicts:
+    def verdicts(self, values: Matrix, estimated: Array | None, *, blames: bool = True) -> Verdicts:
         """On prepared rows. Estimates are never blamed. A row with gaps, or only estimates, gets no verdict."""
         values = Sparse(values.matrix.tocsr()) if isinstance(values, Sparse) else values
         bands = list(spans(len(values), max(_CELLS_IN_CACHE // values.shape[1], 16))) or [slice(0)]
-        parts = (self._verdicts(dense(values[band]), None if estimated is None else estimated[band]) for band in bands)
+        parts = (
+            self._verdicts(dense(values[band]), None if estimated is None else estimated[band], blames)
+            for band in bands
+        )
         return Verdicts(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def _verdicts(self, values: Array, estimated: Array | None) -> Verdicts:
-        model, axes, (of_scores, of_quiet, leverage) = self.model, self.model.basis.axes, self._balance
+    def _verdicts(self, values: Array, estimated: Array | None, blames: bool) -> Verdicts:
+        model, pull = self.model, None
         residuals = model.standard.apply(values)
-        scores, *columns = distances(residuals, axes, model.basis.variances)
-        # Reconstruction-based contributions (Alcala and Qin, 2009): how far correcting one column
-        # alone could lower the sum of the statistics, each over its limit.
+        scores, *columns = distances(residuals, model.basis.axes, model.basis.variances)
         if model.quiet:
             statistic, pull = hawkins(model.quiet, residuals, estimated)
             columns.append(statistic)
-            residuals += np.multiply(pull, of_quiet, out=pull)
-        residuals += (scores * of_scores) @ axes.T
-        blame = np.square(residuals, out=residuals)
-        blame /= leverage
         statistics = np.column_stack(columns)
         wild = self.screen.rejects(values) if self.screen else np.zeros(len(values), bool)
         if estimated is not None:
-            blame[estimated], statistics[estimated.all(axis=1)] = 0, np.nan
+            statistics[estimated.all(axis=1)] = np.nan
             wild &= ~estimated.any(axis=1)  # The screen cannot allow for a rough estimate.
+        blamed = self._blamed(scores, residuals, pull, estimated) if blames else np.empty((len(values), 0), np.int32)
+        return Verdicts(statistics, wild | (statistics > self.limits.bounds).any(axis=1), blamed)
+
+    def _blamed(self, scores: Array, residuals: Array, pull: Array | None, estimated: Array | None) -> Array:
+        """By how far correcting one column alone could lower the sum of the statistics, each over its limit.
+
+        These are the reconstruction-based contributions of Alcala and Qin (2009).
+        """
+        of_scores, of_quiet, leverage = self._balance
+        if pull is not None:
+            residuals += np.multiply(pull, of_quiet, out=pull)
+        residuals += (scores * of_scores) @ self.model.basis.axes.T
+        blame = np.square(residuals, out=residuals)
+        blame /= leverage
+        if estimated is not None:
+            blame[estimated] = 0
         if self._groups:
             order, starts = self._groups
             blame = np.add.reduceat(blame[:, order], starts, axis=1)
-        return Verdicts(statistics, wild | (statistics > self.limits.bounds).any(axis=1), _largest(blame))
+        return _largest(blame)
 
 
 def _largest(blame: Array) -> Array:

@@ -128,5 +128,6 @@ def row_medians(values: Array, *, geometric: bool = False) -> Array:
 
 
 def _positive(sizes: Array, kind: str) -> Array:
+    refuse_rows(sizes < 0, f"the {kind} is negative, as if the table were centred already; scaling needs it above zero")
     refuse_rows(sizes <= 0, f"scaling by the {kind} needs a {kind} above zero in every sample")
     return sizes[:, None]

@@ -19,6 +19,7 @@ from pcatool.io.output.frames import Frame, concatenated
 from pcatool.io.storage.locations import Location, expand
 from pcatool.io.table import Table
 from pcatool.settings import Reading
+from pcatool.wording import listed
 
 
 class ArrowStream(Protocol):
@@ -86,15 +87,29 @@ def floats_in(data: object) -> Array | None:
 
 def as_table(data: Data | Row | Sequence[Row], names: tuple[str, ...]) -> Data:
     """One row, or a list of rows, as a table for a model that reads these columns. Other data stays as it is."""
-    rows: Any = data.to_dict() if isinstance(data, pd.Series) and not isinstance(data.index, pd.RangeIndex) else data
+    rows: Any = _as_mapping(data)
     if isinstance(rows, Mapping):
         if len(rows) == len(names) and all(isinstance(rows.get(name), float | int) for name in names):
             return np.array([[rows[name] for name in names]], float) if go_by_position(names) else pd.DataFrame([rows])
-        return pd.DataFrame([rows])
-    if isinstance(rows, pd.Series | list | tuple) and len(rows) and not isinstance(rows[0], str | os.PathLike):
-        rows = pd.DataFrame(rows) if isinstance(rows[0], Mapping) else np.array(rows, float)
+        has_columns = isinstance(rows.get(names[0]) if names else None, list | np.ndarray)
+        return pd.DataFrame(rows if has_columns else [rows])
+    if isinstance(rows, pd.Series | list | tuple) and not all(isinstance(row, str | os.PathLike) for row in rows):
+        if isinstance(_as_mapping(rows[0]), Mapping):
+            return pd.DataFrame(list(map(_as_mapping, rows)))
+        try:
+            rows = np.array(rows, float)
+        except (TypeError, ValueError):
+            hint = "to give labels too, name the cells, as in a dict"
+            raise PcaError(f"a row without names must be {len(names):,} numbers: {listed(names, 3)}", hint) from None
     is_row = isinstance(rows, np.ndarray) and rows.ndim == 1 and len(names) > 1
     return cast(Data, rows[None] if is_row else rows)
+
+
+def _as_mapping(row: Any) -> Any:
+    """Rows whose cells have names: a Series, or a named tuple."""
+    if isinstance(row, pd.Series) and not isinstance(row.index, pd.RangeIndex):
+        return row.to_dict()
+    return row._asdict() if isinstance(row, tuple) and hasattr(row, "_asdict") else row
 
 
 @lru_cache(maxsize=16)

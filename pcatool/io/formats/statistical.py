@@ -131,5 +131,5 @@ def _array(cells: list[Any], kind: pa.DataType) -> pa.Array:
         return arrays.texts_of([cell or "" for cell in cells])
     if not is_number(kind):
         return pa.array(cells, kind)
-    values = np.array(cells, np.float64)
+    values = np.fromiter(cells, np.float64, len(cells))
     return arrays.cast(arrays.from_numpy(values, values == values), kind, safe=False)

@@ -30,7 +30,23 @@ _FORMATS: dict[str, TableFormat] = {
     "npy": "npy",
 }
 _CODECS = {"gz": "gzip", "bz2": "bz2", "xz": "xz", "zst": "zstd"}
-_UNWRITTEN = {"xls", "xlsm", "ods", "npz", "json", "zip", "html", "png", "svg", "pdf", "h5"}
+_UNWRITTEN = {
+    "xls",
+    "xlsm",
+    "ods",
+    "npz",
+    "json",
+    "zip",
+    "html",
+    "png",
+    "svg",
+    "pdf",
+    "h5",
+    "h5ad",
+    "mtx",
+    "sav",
+    "dta",
+}
 
 
 class Serialised(NamedTuple):

@@ -35,8 +35,7 @@ def expand(inputs: Sequence[str]) -> list[Location]:
     inputs = [given for given in inputs if not is_litter(given)] or inputs
     folders = Folders()
     locations = [location for given in inputs for location in _expand_one(given, folders)]
-    companions = {path for location in locations for path in companions_of(location.path) or ()}
-    locations = [location for location in locations if location.path not in companions]
+    locations = _as_samples(locations)
     refuse_logged_tables([location.path for location in locations], folders)
     seen: set[str] = set()
     for location in locations:
@@ -45,6 +44,18 @@ def expand(inputs: Sequence[str]) -> list[Location]:
             raise UsageError(f"{location.path} is named twice, so its rows would count twice", "name it once")
         seen.add(identity)
     return locations
+
+
+def _as_samples(locations: list[Location]) -> list[Location]:
+    """A 10x matrix stands for its lists too. Barcodes repeat between samples, so several matrices get a label."""
+    lists = {location.path: found for location in locations if (found := companions_of(location.path))}
+    listed = {path for pair in lists.values() for path in pair}
+    locations = [location for location in locations if location.path not in listed]
+    if len(lists) < 2:
+        return locations
+    start = os.path.commonprefix(list(lists)).rfind("/") + 1  # noqa: RUF071  (they may be in a store)
+    names = {path: path[start : path.rindex("matrix.mtx")].strip("/_-.") for path in lists}
+    return [Location(path, (("sample", names.get(path, "")), *keys)) for path, keys in locations]
 
 
 def _expand_one(given: str, folders: Folders) -> list[Location]:

@@ -204,7 +204,9 @@ def test_samples_in_columns(pca, small_blocks):
 
 def test_one_matrix_or_kind_is_chosen_and_the_others_named(pca):
     name = h5ad("t.h5ad", scipy.sparse.csr_array(COUNTS), twice=2 * COUNTS)
-    assert "--sheet picks twice" in pca("fit", name).err and "it has X, twice" in pca.error("fit", name, "--sheet", "y")
+    assert "for twice, give --sheet" in pca("fit", name).err and "it has X, twice" in pca.error(
+        "fit", name, "--sheet", "y"
+    )
     close(variances(pca, name, "--sheet", "twice"), 4 * full_svd(COUNTS).variances[:2])
     kinds = ["Antibody Capture"] * 20 + GENES[20:]
     for name in (tenx_h5("t.h5", COUNTS, kinds), tenx_folder("t/", COUNTS, kinds)):
@@ -252,3 +254,14 @@ def test_incomplete_inputs_are_refused(pca):
     Path("t/barcodes.tsv").unlink()
     assert "no barcodes.tsv" in pca.error("fit", folder)
     assert ".tocsr()" in pca.error("fit", npz("t.npz", np.eye(3), "dia"))
+
+
+def test_no_name_is_lost(pca):
+    table = pca("fit", h5ad("t.h5ad", scipy.sparse.csr_array(COUNTS), {"cell": np.arange(90), "v3": np.ones(90)})).table
+    assert list(table)[:3] == ["obs_names", "cell", "v3_2"] and table.obs_names[4] == "c4"
+    for sample in ("GSM1", "GSM2"):
+        tenx_folder(f"t/{sample}_", COUNTS[:3, :4], packing="")
+        write(f"t/{sample}_genes.tsv", "1\ta\n2\tb\n3\ta\n4\ta\n")
+    assert pca("fit", "t", "-k", 1).table["sample"].tolist() == ["GSM1"] * 3 + ["GSM2"] * 3
+    assert pcatool.fit("t", 1).features == ["a", "b", "a-1", "a-2"]
+    assert "does not write" in pca.error("fit", "t", "-o", "s.h5ad", code=2)

@@ -16,7 +16,7 @@ from pcatool.io import arrays
 from pcatool.io.formats.matrix import MatrixTable
 from pcatool.io.formats.sparse.layouts import ByRows
 from pcatool.io.formats.sparse.table import SparseTable, by_rows
-from pcatool.io.formats.sparse.tenx import keep_one_kind
+from pcatool.io.formats.sparse.tenx import distinct_symbols, keep_one_kind
 from pcatool.io.names import named_or_numbered
 from pcatool.io.storage.origins import Origin, failures_of
 from pcatool.settings import Reading
@@ -91,11 +91,11 @@ def _anndata(file: _File, wanted: str | None) -> MatrixTable:
         raise PcaError(f"{name} has no X, but {listed(list(paths))}", Cure("to read that", sheet=next(iter(paths))))
     path = paths[layer := _chosen(file, list(paths), wanted)]
     variables = "raw/var" if path == "raw/X" else "var"
-    names = _words(_label(file, f"{variables}/{file[variables].attrs['_index']}"))
+    names = distinct_symbols(_words(_label(file, f"{variables}/{file[variables].attrs['_index']}")))
     index, order = file["obs"].attrs["_index"], file["obs"].attrs["column-order"]
-    labels = {"cell" if index == "_index" else index: _label(file, f"obs/{index}")} | {
-        column: _label(file, f"obs/{column}") for column in order
-    }
+    labels = {
+        index if index != "_index" else "obs_names" if "cell" in list(order) else "cell": _label(file, f"obs/{index}")
+    } | {column: _label(file, f"obs/{column}") for column in order}
     matrix = file[path]
     shape = matrix.shape if isinstance(matrix, h5py.Dataset) else matrix.attrs.get("shape")
     _require_names(shape, labels, names)
@@ -106,7 +106,7 @@ def _anndata(file: _File, wanted: str | None) -> MatrixTable:
         table = _sparse(file, path, shape, names, labels, is_csc=is_csc)
     table.details["format"] = "h5ad"
     if others := [other for other in paths if other != layer]:
-        table.notes.append(f"the matrix {layer}; --sheet picks {listed(others)}")
+        table.notes.append(f"the matrix {layer} (for {listed(others)}, give --sheet)")
     return table
 
 
@@ -116,7 +116,7 @@ def _tenx(file: _File, genomes: list[str], wanted: str | None) -> SparseTable:
     if not is_recent and len(genomes) > 1 and not wanted:
         raise PcaError(f"{file.origin.name} holds {listed(genomes)}", Cure("to read the first", sheet=genomes[0]))
     path = "matrix" if is_recent else _chosen(file, genomes, wanted)
-    names = _words(_label(file, f"{path}/features/name" if is_recent else f"{path}/gene_names"))
+    names = distinct_symbols(_words(_label(file, f"{path}/features/name" if is_recent else f"{path}/gene_names")))
     shape, labels = file[f"{path}/shape"][:][::-1], {"barcode": _label(file, f"{path}/barcodes")}
     _require_names(shape, labels, names)
     table = _sparse(file, path, shape, names, labels, is_csc=False)

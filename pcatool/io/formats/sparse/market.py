@@ -13,7 +13,7 @@ from pcatool.io import arrays
 from pcatool.io.formats.matrix import cut
 from pcatool.io.formats.sparse.layouts import Entries, Regrouped, turned
 from pcatool.io.formats.sparse.table import SparseTable
-from pcatool.io.formats.sparse.tenx import keep_one_kind
+from pcatool.io.formats.sparse.tenx import distinct_symbols, keep_one_kind
 from pcatool.io.storage.folders import companions_of
 from pcatool.io.storage.locations import origin_at
 from pcatool.io.storage.origins import Origin, failures_of
@@ -41,7 +41,10 @@ def market_table(origin: Origin, reading: Reading) -> SparseTable:
     else:
         features, barcodes = (_rows(path, count, origin.name) for path, count in zip(companions, shape, strict=True))
         # The columns of the list are an id, a symbol and a kind.
-        names, labels = [row[:2][-1] for row in features], arrays.texts_of([row[0] for row in barcodes])
+        names, labels = (
+            distinct_symbols([row[1] if len(row) > 1 else row[0] for row in features]),
+            arrays.texts_of([row[0] for row in barcodes]),
+        )
         stored = Regrouped(partial(turned, entries), shape[::-1])
         table = SparseTable(
             origin.name, shape[::-1], dtype, header.entries, stored, names, {"barcode": partial(cut, labels)}

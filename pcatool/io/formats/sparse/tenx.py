@@ -12,6 +12,15 @@ from pcatool.wording import listed, quoted
 _GENES = "Gene Expression"
 
 
+def distinct_symbols(symbols: Sequence[str]) -> list[str]:
+    """Repeats are numbered as scanpy numbers them, so that its files match the ones they came from."""
+    seen, names = Counter[str](), []
+    for symbol in symbols:
+        names.append(f"{symbol}-{seen[symbol]}" if symbol and seen[symbol] else symbol)
+        seen[symbol] += 1
+    return names
+
+
 def keep_one_kind(table: SparseTable, kinds: Sequence[str], wanted: str | None) -> None:
     """Counts of antibodies, guides or peaks are on other scales than the genes', and would distort each total."""
     counts = Counter(kinds)
@@ -21,4 +30,4 @@ def keep_one_kind(table: SparseTable, kinds: Sequence[str], wanted: str | None) 
         raise PcaError(f"{table.name}: no feature is of the kind {quoted(wanted or '')}", f"it has {listed(names)}")
     table.unused = dict.fromkeys((at for at, own in enumerate(kinds) if own != kind), Reason.OTHER_KIND)
     if table.unused:
-        table.notes.append(f"{kind} only; --sheet picks {listed([name for name in names if name != kind])}")
+        table.notes.append(f"{kind} only (for {listed([name for name in names if name != kind])}, give --sheet)")
