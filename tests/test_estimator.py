@@ -162,4 +162,5 @@ def test_steps_go_by_position_whatever_the_names():
 @pytest.mark.parametrize("levels", [[0.1, 0.7], [0, 1], [0, 0, 0, 0.3]])
 def test_float32_values_that_repeat_lose_no_digits(width, levels):
     values = np.random.default_rng(width).choice(np.float32(levels), (max(260_000 // width, 5000), width))
+    values[:, 1 + width // 5 :] = np.random.default_rng(0).normal(0, 0.05, values[:, 1 + width // 5 :].shape)
     np.testing.assert_allclose(PCA(1).fit(values).explained_variance_, full_svd(values).variances[0], rtol=3e-7)

@@ -13,6 +13,7 @@ LARGEST_VALUE = 1e100  # Its square, summed over any table, is still a float.
 _SAFE_SINGLE_SQUARES = (1e-20, 1e30)
 _NARROWEST_SINGLE = 256  # Below this, float32 products save too little to be worth checking.
 _LONGEST_SINGLE_SUM = 8192
+_NO_COLUMNS = np.empty(0, np.intp)
 _TINY = float(np.finfo(float).tiny)
 _MOST_TERMS = 128
 _LEAST_LEFT = 0.01  # Of a sum of squares, once the mean's share is taken off. Less has lost too many digits.
@@ -150,12 +151,14 @@ def moments_of(rows: Rows | SparseRows, *, full: bool = False, single: bool = Fa
     if is_single and count > _LONGEST_SINGLE_SUM:
         parts = spans(count, _LONGEST_SINGLE_SUM)
         return reduce(Moments.merge, (moments_of(rows.where(part), full=full, single=True) for part in parts))
-    origin = _single_origin(values) if is_single else None
-    origin = _double_origin(rows) if origin is None else origin
+    origin, repeating = _single_origin(values) if is_single else (_double_origin(rows), _NO_COLUMNS)
+    if 4 * len(repeating) > width:
+        return moments_of(rows, full=full)
     dtype = origin.dtype
-    moments, centred = _moments_about(origin, rows, full)
+    moments, centred = _moments_about(origin, rows, full, repeating)
     if (is_far := moments.weight * moments.shift**2 > 3 * moments.squares).any():  # That costs digits.
-        moments, centred = _moments_about(np.where(is_far, moments.mean, origin).astype(dtype), rows, full)
+        origin = np.where(is_far, moments.mean, origin).astype(dtype)
+        moments, centred = _moments_about(origin, rows, full, np.flatnonzero(is_far | np.isin(range(width), repeating)))
 
     squares = moments.squares
     low, high = _SAFE_SINGLE_SQUARES if dtype == np.float32 else (_TINY, np.inf)
@@ -181,8 +184,8 @@ def _double_origin(rows: Rows) -> Array:
     return np.asarray(first + probe.sum(axis=0) / len(probe))
 
 
-def _single_origin(values: Array) -> Array | None:
-    """None if float32 will not do: adding one inexact number again and again rounds the same way each time.
+def _single_origin(values: Array) -> tuple[Array, Array]:
+    """And the columns that often repeat an inexact number, which float32 would round the same way each time.
 
     The median leaves small whole numbers whole, and turns the value that most rows share into an exact 0.
     """
@@ -190,18 +193,24 @@ def _single_origin(values: Array) -> Array | None:
     origin: Array = probe[:, probe.shape[1] // 2].copy()
     probe -= origin[:, None]
     run = probe.shape[1] // 10 + 1
-    common = probe[:, run:][probe[:, run:] == probe[:, :-run]]
-    return origin if (common == np.rint(common).clip(-255, 255)).all() else None
+    is_common = probe[:, run:] == probe[:, :-run]
+    if not is_common.any():
+        return origin, _NO_COLUMNS
+    return origin, np.flatnonzero((is_common & (probe != np.rint(probe).clip(-255, 255))[:, run:]).any(axis=1))
 
 
-def _moments_about(origin: Array, rows: Rows, full: bool) -> tuple[Moments, Array]:
-    """In the precision of `origin`, and with the rows less it."""
+def _moments_about(origin: Array, rows: Rows, full: bool, in_doubles: Array) -> tuple[Moments, Array]:
+    """In the precision of `origin`, but for some columns; and with the rows less it."""
     (values, weights), weighing = rows, Weighing.of(rows)
     centred = minus(values, origin)
     shift = (np.ones(len(values), origin.dtype) if weights is None else weights) @ centred / weighing.total
     if weights is not None:
         centred *= np.sqrt(weights)[:, None]
     products = products_of(centred) if full else np.einsum("ij,ij->j", centred, centred)
+    if in_doubles.size and origin.dtype == np.float32:
+        exact = centred[:, in_doubles].astype(np.float64)
+        shift[in_doubles], own = exact.mean(axis=0), exact.T @ exact
+        products[np.ix_(in_doubles, in_doubles) if full else in_doubles] = own if full else own.diagonal()
     origin, shift, from_singles = origin.astype(np.float64), shift.astype(np.float64), values.dtype == np.float32
     return Moments(len(values), weighing, origin, shift, products, from_singles, ((-weighing.total, shift),)), centred
 

@@ -41,11 +41,15 @@ class Route(NamedTuple):
         sample -= sample.mean(axis=0)
         sample /= np.maximum(sample.std(axis=0), 1e-300) if scaled else 1
         variances = np.linalg.eigvalsh(sample @ sample.T)[::-1] / len(sample)
-        # Among few rows, the discarded variance is understated, and lifts the kept ones by up to its edge.
-        rest = variances[count:].sum() * len(sample) / (len(sample) - count)
-        lift = rest / len(sample) * (1 + (len(sample) / sample.shape[1]) ** 0.5) ** 2
-        last = max(variances[count - 1] - lift, rest / (sample.shape[1] - count))
-        will_do = single_suffices(rows, variances.sum() / sample.shape[1], LEAST_SINGLE_GAP * last)
+        # Among few rows, the discarded variance is understated, and each kept one is lifted by its share of that.
+        lift, last = variances[count:].sum() / (len(sample) - count), variances[count - 1]
+        noise_edge = lift * (1 + (len(sample) / sample.shape[1]) ** 0.5) ** 2
+        if last > 1.5 * noise_edge:  # Variances that stand clear are about as far apart as they are here.
+            spacing = np.median(1 - (variances[1 : count + 1] / variances[:count])[-9:])
+            gap = np.clip(0.7 * spacing, LEAST_SINGLE_GAP, 0.2) * (last - lift)
+        else:
+            gap = LEAST_SINGLE_GAP * max(last - noise_edge, lift * len(sample) / (sample.shape[1] - count))
+        will_do = single_suffices(rows, variances.sum() / sample.shape[1], gap)
         return self._replace(single_products=will_do)
 
 
