@@ -55,10 +55,6 @@ class Draft(NamedTuple):
     spectrum: Spectrum
 
     @property
-    def is_whole(self) -> bool:
-        return len(self.spectrum.variances) == self.problem.most
-
-    @property
     def calibrates(self) -> bool:
         problem = self.problem
         has_rows = isinstance(problem.data, Passes)
@@ -73,7 +69,7 @@ class Draft(NamedTuple):
             calibration = calibrate(
                 joined(problem.passes.blocks()), standard, model.k, problem.memory, quiet=bool(quiet)
             )
-        if self.is_whole:
+        if problem.is_solved_whole(spectrum):
             signal = signal_count(spectrum, model.weight, standard) if model.signal is None else model.signal
             return replace(model, quiet=quiet, calibration=calibration, signal=signal)
         second, third = residual_power_sums(problem, spectrum.axes[:, : spectrum.count])
@@ -105,7 +101,7 @@ def drafted(question: Question, data: Passes | MergeState | Array, moments: Mome
     problem = Problem(rows, moments, standard, wanted, route.memory, fixed_count(request), route.density < 1)
     spectrum = solve(problem, route, log)
 
-    is_whole = len(spectrum.variances) == problem.most
+    is_whole = problem.is_solved_whole(spectrum)
     signal = None
     if is_whole and request.k == "auto":
         signal = signal_count(spectrum, moments.count, standard)

@@ -12,6 +12,7 @@ from pcatool.compute.column_stats import ColumnStats
 from pcatool.compute.passes import Stored
 from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import Rows, joined, merged
+from pcatool.compute.solvers.route import WIDEST_SCATTER
 from pcatool.compute.sparse import WIDEST_DENSE, complete_rows, dense, dense_bands
 from pcatool.compute.steps.groups import Groups
 from pcatool.compute.steps.keeping import Chooser, Keep
@@ -25,7 +26,6 @@ from pcatool.workflow.executor import Executor
 from pcatool.workflow.labelling import Labelling
 
 T = TypeVar("T")
-_WIDEST_SCATTER = 4096
 
 
 def prepared(recipe: Recipe, block: Block) -> Block:
@@ -59,13 +59,13 @@ def prepared(recipe: Recipe, block: Block) -> Block:
 def feed_for(inputs: Inputs, layout: Layout, labelling: Labelling, steps: Sequence[Step], refuse_missing: bool) -> Feed:
     """The first steps, which need nothing but the block, are done once and kept with it."""
     ready = list(takewhile(lambda step: step.merges, steps))
-    if any(isinstance(step, Chooser) for step in steps[len(ready) :][:1]):
+    if len(ready) < len(steps) and isinstance(steps[len(ready)], Chooser):
         while ready and ready[-1].by_cell:  # These can wait until there are fewer columns.
             ready.pop()
     first = Recipe(layout.features).then(*ready)
     whole = Recipe(layout.features, tuple(steps))
     # A block that stays sparse still gives dense scores, and a narrow one may be made dense for its products.
-    width = whole.dense_width or (whole.widths[-1] if whole.widths[-1] <= _WIDEST_SCATTER else WIDEST_DENSE)
+    width = whole.dense_width or (whole.widths[-1] if whole.widths[-1] <= WIDEST_SCATTER else WIDEST_DENSE)
     if not any(step.labels for step in steps):
         return Feed(partial(prepared, first) if first.steps else None, whole.past_rows, width)
     from pcatool.workflow.grouping import grouper

@@ -8,7 +8,7 @@ import numpy as np
 from pcatool.compute.moments import Moments
 from pcatool.compute.passes import Passes
 from pcatool.compute.rows import Array, spans
-from pcatool.compute.spectrum import orthonormal
+from pcatool.compute.spectrum import Spectrum, orthonormal
 from pcatool.compute.standard import Standard
 
 _LARGEST_PANEL = 64 << 20
@@ -45,6 +45,9 @@ class Problem:
     def most(self) -> int:
         """The rank that the table's shape allows."""
         return min(self.rows - self.standard.centered, int(self.standard.active.sum()))
+
+    def is_solved_whole(self, spectrum: Spectrum) -> bool:
+        return len(spectrum.variances) == self.most
 
     def axes_wanted(self, variances: Array) -> int:
         return min(self.wanted(variances[: self.most]), self.most)

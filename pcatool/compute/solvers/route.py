@@ -11,6 +11,7 @@ from pcatool.compute.solvers.iterative import FEWEST_PASSES, SPARE_VECTORS
 from pcatool.settings import SolverName
 
 WIDEST_QUICK = 1024  # Up to here, the whole scatter matrix and all its eigenvectors cost little.
+WIDEST_SCATTER = 4096  # Up to here, blocks are sized for adding up a scatter matrix.
 NARROWEST_ITERATED = 400  # Up to here, the bookkeeping of the iterative solver costs more than all it saves.
 LEAST_SINGLE_GAP = 0.01  # The axes of variances that are closer than this share are not told apart in float32.
 

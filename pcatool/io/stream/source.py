@@ -5,6 +5,7 @@ from functools import partial
 from typing import NamedTuple, TypeVar
 
 from pcatool.compute.rows import Array
+from pcatool.compute.solvers.route import WIDEST_QUICK, WIDEST_SCATTER
 from pcatool.compute.sparse import WIDEST_DENSE
 from pcatool.errors import Cure, PcaError
 from pcatool.io.columns.layout import Layout
@@ -22,7 +23,6 @@ WORKING_BYTES_PER_CELL = 64  # A worker's peak while it parses and reduces a blo
 _FEWEST_CELLS = 1 << 18
 _MOST_TEXT_CELLS, _MOST_CELLS = 1 << 19, 1 << 21
 _TALL_BLOCK = 8192
-_LARGE_SCATTERS = range(1025, 4097)
 
 
 class Feed(NamedTuple):
@@ -145,7 +145,7 @@ def _is_sparse(inputs: Inputs, layout: Layout) -> bool:
 def _block_cells(width: int, is_text: bool) -> int:
     """Each column of a block has a cost of its own, and so has adding up a scatter matrix."""
     cells = min(4 * width**2, _MOST_TEXT_CELLS) if is_text else min(_TALL_BLOCK * width, _MOST_CELLS)
-    return max(cells, _FEWEST_CELLS, width**2 // 2 if width in _LARGE_SCATTERS else 0)
+    return max(cells, _FEWEST_CELLS, width**2 // 2 if WIDEST_QUICK < width <= WIDEST_SCATTER else 0)
 
 
 def require_features(inputs: Inputs, layout: Layout) -> None:
