@@ -38,6 +38,9 @@ KNOWN_LAYOUTS = (
     KnownLayout("MZmine", columns="row ID,row m/z,row retention time"),
     KnownLayout("MaxQuant", columns="Protein IDs,Majority protein IDs", features=("LFQ intensity *", "Intensity *")),
     KnownLayout("GEO series matrix", opening=rb"!Series_title\t", comment=b"!"),
+    KnownLayout("a GEO family file", opening=rb"(?s)\^DATABASE .*\n\^SERIES ", refusal="use its series matrix file"),
+    KnownLayout("GEO DataSet", opening=rb"\^DATA(BASE|SET) = |!dataset_", comment=b"!", body=rb"_table_begin\s*\n"),
+    KnownLayout("GEO DataSet", columns="ID_REF,IDENTIFIER", labels="Gene ID,GI,Platform_CLONEID,Platform_SPOTID"),
     KnownLayout("GCT", opening=rb"#1\.3\s+\d+\t\d+\t(\d+)\t(\d+)", skip_rows=2),
     KnownLayout("Campbell logger", opening=rb'"?TOA5"?,', skip_rows=1, header_rows=3),
     KnownLayout(

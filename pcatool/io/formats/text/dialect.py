@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,7 @@ class Line(NamedTuple):
     cells: list[str]  # The first SEEN_COLUMNS.
     kinds: list[Kind]
     hashed: bool
+    is_preamble: bool = False  # Whether it is one of the # lines that open the text, above rows without that sign.
 
     @property
     def corner(self) -> str:
@@ -37,6 +39,8 @@ class Line(NamedTuple):
     def is_comment(self, width: int) -> bool:
         if not self.hashed:
             return False
+        if self.is_preamble and not self.fits(width):
+            return True
         # The count is all that matters of the cells that were not kept.
         return is_comment([cell.encode() for cell in self.cells] + [b""] * (self.fields - len(self.cells)), width)
 
@@ -62,7 +66,14 @@ def lines_of(text: bytes, offset: int, syntax: Syntax, missing: tuple[str, ...])
         seen += len(texts) if "number" in kinds and not hashed else 0
         if (len(lines) >= _MOST_LINES and seen) or seen >= _MOST_CELLS:
             break
-    return lines
+    return _with_preamble(lines)
+
+
+def _with_preamble(lines: list[Line]) -> list[Line]:
+    if not any("number" in line.kinds and not line.hashed for line in lines):
+        return lines  # The rows themselves may have labels such as #12.
+    preamble = [line._replace(is_preamble=True) for line in takewhile(lambda line: line.hashed, lines)]
+    return preamble + lines[len(preamble) :]
 
 
 def _is_vector(cell: str) -> bool:
@@ -88,7 +99,8 @@ def common_count(lines: list[Line]) -> int:
     """The field count of most of the table's cells; rows with numbers outvote titles and remarks."""
     votes = Counter[int]()
     for line in lines:
-        votes[line.fields] += 1 if line.is_comment(line.fields) else 1000 * (1 + 2 * line.kinds.count("number"))
+        is_remark = line.is_preamble or line.is_comment(line.fields)
+        votes[line.fields] += 1 if is_remark else 1000 * (1 + 2 * line.kinds.count("number"))
     return max(votes, key=lambda count: (votes[count], count))
 
 
@@ -101,10 +113,11 @@ def find_delimiter(text: bytes, offset: int, syntax: Syntax, missing: tuple[str,
         if is_needless.get(mark) or text.find(mark.encode(), offset) < 0:
             continue
         lines = lines_of(text, offset, syntax._replace(delimiter=mark), missing)
-        regularity, score = _fitness(lines)
+        rows = [line for line in lines if not line.is_preamble]
+        regularity, score = _fitness(rows)
         if mark.startswith("\t"):
             # Spaces in a table of tabs are those of its labels, unless they stand between numbers.
-            spaces_may_serve = 2 * sum(any(map(_holds_numbers, line.cells)) for line in lines) > len(lines)
+            spaces_may_serve = 2 * sum(any(map(_holds_numbers, line.cells)) for line in rows) > len(rows)
             tabs_suffice = regularity > 0.8 and not spaces_may_serve and (regularity == 1 or b"\t\t" not in text)
         if score > best_score and (mark != "\t\t" or regularity == 1):
             best, best_score, best_lines = mark, score, lines

@@ -49,6 +49,8 @@ def is_comment(row: list[bytes], width: int) -> bool:
     """Whether a row that starts with the comment sign is a remark, and not data with a label such as #12."""
     if not row[0].startswith(b"#") or (row[0].startswith((b"# ", b"##")) and len(row) != width):
         return True
+    if row[0].rstrip().endswith((b"=", b":")):  # The name of a setting, such as #Laser=.
+        return True
     return not any(map(_DATUM.fullmatch, row))
 
 

@@ -151,9 +151,11 @@ class _Start:
         if misfits := [one for one in self.above(first) if one.start >= line.start and not one.fits(self.fields)]:
             is_header = line.kinds.count("text") == line.used
             what = f"the header has {line.used:,} names" if is_header else counted(misfits[0].fields, "field")
+            lacks_corner = misfits[-1].fields == self.width - 1 and set(misfits[-1].kinds) == {"number"}
             raise TextFaultError(
                 misfits[0].start,
                 f"{what}, and the rows have {self.width:,} fields",
+                Cure("if it names the columns after the first", header=True) if lacks_corner else "",
                 Cure("if the table starts further down", skip_rows=self.below(misfits[-1])[0].number - 1),
                 "otherwise quote any text that holds the delimiter, or give -d",
             )

@@ -43,9 +43,14 @@ def evidence_in(grid: Grid, columns: Array, style: NumberStyle) -> Evidence:
     garbled, textual = np.zeros((2, grid.rows, grid.width), bool)
     garbled.flat[bad] = looks_numeric(grid.texts(bad))
     textual.flat[bad] = ~garbled.flat[bad]
-    starts = grid.starts[:, columns]
-    padded = (grid.text[starts] == ord("0")) & _is_digit(grid.text.take(starts + 1, mode="clip"))
-    return Evidence(values, garbled[:, columns], textual[:, columns], padded)
+    return Evidence(values, garbled[:, columns], textual[:, columns], _is_zero_padded(grid, columns))
+
+
+def _is_zero_padded(grid: Grid, columns: Array) -> Array:
+    starts, ends = grid.starts[:, columns], grid.ends[:, columns]
+    while (is_space := (grid.text[starts] == ord(" ")) & (starts < ends)).any():
+        starts = starts + is_space
+    return np.asarray((grid.text[starts] == ord("0")) & _is_digit(grid.text.take(starts + 1, mode="clip")))
 
 
 def looks_numeric(texts: pa.Array) -> Array:

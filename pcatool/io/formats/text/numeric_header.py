@@ -79,14 +79,23 @@ def _chance_of_words(line: Line, below: list[Line], numeric: list[int]) -> float
         return 1.0
     if COLUMN_WORD.fullmatch(corner):
         return 0.0
-    if not corner:  # pandas and R leave it blank above the rows' names or numbers.
-        return 0.004 if 0 not in numeric or (all(map(str.isdigit, column)) and len(set(column)) == len(column)) else 1.0
+    if not corner:  # Programs leave it blank above the rows' names, numbers or times.
+        return 0.004 if 0 not in numeric or _could_name_rows(column) else 0.1
     words = [line.cells[at].strip() for at in numeric if line.kinds[at : at + 1] == ["text"]]
     if not all(map(PLACEHOLDER.fullmatch, words)) or is_out_of_place(line, below):
         return 0.004
     shapes = set(map(_shape, column))
     are_alike = len(shapes) == 1 or (all("9" in shape for shape in shapes) and "9" not in _shape(corner))
     return 0.1 if 0 not in numeric and are_alike and _shape(corner) not in shapes else 1.0
+
+
+def _could_name_rows(numbers: list[str]) -> bool:
+    """Whether they are distinct whole numbers, or run in order as times do."""
+    if all(map(str.isdigit, numbers)):
+        return len(set(numbers)) == len(numbers)
+    steps = np.diff([_value(number) for number in numbers])
+    is_ordered = (steps > 0).all() or (steps < 0).all()
+    return bool(is_ordered and len(numbers) > 4)  # Fewer are often in order by chance.
 
 
 def is_out_of_place(line: Line, below: list[Line]) -> bool:

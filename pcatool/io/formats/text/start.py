@@ -28,7 +28,8 @@ _START_BYTES = 1 << 17
 _START_LINES, _LINES_BEFORE_FOOTER = 12, 400
 _MOST_REMARKS = 100_000
 _ROW_START = re.compile(rb"[\r\n][^#%@!\r\n]")
-_LONE_COLUMN = rb"([^,;\t|\r\n]+[\r\n]+)??(?:-?\d++(?:,\d++)?+[\r\n]++)++"
+_COMMENTS_ABOVE_NAME = rb"(?:(?:#[^\r\n]*+[\r\n]++)++(?![-\d]))?"
+_LONE_COLUMN = _COMMENTS_ABOVE_NAME + rb"([^,;\t|\r\n]+[\r\n]+)??(?:-?\d++(?:,\d++)?+[\r\n]++)++"
 _ENOUGH_BYTES = 8 << 20  # For very wide tables, three lines do once they are this long together.
 
 
@@ -90,6 +91,8 @@ def opening_of(start: bytes, is_all: bool, name: str, reading: Reading, known: C
     syntax = Syntax(reading.delimiter_mark or "", quote, layout.comment, trusts_quotes=reading.quotes == "trust")
     if layout.declaration:
         return _declared(start, layout, syntax)
+    if layout.body and (marker := re.search(layout.body, start)):
+        offset = marker.end()
     annotations = 0
     if layout.skip_rows and (reading.skip_rows, reading.header_rows, reading.header) == (None, None, None):
         counts = re.match(layout.opening, start[offset:])
@@ -159,7 +162,7 @@ def _is_lone_column(start: bytes, offset: int, decimal: str | None) -> bool:
     lone = re.compile(_LONE_COLUMN).fullmatch(start, offset) if decimal != "." else None
     if not lone or not (lone[1] or decimal):
         return False
-    body = offset + len(lone[1] or b"")
+    body = max(lone.end(1), offset)
     if not decimal and all(re.fullmatch(rb"-?\d+,(0|[1-9]\d*)", row) for row in start[body:].split()):
         raise TextFaultError(
             body,
