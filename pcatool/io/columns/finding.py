@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from pcatool.errors import Cure, PcaError, Remedy
-from pcatool.io.names import match_names, positions_of
+from pcatool.io.names import default_name, match_names, positions_of
 from pcatool.io.table import Table
 from pcatool.wording import listed, quoted, suggestion
 
@@ -19,6 +19,7 @@ def columns_found(
     if table.vector_widths:
         entries = [name for column in owners for name in table.entries(column)]
         owners = [column for column in owners for _ in table.entries(column)]
+        entries = _numbered_for(features, table, entries, owners)
     found = match_names(features, positions_of(entries))
     names, places = [*features, *categories], [*found, *table.find(categories)]
     if lacking := [name for name, place in zip(names, places, strict=True) if place is None]:
@@ -34,6 +35,16 @@ def columns_found(
     read = {place: at for at, place in enumerate(place for place, owner in enumerate(owners) if owner in needed)}
     order = [-1 if place is None else read[place] for place in found]
     return columns, None if order == list(range(len(read))) else order
+
+
+def _numbered_for(features: Sequence[str], table: Table, entries: list[str], owners: list[int]) -> list[str]:
+    """The features of a bare array have no names, so the only list column of their count stands for them."""
+    fitting = [column for column, width in table.vector_widths.items() if width == len(features)]
+    are_numbered = all(name == default_name(position) for position, name in enumerate(features))
+    if len(fitting) != 1 or not are_numbered or set(features) & set(entries):
+        return entries
+    first = owners.index(fitting[0])
+    return [*entries[:first], *features, *entries[first + len(features) :]]
 
 
 def named_columns(table: Table, names: Sequence[str]) -> list[int]:

@@ -9,12 +9,13 @@ import orjson
 import pyarrow as pa
 
 from pcatool.compute.rows import Array
+from pcatool.compute.sparse import dense
 from pcatool.io import arrays
 from pcatool.io.formats.implied import with_range_index
 from pcatool.io.formats.text.numbers import bad_cell, looks_numeric, parse_texts
-from pcatool.io.notation import VECTOR, style_for
+from pcatool.io.notation import VECTOR, NumberStyle, style_for
 from pcatool.io.storage.origins import failures_of
-from pcatool.io.table import LOOKING, BadCellError, Evidence, Places, Shape, Table
+from pcatool.io.table import LOOKING, BadCellError, Batch, Evidence, Places, Shape, Table
 from pcatool.records import Reason
 from pcatool.settings import Reading
 
@@ -23,6 +24,11 @@ _TEXT_BYTES_PER_CELL = 16  # A block's text is copied a few times on its way out
 
 def is_number(kind: pa.DataType) -> bool:
     return bool(pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_decimal(kind))
+
+
+def _is_plain(kind: pa.DataType) -> bool:
+    """Whether a cast makes floats of it."""
+    return bool(is_number(kind) or pa.types.is_boolean(kind) or pa.types.is_null(kind))
 
 
 def _is_string(kind: pa.DataType) -> bool:
@@ -185,7 +191,7 @@ class ColumnarBatch:
         array = self._array(column)
         if column in self._table.vector_widths:
             return self._vectors(column, array, target)
-        if is_number(array.type) or pa.types.is_boolean(array.type) or pa.types.is_null(array.type):
+        if _is_plain(array.type):
             return floats_of(array, target)[:, None]
         texts = arrays.as_texts(array)
         values, bad = parse_texts(texts, self._table.style)
@@ -210,18 +216,21 @@ class ColumnarBatch:
         return spread
 
     def evidence(self, columns: Array) -> Evidence:
-        evidence = Evidence.of_numbers(np.empty((self.rows, len(columns))))
-        is_text = np.array([_is_string(kind) for kind in self._data.schema.types])[
-            np.searchsorted(self._columns, columns)
-        ]
-        if not is_text.all():
-            evidence.values[:, ~is_text] = self.numbers(columns[~is_text])
-        for index in np.flatnonzero(is_text):
-            texts = arrays.as_texts(self.label(columns[index]))
-            evidence.values[:, index], bad = parse_texts(texts, self._table.style)
-            evidence.garbled[:, index] = bad & looks_numeric(texts)
-            evidence.textual[:, index] = bad & ~evidence.garbled[:, index]
-        return evidence
+        is_plain = np.array([_is_plain(kind) for kind in self._data.schema.types], bool)
+        return typed_evidence(self, columns, is_plain[np.searchsorted(self._columns, columns)], self._table.style)
+
+
+def typed_evidence(batch: Batch, columns: Array, is_plain: Array, style: NumberStyle) -> Evidence:
+    """Columns whose type does not make them plain numbers are judged by their text."""
+    evidence = Evidence.of_numbers(np.empty((batch.rows, len(columns))))
+    if is_plain.any():
+        evidence.values[:, is_plain] = dense(batch.numbers(columns[is_plain]))
+    for index in np.flatnonzero(~is_plain):
+        texts = arrays.as_texts(batch.label(columns[index]))
+        evidence.values[:, index], bad = parse_texts(texts, style)
+        evidence.garbled[:, index] = bad & looks_numeric(texts)
+        evidence.textual[:, index] = bad & ~evidence.garbled[:, index]
+    return evidence
 
 
 def ragged_list(row: int, column: int, length: int, width: int) -> BadCellError:

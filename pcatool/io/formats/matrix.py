@@ -13,8 +13,9 @@ from pcatool.compute.rows import Array, spans
 from pcatool.compute.sparse import Matrix, Sparse, cellwise, dense
 from pcatool.errors import PcaError
 from pcatool.io import arrays
-from pcatool.io.formats.columnar import floats_of, is_number
+from pcatool.io.formats.columnar import floats_of, is_number, typed_evidence
 from pcatool.io.names import default_name
+from pcatool.io.notation import NumberStyle
 from pcatool.io.storage.joined import joined_files
 from pcatool.io.storage.origins import Origin, failures_of
 from pcatool.io.table import (
@@ -72,7 +73,7 @@ class MatrixBatch(NamedTuple):
         return arrays.from_numpy(values, values == values)
 
     def evidence(self, columns: Array) -> Evidence:
-        return Evidence.of_numbers(dense(self.numbers(columns)))
+        return typed_evidence(self, columns, columns < self.values.shape[1], NumberStyle())
 
     @property
     def places(self) -> Places:

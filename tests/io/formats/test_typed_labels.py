@@ -46,3 +46,22 @@ def test_a_decimal_is_the_float_that_its_text_is(pca, digits, scale):
     name = parquet(x=pa.array(map(Decimal, texts), pa.decimal128(digits, scale)), y=random.normal(size=300))
     document = pca.json("fit", name, *(f"--na-value={text}" for text in texts[:100]))
     assert document["rows_used"] == sum(text not in texts[:100] for text in texts)
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pa.array([datetime.date(2026, 1, day) for day in range(1, 6)]),
+        pa.array(range(5), pa.timestamp("s", "UTC")),
+        pa.array(range(5), pa.duration("s")),
+        pa.array(list("abcab")).dictionary_encode(),
+        pa.array([b"\xff"] * 5),
+        pa.array([{"a": 1}] * 5),
+        pa.array([["a"]] * 5),
+    ],
+    ids=lambda column: str(column.type),
+)
+def test_a_typed_label_chosen_as_a_feature_is_named(pca, column):
+    arguments = "fit", parquet(x=X, y=Y, day=column), "-c", "x,y,day"
+    assert 'row 1, column "day"' in pca.error(*arguments)
+    close(pca.cured(*arguments)["explained_variance"], full_svd(A_VALUES).variances)

@@ -90,3 +90,24 @@ def test_scores_as_an_array(pca, small_blocks):
     close(np.load(io.BytesIO(back.data)), VALUES)
     for command in (["outliers", "-m", "m.json"], ["impute"]):
         assert "not a matrix" in pca.error(*command, table, "-o", "lost.npy") and not Path("lost.npy").exists()
+
+
+@pytest.mark.parametrize("name", ["t.parquet", "t.jsonl", "t.csv"])
+def test_a_model_of_an_array_takes_a_list_column_of_its_width(pca, name):
+    values = planted(9, 3)
+    np.save("t.npy", values)
+    pca("fit", "t.npy", "--save-model", "m.json")
+
+    def saved(**lists):
+        frame = pd.DataFrame({"name": list("abcdefghi")} | {key: rows.tolist() for key, rows in lists.items()})
+        if name == "t.jsonl":
+            frame.to_json(name, orient="records", lines=True, double_precision=15)
+        else:
+            getattr(frame, f"to_{name[2:]}")(name, index=False)
+        return name
+
+    table = pca("transform", saved(short=values[:, :2], v=values), "-m", "m.json").table
+    assert table.name.tolist() == list("abcdefghi")
+    close(components(table), full_svd(values).scores[:, :2])
+    for lists in ({"v": values[:, :2]}, {"v": values, "w": values}):
+        assert "lacks the columns" in pca.error("transform", saved(**lists), "-m", "m.json")
