@@ -9,11 +9,18 @@ from pcatool.io.table import Expectation, Table
 from pcatool.settings import Reading
 
 _DEEPEST_PACKING = 3
+_START_BYTES = 512  # The signature of an SPSS portable file is the last to come.
 _STATISTICAL = {
     "sav": rb"\$FL[23]@\(#\)",
+    "por": rb"(?s).{456,470}SPSSPORT",
     "dta": rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01",
     "sas7bdat": rb"\0{12}\xc2\xea\x81\x60",
     "xport": rb"HEADER RECORD\*{7}LIB",
+}
+# For the first bytes of a format that has no reader: what it is, and how to convert it.
+_UNREAD = {
+    rb"l\x1b[\x00\x01]": ("PLINK's binary .bed", "`plink --bfile NAME --recode A` writes the allele counts as text"),
+    rb"l\x1b[\x02-\x21]": ("PLINK's binary .pgen", "`plink2 --pfile NAME --export A` writes the allele counts as text"),
 }
 
 
@@ -21,7 +28,7 @@ def open_table(origin: Origin, reading: Reading, expected: Expectation) -> Table
     with failures_of(origin.name):
         for _ in range(_DEEPEST_PACKING):
             with origin.open() as stream:
-                start = stream.read(32)
+                start = stream.read(_START_BYTES)
             if codec := codec_of(start):
                 origin = Unpacked(origin, codec)
                 continue
@@ -42,6 +49,9 @@ def open_table(origin: Origin, reading: Reading, expected: Expectation) -> Table
 
 
 def _reader_for(start: bytes, origin: Origin, reading: Reading, expected: Expectation) -> Table:
+    for magic, (what, conversion) in _UNREAD.items():
+        if re.match(magic, start):
+            raise PcaError(f"{origin.name} is {what}, which pcatool does not read", conversion)
     # Each reader is imported when it is needed, to keep the start of the command short.
     if start.startswith(b"PAR1") and not start[4:5].isalnum() and start[4:5] not in (b",", b";", b"\t"):
         from pcatool.io.formats.parquet import ParquetTable
