@@ -35,6 +35,15 @@ def companions_of(path: str) -> tuple[str, str] | None:
     return (features, barcodes) if features else None
 
 
+def refuse_zarr(store: str, entries: Collection[str]) -> None:
+    """Its files are compressed chunks of arrays, and no parts of a table."""
+    if any(os.path.basename(entry) in (".zgroup", ".zarray", "zarr.json") for entry in entries):
+        raise PcaError(
+            f"{store} is a Zarr store, which pcatool does not read",
+            'convert it: anndata.read_zarr(path).write_h5ad("cells.h5ad"), or numpy.save for a plain array',
+        )
+
+
 def is_litter(path: str) -> bool:
     return re.search(_LITTER, path) is not None
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pcatool.errors import PcaError, UsageError
 from pcatool.io.storage import remote
-from pcatool.io.storage.folders import Folders, companions_of, is_litter, is_part, is_scratch
+from pcatool.io.storage.folders import Folders, companions_of, is_litter, is_part, is_scratch, refuse_zarr
 from pcatool.io.storage.origins import Origin, Pipe, failures_of, local_origin
 from pcatool.io.storage.table_logs import refuse_logged_tables
 from pcatool.wording import suggestion
@@ -83,7 +83,9 @@ def _located(paths: Iterable[str], root: str) -> list[Location]:
 
 
 def _parts_in(folder: str, folders: Folders) -> Iterator[str]:
-    for entry in filter(is_part, folders.entries(folder)):
+    entries = folders.entries(folder)
+    refuse_zarr(folder.rstrip("/"), entries)
+    for entry in filter(is_part, entries):
         yield from _parts_in(folder + entry, folders) if entry.endswith("/") else [folder + entry]
 
 

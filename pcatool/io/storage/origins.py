@@ -3,6 +3,7 @@
 import errno
 import io
 import os
+import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -87,6 +88,8 @@ class LocalFile(Origin):
         self.size = os.stat(path).st_size
         self.first_stamp = self.stamp()
         self._temporary = temporary  # Held so that it stays open.
+        if temporary:
+            weakref.finalize(self, temporary.close)
         self.path = "" if temporary or self._path.startswith("/dev/") else self._path
 
     def open(self) -> IO[bytes]:
@@ -121,6 +124,8 @@ class Pipe(Origin):
         self.name = name
         self._live = live
         self._tape = tempfile.SpooledTemporaryFile(32 << 20)  # noqa: SIM115
+        weakref.finalize(self, self._tape.close)
+        weakref.finalize(self, live.close)
         self._recording = True
         self._taped = self._delivered = 0
 

@@ -8,7 +8,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 from pcatool.errors import Cure, PcaError
 from pcatool.io.names import named_or_numbered
-from pcatool.io.storage.folders import is_part, steps_of
+from pcatool.io.storage.folders import is_part, refuse_zarr, steps_of
 from pcatool.io.storage.joined import joined_files
 from pcatool.io.storage.origins import Origin, failures_of
 from pcatool.wording import listed, quoted
@@ -50,6 +50,7 @@ def only_member(archive: Origin, array: str | None) -> str | None:
     names = [member.filename for member in members]
     if "content.xml" in names or any(name.startswith("xl/") for name in names):
         return None
+    refuse_zarr(archive.name, names)
     files = [name for name in names if not re.search(r"/$|(^|/)(\.|__MACOSX)", name)]
     if files and all(name.endswith(".npy") for name in files):
         sizes = {member.filename[:-4]: member.file_size for member in members if member.filename in files}

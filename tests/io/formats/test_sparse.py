@@ -1,7 +1,10 @@
 """Sparse tables give what the same table gives when it is dense."""
 
+import gc
 import gzip
 import io
+import warnings
+import zipfile
 from pathlib import Path
 
 import h5py
@@ -10,8 +13,13 @@ import pandas as pd
 import pytest
 import scipy.io
 import scipy.sparse
+from threadpoolctl import threadpool_info
 
 import pcatool
+from pcatool.io.formats.recognising import open_table
+from pcatool.io.storage.locations import origin_at
+from pcatool.io.table import Expectation
+from pcatool.settings import Reading
 from tests.support import ROOT, close, components, full_svd, save, variances, write
 
 CELLS = ROOT / "sample_data/cells.h5ad"
@@ -102,6 +110,7 @@ WRITERS = {
     "early 10x folder": lambda: tenx_folder("t/", COUNTS, packing=""),
     "10x samples": lambda: tenx_folder("t/a_", COUNTS[:40]) and tenx_folder("t/b_", COUNTS[40:]),
     "mtx": lambda: market("t.mtx", COUNTS),
+    "dense mtx": lambda: scipy.io.mmwrite("t.mtx", COUNTS) or "t.mtx",
     **{f"npz {layout}": lambda layout=layout: npz("t.npz", COUNTS, layout) for layout in ("csr", "csc", "coo")},
 }
 
@@ -109,7 +118,7 @@ WRITERS = {
 @pytest.mark.parametrize("writer", WRITERS)
 def test_every_format_in_any_blocks(pca, small_blocks, monkeypatch, writer):
     monkeypatch.setattr("pcatool.io.formats.sparse.layouts.ENTRIES_AT_ONCE", 700)
-    monkeypatch.setattr("pcatool.io.formats.sparse.market._CHUNK_BYTES", 5000)
+    monkeypatch.setattr("pcatool.io.formats.sparse.market_entries._CHUNK_BYTES", 5000)
     name, truth = WRITERS[writer](), full_svd(np.log2(COUNTS + 1))
     for cells in (1 << 18, 4000):
         small_blocks(cells)
@@ -228,12 +237,16 @@ def test_a_bad_cell_is_named(pca, cell, cause):
     [
         ("1 1 1\n2 2 2\n", "promises 3 entries"),
         ("1 1 1\n2 2 2\n3 1 5\n3 2 1\n", "promises 3 entries"),
-        ("1 1 1\n2 2 2,5\n3 1 5\n", "no part of a number"),
-        ("1 1 1 7\n2 2 2\n3 1 5\n", "fields"),
-        ("1 1 1\n2 2 2\n4 1 5\n", "out of bounds"),
+        ("1 1 1\n2 2 2\n4 1 5\n", "line 5: Row index out of bounds"),
+        ("1 1 1 7\n2 2\n3 1 5\n", "line 3"),
+        *(
+            (f"1 2 1\n\n{entry}\n3 1 5\n", f'line 5: "{entry}" is not an entry')
+            for entry in ("3 2.0 7", "1 1 1.234.567", "1 1 1e", "2 2 2,5", "1 1 1-2", "1 1 nanf", "1e0 1 1", "1 1 é")
+        ),
     ],
 )
-def test_a_damaged_matrix_market_file_is_refused(pca, entries, cause):
+def test_a_damaged_matrix_market_file_is_refused(pca, monkeypatch, entries, cause):
+    monkeypatch.setattr("pcatool.io.formats.sparse.market_entries._CHUNK_BYTES", 7)
     assert cause in pca.error("fit", write("t.mtx", f"%%MatrixMarket matrix coordinate real general\n3 2 3\n{entries}"))
 
 
@@ -265,3 +278,134 @@ def test_no_name_is_lost(pca):
     assert pca("fit", "t", "-k", 1).table["sample"].tolist() == ["GSM1"] * 3 + ["GSM2"] * 3
     assert pcatool.fit("t", 1).features == ["a", "b", "a-1", "a-2"]
     assert "does not write" in pca.error("fit", "t", "-o", "s.h5ad", code=2)
+
+
+SMALL = COUNTS[:12, :5] + np.arange(60).reshape(12, 5) % 7
+SMALL_VARIANCES = full_svd(SMALL).variances[:2]
+
+
+def test_numbers_in_every_form_that_matrix_market_allows(pca):
+    entries = "1 1 +1.5E+01\r\n\r\n  2\t2   -.5 \r\n3 1 2.\r\n3 2 1e-1"
+    name = write("t.mtx", f"%%MatrixMarket MATRIX Coordinate Real General\r\n%\r\n3 2 4\r\n{entries}")
+    close(variances(pca, name), full_svd([[15, 0], [0, -0.5], [2, 0.1]]).variances)
+
+
+@pytest.mark.parametrize(("symmetry", "sign"), [("symmetric", 1), ("skew-symmetric", -1)])
+def test_an_array_of_which_one_triangle_is_stored(pca, monkeypatch, symmetry, sign):
+    monkeypatch.setattr("pcatool.io.formats.sparse.market_entries._CHUNK_BYTES", 9)
+    values = SMALL[:5] + sign * SMALL[:5].T
+    scipy.io.mmwrite("t.mtx", values, symmetry=symmetry)
+    close(components(pca("fit", "t.mtx").table), full_svd(values).scores[:, :2])
+
+
+def test_scipy_reads_with_the_threads_of_jobs(pca, monkeypatch):
+    threads, read = set(), scipy.io.mmread
+
+    def watched(text):
+        threads.update(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "scipy")
+        return read(text)
+
+    monkeypatch.setattr(scipy.io, "mmread", watched)
+    pca("fit", market("t.mtx", SMALL), "-j", 1)
+    assert threads == {1}
+
+
+def test_no_file_is_left_open():
+    packed = write("t.h5ad.gz", gzip.compress(Path(h5ad("t.h5ad", scipy.sparse.csc_array(SMALL))).read_bytes()))
+    names = [packed, market("t.mtx", SMALL), npz("t.npz", SMALL)]
+    with warnings.catch_warnings(record=True, action="always", category=ResourceWarning) as caught:
+        for name in names:
+            close(pcatool.fit(name, 2).variance.variance, SMALL_VARIANCES)
+        gc.collect()
+    assert not caught
+
+
+def with_raw(name, values):
+    with h5py.File(name, "r+") as file:
+        file["raw/X"] = values
+        file.copy("var", "raw/var")
+    return name
+
+
+def test_a_layer_never_takes_the_place_of_x_or_raw(pca):
+    name = with_raw(h5ad("t.h5ad", SMALL, X=2 * SMALL, raw=3 * SMALL, **{"1": 4 * SMALL}), 5 * SMALL)
+    close(variances(pca, name), SMALL_VARIANCES)
+    for sheet, factor in {"X": 1, "layers/X": 2, "layers/raw": 3, "layers/1": 4, "raw": 5}.items():
+        close(variances(pca, name, "--sheet", sheet), factor**2 * SMALL_VARIANCES)
+
+
+@pytest.mark.parametrize(
+    ("matrix", "raw", "layers", "sheet", "is_logged", "counts_sheet"),
+    [
+        (np.log1p(SMALL), SMALL, {"spliced": SMALL, "counts": SMALL}, None, True, "counts"),
+        (np.log1p(SMALL), SMALL, {"spliced": SMALL}, "raw", False, "raw"),
+        (np.log1p(SMALL), np.log1p(SMALL), {"raw": SMALL}, "raw", True, "layers/raw"),
+        (np.log1p(SMALL), 99.9 * SMALL, {"counts": SMALL / 3}, "raw", False, ""),
+        (np.log1p(SMALL), SMALL, {"shares": SMALL / 99}, "shares", False, "raw"),
+        (SMALL, SMALL, {}, None, False, "X"),
+    ],
+)
+def test_which_matrix_holds_logarithms_and_which_counts(matrix, raw, layers, sheet, is_logged, counts_sheet):
+    def opened():
+        return open_table(origin_at("t.h5ad"), Reading(sheet=sheet), Expectation())
+
+    with_raw(h5ad("t.h5ad", scipy.sparse.csr_array(matrix), **layers), raw)
+    assert not opened().is_logged
+    with h5py.File("t.h5ad", "r+") as file:
+        file.create_group("uns/log1p")
+    assert (opened().is_logged, opened().counts_sheet) == (is_logged, counts_sheet)
+
+
+def test_biotypes_are_no_kinds_of_feature(pca):
+    folder = tenx_folder("t/", SMALL, packing="")
+    write("t/genes.tsv", "1\tA\tlncRNA\n2\tA\tprotein_coding\n3\tA-1\tprotein_coding\n4\tB\n5\tA\tmiRNA\n")
+    document = pca.json("fit", folder)
+    assert document["features"] == ["A", "A-2", "A-1", "B", "A-3"]  # As anndata's var_names_make_unique has them.
+    close(document["explained_variance"], SMALL_VARIANCES)
+    close(variances(pca, folder, "--sheet", "protein_coding"), full_svd(SMALL[:, 1:3]).variances)
+
+
+@pytest.mark.parametrize("layout", ["csr", "csc"])
+def test_attributes_as_other_writers_store_them(pca, layout):
+    name = h5ad("t.h5ad", scipy.sparse.coo_array(SMALL).asformat(layout), {"kind": list("ab") * 6})
+    with h5py.File(name, "r+") as file:
+        file["X"].attrs["encoding-type"] = np.bytes_(f"{layout}_matrix")
+        file["obs"].attrs.update({"_index": np.array(["_index"], "S"), "column-order": np.bytes_("kind")})
+        file["var"].attrs.update({"_index": np.bytes_("_index"), "column-order": h5py.Empty("f")})
+    table = pca("fit", name).table
+    assert table.kind.tolist() == list("ab") * 6
+    close(components(table), full_svd(SMALL).scores[:, :2])
+    with h5py.File(name, "r+") as file:
+        file["X"].attrs.clear()
+        file["X"].attrs.update({"h5sparse_format": layout, "h5sparse_shape": SMALL.shape})
+    close(variances(pca, name), SMALL_VARIANCES)
+
+
+@pytest.mark.parametrize(("code", "codec"), [(32015, "zstd"), (32001, "blosc")])
+def test_a_missing_plug_in_is_no_damage(pca, code, codec):
+    with h5py.File(h5ad("t.h5ad", SMALL), "r+") as file:
+        file.create_dataset("layers/counts", SMALL.shape, "f", compression=code, allow_unknown_filter=True)
+    close(variances(pca, "t.h5ad"), SMALL_VARIANCES)
+    error = pca.error("fit", "t.h5ad", "--sheet", "counts")
+    assert f"compressed with {codec}" in error and "hdf5plugin" in error
+
+
+@pytest.mark.parametrize("marker", [".zgroup", "zarr.json"])
+def test_zarr_is_named(pca, marker):
+    with zipfile.ZipFile("t.zip", "w") as archive:
+        archive.write(write(f"all/t.zarr/{marker}", "{}"))
+        archive.write(write("all/t.zarr/X/0.0", b"\2\1\x21\4"))
+    for name in ("all/t.zarr", "all", "t.zip"):
+        assert "is a Zarr store" in pca.error("fit", name)
+
+
+def test_plinks_binary_genotypes_are_named(pca):
+    assert "--recode A" in pca.error("fit", write("t.bed", b"\x6c\x1b\x01\xdc\x0f\xe7\x0f"))
+
+
+@pytest.mark.parametrize("matrix", [SMALL[4:], scipy.sparse.csr_array(SMALL[4:])])
+def test_text_and_then_a_single_cell_file(pca, matrix):
+    text = save("a.csv", SMALL[:4], cell=list("pqrs"), batch=list("uuvv"))
+    table = pca("fit", text, h5ad("b.h5ad", matrix, {"batch": list("wx") * 4})).table
+    assert table.cell.tolist()[3:5] == ["s", "c0"]
+    close(components(table), full_svd(SMALL).scores[:, :2])

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import weakref
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import IO, Any, NamedTuple, Protocol
@@ -113,7 +114,9 @@ class Regrouped:
 
     @cached_property
     def _sorted(self) -> tuple[Array, list[_Layer]]:
-        file, (height, width) = tempfile.TemporaryFile(), self._shape  # noqa: SIM115  (closed with the last layer)
+        file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, file.close)
+        height, width = self._shape
         counts, layers = np.zeros(height + 1, np.int64), []
         for rows, columns, values in (part for part in self._entries() if len(part.values)):
             first, stop = int(_within(rows, height).min()), int(rows.max()) + 1
