@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import scipy.sparse
 
 try:
     from sklearn import decomposition
+    from sklearn.exceptions import NotFittedError
     from sklearn.utils import assert_all_finite, check_array
+    from sklearn.utils._param_validation import StrOptions
     from sklearn.utils.validation import check_is_fitted, validate_data
 except ModuleNotFoundError as missing:
     raise ImportError("pcatool.estimator needs scikit-learn: install pcatool with its sklearn extra") from missing
@@ -29,7 +30,7 @@ from pcatool.compute.rows import Array
 from pcatool.compute.solvers.route import Route
 from pcatool.compute.sparse import canonical, dense
 from pcatool.compute.spectrum import completed
-from pcatool.compute.standard import check_magnitudes
+from pcatool.compute.standard import Standard, check_magnitudes
 from pcatool.compute.steps.parsing import steps_for
 from pcatool.compute.steps.step import Step
 from pcatool.errors import PcaError
@@ -38,6 +39,8 @@ from pcatool.settings import Components, Preparation
 from pcatool.workflow.in_memory import ArrayRows, first_pass, prepared_rows, with_steps
 
 _FLOATS = np.dtype(np.float64), np.dtype(np.float32)
+_CONSTRAINTS = decomposition.PCA._parameter_constraints
+_PAST_A_TIE = 2e-12  # scikit-learn's components must exceed a share, where the command's need only reach it.
 
 
 class PCA(decomposition.PCA):  # type: ignore[misc]
@@ -55,6 +58,13 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
         What `--step` takes, such as ["sum:10000", "log", "dispersed:2000"]. The attributes then describe the
         features that the steps leave, which are in `features_`.
     """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **_CONSTRAINTS,
+        "n_components": [*_CONSTRAINTS["n_components"], StrOptions({"auto"})],
+        "scale": ["boolean"],
+        "steps": [Sequence],
+    }
 
     def __init__(
         self,
@@ -92,6 +102,7 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
         return self._scores(self._fit(X))
 
     def _fit(self, X: Any) -> ArrayRows:
+        self._validate_params()
         rows = self._rows(X, reset=True, ensure_min_samples=2)
         components = self._components(min(rows.values.shape))
         with _working_on(rows), with_steps(rows, self._names(), self._steps(), components) as (recipe, passes, route):
@@ -101,6 +112,7 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
 
     def partial_fit(self, X: Any, y: object = None) -> Self:
         """Add rows. The result is that of `fit` on all the rows so far, however they were split."""
+        self._validate_params()
         is_first, earlier = not hasattr(self, "_rows_seen"), getattr(self, "_rows_seen", None)
         rows = self._rows(X, reset=is_first)
         if not is_first and earlier is None:
@@ -130,31 +142,39 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
         """The features, as far as the steps can be undone."""
         check_is_fitted(self)
         scores = check_array(X, dtype=list(_FLOATS))
-        values = (scores * self._deviations if self.whiten else scores) @ (self.components_ * self.scale_)
+        values = (scores * self._deviations if self.whiten else scores) @ (self.components_ * self._scale)
         values += self.mean_
-        return self._recipe.invert(values)
+        return self._recipe_in_use().invert(values)
 
     def score_samples(self, X: Any) -> Array:
         """Each row's log-likelihood under probabilistic PCA, as a density of what the steps leave."""
         check_is_fitted(self)
-        rows, axes, noise = self._rows(X, reset=False), self.components_.T, float(self.noise_variance_)
+        rows = self._rows(X, reset=False)
         assert_all_finite(rows.cells)
         with _working_on(rows):
-            residuals = self._standard.apply(dense(prepared_rows(rows.values, self._recipe)))
-        variances = self.explained_variance_.astype(np.float64)
-        # As scikit-learn's `get_covariance` has them, which counts whitening too.
-        variances = np.maximum(variances - noise, 0) * (variances if self.whiten else 1) + noise
-        variances = np.append(variances, np.full(len(axes) - len(variances), noise))
+            residuals = self._standard_in_use().apply(dense(prepared_rows(rows.values, self._recipe_in_use())))
+        axes, variances = self._modelled_spectrum()
         variances = np.maximum(variances, np.finfo(float).eps * variances[0])  # Or the density would be infinite.
-        _, within, outside = distances(residuals, axes, variances[: self.n_components_])
-        constant = np.log(2 * np.pi * variances).sum() + 2 * np.log(self.scale_).sum()
+        _, within, outside = distances(residuals, axes, variances[: axes.shape[1]])
+        constant = np.log(2 * np.pi * variances).sum() + 2 * np.log(self._scale).sum()
         return np.asarray(-(constant + within + outside / variances[-1]) / 2, rows.values.dtype)
+
+    def _modelled_spectrum(self) -> tuple[Array, Array]:
+        """The leading axes and all the variances of scikit-learn's `get_covariance`, which counts whitening too."""
+        noise = float(self.noise_variance_)
+        explained = np.asarray(self.explained_variance_, np.float64)
+        signal = np.maximum(explained - noise, 0) * (explained if self.whiten else 1)
+        # Components that were set by hand need not be at right angles.
+        axes, lengths, _ = np.linalg.svd(self.components_.T * np.sqrt(signal), full_matrices=False)
+        return axes, np.pad(lengths**2, (0, len(axes) - len(lengths))) + noise
 
     def _rows(self, X: Any, **checks: Any) -> ArrayRows:
         is_ready = type(X) is np.ndarray and X.dtype in _FLOATS and X.ndim == 2 and len(X) > 1 and X.size > 0
         # A cell that is not finite shows in the results, which saves a pass.
         kinds = {"dtype": list(_FLOATS), "accept_sparse": "csr", "ensure_all_finite": False}
         values = validate_data(self, X, skip_check_array=is_ready, **kinds, **checks)
+        if not checks["reset"] and not hasattr(self, "n_features_in_"):
+            self._require_width(values.shape[1])
         return ArrayRows(canonical(values) if scipy.sparse.issparse(values) else values)
 
     @property
@@ -182,7 +202,7 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
         if isinstance(wanted, Integral) and 0 <= wanted <= most:
             return Components(max(int(wanted), 1), scale=scale)
         if isinstance(wanted, float | np.floating) and 0 < wanted < 1:
-            return Components(keep_variance=float(wanted), scale=scale)
+            return Components(keep_variance=min(float(wanted) + _PAST_A_TIE, 1), scale=scale)
         raise ValueError(
             f"n_components={wanted!r} must be between 0 and min(n_samples, n_features)={most}, "
             "a share between 0 and 1, 'mle', 'auto' or None"
@@ -226,17 +246,52 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
         """A component without variance is not blown up by whitening."""
         return np.sqrt(np.where(self.explained_variance_ > 0, self.explained_variance_, 1))
 
+    # Results follow from the public attributes. Programs change them, or set them in place of a fit.
+
+    @property
+    def _scale(self) -> Array:
+        if hasattr(self, "scale_") or self.scale:
+            return np.asarray(self.scale_)
+        return np.ones(self.components_.shape[1], self.components_.dtype)
+
+    def _require_width(self, width: int) -> None:
+        if width != (expected := self.components_.shape[1]):
+            raise ValueError(f"X has {width} features, but PCA is expecting {expected} features as input.")
+
+    def _recipe_in_use(self) -> Recipe:
+        if hasattr(self, "_recipe"):
+            return self._recipe
+        if self.steps:
+            raise NotFittedError("steps need a call of fit; setting the attributes is not enough")
+        return Recipe(())
+
+    def _standard_in_use(self) -> Standard:
+        """The fitted one while the attributes agree with it, since they may have fewer digits."""
+        mean, scale = np.asarray(self.mean_), self._scale
+        fitted: Standard | None = getattr(self, "_standard", None)
+        if fitted and _rounds_to(fitted.mean, mean) and _rounds_to(fitted.scale, scale):
+            return fitted
+        width = self.components_.shape[1]
+        mean = np.broadcast_to(mean, width).astype(np.float64)
+        scale = np.broadcast_to(scale, width).astype(np.float64)
+        return Standard(True, "sd", mean, scale, np.zeros(width))
+
     def _scores(self, rows: ArrayRows) -> Array:
-        # From the attributes, since programs change them, as to turn a component round.
-        axes, standard = self.components_.T.astype(np.float64), self._standard
-        if not np.array_equal(self.mean_, standard.mean.astype(self.mean_.dtype)):
-            standard = replace(standard, mean=self.mean_.astype(np.float64))
+        recipe, standard = self._recipe_in_use(), self._standard_in_use()
+        axes = self.components_.T.astype(np.float64)
+        variances = getattr(self, "explained_variance_", ())
+        if len(variances) != axes.shape[1]:
+            variances = np.zeros(axes.shape[1])
         forward = axes / standard.scale[:, None] / (self._deviations if self.whiten else 1)
         with _working_on(rows):
-            scores = rows.scores(self._recipe, Projection(standard, forward, axes, self.explained_variance_, True))
-        if self._recipe.steps or not np.isfinite(scores[:, :1].sum()):
+            scores = rows.scores(recipe, Projection(standard, forward, axes, np.asarray(variances), True))
+        if recipe.steps or not np.isfinite(scores[:, :1].sum()):
             assert_all_finite(rows.cells)
         return scores
+
+
+def _rounds_to(exact: Array, attribute: Array) -> bool:
+    return attribute.dtype in _FLOATS and np.array_equal(exact.astype(attribute.dtype), attribute)
 
 
 @contextmanager

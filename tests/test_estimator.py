@@ -123,6 +123,83 @@ def test_a_turned_component_turns_the_scores():
     close(model.transform(values), full_svd(values).scores[:, :2] * [-1, 1])
 
 
+@pytest.mark.parametrize("method", ["fit", "fit_transform", "partial_fit"])
+@pytest.mark.parametrize(
+    "wrong", [{"whiten": "False"}, {"copy": "no"}, {"svd_solver": "exact"}, {"tol": -1}, {"n_components": 1.0}], ids=str
+)
+def test_parameters_are_checked_as_in_scikit_learn(wrong, method):
+    (name,) = wrong
+    with pytest.raises(ValueError, match=f"The '{name}' parameter of PCA must be") as theirs:
+        decomposition.PCA(**wrong).fit(planted(9, 3))
+    with pytest.raises(theirs.type, match=f"The '{name}' parameter of PCA must be"):
+        getattr(PCA(**wrong), method)(planted(9, 3))
+
+
+@pytest.mark.parametrize("wrong", [{"scale": "False"}, {"steps": 3}], ids=str)
+def test_its_own_parameters_are_checked_too(wrong):
+    with pytest.raises(ValueError, match=f"The '{next(iter(wrong))}' parameter of PCA must be"):
+        PCA(**wrong).fit(planted(9, 3))
+
+
+@pytest.mark.parametrize("whiten", [False, True])
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"mean_": np.arange(4.0)},
+        {"mean_": np.zeros(4, int)},
+        {"components_": np.array([[1, 2, 0, 0], [1, 0, 0, -1.0]])},
+        {"explained_variance_": np.array([2.0, 5.0]), "noise_variance_": 0.5},
+    ],
+    ids=" ".join,
+)
+def test_changed_attributes_count_in_every_method(changes, whiten):
+    values = planted(20, 4) + 0.3
+    ours, theirs = (kind(2, whiten=whiten).fit(values) for kind in (PCA, decomposition.PCA))
+    vars(ours).update(changes)
+    vars(theirs).update(changes)
+    close(ours.transform(values), theirs.transform(values))
+    close(ours.inverse_transform(values[:, :2]), theirs.inverse_transform(values[:, :2]))
+    close(ours.score_samples(values), theirs.score_samples(values))
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float64, 1e-8), (np.float32, 1e-4)])
+def test_attributes_stand_in_for_a_fit(dtype, tolerance):
+    values = (planted(20, 4) + 5).astype(dtype)
+    theirs, ours = decomposition.PCA(2).fit(values), PCA()
+    ours.components_, ours.mean_ = theirs.components_, theirs.mean_
+    scores = ours.transform(values)
+    assert scores.dtype == ours.inverse_transform(scores).dtype == dtype
+    close(scores, theirs.transform(values), tolerance)
+    close(ours.inverse_transform(scores), theirs.inverse_transform(scores), tolerance)
+    ours.explained_variance_, ours.noise_variance_ = theirs.explained_variance_, theirs.noise_variance_
+    close(ours.score_samples(values), theirs.score_samples(values), tolerance)
+    for narrow in (values[:, :3], values[:, :1]):
+        with pytest.raises(ValueError, match="expecting 4 features"):
+            ours.transform(narrow)
+    with pytest.raises(ValueError, match="steps need a call of fit"):
+        ours.set_params(steps=["log"]).transform(values)
+
+
+def test_components_cut_off_and_a_scale_set_by_hand():
+    values = planted(20, 4).astype(np.float32)
+    model = PCA(3).fit(values)
+    model.components_ = model.components_[:2]
+    close(model.transform(values), full_svd(values).scores[:, :2], 1e-5)
+    model.scale_ = np.full(4, 2.0)
+    close(model.transform(values), full_svd(values).scores[:, :2] / 2, 1e-5)
+
+
+def test_no_components_leave_only_noise():
+    values = planted(20, 4)
+    close(PCA(0).fit(values).score_samples(values), decomposition.PCA(0).fit(values).score_samples(values))
+
+
+@pytest.mark.parametrize(("width", "share", "count"), [(2, 0.5, 2), (2, 0.49, 1), (4, 0.25, 2), (4, 0.75, 4)])
+def test_a_share_must_be_exceeded(width, share, count):
+    values = np.vstack([np.eye(width), -np.eye(width)])
+    assert PCA(share).fit(values).n_components_ == decomposition.PCA(share).fit(values).n_components_ == count
+
+
 def test_in_a_grid_search():
     wine = pd.read_csv(WINE)
     pipeline = make_pipeline(PCA(), LogisticRegression(max_iter=500))
