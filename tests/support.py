@@ -18,6 +18,7 @@ ROOT = Path(__file__).parent.parent
 PENGUINS, WINE = ROOT / "sample_data/penguins.csv", ROOT / "sample_data/wine.csv"
 COMMAND = str(Path(sys.executable).with_name("pcatool"))
 BLAS_SETTINGS = {name: value for name, value in os.environ.items() if name.startswith("OPENBLAS_")}
+PATIENCE = 300  # Seconds until a wait fails. Only a hang may take so long, however busy the machine is.
 A = "x,y\n1,2\n2,1\n3,5\n4,3\n6,1\n"
 A_VALUES = np.array([[1, 2], [2, 1], [3, 5], [4, 3], [6, 1]], float)
 X, Y = A_VALUES.T
@@ -103,7 +104,7 @@ def files():
     return {str(path): path.read_bytes() for path in Path().rglob("*") if path.is_file()}
 
 
-def wait_until(condition, seconds=30):
+def wait_until(condition, seconds=PATIENCE):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "timed out"

@@ -6,6 +6,7 @@ a child process parses the arguments while this one loads the libraries, which h
 
 import os
 import pickle
+import re
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -23,6 +24,8 @@ def parse_here(arguments: Sequence[str]) -> Job | int:
 def parse_while_loading(arguments: Sequence[str]) -> Job | int:
     if not arguments or arguments[0] not in COMMANDS or {"-h", "--help"} & set(arguments):
         return parse_here(arguments)
+    if sys.platform == "darwin" and any(re.match(r"--jobs|-\w*j", argument) for argument in arguments):
+        return _with_accelerate_limited(parse_here(arguments))
     receiver, sender = os.pipe()
     child = os.fork()
     if not child:
@@ -41,4 +44,12 @@ def parse_while_loading(arguments: Sequence[str]) -> Job | int:
         os.waitpid(child, 0)
     # No answer means that parsing failed; doing it again here raises the error where it is reported.
     job: Job | int = pickle.loads(answer) if answer else parse_here(arguments)
+    return job
+
+
+def _with_accelerate_limited(job: Job | int) -> Job | int:
+    """Apple's BLAS takes its limit from the environment, once and for all, so numpy must not be loaded yet."""
+    running = getattr(job, "keywords", {}).get("running")
+    if running and running.jobs:
+        os.environ["VECLIB_MAXIMUM_THREADS"] = str(running.jobs)
     return job

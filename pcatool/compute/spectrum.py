@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pcatool.compute.blas import blas, blas_threads
 from pcatool.compute.rows import Array
+from pcatool.compute.threads import BLAS_THREADS
 
 _SIGN_TIE = 1e-8
 _WIDEST_ON_ONE_THREAD = 1200  # scipy has a BLAS of its own, whose threads compete with numpy's while those spin.
@@ -61,10 +61,10 @@ def eigenpairs(symmetric: Array) -> tuple[Array, Array]:
 
 def leading_eigenpairs(symmetric: Array, count: int) -> tuple[Array, Array]:
     side = len(symmetric)
-    threads = blas_threads(1) if side > _WIDEST_ON_ONE_THREAD else 1
+    threads = BLAS_THREADS.current(1) if side > _WIDEST_ON_ONE_THREAD else 1
     from scipy.linalg import eigh
 
-    with blas().limit(limits=threads):
+    with BLAS_THREADS.at(threads):
         values, vectors = eigh(symmetric.T, subset_by_index=(side - count, side - 1), driver="evx", check_finite=False)
     if len(values) < count:  # LAPACK cannot cut through a run of equal eigenvalues.
         return eigenpairs(symmetric)

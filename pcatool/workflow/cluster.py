@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import pcatool
 from pcatool.compute.rows import Array
+from pcatool.compute.threads import BLAS_THREADS
 from pcatool.errors import PcaError, UsageError
 from pcatool.io.formats.text.chunks import BlindCutError
 from pcatool.io.inspection.whole_table import Inspection
@@ -35,10 +36,6 @@ class ClusterExecutor(Executor):
     is_remote = True
 
     def __init__(self, address: str, running: Running, progress: Progress | None = None) -> None:
-        super().__init__(running, progress)
-        self._address, self._open = address, ExitStack()
-        self._client: Any = None
-        self._known_pasts: list[tuple[Key, Array]] = []
         try:
             import distributed  # noqa: F401
         except ImportError:
@@ -46,6 +43,10 @@ class ClusterExecutor(Executor):
                 "--cluster needs dask.distributed, which is not installed",
                 "install pcatool with its cluster extra: pipx install --force '.[cluster]' in its source folder",
             ) from None
+        super().__init__(running, progress)  # Nothing may fail after this, since only `close` lifts its limits.
+        self._address, self._open = address, ExitStack()
+        self._client: Any = None
+        self._known_pasts: list[tuple[Key, Array]] = []
 
     def close(self) -> None:
         with signals_deferred():
@@ -219,11 +220,8 @@ class _Work(NamedTuple):
     version: str = pcatool.__version__
 
     def run(self, reader: BlockReader, partitions: range | None, past: Array | None) -> tuple[float, Inspection, Any]:
-        from threadpoolctl import threadpool_limits
-
         if pcatool.__version__ != self.version:
             raise PcaError(f"a worker joined with pcatool {pcatool.__version__}", "install one version everywhere")
-        threadpool_limits(1, "blas")
         reuse_block_memory()
         _require_visible(reader.table)
         size, inspection = 0.0, Inspection()
@@ -235,7 +233,8 @@ class _Work(NamedTuple):
                 size, inspection = size + task.size, inspection.merge(block.inspection)
                 yield task.key, self.function(block)
 
-        summaries = list(by_partition(results(), self.consume))
+        with BLAS_THREADS.at(1):
+            summaries = list(by_partition(results(), self.consume))
         return size, inspection, summaries
 
 

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import reduce
 from itertools import groupby
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
 
-from pcatool.compute.blas import blas
 from pcatool.compute.rows import merged
+from pcatool.compute.threads import BLAS_THREADS, Pool, ThreadLimit
 from pcatool.io.inspection.whole_table import Inspection
 from pcatool.io.stream.blocks import Block, Task
 from pcatool.io.stream.source import WORKING_BYTES_PER_CELL, Source
@@ -22,6 +22,7 @@ from pcatool.workflow.cores import default_memory, usable_cores
 T = TypeVar("T")
 R = TypeVar("R")
 _LARGEST_REUSED_BYTES = 31 << 20
+_ARROW_THREADS = ThreadLimit(lambda: {"arrow": Pool(pa.cpu_count, pa.set_cpu_count)})
 
 
 def reuse_block_memory() -> None:
@@ -41,15 +42,14 @@ class Executor:
         self.jobs = running.jobs or usable_cores()
         self.memory = running.memory_bytes or default_memory()
         self.progress = progress or Progress(shown=False)
-        self._arrow_threads = pa.cpu_count()
-        pa.set_cpu_count(self.jobs)
-        self._original_limits: Any = None
+        _ARROW_THREADS.hold(self, self.jobs)
+        if running.jobs:  # Otherwise a small table is spared the search for BLAS.
+            self.set_blas_threads(self.jobs)
 
     def close(self) -> None:
         self.progress.stop()
-        pa.set_cpu_count(self._arrow_threads)
-        if self._original_limits:
-            self._original_limits.restore_original_limits()
+        _ARROW_THREADS.release(self)
+        BLAS_THREADS.release(self)
 
     def each_partition(
         self, source: Source, function: Callable[[Block], T], consume: Callable[[Key, Iterator[T]], R]
@@ -104,5 +104,5 @@ class Executor:
         self.set_blas_threads(self.jobs)
 
     def set_blas_threads(self, count: int) -> None:
-        limits = blas().limit(limits=count)
-        self._original_limits = self._original_limits or limits
+        """Until the next call, or `close`."""
+        BLAS_THREADS.hold(self, count)

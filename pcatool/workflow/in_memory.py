@@ -1,7 +1,6 @@
 """An array in this process as passes. It needs no reading, so none of the machinery for files."""
 
 import os
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
@@ -9,7 +8,6 @@ from functools import cache, reduce
 
 import numpy as np
 
-from pcatool.compute.blas import blas, blas_threads
 from pcatool.compute.choosing import fixed_count
 from pcatool.compute.moments import Moments
 from pcatool.compute.passes import Passes, Stored
@@ -19,6 +17,7 @@ from pcatool.compute.rows import Array, T, merged, spans
 from pcatool.compute.solvers.route import WIDEST_QUICK, Route, route_for
 from pcatool.compute.sparse import Matrix, Sparse, by_bands, rows_of
 from pcatool.compute.steps.step import Names, Step, UnfitRowError
+from pcatool.compute.threads import BLAS_THREADS
 from pcatool.io.columns.layout import Layout
 from pcatool.io.formats.dataframes import matrix_table
 from pcatool.io.stream.blocks import Whence
@@ -38,7 +37,6 @@ _MOST_CELLS = 1 << 21
 _FEWEST_CELLS_FOR_THREADS = 1 << 21
 _MOST_SHARES = 8  # Each thread merges a share of the blocks by itself. Their number must not follow the cores'.
 _ANY_MEMORY = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")  # scikit-learn's programs set no budget.
-_LIMITING = threading.RLock()  # The limit is the whole process's, and must be lifted in the order that it was set.
 
 
 @cache
@@ -49,13 +47,7 @@ def _machine() -> tuple[int, int]:
 
 def _cores() -> int:
     """A caller that has limited BLAS, as joblib does in its workers, has limited us."""
-    return min(cores := _machine()[0], blas_threads(cores))
-
-
-@contextmanager
-def _blas_limited(threads: int) -> Iterator[None]:
-    with _LIMITING, blas().limit(limits=threads):
-        yield
+    return min(cores := _machine()[0], BLAS_THREADS.current(cores))
 
 
 class ArrayRows(Passes):
@@ -76,7 +68,7 @@ class ArrayRows(Passes):
     def without_idle_threads(self) -> AbstractContextManager[object]:
         """For all the work on a narrow array. After each call, BLAS's threads spin on the cores that ours need."""
         is_narrow = self.values.shape[1] <= min(WIDEST_QUICK, len(self.values))
-        return _blas_limited(1) if self.cores > 1 and is_narrow else nullcontext()
+        return BLAS_THREADS.at(1) if self.cores > 1 and is_narrow else nullcontext()
 
     def _in_shares(self, work: Callable[[Sequence[tuple[slice, Matrix]]], T]) -> Iterator[T]:
         blocks, count = self._blocks, min(len(self._blocks), _MOST_SHARES)
@@ -85,7 +77,7 @@ class ArrayRows(Passes):
             return
         shares = [blocks[at * len(blocks) // count : (at + 1) * len(blocks) // count] for at in range(count)]
         workers = min(self.cores, count)
-        with _blas_limited(self.cores // workers), ThreadPoolExecutor(workers) as pool:
+        with BLAS_THREADS.at(self.cores // workers), ThreadPoolExecutor(workers) as pool:
             yield from pool.map(work, shares)
 
     def fold_as_stored(self, summarise: Callable[[Stored], T], merge: Callable[[T, T], T] = merged) -> T:
@@ -159,7 +151,7 @@ def with_steps(
     inputs = Inputs([matrix_table(values.matrix if isinstance(values, Sparse) else values, names)], Reading())
     layout = Layout(tuple(Column(name, "feature", "") for name in names), names, (), seeks_totals=False)
     feed = feed_for(inputs, layout, Labelling(layout, None), steps, True)
-    with closing(Executor(Running(rows.cores or 1))) as executor:
+    with closing(Executor(Running(rows.cores or _cores()))) as executor:
         width = max(Recipe(names, tuple(steps)).widths)
         source = Source(inputs, layout, executor.memory, Log(), feed, refuse_missing=True, output_width=width)
         recipe = learned(steps, executor, source)
