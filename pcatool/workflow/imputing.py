@@ -17,7 +17,7 @@ from pcatool.io.names import positions_of
 from pcatool.io.output.frames import Frame, rounded, vectors
 from pcatool.io.stream.blocks import Block
 from pcatool.io.stream.inputs import Inputs
-from pcatool.io.stream.source import Source
+from pcatool.io.stream.source import Source, width_of_texts
 from pcatool.io.stream.store import Reuse
 from pcatool.io.table import LARGEST_EXACT_INTEGER, Table
 from pcatool.records import Log, Reason
@@ -44,7 +44,8 @@ def _fill(inputs: Inputs, layout: Layout, executor: Executor, sink: Sink, log: L
     # Every column is also read as a label, which is how it comes out untouched.
     written = [at for at, column in enumerate(layout.columns) if column.reason != Reason.EXCLUDED]
     names = tuple(table.names[column] for column in written)
-    source = Source(inputs, replace(layout, labels=names), executor.memory, log, reuse=Reuse.OFTEN)
+    width = width_of_texts(names)
+    source = Source(inputs, replace(layout, labels=names), executor.memory, log, reuse=Reuse.OFTEN, output_width=width)
     rows = PreparedRows(executor, source, Recipe(layout.features), with_gaps=True)
     recipe, gappy = Recipe(layout.features).then(Fill().learned(rows)), rows.stats().counts < rows.stats().rows
     if layout.empty:

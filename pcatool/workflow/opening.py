@@ -10,7 +10,7 @@ from pcatool.compute.model import Model
 from pcatool.compute.rows import merged
 from pcatool.io.columns.layout import Layout, guessed_layout, known_layout
 from pcatool.io.stream.inputs import Inputs
-from pcatool.io.stream.source import Feed, Source, require_features
+from pcatool.io.stream.source import Feed, Source, require_features, width_of_texts
 from pcatool.io.stream.store import Reuse
 from pcatool.records import Column, Log
 from pcatool.settings import MissingPolicy, Preparation, Selection
@@ -117,7 +117,14 @@ def source_of_scores(request: Request, model: Model, executor: Executor, log: Lo
         return inputs, known_layout(inputs, names, labels, request.selection)
 
     with cures_tried(request, partial(_rehearse, scores, executor.memory, False)):
-        yield Source(*scores(request, log), executor.memory, log, output_width=len(model.features))
+        yield Source(*scores(request, log), executor.memory, log, output_width=_reconstructed_width(model))
+
+
+def _reconstructed_width(model: Model) -> int:
+    texts = list(model.recipe.lasting.features)
+    if indicators := model.recipe.indicators:
+        texts += [*indicators.columns, *(max(levels, key=len) for levels in indicators.levels)]
+    return max(len(model.features), width_of_texts(texts))
 
 
 def _transposed(stored: Inputs, layout: Layout, executor: Executor, log: Log, features: tuple[str, ...] = ()) -> Inputs:

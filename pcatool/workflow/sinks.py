@@ -96,7 +96,7 @@ class Kept(Sink):
         work = _work(source, produce, partial(Frame.head, rows=room), typed=room is None)
         for frame in summaries.taken_from(executor.map(source, work)):
             if not self.frames or (frame.rows and room != 0):
-                self.frames.append(frame.head(room))
+                self.frames.append(frame.head(room).detached())
                 room = room and room - self.frames[-1].rows
         return summaries.total
 

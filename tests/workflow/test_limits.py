@@ -8,8 +8,10 @@ import sys
 import zipfile
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
+import pyarrow.json
 import pyarrow.parquet as pq
 import pytest
 import scipy.sparse
@@ -17,7 +19,7 @@ import xlsxwriter
 from sklearn.decomposition import PCA
 
 from pcatool.workflow import cores
-from tests.support import A_VALUES, A_VARIANCES, COMMAND, close, components, full_svd, planted, write
+from tests.support import A_VALUES, A_VARIANCES, COMMAND, close, components, full_svd, planted, save, write
 
 MIB = 1 << 20
 # A child's peak starts at its parent's size, so a small process stands between.
@@ -51,6 +53,45 @@ def test_long_text_stays_within_the_budget(stored):
     capped("fit", "t.parquet", "-o", "s.csv.zst")
     scores = pa.csv.read_csv("s.csv.zst", convert_options=pa.csv.ConvertOptions(include_columns=["PC1", "PC2"]))
     close(components(scores.to_pandas()), full_svd(values).scores)
+
+
+@pytest.mark.parametrize(
+    ("levels", "length", "rows", "output"), [(400, 1, 100_000, "r.parquet"), (4, 4000, 60_000, "r.csv.zst")]
+)
+def test_reconstructed_categories_stay_within_the_budget(pca, levels, length, rows, output):
+    names = np.array([f"l{level}" * length for level in range(levels)], object)
+    table = pd.DataFrame({"x": planted(1200, 1)[:, 0], "kind": names[np.arange(1200) % levels]})
+    table.to_parquet("t.parquet")
+    pca("fit", "t.parquet", "--categorical", "kind", "--save-model", "m.json", "-o", "few.parquet", "-k", 2)
+    pca("reconstruct", "few.parquet", "-m", "m.json", "-o", "expected.parquet")
+    repeated = np.arange(rows) % 1200
+    pq.write_table(pq.read_table("few.parquet", columns=["PC1", "PC2"]).take(repeated), "s.parquet")
+    capped("reconstruct", "s.parquet", "-m", "m.json", "-o", output)
+    only_x = pa.csv.ConvertOptions(include_columns=["x"])
+    result = pq.read_table(output) if output == "r.parquet" else pa.csv.read_csv(output, convert_options=only_x)
+    close(result["x"], pq.read_table("expected.parquet")["x"].take(repeated))
+
+
+def test_a_label_does_not_keep_its_whole_batch(pca):
+    values = planted(400, 300)
+    batch = pq.read_table(save("t.parquet", values, name=[f"s{row}" for row in range(400)]))
+    with pa.ipc.new_stream("t.arrows", batch.schema) as stream:
+        for _ in range(280):
+            stream.write_table(batch)
+    pca("fit", "t.parquet", "--save-model", "m.json")
+    capped("transform", "t.arrows", "-m", "m.json", "-o", "s.parquet")
+    os.remove("t.arrows")
+    close(components("s.parquet"), np.tile(full_svd(values).scores[:, :2], (280, 1)))
+
+
+@pytest.mark.parametrize("command", ["reconstruct", "impute"])
+def test_json_lines_with_long_names_stay_within_the_budget(pca, command):
+    values = planted(16_000, 8, rank=2, noise=0)
+    pd.DataFrame(values, columns=[letter * 1000 for letter in "abcdefgh"]).to_parquet("t.parquet")
+    pca("fit", "t.parquet", "--save-model", "m.json", "-o", "s.parquet")
+    inputs = ["s.parquet", "-m", "m.json"] if command == "reconstruct" else ["t.parquet"]
+    capped(command, *inputs, "-o", "r.jsonl.zst")
+    close(pa.json.read_json("r.jsonl.zst").to_pandas(), values)
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,10 @@ class Frame(NamedTuple):
     def head(self, rows: int | None) -> "Frame":
         return Frame(self.names, [part[:rows] for part in self.parts])
 
+    def detached(self) -> "Frame":
+        """For keeping. A part may be a view of a whole block, which would then stay in memory with it."""
+        return Frame(self.names, [_detached(part) for part in self.parts])
+
     def cells(self) -> list[list[object]]:
         """Row by row: results as floats, labels as text."""
         parts = [
@@ -44,6 +48,12 @@ class Frame(NamedTuple):
             else:
                 columns.append(part)
         return pa.RecordBatch.from_arrays(columns, names=list(self.names))
+
+
+def _detached(part: pa.Array | Array) -> pa.Array | Array:
+    if not isinstance(part, np.ndarray):
+        return pa.concat_arrays([part])
+    return part if part.base is None else part.copy(order="K")
 
 
 def concatenated(frames: Sequence[Frame]) -> Frame:

@@ -1,6 +1,6 @@
 """The input as a sequence of blocks that is the same on every pass."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import NamedTuple, TypeVar
 
@@ -20,6 +20,7 @@ from pcatool.wording import listed
 
 T = TypeVar("T")
 WORKING_BYTES_PER_CELL = 64  # A worker's peak while it parses and reduces a block.
+_WRITTEN_BYTES_PER_CELL = WORKING_BYTES_PER_CELL // 4  # Text is copied some times on its way out.
 _FEWEST_CELLS = 1 << 18
 _MOST_TEXT_CELLS, _MOST_CELLS = 1 << 19, 1 << 21
 _TALL_BLOCK = 8192
@@ -134,6 +135,11 @@ class Source:
 
         fed = Feed(self._finish).tasks(self.feed.tasks(tasks()))
         yield from self._store.keeping(fed) if self._store else fed
+
+
+def width_of_texts(texts: Iterable[str]) -> int:
+    """As an `output_width`, for text that every row of a result may repeat, as JSON Lines does the column names."""
+    return sum(len(text.encode()) for text in texts) // _WRITTEN_BYTES_PER_CELL
 
 
 def _is_sparse(inputs: Inputs, layout: Layout) -> bool:
