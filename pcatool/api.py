@@ -29,6 +29,7 @@ from pcatool.io.formats.dataframes import (
 )
 from pcatool.io.model_file import load_model, model_bytes
 from pcatool.io.names import default_name
+from pcatool.io.output.extensions import require_model_name
 from pcatool.io.output.publication import Publication
 from pcatool.io.stream.inputs import Inputs
 from pcatool.records import Log
@@ -212,6 +213,7 @@ class PCA:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file that the command reads."""
+        require_model_name(os.fspath(path))
         with Publication([]) as publication:
             publication.add("path", os.fspath(path)).write(model_bytes(self._with_limits()))
             publication.commit()

@@ -8,11 +8,13 @@ from pcatool.compute.interpret import loadings_of
 from pcatool.compute.model import Model
 from pcatool.io import arrays
 from pcatool.io.model_file import model_bytes
+from pcatool.io.output.extensions import TABLE_NAMES, ending_of, require_model_name
 from pcatool.io.output.frames import Frame
 from pcatool.io.output.publication import Publication
+from pcatool.io.output.serialising import serialiser_for
 from pcatool.records import Log
 from pcatool.settings import LoadingsKind, ModelOutputs, Writing
-from pcatool.workflow.sinks import file_sink
+from pcatool.workflow.sinks import FileSink, file_sink
 
 
 def loadings_frame(model: Model, kind: LoadingsKind | None) -> Frame:
@@ -42,11 +44,14 @@ def _table_writer(
         "htm": PaperTable.as_html,
         "txt": PaperTable.as_text,
     }
-    extension = "txt" if location == "-" and not writing.output_format else location.lower().rpartition(".")[2]
-    if extension in pages:
+    extension, codec = ending_of(location)
+    if location == "-" and not writing.output_format:
+        extension = "txt"
+    if extension in pages and not codec:
         target = publication.add("--table", location)
         return lambda model: target.write(pages[extension](paper_table(model, cutoff)).encode())
-    sink = file_sink(publication, "--table", location, writing, log)
+    serialiser = serialiser_for(location, writing, f".html, .md, .txt, {TABLE_NAMES}")
+    sink = FileSink(publication.add("--table", location), serialiser, log)
     return lambda model: sink.write_frame(table_frame(model, cutoff))
 
 
@@ -71,9 +76,10 @@ class ModelFiles:
         )
         table, cutoff = outputs.table, outputs.cutoff or 0
         self._table = None if table is None else _table_writer(publication, table, cutoff, writing, log)
-        self._model = (
-            None if outputs.save_model is None else publication.add("--save-model", outputs.save_model, updates)
-        )
+        self._model = None
+        if outputs.save_model is not None:
+            require_model_name(outputs.save_model)
+            self._model = publication.add("--save-model", outputs.save_model, updates)
 
     def write(self, model: Model) -> None:
         if self._loadings:

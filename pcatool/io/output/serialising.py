@@ -11,42 +11,10 @@ import pyarrow as pa
 from pcatool.compute.rows import Array
 from pcatool.errors import UsageError
 from pcatool.io import arrays, formulas
+from pcatool.io.output.extensions import TABLE_FORMATS, TABLE_NAMES, ending_of
 from pcatool.io.output.frames import Frame, json_numbers, rounded
 from pcatool.io.storage.unpacking import zstd_module
 from pcatool.settings import TableFormat, Writing
-
-_FORMATS: dict[str, TableFormat] = {
-    "csv": "csv",
-    "tsv": "tsv",
-    "tab": "tsv",
-    "parquet": "parquet",
-    "pq": "parquet",
-    "arrow": "arrow",
-    "feather": "arrow",
-    "ipc": "arrow",
-    "xlsx": "xlsx",
-    "jsonl": "jsonl",
-    "ndjson": "jsonl",
-    "npy": "npy",
-}
-_CODECS = {"gz": "gzip", "bz2": "bz2", "xz": "xz", "zst": "zstd"}
-_UNWRITTEN = {
-    "xls",
-    "xlsm",
-    "ods",
-    "npz",
-    "json",
-    "zip",
-    "html",
-    "png",
-    "svg",
-    "pdf",
-    "h5",
-    "h5ad",
-    "mtx",
-    "sav",
-    "dta",
-}
 
 
 class Serialised(NamedTuple):
@@ -80,7 +48,7 @@ class Serialiser:
 
             return Serialised(self._packed(json_lines(frame) if frame.rows else b""), frame.names)
         if not self.is_text:
-            return Serialised(frame, frame.names)
+            return Serialised(frame.detached(), frame.names)
         if not frame.rows:
             return Serialised(b"", frame.names)
         # Every column's text ends in the delimiter; the last of each row then becomes the line end.
@@ -140,15 +108,13 @@ class Serialiser:
         return pa.Codec(self.codec, 1).compress(text, asbytes=True) if self.codec else text
 
 
-def serialiser_for(location: str, writing: Writing) -> Serialiser:
-    """By the extension; `--output-format` serves where that says nothing."""
-    _, *extensions = location.rpartition("/")[2].lower().split(".")
-    codec = _CODECS[extensions.pop()] if extensions and extensions[-1] in _CODECS else None
-    extension = extensions[-1] if extensions else ""
-    kind = _FORMATS.get(extension) or writing.output_format or "csv"
-    if extension in _UNWRITTEN or (codec and kind not in ("csv", "tsv", "jsonl")):
+def serialiser_for(location: str, writing: Writing, offered: str = TABLE_NAMES) -> Serialiser:
+    """By the extension; `--output-format` serves where that says nothing. A refusal lists the `offered` names."""
+    ending = ending_of(location)
+    kind = TABLE_FORMATS.get(ending.extension) or writing.output_format or "csv"
+    serialiser = Serialiser(kind, ending.codec, writing, "\t" if kind == "tsv" else ",")
+    if ending.is_foreign or (ending.codec and not serialiser.has_lines):
         raise UsageError(
-            f"{location}: pcatool does not write tables in this format",
-            "use .parquet, .arrow, .xlsx, .npy, or .csv, .tsv or .jsonl, which may end in .gz, .zst, .bz2 or .xz",
+            f"{location}: pcatool does not write tables in this format", ending.advice, f"for a table, use {offered}"
         )
-    return Serialiser(kind, codec, writing, "\t" if kind == "tsv" else ",")
+    return serialiser
