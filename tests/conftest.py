@@ -1,16 +1,24 @@
+import gc
 import json
 import os
 import shlex
 import shutil
 import subprocess
-from contextlib import chdir
+import sys
+import threading
+from contextlib import chdir, contextmanager, nullcontext, suppress
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pytest
+import typer.main
 
+from pcatool.cli import app
 from pcatool.cli.main import execute
-from tests.support import COMMAND, A, Result
+from pcatool.compute.threads import BLAS_THREADS
+from pcatool.workflow import drawing
+from tests.support import COMMAND, PATIENCE, A, Result
 
 os.environ |= {
     "AWS_ACCESS_KEY_ID": "test-key",
@@ -20,6 +28,16 @@ os.environ |= {
     "AWS_EC2_METADATA_DISABLED": "true",
     "STORAGE_EMULATOR_HOST": "http://127.0.0.1:9",
 }
+
+# Without bytecode, every run of the command would compile it anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
+
+
+def pytest_collection_finish():
+    """The collector need not look through the libraries and the tests again and again."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 def pytest_make_parametrize_id(val, argname):
@@ -32,19 +50,75 @@ def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture(autouse=True)
+def one_blas_thread():
+    """BLAS's threads spin while they wait for a core. Worker threads, and commands in other processes, are as ever."""
+    with BLAS_THREADS.at(1):
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def parsers_built_once():
+    """Building a command's parser takes longer than most of the runs here."""
+    application = cache(app.application)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(app, "application", lambda commands=app.COMMANDS: application(tuple(commands)))
+        patch.setattr(typer.main, "get_command", cache(typer.main.get_command))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def chart_library_bundled_once():
+    """It takes a second. Commands in other processes still bundle their own."""
+    bundling, scripts = drawing._bundling, []
+
+    def once(cleanup):
+        def library():
+            if not scripts:
+                scripts.append(bundling(cleanup)())
+            return scripts[0]
+
+        return library
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(drawing, "_bundling", once)
+        yield
+
+
+@contextmanager
+def piped_in(data):
+    """This process's standard input is a pipe meanwhile."""
+    reading, writing = os.pipe()
+
+    def send():
+        with suppress(BrokenPipeError), open(writing, "wb") as pipe:
+            pipe.write(data)
+
+    original = os.dup(0)
+    os.dup2(reading, 0)
+    os.close(reading)
+    threading.Thread(target=send, daemon=True).start()
+    try:
+        yield
+    finally:
+        os.dup2(original, 0)
+        os.close(original)
+
+
 class Command:
-    """The real command, from its arguments to its exit code. It runs in this process unless it needs a pipe."""
+    """The real command, from its arguments to its exit code. With `stdin=b""` it has a process of its own."""
 
     def __init__(self, capture):
         self._capture = capture
 
     def __call__(self, *arguments, code=0, stdin=None):
         arguments = [str(argument) for argument in arguments]
-        if stdin is None:
+        if stdin != b"":
             self._capture.readouterr()
-            result = Result(execute(arguments), *self._capture.readouterr())
+            with piped_in(stdin) if stdin else nullcontext():
+                result = Result(execute(arguments), *self._capture.readouterr())
         else:
-            done = subprocess.run([COMMAND, *arguments], input=stdin, capture_output=True, timeout=60)
+            done = subprocess.run([COMMAND, *arguments], input=stdin, capture_output=True, timeout=PATIENCE)
             result = Result(done.returncode, done.stdout, done.stderr)
         assert code is None or result.code == code, result.err
         return result

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from tests.support import BLAS_SETTINGS, COMMAND, ROOT, close, full_svd, write
+from tests.support import BLAS_SETTINGS, COMMAND, PATIENCE, ROOT, close, full_svd, write
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -23,7 +23,7 @@ def run(script, shell=("bash", "-e", "-o", "pipefail")):
         os.symlink(ROOT / "sample_data", "sample_data")
     bare = BLAS_SETTINGS | {"HOME": os.getcwd(), "PATH": f"{os.getcwd()}/bin:{Path(COMMAND).parent}:/usr/bin:/bin"}
     return subprocess.run(
-        [*shell, "-c", script], env=bare, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=120
+        [*shell, "-c", script], env=bare, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=PATIENCE
     )
 
 

@@ -1,5 +1,7 @@
 """Every solver and shape against a full SVD, and the identities that define the method."""
 
+from functools import cache
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -24,13 +26,25 @@ def fitted(pca, name, *options):
     return document, components("out/loadings.parquet"), components("out/scores.parquet")
 
 
+def solved(pca, name, *options):
+    """The same without a saved model, whose outlier limits take far longer than the solver."""
+    document = pca.json("fit", name, "--loadings", "loadings.parquet", "-o", "scores.parquet", *options)
+    return document, components("loadings.parquet"), components("scores.parquet")
+
+
+@cache
+def truth_of(shape, scale):
+    return full_svd(SHAPES[shape], scale=scale)
+
+
 @pytest.mark.parametrize("options", [[], ["--scale"]])
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("solver", SOLVERS)
 def test_agrees_with_a_full_svd(pca, small_blocks, solver, shape, options):
     small_blocks(20_000)
-    truth = full_svd(SHAPES[shape], scale=bool(options))
-    document, axes, scores = fitted(pca, save("t.parquet", SHAPES[shape]), "-k", 3, "--solver", solver, *options)
+    truth = truth_of(shape, bool(options))
+    run = fitted if solver == "auto" else solved
+    document, axes, scores = run(pca, save("t.parquet", SHAPES[shape]), "-k", 3, "--solver", solver, *options)
     assert_allclose(document["explained_variance"], truth.variances[:3], rtol=1e-9)
     assert_allclose(document["total_variance"], truth.variances.sum(), rtol=1e-9)
     assert_allclose(axes, truth.axes[:, :3], atol=1e-7)
@@ -131,7 +145,7 @@ def test_float32_is_exact_to_its_own_tolerance(pca, falloff, offset):
     turn = np.linalg.qr(random.normal(size=(300, 300)))[0]
     values = (random.normal(size=(6000, 300)) * falloff ** np.arange(300) @ turn + offset).astype(np.float32)
     np.save("t.npy", values)
-    document, axes, scores = fitted(pca, "t.npy", "-k", 6)
+    document, axes, scores = solved(pca, "t.npy", "-k", 6)
     truth = full_svd(values)
     assert_allclose(document["explained_variance"], truth.variances[:6], rtol=1e-5)
     assert_allclose(axes, truth.axes[:, :6], atol=1e-5)

@@ -13,10 +13,11 @@ import pytest
 from numpy.testing import assert_allclose
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support import COMMAND, full_svd, planted, save
+from tests.support import COMMAND, PATIENCE, full_svd, planted, save
 
 CHROMIUM = shutil.which("chromium")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not installed")
+expect.set_options(timeout=1000 * PATIENCE)
 FLAGS = ["--disable-background-networking", "--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND"]
 MARKUP = "</script><b>"
 GROUPS = [MARKUP, "if", "__proto__", "constructor"]
@@ -63,11 +64,12 @@ def report(tmp_path_factory):
 @pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS, timeout=1000 * PATIENCE)
 
 
 def opened(browser, address, width, height, **options):
     page = browser.new_page(viewport={"width": width, "height": height}, **options)
+    page.set_default_timeout(1000 * PATIENCE)
     problems = []
     page.on("console", lambda message: message.type in ("error", "warning") and problems.append(message.text))
     page.on("pageerror", lambda error: problems.append(str(error)))

@@ -18,6 +18,7 @@ import scipy.sparse
 import pcatool
 from tests.support import (
     COMMAND,
+    PATIENCE,
     ROOT,
     close,
     components,
@@ -40,8 +41,8 @@ class Cluster(ExitStack):
         self.folder, port = folder, free_port()
         self.address = f"tcp://127.0.0.1:{port}"
         self._start("scheduler", "--port", port)
-        wait_until(lambda: is_listening(port), 60)
-        self.client = self.enter_context(distributed.Client(self.address, set_as_default=False))
+        wait_until(lambda: is_listening(port))
+        self.client = self.enter_context(distributed.Client(self.address, timeout=PATIENCE, set_as_default=False))
 
     def _start(self, *arguments):
         local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -54,8 +55,13 @@ class Cluster(ExitStack):
     def add_worker(self):
         count = len(self.client.nthreads())
         worker = self._start("worker", self.address, "--no-nanny", "--nthreads", 1, "--local-directory", self.folder)
-        self.client.wait_for_workers(count + 1, timeout=60)
+        self.client.wait_for_workers(count + 1, timeout=PATIENCE)
         return worker
+
+
+@pytest.fixture(autouse=True)
+def patient(monkeypatch):
+    monkeypatch.setattr("pcatool.workflow.cluster.PATIENCE", PATIENCE)
 
 
 @pytest.fixture(scope="module")
@@ -160,8 +166,11 @@ def test_a_worker_that_cannot_see_the_file(pca, cluster, a_csv):
 
 
 def test_no_scheduler_no_workers_no_extra(pca, a_csv, monkeypatch, tmp_path):
-    monkeypatch.setattr("pcatool.workflow.cluster.PATIENCE", 1)
-    assert "no Dask scheduler" in pca.error("fit", a_csv, "--cluster", f"tcp://127.0.0.1:{free_port()}")
+    with monkeypatch.context() as briefly:
+        briefly.setattr("pcatool.workflow.cluster.PATIENCE", 0.2)
+        assert "no Dask scheduler" in pca.error("fit", a_csv, "--cluster", f"tcp://127.0.0.1:{free_port()}")
+    wait = distributed.Client.wait_for_workers
+    monkeypatch.setattr(distributed.Client, "wait_for_workers", lambda client, count, timeout: wait(client, count, 0.2))
     with Cluster(tmp_path) as idle:
         assert "has no workers" in pca.error("fit", a_csv, "--cluster", idle.address)
     monkeypatch.setitem(sys.modules, "distributed", None)
@@ -180,7 +189,7 @@ def test_a_local_cluster_listens_on_loopback_only(pca):
                 link.laddr.ip for process in family for link in process.net_connections() if link.status == "LISTEN"
             }
             assert scores.read() == pca("fit", name).data
-        assert (run.wait(60), run.stderr.read(), listening) == (0, b"", {"127.0.0.1"})
+        assert (run.wait(PATIENCE), run.stderr.read(), listening) == (0, b"", {"127.0.0.1"})
     wait_until(lambda: not any(process.is_running() and process.status() != "zombie" for process in family))
 
 
@@ -207,4 +216,4 @@ def test_a_signal_leaves_nothing_of_a_local_cluster(tmp_path):
     command = [COMMAND, "fit", name, "--cluster", "local", "-j", "1", "-q", "-o", "out"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, env=os.environ | scratch) as run, open("out", "rb"):
         run.terminate()
-        assert (run.wait(60), run.stderr.read(), os.listdir("tmp")) == (143, b"", [])
+        assert (run.wait(PATIENCE), run.stderr.read(), os.listdir("tmp")) == (143, b"", [])

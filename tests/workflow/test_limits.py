@@ -19,14 +19,15 @@ import xlsxwriter
 from sklearn.decomposition import PCA
 
 from pcatool.workflow import cores
-from tests.support import A_VALUES, A_VARIANCES, COMMAND, close, components, full_svd, planted, save, write
+from tests.support import A_VALUES, A_VARIANCES, COMMAND, PATIENCE, close, components, full_svd, planted, save, write
 
 MIB = 1 << 20
 # A child's peak starts at its parent's size, so a small process stands between.
-CAPPED = """
+CAPPED = f"""
 import resource, subprocess, sys
 resource.setrlimit(resource.RLIMIT_DATA, (3 << 29, 3 << 29))
-code = subprocess.call(sys.argv[1:], timeout=30)
+resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
+code = subprocess.call(sys.argv[1:], timeout={PATIENCE})
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 sys.exit(code)
 """

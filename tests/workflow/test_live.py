@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.support import A_VALUES, COMMAND, ROOT, close, components, full_svd, planted, save, wait_until
+from tests.support import A_VALUES, COMMAND, PATIENCE, ROOT, close, components, full_svd, planted, save, wait_until
 
 
 @contextmanager
@@ -51,7 +51,7 @@ def test_each_line_is_answered_before_the_next(pca, a_model, command, header, li
             for cell, wanted in zip(answer(process).rstrip("\n").split(","), row, strict=True):
                 assert cell == wanted or float(cell) == pytest.approx(float(wanted), abs=1e-9)
         process.stdin.close()
-        assert (process.wait(60), process.stdout.read()) == (0, b"")
+        assert (process.wait(PATIENCE), process.stdout.read()) == (0, b"")
 
 
 @pytest.fixture
@@ -66,7 +66,7 @@ def dribbled(monkeypatch):
                 for part in parts:
                     fifo.write(part)
                     time.sleep(0.006)
-                finished.wait(60 * stays_open)
+                finished.wait(PATIENCE * stays_open)
                 Path("closed").touch()
 
         os.mkfifo("fifo")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import COMMAND, files, write
+from tests.support import COMMAND, PATIENCE, files, write
 
 # Sends the command a signal when it first calls a function of that name, or imports that module.
 SIGNALLED = """
@@ -46,7 +46,7 @@ def test_a_signal_at_an_awkward_moment(a_csv, tmp_path, moment):
         capture_output=True,
         env=os.environ | {"TMPDIR": str(tmp_path / "tmp")},
         preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
-        timeout=60,
+        timeout=PATIENCE,
     )
     assert (done.returncode, done.stderr, os.listdir("tmp")) == (128 + number, b"", [])
     if moment in BEFORE_PUBLISHING:
@@ -59,7 +59,7 @@ def test_a_signal_at_an_awkward_moment(a_csv, tmp_path, moment):
 def run(*arguments, full):
     with open("/dev/full", "w") as device:
         streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, full: device}
-        return subprocess.run([COMMAND, *arguments], timeout=60, **streams).returncode
+        return subprocess.run([COMMAND, *arguments], timeout=PATIENCE, **streams).returncode
 
 
 def test_a_full_standard_error_changes_no_exit_code(a_csv, a_model):

@@ -16,6 +16,7 @@ import pytest
 from tests.support import (
     BLAS_SETTINGS,
     COMMAND,
+    PATIENCE,
     PENGUINS,
     A,
     close,
@@ -35,7 +36,7 @@ def shell(script, **options):
     environment = os.environ | {"PATH": f"{Path(COMMAND).parent}:{os.environ['PATH']}"}
     environment.pop("PYTHONUNBUFFERED", None)
     return subprocess.run(
-        ["bash", "-c", script], capture_output=True, text=True, timeout=60, env=environment, **options
+        ["bash", "-c", script], capture_output=True, text=True, timeout=PATIENCE, env=environment, **options
     )
 
 
@@ -104,7 +105,7 @@ def test_signals(a_model, number):
         process.stdin.flush()
         wait_until(lambda: any(path.stat().st_size for path in Path().glob(".s.csv.*")))
         process.send_signal(number)
-        assert process.wait(20) == (-9 if number == signal.SIGKILL else 128 + number)
+        assert process.wait(PATIENCE) == (-9 if number == signal.SIGKILL else 128 + number)
         assert process.stderr.read() == b""
     assert Path("s.csv").read_text() == "earlier"
     assert number == signal.SIGKILL or files() == before
@@ -181,7 +182,7 @@ def test_overlapping_runs_leave_the_files_of_one():
         "from pcatool.__main__ import main; main()"
     )
     runs = [subprocess.Popen([sys.executable, "-c", slow, "fit", name, "--out-dir", "out", "-q"]) for name in tables]
-    assert [run.wait(60) for run in runs] == [0, 0, 0]
+    assert [run.wait(PATIENCE) for run in runs] == [0, 0, 0]
     truth = full_svd(tables[f"{json.loads(Path('out/model.json').read_text())['rows']}.csv"])
     close(components("out/scores.csv"), truth.scores[:, :2])
     close(components("out/loadings.csv"), truth.axes[:, :2])

@@ -29,6 +29,11 @@ def thread_counts():
     return {pa.cpu_count(), *(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas")}
 
 
+@pytest.fixture
+def one_blas_thread():
+    """In place of the suite's own limit."""
+
+
 @pytest.fixture(autouse=True)
 def three_threads():
     before = pa.cpu_count()

@@ -38,7 +38,7 @@ def endpoint():
     command = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
         try:
-            wait_until(lambda: is_listening(port), 60)
+            wait_until(lambda: is_listening(port))
             yield f"http://127.0.0.1:{port}"
         finally:
             server.kill()
