@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from dataclasses import fields
 from functools import cached_property
 from typing import Any, Literal, TypedDict, TypeVar, Unpack
@@ -49,6 +49,7 @@ from pcatool.settings import (
     Scoring,
     Selection,
     SolverName,
+    WeightsKind,
     require,
     require_choice,
     require_mergeable,
@@ -59,7 +60,7 @@ from pcatool.workflow.executor import Executor
 from pcatool.workflow.in_memory import ArrayRows
 from pcatool.workflow.model_outputs import loadings_frame, table_frame, variance_frame
 from pcatool.workflow.plain_fit import PlainFit, fit_plainly
-from pcatool.workflow.request import Request
+from pcatool.workflow.request import Join, Request
 from pcatool.workflow.sinks import Kept
 
 Settings = TypeVar("Settings", Reading, Running, Selection)
@@ -74,6 +75,7 @@ class Options(TypedDict, total=False):
     label: Names
     drop_rows: Names
     metadata: Data
+    metadata_key: str
     delimiter: str
     header: bool
     header_rows: int
@@ -142,17 +144,23 @@ class PCA:
         *,
         missing: MissingPolicy | None = None,
         diagnostics: bool = False,
+        columns: Names | None = None,
         **options: Unpack[Options],
     ) -> pd.DataFrame:
         """The label columns, then the scores."""
         require_choice("missing", missing, MissingPolicy)
         data, sink = as_table(data, self._model.recipe.inputs), Kept()
-        if not (diagnostics or options) and (scores := self._plain_scores(data)) is not None:
+        if not (diagnostics or options or columns) and (scores := self._plain_scores(data)) is not None:
             return scores
-        with _job(data, options, self._model.recipe.inputs, self._model.intake.transpose) as (request, executor, log):
+        with self._job(data, options, columns) as (request, executor, log):
             scoring = Scoring(diagnostics=diagnostics)
             outcome = applying.transform(request, self._model, executor, sink, log, missing, scoring)
         return _result(data, options, sink, outcome, self._model.intake.transpose)
+
+    def _job(
+        self, data: Data, options: Options, columns: Names | None
+    ) -> AbstractContextManager[tuple[Request, Executor, Log]]:
+        return _job(data, options, self._model.recipe.inputs, self._model.intake.transpose, columns)
 
     @cached_property
     def _columns(self) -> "pd.Index[str] | None":
@@ -198,6 +206,7 @@ class PCA:
         limits: LimitsKind = "calibrated",
         missing: MissingPolicy | None = None,
         persist: int = 1,
+        columns: Names | None = None,
         **options: Unpack[Options],
     ) -> pd.DataFrame:
         """The label columns, then `t2`, `q`, `outlier`, `blame`, often `hawkins`; limits in `.attrs["limits"]`."""
@@ -205,7 +214,7 @@ class PCA:
 
         monitoring, sink = Monitoring(confidence, limits, missing, persist), Kept()
         data, model = as_table(data, self._model.recipe.inputs), self._with_limits()
-        with _job(data, options, self._model.recipe.inputs, self._model.intake.transpose) as (request, executor, log):
+        with self._job(data, options, columns) as (request, executor, log):
             alarms = find_outliers(request, model, monitoring, executor, sink, log)
         result = _result(data, options, sink, alarms.outcome, self._model.intake.transpose)
         result.attrs["limits"] = alarms.limits.stated
@@ -238,7 +247,7 @@ def fit(
     k: int | Literal["all", "auto"] | None = None,
     *,
     keep_variance: float | None = None,
-    scale: bool = False,
+    scale: bool | None = None,
     scale_by: ScaleBy | None = None,
     center: bool = True,
     whiten: bool = False,
@@ -249,6 +258,7 @@ def fit(
     columns: Names | None = None,
     missing: MissingPolicy = "drop",
     weights: str | None = None,
+    weights_are: WeightsKind | None = None,
     transpose: bool = False,
     normalize: Normalization | None = None,
     log: bool = False,
@@ -265,9 +275,18 @@ def fit(
         raise TypeError("weights must be the name of a column, and align_to a model from fit or load")
     require(columns is None or len(columns), "columns is empty", "name the features, or leave it out")
     preparation = Preparation(
-        missing, weights, transpose, normalize, log, top_features, _texts(steps), _texts(categorical), matrix
+        missing,
+        weights,
+        transpose,
+        normalize,
+        log,
+        top_features,
+        _texts(steps),
+        _texts(categorical),
+        matrix,
+        weights_are,
     )
-    components = Components(k, keep_variance, scale or None, center, whiten, rotate, scale_by)
+    components = Components(k, keep_variance, scale, center, whiten, rotate, scale_by)
     if mergeable:
         require_mergeable(preparation, components)
     is_plain = preparation == _UNPREPARED and not (options or robust or mergeable or align_to) and columns is None
@@ -316,9 +335,10 @@ def _job(
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     given = {**options, "columns": columns}
     reading, log = _settings(Reading, given), Log()
-    metadata = (
-        None if (table := options.get("metadata")) is None else sources_of(table, Reading(), index_is_label=True)[0]
-    )
+    metadata = None
+    if (table := options.get("metadata")) is not None:
+        metadata = Join(sources_of(table, Reading(), index_is_label=True)[0], options.get("metadata_key"))
+    require(metadata or options.get("metadata_key") is None, "metadata_key needs metadata")
     if _needs_index(options) and not transpose:
         data = with_index_as_label(data)
     sources = sources_of(data, reading, () if transpose else names, index_is_label=transpose)

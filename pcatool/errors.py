@@ -1,10 +1,17 @@
 """The failures that users are meant to see."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from pcatool.wording import argument
 
-_SPELLINGS = {"columns": "-c", "exclude": "-x", "delimiter": "-d", "k": "-k", "na_values": "--na-value"}
+_SPELLINGS = {
+    "columns": "-c",
+    "exclude": "-x",
+    "delimiter": "-d",
+    "k": "-k",
+    "na_values": "--na-value",
+    "steps": "--step",
+}
 
 
 class Cure:
@@ -36,7 +43,19 @@ class Cure:
         return Cure(self.purpose, **settings)
 
 
-Remedy = Cure | str  # Plain text is for what no option can do.
+class StepChange(NamedTuple):
+    """Other steps in place of one that was typed. It becomes a `Cure` in a run that knows all the typed steps."""
+
+    purpose: str
+    name: str
+    steps: tuple[str, ...]
+    keeps_it: bool = False  # Whether they only go before it.
+
+    def __str__(self) -> str:
+        return ""  # A saved model's steps cannot be changed.
+
+
+Remedy = Cure | StepChange | str  # Plain text is for what no option can do.
 
 
 class PcaError(Exception):

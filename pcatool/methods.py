@@ -27,6 +27,7 @@ STEPS = {
     # These come from other options and steps, and are named only in model files.
     "keep": "steps.keeping.Keep",
     "indicators": "steps.indicators.Indicators",
+    "resize": "steps.imputing.Resize",
     "fill": "steps.imputing.Imputer",
 }
 ROTATIONS = {

@@ -4,14 +4,16 @@ import codecs
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import Literal, get_args
 
-from pcatool.errors import UsageError
+from pcatool.errors import Cure, Remedy, UsageError
 from pcatool.methods import ROTATIONS
 
 SolverName = Literal["auto", "eigen", "svd", "iterative"]
 MissingPolicy = Literal["drop", "error", "mean", "impute", "pairwise"]
 Normalization = Literal["sum", "l2"]
+WeightsKind = Literal["relative", "counts"]
 ScaleBy = Literal["sd", "pareto", "range"]
 LoadingsKind = Literal["weights", "scaled", "correlation", "contribution", "cos2"]
 Quotes = Literal["off", "trust"]
@@ -22,9 +24,11 @@ ChartName = Literal["scree", "scores", "biplot", "circle", "loadings", "outliers
 DELIMITER_NAMES = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space", "\t\t": "tabs"}
 _DELIMITER_BY_NAME = {name: mark for mark, name in DELIMITER_NAMES.items()} | {"\\t": "\t"}
 _SMALLEST_MEMORY = 16 << 20
+STEP_OPTIONS = ("normalize", "log", "steps", "top_features")  # In the order that holds where none was typed.
+RESET = "reset"  # As a step, it drops those before it, so that adding options to a command can change its steps.
 
 
-def require(condition: object, message: str, hint: str = "") -> None:
+def require(condition: object, message: str, hint: Remedy = "") -> None:
     if not condition:
         raise UsageError(message, hint)
 
@@ -87,6 +91,15 @@ class Selection:
 
 
 @dataclass(frozen=True)
+class Joining:
+    metadata: str | None = None
+    metadata_key: str | None = None
+
+    def __post_init__(self) -> None:
+        require(self.metadata or self.metadata_key is None, "--metadata-key needs --metadata")
+
+
+@dataclass(frozen=True)
 class Extras:
     """What is left to select where a model fixes the features."""
 
@@ -97,6 +110,17 @@ class Extras:
     @property
     def selection(self) -> Selection:
         return Selection((), self.exclude, self.label, self.drop_rows)
+
+
+@dataclass(frozen=True)
+class Samples(Extras):
+    """A transposed model leaves the columns to be chosen too."""
+
+    samples: Sequence[str] = ()
+
+    @property
+    def selection(self) -> Selection:
+        return Selection(self.samples, self.exclude, self.label, self.drop_rows)
 
 
 @dataclass(frozen=True)
@@ -112,10 +136,16 @@ class Preparation:
     steps: Sequence[str] = ()
     categorical: Sequence[str] = ()
     matrix: int | None = None  # The rows behind it, if the table is a covariance matrix; 0 says that it is none.
+    weights_are: WeightsKind | None = None
+    typed: Sequence[str] = ()  # Those of STEP_OPTIONS that a command line has, in its order and as often.
 
     def __post_init__(self) -> None:
         require_choice("--missing", self.missing, MissingPolicy)
         require_choice("--normalize", self.normalize, Normalization)
+        require_choice("--weights-are", self.weights_are, WeightsKind)
+        require(
+            self.weights or not self.weights_are, "--weights-are needs a column of weights", "name it with --weights"
+        )
         require(self.top_features is None or self.top_features >= 1, "--top-features must be at least 1")
         require(not (self.weights and self.transpose), "--weights cannot go with --transpose")
         require(not (self.categorical and self.transpose), "--categorical cannot go with --transpose")
@@ -125,7 +155,42 @@ class Preparation:
 
     @property
     def has_steps(self) -> bool:
-        return bool(self.steps or self.normalize or self.log or self.top_features)
+        return bool(self.chain)
+
+    @property
+    def chain(self) -> list[str]:
+        """Every step as --step spells it, in the order in which they run."""
+        texts = self._spelled_out() if self.typed else self._in_usual_order()
+        while RESET in texts:
+            texts = texts[texts.index(RESET) + 1 :]
+        return texts
+
+    def _spellings(self) -> dict[str, list[str]]:
+        return {
+            "normalize": [self.normalize] if self.normalize else [],
+            "log": ["log"] if self.log else [],
+            "steps": list(self.steps),
+            "top_features": [f"top:{self.top_features}"] if self.top_features else [],
+        }
+
+    def _in_usual_order(self) -> list[str]:
+        return [text for texts in self._spellings().values() for text in texts]
+
+    def _spelled_out(self) -> list[str]:
+        """Shorthands that are typed side by side take their usual order."""
+        spellings = self._spellings()
+        options: list[str] = []
+        for is_step, run in groupby(self.typed, lambda option: option == "steps"):
+            typed = list(run)
+            options += typed if is_step else sorted(set(typed) - set(options), key=STEP_OPTIONS.index)
+        texts = [spellings[option].pop(0) for option in options]
+        shorthands = [option for option in options if option != "steps"]
+        require(
+            RESET in texts or shorthands == sorted(shorthands, key=STEP_OPTIONS.index),
+            "--normalize, --log and --top-features run in that order, and here a --step stands between them in another",
+            Cure("for the order that you typed", steps=[RESET, *texts]),
+        )
+        return texts
 
 
 def require_mergeable(preparation: Preparation, components: "Components") -> None:

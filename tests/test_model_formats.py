@@ -13,6 +13,7 @@ from pcatool.methods import ROTATIONS, STEPS, method_at
 from tests.support import ROOT, WINE, close, components, write
 
 FORMAT_2 = ROOT / "tests/models/format-2"
+SINCE_FORMAT_3 = {"resize"}
 MODELS = sorted(FORMAT_2.glob("*.json"))
 
 
@@ -25,12 +26,15 @@ def test_format_2(pca, model):
         pca("outliers", rows, "-m", model).table[["t2", "q", "outlier"]].astype(float), answers[["t2", "q", "outlier"]]
     )
     pcatool.load(model).save("again.json")
-    assert json.loads(Path("again.json").read_text()) == json.loads(model.read_text())
+    again, released = json.loads(Path("again.json").read_text()), json.loads(model.read_text())
+    for step in again["steps"]:
+        step.pop("needs_all", None)
+    assert again == released | {"version": 3, "sample_column": None, "alleles": [], "rounding": None}
 
 
 def test_format_2_is_frozen_with_every_step_and_rotation():
     documents = [json.loads(model.read_text()) for model in MODELS]
-    stored = {name for name, path in STEPS.items() if not issubclass(method_at(path), Chooser)}
+    stored = {name for name, path in STEPS.items() if not issubclass(method_at(path), Chooser)} - SINCE_FORMAT_3
     assert {step["step"] for document in documents for step in document["steps"]} == stored
     assert {document["rotation_method"] for document in documents} == {None, *ROTATIONS}
 

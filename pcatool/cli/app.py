@@ -15,6 +15,7 @@ import pcatool
 from pcatool.cli.options import OPTIONS
 from pcatool.cli.starting import COMMANDS, Job
 from pcatool.errors import UsageError
+from pcatool.settings import STEP_OPTIONS
 
 _OPTION_WIDTH = 21
 
@@ -60,6 +61,14 @@ class _Help:
                 formatter.write_dl(rows)
 
 
+class _Command(_Help, TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Typer hands on each option's values, but not how the options followed each other."""
+        _, _, typed = self.make_parser(ctx).parse_args(list(args))
+        ctx.meta["typed"] = [option.name for option in typed if option.name in STEP_OPTIONS]
+        return super().parse_args(ctx, args)
+
+
 def application(commands: Sequence[str] = COMMANDS) -> typer.Typer:
     app = typer.Typer(
         cls=type("Group", (_Help, TyperGroup), {}),
@@ -70,9 +79,8 @@ def application(commands: Sequence[str] = COMMANDS) -> typer.Typer:
     )
     app.callback()(_top)
     for name in commands:
-        app.command(name, cls=type("Command", (_Help, TyperCommand), {}))(
-            _flattened(getattr(import_module(f"pcatool.cli.{name}"), name))
-        )
+        command = getattr(import_module(f"pcatool.cli.{name}"), name)
+        app.command(name, cls=_Command)(_flattened(command))
     return app
 
 
@@ -104,7 +112,8 @@ def _flattened(command: Callable[..., int | None]) -> Callable[..., Job]:
     grouped = {field.name: field.default for group in groups.values() for field in fields(group)}
     defaults = {name: None if value == () else value for name, value in grouped.items()} | own | {"debug": False}
 
-    def bind(**given: Any) -> Job:
+    def bind(context: typer.Context, **given: Any) -> Job:
+        given["typed"] = context.meta["typed"] or None
         chosen = {name: value for name, value in given.items() if value is not None}
         settings = {
             name: group(**{field.name: chosen[field.name] for field in fields(group) if field.name in chosen})
@@ -117,6 +126,8 @@ def _flattened(command: Callable[..., int | None]) -> Callable[..., Job]:
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=defaults[name], annotation=annotation)
         for name, annotation in annotations.items()
     ]
+    parameters.append(inspect.Parameter("context", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context))
     bind.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    bind.__annotations__, bind.__doc__ = annotations, command.__doc__
+    bind.__annotations__ = annotations | {"context": typer.Context}
+    bind.__doc__ = command.__doc__
     return bind

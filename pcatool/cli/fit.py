@@ -2,6 +2,7 @@ from functools import partial
 
 from pcatool.settings import (
     Components,
+    Joining,
     ModelOutputs,
     Preparation,
     Reading,
@@ -24,7 +25,7 @@ def fit(
     robust: bool = False,
     align_to: str | None = None,
     selection: Selection,
-    metadata: str | None = None,
+    joining: Joining,
     preparation: Preparation,
     output: str | None = None,
     outputs: ModelOutputs,
@@ -70,7 +71,7 @@ def fit(
         require_mergeable(preparation, components)
         require(outputs.save_model, "--mergeable needs a model to be saved", "add --save-model FILE")
     require(not (cluster and preparation.transpose), "--cluster cannot go with --transpose")
-    request = request_for(inputs, reading, selection, metadata)
+    request = request_for(inputs, reading, selection, joining)
 
     with Run(telling, running, request, [align_to], cluster) as run:
         if out_dir:

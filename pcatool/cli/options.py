@@ -20,6 +20,7 @@ from pcatool.settings import (
     ScaleBy,
     SolverName,
     TableFormat,
+    WeightsKind,
 )
 
 
@@ -61,17 +62,22 @@ OPTIONS: dict[str, Any] = {
     "robust": _components(bool, "--robust", "Fit without the wild rows, up to a quarter of all."),
     "align_to": _components(_text, "--align-to MODEL", "Point each component as in an earlier model."),
     "columns": _columns(_texts, "-c --columns LIST", "Features, by name, glob or range: x,t_*,3-7,A1:O5."),
+    "samples": _columns(_texts, "-c --columns LIST", "The samples to take, for a transposed model."),
     "exclude": _columns(_texts, "-x --exclude LIST", "Columns to leave out altogether."),
     "label": _columns(_texts, "--label LIST", "Columns to carry with their rows and not analyse."),
     "categorical": _columns(_texts, "--categorical LIST", "Text or coded columns to use as features, or all."),
     "drop_rows": _columns(_texts, "--drop-rows LIST", "Rows to leave out, by label: names and globs."),
     "metadata": _columns(_text, "--metadata FILE", "A table of further labels, joined by sample name."),
+    "metadata_key": _columns(_text, "--metadata-key COLUMN", "The column that --metadata is joined on."),
     "missing": _preparing(MissingPolicy | None, "--missing POLICY", "drop, error, mean, impute or pairwise."),
-    "weights": _preparing(_text, "--weights COLUMN", "Each row's weight; whole numbers are frequencies."),
+    "weights": _preparing(_text, "--weights COLUMN", "Each row's weight."),
+    "weights_are": _preparing(
+        WeightsKind | None, "--weights-are KIND", "relative, or counts (the default for whole numbers)."
+    ),
     "transpose": _preparing(bool, "--transpose", "The samples are in columns, the features in rows."),
     "matrix": _preparing(_whole, "--matrix N", "Read a correlation or covariance matrix of N samples."),
     "normalize": _preparing(Normalization | None, "--normalize KIND", "Give all rows one total (sum) or length (l2)."),
-    "log": _preparing(bool, "--log", "Take log2(x + 1), after --normalize."),
+    "log": _preparing(bool, "--log", "Take log2(x + 1)."),
     "steps": _preparing(_texts, "--step NAME[:ARGS]", "A step from `pcatool steps`. Repeatable, in order."),
     "top_features": _preparing(_whole, "--top-features N", "Keep only the N features of largest variance."),
     "confidence": _outliers(float, "--confidence LEVEL", "For all the statistics together. Default: 0.99."),

@@ -3,6 +3,7 @@ from functools import partial
 
 from pcatool.settings import (
     Components,
+    Joining,
     Monitoring,
     Preparation,
     Reading,
@@ -24,7 +25,7 @@ def outliers(
     components: Components,
     solver: SolverName = "auto",
     selection: Selection,
-    metadata: str | None = None,
+    joining: Joining,
     preparation: Preparation,
     monitoring: Monitoring,
     only_flagged: bool = False,
@@ -55,14 +56,14 @@ def outliers(
     from pcatool.workflow.monitoring import find_outliers, screen_table
 
     require(fail_above is None or 0 <= fail_above <= 1, "--fail-above must be a share from 0 to 1, as in 0.05")
-    fit_options = components, solver, replace(preparation, missing="drop"), selection.columns
+    fit_options = components, solver, replace(preparation, missing="drop")
     require(
-        model is None or fit_options == (Components(), "auto", Preparation(), ()),
-        "-m cannot go with the options of a fit, such as -k, --scale and -c: the model has settled those",
+        model is None or fit_options == (Components(), "auto", Preparation()),
+        "-m cannot go with the options of a fit, such as -k and --scale: the model has settled those",
         "leave them out, or leave out -m to screen the table by its own rows",
     )
     require(not (cluster and preparation.transpose), "--cluster cannot go with --transpose")
-    request = request_for(inputs, reading, selection, metadata)
+    request = request_for(inputs, reading, selection, joining)
     with Run(telling, running, request, [model], cluster) as run:
         sink = run.sink(output if model is None else request.destination(output, telling), writing)
         if model is None:

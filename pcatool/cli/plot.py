@@ -1,12 +1,12 @@
-from pcatool.settings import ChartName, Extras, MissingPolicy, Reading, Running, Scoring, Telling, require
+from pcatool.settings import ChartName, Joining, MissingPolicy, Reading, Running, Samples, Scoring, Telling, require
 
 
 def plot(
     *,
     inputs: list[str] | None = None,
     model: str,
-    extras: Extras,
-    metadata: str | None = None,
+    extras: Samples,
+    joining: Joining,
     missing: MissingPolicy | None = None,
     picture: str,
     chart: ChartName | None = None,
@@ -51,7 +51,7 @@ def plot(
     if needs_rows:
         is_piped = not stat.S_ISCHR(os.fstat(0).st_mode)
         require(inputs or is_piped, f"--chart {chart} draws rows, and no input was given", "name the table")
-    request = request_for(inputs, reading, extras.selection, metadata) if inputs or needs_rows else None
+    request = request_for(inputs, reading, extras.selection, joining) if inputs or needs_rows else None
     with Run(telling, running, request, [model]) as run:
         file = PictureFile(run.publication, "-o", picture, figure)
         saved = load_model(model)

@@ -17,22 +17,25 @@ from pcatool.report.console import Line, show, width_of, wrapped
 from pcatool.report.documents import Document
 from pcatool.report.preview import preview
 from pcatool.report.progress import Progress
-from pcatool.settings import Reading, Running, Selection, Telling, Writing, require
+from pcatool.settings import Joining, Reading, Running, Selection, Telling, Writing, require
 from pcatool.stopping import on_stop
 from pcatool.workflow.executor import Executor
-from pcatool.workflow.request import Request
+from pcatool.workflow.request import Join, Request
 from pcatool.workflow.sinks import Kept, Sink, rows_sink
 
 _PREVIEW_ROWS = 6
 
 
 def request_for(
-    inputs: Sequence[str] | None, reading: Reading, selection: Selection, metadata: str | None = None
+    inputs: Sequence[str] | None, reading: Reading, selection: Selection, joining: Joining | None = None
 ) -> Request:
     require(inputs or not os.isatty(0), "no input was given", "name a file, or pipe a table in")
-    joined = None if metadata is None else expand([metadata])
-    require(joined is None or len(joined) == 1, "--metadata must be one file")
-    return Request(expand(inputs or ["-"]), reading, selection, joined[0] if joined else None)
+    join = None
+    if joining and joining.metadata is not None:
+        files = expand([joining.metadata])
+        require(len(files) == 1, "--metadata must be one file")
+        join = Join(files[0], joining.metadata_key)
+    return Request(expand(inputs or ["-"]), reading, selection, join)
 
 
 class Run:

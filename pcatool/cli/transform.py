@@ -1,14 +1,14 @@
 from dataclasses import replace
 
-from pcatool.settings import Extras, MissingPolicy, Reading, Running, Scoring, Telling, Writing
+from pcatool.settings import Joining, MissingPolicy, Reading, Running, Samples, Scoring, Telling, Writing
 
 
 def transform(
     *,
     inputs: list[str] | None = None,
     model: str,
-    extras: Extras,
-    metadata: str | None = None,
+    extras: Samples,
+    joining: Joining,
     missing: MissingPolicy | None = None,
     output: str | None = None,
     scoring: Scoring,
@@ -33,7 +33,7 @@ def transform(
     from pcatool.report.summary import applied_summary
     from pcatool.workflow import applying
 
-    request = request_for(inputs, reading, extras.selection, metadata)
+    request = request_for(inputs, reading, extras.selection, joining)
     with Run(telling, running, request, [model], cluster) as run:
         sink = run.sink(request.destination(output, telling), writing)
         request = replace(request, is_awaited=sink.is_stream)

@@ -35,6 +35,10 @@ class Basis:
         return np.ones_like(self.explained) if self.whiten else np.sqrt(self.explained)
 
     @property
+    def is_orthogonal(self) -> bool:
+        return _is_orthogonal(self.turn)
+
+    @property
     def correlations(self) -> Array:
         """Of the components with each other."""
         return np.linalg.inv(self.turn.T @ self.turn)
@@ -44,6 +48,10 @@ class Basis:
         return basis_for(self.axes * signs + 0.0, self.variances, scale, self.whiten, self.rotation, turn)
 
 
+def _is_orthogonal(turn: Array) -> bool:
+    return bool(np.allclose(turn.T @ turn, np.eye(len(turn)), rtol=0, atol=1e-7))
+
+
 def basis_for(axes: Array, variances: Array, scale: Array, whiten: bool, rotation: str, turn: Array | None) -> Basis:
     """`scale` divides the columns. An oblique `turn` must leave the components with unit variance."""
     roots = np.sqrt(variances)
@@ -51,8 +59,7 @@ def basis_for(axes: Array, variances: Array, scale: Array, whiten: bool, rotatio
     if not rotation or turn is None:
         forward = forward / roots if whiten else forward
         return Basis(axes, variances, whiten, "", np.eye(len(roots)), forward, scaled, scaled, axes, variances)
-    is_orthogonal = np.allclose(turn.T @ turn, np.eye(len(roots)), rtol=0, atol=1e-7)
-    dual = turn if is_orthogonal else np.linalg.inv(turn).T
+    dual = turn if _is_orthogonal(turn) else np.linalg.inv(turn).T
     explained, pattern = variances @ (turn * dual), scaled @ turn
     forward = (forward / roots) @ dual * (1.0 if whiten else np.sqrt(explained))
     weights = pattern / np.sqrt(variances @ turn**2)

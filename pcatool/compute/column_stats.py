@@ -8,6 +8,7 @@ import numpy as np
 from pcatool.compute.moments import Weighing, moments_of
 from pcatool.compute.rows import Array, Rows, down_columns
 from pcatool.compute.sparse import SparseRows, dense_bands
+from pcatool.compute.standard import varies
 
 
 class ColumnStats(NamedTuple):
@@ -23,6 +24,17 @@ class ColumnStats(NamedTuple):
     def deviation(self) -> Array:
         unit = self.weighing.unit
         return np.where(self.low < self.high, np.sqrt(self.squares / np.maximum(self.counts - unit, unit)), 0.0)
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether no cell is missing."""
+        return bool((self.counts >= self.weighing.total * (1 - 1e-12)).all())
+
+    def without_rounding(self, rounding: Array) -> "ColumnStats":
+        """A column that varies by no more than that is constant."""
+        is_constant = ~varies(self.deviation, self.mean, rounding) & (self.low < self.high)
+        low, high = (np.where(is_constant, self.mean, end) for end in (self.low, self.high))
+        return self._replace(low=low, high=high)
 
     def of_columns(self, columns: Array) -> "ColumnStats":
         return ColumnStats(self.rows, self.weighing, *(figures[columns] for figures in self[2:]))

@@ -36,10 +36,10 @@ def diagnostics_of(model: Model, rows: Rows, scores: Array) -> Array:
     """Each row's cos² and per-cent contribution on each component, and its squared residual."""
     standard = model.standard.apply(rows.values)
     lengths = np.einsum("ij,ij->i", standard, standard)[:, None]
-    _, _, error = distances(standard, model.basis.axes, model.basis.variances)
+    principal, _, error = distances(standard, model.basis.axes, model.basis.variances)
     unit_squares = np.square(scores / model.basis.deviations)
-    # Rotated axes are not perpendicular, so a row's share of each is that of its own length.
-    cos2 = unit_squares * model.basis.explained / np.where(lengths == 0, 1.0, lengths)
+    # Rotated loadings are not quite at right angles. The principal axes, turned alike, are the nearest that are.
+    cos2 = np.square(principal @ model.basis.turn) / np.where(lengths == 0, 1.0, lengths)
     weights = 1.0 if rows.weights is None else rows.weights[:, None] / model.weight_unit
     contribution = 100 * weights * unit_squares / (model.weight - 1)
     return np.column_stack([cos2, contribution, error])

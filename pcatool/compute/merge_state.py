@@ -9,7 +9,7 @@ import numpy as np
 
 from pcatool.compute.moments import Moments
 from pcatool.compute.passes import Passes
-from pcatool.compute.rows import Array, Rows
+from pcatool.compute.rows import Array, Rows, scrambled
 from pcatool.compute.solvers.problem import Problem
 from pcatool.compute.solvers.route import WIDEST_QUICK
 from pcatool.compute.solvers.svd import root_of, triangular
@@ -77,7 +77,8 @@ def summary_of(problem: Problem, spectrum: Spectrum) -> MergeState | Moments | N
     if min(len(spectrum.variances), spectrum.axes.shape[1]) < problem.most:
         return None
     lengths = np.sqrt(spectrum.variances * problem.divisor)[:, None]
-    return _state(moments, lengths * spectrum.axes[:, : problem.most].T * problem.standard.scale)
+    scale = np.where(problem.standard.active, problem.standard.scale, 0)
+    return _state(moments, lengths * spectrum.axes[:, : problem.most].T * scale)
 
 
 def state_of_scatter(moments: Moments) -> MergeState:
@@ -115,9 +116,3 @@ def digest_of(rows: Rows, keys: Array) -> int:
     if rows.weights is not None:
         hashes += rows.weights.astype(np.float64).view(np.uint64)
     return int(scrambled(hashes).sum(dtype=np.uint64))
-
-
-def scrambled(bits: Array) -> Array:
-    mixed: Array = (bits ^ (bits >> np.uint64(31))) * np.uint64(0x9E3779B97F4A7C15)
-    mixed ^= mixed >> np.uint64(29)
-    return mixed

@@ -31,6 +31,8 @@ class Intake(NamedTuple):
     notation: Notation | None = None
     ignore_suffix: bool = False
     matrix: bool = False  # Whether it was a covariance matrix, which says nothing of the means.
+    sample_column: str | None = None  # The one that was read from each sample's file, where those have several.
+    alleles: tuple[str, ...] = ()  # The one that each input counts, where a table of genotypes has them in a column.
 
 
 class Spread(NamedTuple):

@@ -8,6 +8,7 @@ import numpy as np
 
 from pcatool.compute.rows import Array, Rows, minus, spans
 from pcatool.compute.sparse import SparseRows, dense_bands
+from pcatool.settings import WeightsKind
 
 LARGEST_VALUE = 1e100  # Its square, summed over any table, is still a float.
 _SAFE_SINGLE_SQUARES = (1e-20, 1e30)
@@ -21,7 +22,7 @@ _SPARSE_PRODUCT_COST = 250  # In dense ones.
 
 
 class Weighing(NamedTuple):
-    """Whole weights count how often a row occurred. Any others are relative, so their scale means nothing."""
+    """Weights count how often a row occurred, or are relative. Unless the user says, whole numbers are counts."""
 
     total: float
     squares: float
@@ -36,6 +37,14 @@ class Weighing(NamedTuple):
 
     def merge(self, other: "Weighing") -> "Weighing":
         return Weighing(self.total + other.total, self.squares + other.squares, self.is_relative or other.is_relative)
+
+    @property
+    def kind(self) -> WeightsKind:
+        return "relative" if self.is_relative else "counts"
+
+    def as_kind(self, kind: WeightsKind | None) -> "Weighing":
+        """None leaves it to the weights themselves."""
+        return self._replace(is_relative=kind == "relative") if kind and self.total else self
 
     @property
     def unit(self) -> float:
@@ -100,6 +109,10 @@ class Moments:
         for factor, row in self.terms:
             squares += factor * row * row
         return squares
+
+    def weighed_as(self, kind: WeightsKind | None) -> "Moments":
+        weighing = self.weighing.as_kind(kind)
+        return self if weighing == self.weighing else replace(self, weighing=weighing)
 
     def with_scatter(self, scatter: Array) -> "Moments":
         return replace(self, products=scatter, terms=(), is_total=False)

@@ -1,17 +1,41 @@
 """The steps that prepare a table's rows, in order. A model repeats them on new rows."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import accumulate, dropwhile
+from typing import NamedTuple
 
 import numpy as np
 
 from pcatool.compute.rows import Array
-from pcatool.compute.sparse import Matrix, Sparse, dense
+from pcatool.compute.sparse import Matrix, Sparse, complete_rows, dense
 from pcatool.compute.steps.groups import GroupsByName
 from pcatool.compute.steps.indicators import Indicators
 from pcatool.compute.steps.keeping import Keep
 from pcatool.compute.steps.step import Names, Step, UnfitRowError
+
+
+class HiddenGaps(NamedTuple):
+    """Missing cells that a step read, and that the prepared rows no longer show."""
+
+    rows: Array  # For each such cell.
+    columns: Array  # The name of the table's column.
+    lost: Array  # The rows that have no values for that reason. All their gaps are among these cells.
+
+    def merge(self, other: "HiddenGaps") -> "HiddenGaps":
+        return HiddenGaps(*map(np.append, self, other))
+
+    def from_row(self, first: int) -> "HiddenGaps":
+        """Numbered from that one."""
+        kept = self.rows >= first
+        return HiddenGaps(self.rows[kept] - first, self.columns[kept], self.lost[self.lost >= first] - first)
+
+
+class Prepared(NamedTuple):
+    values: Matrix
+    estimated: Array | None  # The cells that were missing before any were filled.
+    hidden: HiddenGaps | None
 
 
 @dataclass(frozen=True)
@@ -45,6 +69,13 @@ class Recipe:
         """For each feature, the table's column that it comes from."""
         return reduce(lambda origins, step: step.origins(origins), self.steps, self.inputs)
 
+    @cached_property
+    def column_shares(self) -> Array:
+        """For each feature, its share of the table's columns: a column with ten levels counts as one."""
+        origins = self.origins
+        counts = Counter(origins)
+        return np.array([1 / (counts[name] * len(counts)) for name in origins])
+
     @property
     def indicators(self) -> Indicators | None:
         return next((step for step in self.steps if isinstance(step, Indicators)), None)
@@ -57,6 +88,11 @@ class Recipe:
     @property
     def past_rows(self) -> int:
         return sum(step.past_rows for step in self.steps)
+
+    @property
+    def rounds(self) -> bool:
+        """Whether any step computes with the table's numbers."""
+        return not all(step.keeps_precision for step in self.numeric().steps)
 
     @property
     def fills(self) -> bool:
@@ -85,25 +121,60 @@ class Recipe:
                 steps.append(step)
         return Recipe(inputs).then(*steps)
 
-    def apply(
-        self, values: Matrix, groups: GroupsByName, start: int = 0, *, has_gaps: bool = True
-    ) -> tuple[Matrix, Array | None]:
-        """The rows after the steps from `start` on, and which of their cells are estimates."""
-        estimated = None
-        for step, names in zip(self.steps[start:], self._names[start:], strict=False):
-            if step.fills and not has_gaps:
+    def numeric(self) -> "Recipe":
+        """The steps that work on the numbers that a table has."""
+        steps = (step for step in self.steps if not (step.fills or isinstance(step, Indicators)))
+        return Recipe(self.inputs, tuple(steps))
+
+    def apply(self, values: Matrix, groups: GroupsByName, start: int = 0, *, has_gaps: bool = True) -> Prepared:
+        """The rows after the steps from `start` on."""
+        estimated = hidden = None
+        for at in range(start, len(self.steps)):
+            step, names = self.steps[at], self._names[at]
+            if (step.fills or step.resizes) and not has_gaps:
                 continue
-            try:
-                if isinstance(values, Sparse) and step.keeps_zeros:
-                    values = step.apply_sparse(values)
-                    continue
+            if step.fills:
                 values = dense(values)
-                estimated = np.isnan(values) if step.fills else estimated
-                values = step.apply_by(values if step.keeps_precision else np.asarray(values, np.float64), groups)
+                estimated = np.isnan(values)
+            if has_gaps and isinstance(step, Keep) and step.needs_all:
+                values, found = self._find_hidden_gaps(values, at)
+                hidden = hidden.merge(found) if hidden and found else hidden or found
+            try:
+                values = _applied(step, values, groups)
             except UnfitRowError as unfit:
                 unfit.column = names[unfit.column] if isinstance(unfit.column, int) else unfit.column
+                if not all(earlier.keeps_precision for earlier in self.steps[:at]):
+                    unfit.forget_codes()
                 raise
-        return values, estimated
+        return Prepared(values, estimated, hidden)
+
+    def _find_hidden_gaps(self, values: Matrix, at: int) -> tuple[Matrix, HiddenGaps | None]:
+        """Those that the `Keep` at that place drops. A row that is not mended for one loses all its cells."""
+        keep, earlier = self.steps[at], Recipe(self.inputs, self.steps[:at])
+        assert isinstance(keep, Keep)
+        if (complete := complete_rows(values)) is None:
+            return values, None
+        gappy = np.flatnonzero(~complete)
+        gaps = np.isnan(dense(values[gappy]))
+        dropped = gaps.copy()
+        dropped[:, keep.columns] = False
+        is_affected = dropped.any(axis=1) & ~gaps.all(axis=1)
+        affected = gappy[is_affected]
+        if not affected.size:
+            return values, None
+        is_mended = self.fills and earlier.allows_for_gaps
+        rows, columns = (dropped if is_mended else gaps)[is_affected].nonzero()
+        names = np.array(earlier.origins, object)[columns]
+        if is_mended:
+            return values, HiddenGaps(affected[rows], names, affected[:0])
+        values = np.array(dense(values))
+        values[affected] = np.nan
+        return values, HiddenGaps(affected[rows], names, affected)
+
+    @property
+    def allows_for_gaps(self) -> bool:
+        """Whether every row that a step has sized by the cells that it has is then given its right size."""
+        return sum(bool(step.most_resizing) for step in self.steps) == sum(step.resizes for step in self.steps)
 
     @np.errstate(over="ignore")
     def invert(self, values: Array) -> Array:
@@ -111,3 +182,10 @@ class Recipe:
         for step in reversed(self.steps[len(self.lasting.steps) :]):
             values = step.invert(values)
         return values
+
+
+def _applied(step: Step, values: Matrix, groups: GroupsByName) -> Matrix:
+    if isinstance(values, Sparse) and step.keeps_zeros:
+        return step.apply_sparse(values)
+    cells = dense(values)
+    return step.apply_by(cells if step.keeps_precision else np.asarray(cells, np.float64), groups)

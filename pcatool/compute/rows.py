@@ -34,9 +34,22 @@ def joined(blocks: Iterable[Rows]) -> Rows:
     return Rows(values, np.concatenate(weights) if weights else None)
 
 
+def empty_rows(values: Array) -> Array:
+    """The positions of the rows in which every cell is missing."""
+    suspects = np.flatnonzero(np.isnan(values[:, :1]))
+    return suspects[np.isnan(values[suspects]).all(axis=1)]
+
+
 def spans(length: int, step: int) -> Iterator[slice]:
     step = max(step, 1)
     return (slice(start, min(start + step, length)) for start in range(0, length, step))
+
+
+def scrambled(bits: Array) -> Array:
+    """A hash of each 64-bit number."""
+    mixed: Array = (bits ^ (bits >> np.uint64(31))) * np.uint64(0x9E3779B97F4A7C15)
+    mixed ^= mixed >> np.uint64(29)
+    return mixed
 
 
 def _side_by_side(values: Array) -> int:

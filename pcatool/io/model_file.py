@@ -19,7 +19,7 @@ from pcatool.compute.steps.groups import MISSING, Groups
 from pcatool.compute.steps.step import UnfitRowError
 from pcatool.errors import PcaError
 from pcatool.io.model_fields import DamageError, Fields, check, hexadecimal
-from pcatool.io.model_migrations import from_format_1
+from pcatool.io.model_migrations import migrated
 from pcatool.io.storage.locations import origin_at
 from pcatool.io.storage.origins import Origin, failures_of
 from pcatool.methods import ROTATIONS, STEPS, method_at
@@ -27,7 +27,7 @@ from pcatool.records import Column, Notation
 from pcatool.settings import MissingPolicy, ScaleBy
 
 FORMAT = "pcatool-model"
-VERSION = 2
+VERSION = 3
 
 
 def model_bytes(model: Model) -> bytes:
@@ -39,6 +39,8 @@ def model_bytes(model: Model) -> bytes:
         "features": model.features,
         "other_columns": [column._asdict() for column in intake.others],
         "transpose": intake.transpose,
+        "sample_column": intake.sample_column,
+        "alleles": intake.alleles,
         "na_values": intake.na_values,
         "notation": intake.notation and intake.notation._asdict(),
         "ignore_suffix": intake.ignore_suffix,
@@ -53,6 +55,7 @@ def model_bytes(model: Model) -> bytes:
         "mean": standard.mean,
         "scale": standard.scale,
         "feature_variance": standard.variance,
+        "rounding": _rounding(standard),
         "rows": model.rows,
         "weight": model.weight,
         "weight_unit": model.weight_unit,
@@ -84,6 +87,12 @@ def model_bytes(model: Model) -> bytes:
     return b"{\n" + b",\n".join(lines) + b"\n}\n"
 
 
+def _rounding(standard: Standard) -> Array | None:
+    """Only that of the constant features, which a merge must not take for variance."""
+    rounding = np.where(standard.active, 0.0, standard.rounding)
+    return rounding if rounding.any() else None
+
+
 def _json(value: object) -> bytes:
     return orjson.dumps(value, default=np.ascontiguousarray, option=orjson.OPT_SERIALIZE_NUMPY)
 
@@ -108,7 +117,7 @@ def read_model(origin: Origin) -> Model:
             f"{origin.name} has model format {version}, and this pcatool reads up to {VERSION}", "upgrade pcatool"
         )
     try:
-        return _model(Fields(from_format_1(document) if version == 1 else document))
+        return _model(Fields(migrated(document)))
     except DamageError as damage:
         raise PcaError(f'{origin.name}: the model is damaged: "{damage}" is missing or wrong', refit) from None
 
@@ -122,6 +131,7 @@ def _model(fields: Fields) -> Model:
     check(len(variances), "explained_variance")
     rows, weight = fields.value("rows", int), float(fields.array("weight", least=1 + 1e-15))
     recipe = _recipe(fields, features)
+    has_rounding = fields.value("rounding", list, type(None)) is not None
     standard = Standard(
         fields.value("centered", bool),
         fields.choice("scale_by", get_args(ScaleBy))
@@ -131,12 +141,13 @@ def _model(fields: Fields) -> Model:
         fields.array("scale", width, least=tiny),
         fields.array("feature_variance", width, least=0),
         indicators=recipe.indicators.count if recipe.indicators else 0,
+        rounding=fields.array("rounding", width, least=0) if has_rounding else 0.0,
     )
     check(variances.sum() <= standard.variance.sum() * (1 + 1e-4), "feature_variance")
     first, second, third = fields.array("discarded_power_sums", 3, least=0).tolist()
     calibration, moments = fields.part("calibration"), fields.part("moments")
     return Model(
-        intake=_intake(fields),
+        intake=_intake(fields, len(recipe.inputs)),
         recipe=recipe,
         standard=standard,
         basis=_basis(fields, variances, standard.scale),
@@ -156,12 +167,14 @@ def _model(fields: Fields) -> Model:
     )
 
 
-def _intake(fields: Fields) -> Intake:
+def _intake(fields: Fields, inputs: int) -> Intake:
     others = tuple(
         Column(other.value("name", str), other.choice("role", ("label", "ignored")), other.value("reason", str))
         for other in map(Fields, fields.items("other_columns", dict))
     )
     notation = fields.part("notation")
+    alleles = tuple(fields.items("alleles", str))
+    check(len(alleles) in (0, inputs), "alleles")
     return Intake(
         others,
         tuple(fields.items("na_values", str)),
@@ -171,6 +184,8 @@ def _intake(fields: Fields) -> Intake:
         _notation(notation) if notation else None,
         fields.value("ignore_suffix", bool),
         fields.value("matrix", bool),
+        fields.value("sample_column", str, type(None)),
+        alleles,
     )
 
 

@@ -6,7 +6,26 @@ from pcatool.io.model_fields import Fields, check
 from pcatool.io.names import positions_of
 
 
-def from_format_1(old: dict[str, Any]) -> dict[str, Any]:
+def migrated(document: dict[str, Any]) -> dict[str, Any]:
+    if document.get("version") == 1:
+        document = _from_format_1(document)
+    if document.get("version") == 2:
+        document = _from_format_2(document)
+    return document
+
+
+def _from_format_2(old: dict[str, Any]) -> dict[str, Any]:
+    """It scored rows whose gaps lay in dropped columns. That stays only where a gap cannot have changed their size."""
+    steps = Fields(old).items("steps", dict)
+    names = [step.get("step") for step in steps]
+    for at, step in enumerate(steps):
+        if names[at] == "keep":
+            is_sized = any(name in ("sum", "l2", "clr") for name in names[:at])
+            steps[at] = step | {"needs_all": is_sized and "fill-low" not in names}
+    return old | {"version": 3, "steps": steps, "sample_column": None, "alleles": [], "rounding": None}
+
+
+def _from_format_1(old: dict[str, Any]) -> dict[str, Any]:
     """It had a field for each step, and only varimax. Its weights were all taken for frequencies."""
     fields, steps = Fields(old), list[dict[str, Any]]()
     inputs = features = fields.items("features", str)

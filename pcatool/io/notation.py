@@ -13,7 +13,8 @@ Kind = Literal["number", "missing", "text"]
 OTHER_MARK = {".": ",", ",": "."}
 SIGNS = "%$€£¥₹₩₽₺₪"
 PLAIN_GROUPERS = " '’\u00a0\u202f\u2009"  # These can be nothing but thousands separators.
-_MISSING_WORDS = ("", "na", "n/a", "nan", "-nan", "null", "none", "#n/a", "?", ".", "-")
+_MISSING_AMONG_NUMBERS = ("none", "-", "-nan")  # In a label, these name a group as often as not.
+_MISSING_WORDS = (*_MISSING_AMONG_NUMBERS, "", "na", "n/a", "nan", "null", "#n/a", "?", ".")
 _GROUPED_BY_COMMAS = re.compile(r"\s*[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?\s*")
 
 # These patterns serve Python's regular expressions and Arrow's alike. The first is for lower case.
@@ -53,6 +54,10 @@ class NumberStyle:
     signs: Mapping[int, str] = field(default_factory=dict)  # The % or currency sign of a column.
     units: Mapping[int, str] = field(default_factory=dict)  # The suffix of a column that is a unit.
     care: int = 0  # Rises once a quicker way has failed. Every way reads a cell alike, so this only saves time.
+
+    @property
+    def missing_in_labels(self) -> tuple[str, ...]:
+        return self.missing[len(_MISSING_AMONG_NUMBERS) :]
 
     @property
     def missing_numbers(self) -> list[float]:

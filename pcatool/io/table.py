@@ -14,6 +14,7 @@ from pcatool.io.names import distinct_names, index_levels, match_names, position
 from pcatool.io.notation import NumberStyle
 from pcatool.io.storage.origins import Origin
 from pcatool.records import Notation, Reason
+from pcatool.wording import quoted
 
 M = TypeVar("M", Array, Sparse)
 MOST_COLUMNS = 1_000_000
@@ -150,6 +151,8 @@ class Table(ABC):
         self.vector_widths: dict[int, int] = {}
         self.typed_texts: set[int] = set()
         self.implied: set[int] = set()  # Labels that the file does not store.
+        self.alleles: dict[str, str] = {}  # The one that each column counts, where its name does not say.
+        self.column_labels: dict[str, list[str]] = {}  # Rows under the header that describe each column.
 
     @abstractmethod
     def pieces(self, columns: Sequence[int], shape: Shape, partitions: range | None = None) -> Iterator[Piece]:
@@ -198,6 +201,10 @@ class Table(ABC):
         if column not in self.vector_widths:
             return [self.names[column]]
         return [f"{self.names[column]}[{entry}]" for entry in range(self.vector_widths[column])]
+
+
+def skipped_row_note(name: str) -> str:
+    return f"the row {quoted(name)} skipped"
 
 
 def too_many_columns(name: str) -> PcaError:

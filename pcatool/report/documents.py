@@ -31,6 +31,7 @@ def model_document(outcome: Outcome, model: Model) -> Document:
         "scaled": model.standard.scaled,
         "scale_by": model.standard.scale_by,
         "solver": model.solver,
+        "n": model.weight,
         "k": model.k,
         "total_variance": model.total_variance,
         "explained_variance": model.basis.explained.tolist(),

@@ -75,7 +75,7 @@ def preparation_of(model: Model) -> list[str]:
     standard, rotation = model.standard, model.basis.rotation
     words = [
         *(step.describe() for step in model.recipe.steps),
-        model.intake.weights and f"weighted by {model.intake.weights}",
+        model.intake.weights and f"weighted by {model.intake.weights} ({_weights_as(model)})",
         model.set_aside is not None and "robust",
         "centred" if standard.centered else "not centred",
         {None: "not scaled", "sd": "scaled"}.get(standard.scale_by, f"{standard.scale_by}-scaled"),
@@ -83,6 +83,12 @@ def preparation_of(model: Model) -> list[str]:
         model.basis.whiten and "whitened",
     ]
     return [word for word in words if word]
+
+
+def _weights_as(model: Model) -> str:
+    if model.weight_unit == 1:
+        return f"as counts: n = {model.weight:,.10g}"
+    return f"relative: effective n = {model.weight:,.1f}"
 
 
 def adequacy_words(model: Model) -> list[str]:

@@ -76,7 +76,9 @@ def model_summary(outcome: Outcome, model: Model, width: int) -> list[Line]:
         held = f"communalities {shares.min():.2f} to {shares.max():.2f}"
         lines += wrapped("adequacy", [*adequacy_words(model), held], width, most_lines=3, between="; ")
     lost = model.discarded[0]
-    error = f"{lost / model.total_variance:.1%} of the variance (reconstruction error {number_text(lost)})"
+    share = lost / model.total_variance
+    percent = "under 0.1%" if 1e-12 < share < 5e-4 else f"{share:.1%}"
+    error = f"{percent} of the variance (reconstruction error {number_text(lost)})"
     lines += wrapped("left out", [error], width) + wrapped("solver", [model.solver], width)
     if outcome.suggestion:
         lines += wrapped("consider", outcome.suggestion.split(), width, most_lines=4, between=" ")

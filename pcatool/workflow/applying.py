@@ -7,6 +7,7 @@ from pcatool.compute.model import Model
 from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import Array, Rows
 from pcatool.compute.sparse import by_bands, dense
+from pcatool.errors import Cure
 from pcatool.io import arrays
 from pcatool.io.names import list_column
 from pcatool.io.output.frames import Frame, rounded, vectors
@@ -26,6 +27,7 @@ from pcatool.workflow.preparing import prepared
 from pcatool.workflow.request import Request
 from pcatool.workflow.sampling import Drawn, Sampler
 from pcatool.workflow.sinks import Sink
+from pcatool.workflow.unfit_samples import unfit_samples_gathered
 
 
 class Pass(NamedTuple):
@@ -40,7 +42,7 @@ def check_scoring(sink: Sink, scoring: Scoring, log: Log) -> None:
     require(
         not scoring.vector_output or sink.serialiser is None or sink.is_columnar,
         "--vector-output needs a format that has lists",
-        "write .parquet, .arrow or .jsonl, or give --output-format parquet",
+        "write .parquet, .arrow or .jsonl, by the file's name or with --output-format",
     )
     if not sink.takes_rows and scoring != Scoring():
         option = "--diagnostics" if scoring.diagnostics else "--vector-output"
@@ -64,6 +66,11 @@ def project(
     work: Pass, model: Model, recipe: Recipe, scoring: Scoring, sampler: Sampler | None
 ) -> tuple[RowCounts, RowSample | None]:
     vector, diagnostics = scoring.vector_output, scoring.diagnostics
+    require(
+        not (diagnostics and work.sink.takes_rows) or model.basis.is_orthogonal,
+        f"--diagnostics cannot go with {model.basis.rotation}: a row has no shares on oblique axes",
+        "use a fit with --rotate varimax, or without rotation",
+    )
     labelling, digits = work.labelling, work.sink.digits
     results = [*([vector] if vector else model.basis.names), *(diagnostic_names(model) if diagnostics else ())]
     names = labelling.names_beside(results, work.log) if work.sink.takes_rows else []
@@ -103,13 +110,16 @@ def transform(
 
             judge = judge_for(model, source, labelling, executor, Monitoring())
             sampler = Sampler(model, source, labelling.columns, figure.color_by, figure=figure, judge=judge)
-        counts, sample = project(Pass(executor, source, labelling, sink, log), model, recipe, scoring, sampler)
+        with unfit_samples_gathered(source, labelling, executor):
+            counts, sample = project(Pass(executor, source, labelling, sink, log), model, recipe, scoring, sampler)
         outcome = counts.outcome(source, labelling, recipe.origins, log, filled=recipe.fills)
     if counts.incomplete and not recipe.fills:
         log.warn(
             f"{counted(counts.incomplete, 'row')} of {counts.rows:,} got empty scores, for missing cells in "
-            f"{counts.gaps(recipe.origins)}; --missing impute scores them from the cells they have"
+            f"{counts.gaps(recipe.origins)}",
+            Cure("to score them from the cells they have", missing="impute"),
         )
+    counts.warn_of_estimates(log)
     return outcome._replace(sample=sample)
 
 

@@ -5,7 +5,7 @@ import pyarrow as pa
 
 from pcatool.compute.column_stats import ColumnStats
 from pcatool.compute.rows import Array
-from pcatool.io import arrays
+from pcatool.io.label_gaps import missing_labels
 from pcatool.io.stream.blocks import Block
 from pcatool.io.stream.source import Feed, Source
 from pcatool.records import Log, Reason
@@ -20,14 +20,13 @@ def describe(request: Request, executor: Executor, log: Log, *, transpose: bool)
     def gaps(label: pa.Array) -> int:
         if not pa.types.is_string(label.type):
             return int(label.null_count)
-        found = arrays.positions_in(arrays.call("ascii_lower", label), arrays.texts_of(inputs.first.style.missing))
-        return int(label.null_count + np.count_nonzero(found >= 0))
+        return int(np.count_nonzero(missing_labels(label, inputs.first.style)))
 
     def summarise(block: Block) -> tuple[ColumnStats, Array]:
         return ColumnStats.of(block.rows(with_gaps=True)), np.array([gaps(label) for label in block.labels])
 
     preparation = Preparation("mean", transpose=transpose)
-    with table_to_learn_from(request, preparation, executor, log, needs_features=False) as (inputs, layout):
+    with table_to_learn_from(request, preparation, executor, log, purpose="describe") as (inputs, layout):
         source = Source(inputs, layout, executor.memory, log, Feed(sparse_width=1))
         stats, label_gaps = executor.fold(source, summarise)
     table, rows, missing = inputs.first, stats.rows, dict(zip(layout.labels, label_gaps.tolist(), strict=True))

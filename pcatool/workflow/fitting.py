@@ -1,7 +1,8 @@
 """Fitting a model to the inputs."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -15,10 +16,12 @@ from pcatool.compute.monitoring.robust import Screen
 from pcatool.compute.recipe import Recipe
 from pcatool.compute.solvers.route import Route, route_for
 from pcatool.compute.sparse import dense_bands, rows_of
-from pcatool.compute.steps.parsing import steps_for
+from pcatool.compute.steps.gaps import with_gap_steps
+from pcatool.compute.steps.parsing import cure_for, steps_for
 from pcatool.compute.steps.step import Step
 from pcatool.compute.suggesting import suggested_step
-from pcatool.errors import PcaError
+from pcatool.compute.units import has_one_unit
+from pcatool.errors import PcaError, StepChange
 from pcatool.io.columns.layout import Layout
 from pcatool.io.names import is_default_name
 from pcatool.io.stream.blocks import Block
@@ -36,11 +39,12 @@ from pcatool.workflow.executor import Executor
 from pcatool.workflow.labelling import Labelling
 from pcatool.workflow.matrices import fit_to_matrix, fit_to_pairs, refuse_matrix
 from pcatool.workflow.opening import table_to_learn_from
-from pcatool.workflow.preparing import PreparedRows, feed_for, learned, prepared
+from pcatool.workflow.preparing import PreparedRows, feed_for, learned, prepared, rounding_in
 from pcatool.workflow.request import Request
 from pcatool.workflow.sampling import Sampler, require_label
 from pcatool.workflow.screening import Survey, fit_robustly, require_screenable, surveyed, surveyor
 from pcatool.workflow.sinks import Sink
+from pcatool.workflow.unfit_samples import unfit_samples_gathered
 
 Sampling = Literal["always", "if labelled", "never"]
 
@@ -76,11 +80,32 @@ def fit(request: Request, plan: Plan, executor: Executor, log: Log) -> Fitted:
     if plan.robust:
         require_screenable(plan.preparation, mergeable=plan.mergeable)
     steps = steps_for(plan.preparation, mergeable=plan.mergeable)
-    labels = [label for step in steps for label in step.labels]
-    with table_to_learn_from(request, plan.preparation, executor, log, labels=labels) as (inputs, layout):
+    with (
+        _step_changes_spelled(plan.preparation),
+        table_to_learn_from(request, plan.preparation, executor, log, steps=steps) as (inputs, layout),
+    ):
         labelling = Labelling(layout, request.metadata)
-        require_label(plan.color_by, labelling.columns)
-        return _fit(inputs, layout, labelling, steps, plan, executor, log)
+        require_label(plan.color_by, labelling.columns, layout)
+        _warn_of_empty_columns(layout, plan, log)
+        steps = _completed(steps, inputs, layout, plan, executor, log)
+        route, source = _route_and_source(inputs, layout, labelling, steps, plan, executor, log)
+        with unfit_samples_gathered(source, labelling, executor):
+            return _fit(source, route, labelling, steps, plan, executor, log)
+
+
+@contextmanager
+def _step_changes_spelled(preparation: Preparation) -> Iterator[None]:
+    try:
+        yield
+    except PcaError as error:
+        chain = preparation.chain
+        error.remedies = tuple(cure_for(one, chain) if isinstance(one, StepChange) else one for one in error.remedies)
+        raise
+
+
+def _warn_of_empty_columns(layout: Layout, plan: Plan, log: Log) -> None:
+    if plan.mergeable and (empty := [name for name in layout.empty if not is_default_name(name)]):
+        log.warn(f"no value at all in {listed(empty)}, so this model will merge only with others that lack the same")
 
 
 class _FirstPass(NamedTuple):
@@ -89,30 +114,40 @@ class _FirstPass(NamedTuple):
     sizes: Counter[int]  # For a mergeable model: each file's rows,
     digests: Counter[int]  # and their digest.
     suggestion: str
+    has_mixed_units: bool
     survey: Survey | None
 
 
 def _fit(
-    inputs: Inputs, layout: Layout, labelling: Labelling, steps: list[Step], plan: Plan, executor: Executor, log: Log
+    source: Source, route: Route, labelling: Labelling, steps: list[Step], plan: Plan, executor: Executor, log: Log
 ) -> Fitted:
-    if plan.mergeable and (empty := [name for name in layout.empty if not is_default_name(name)]):
-        log.warn(f"no value at all in {listed(empty)}, so this model will merge only with others that lack the same")
-    preparation, steps = plan.preparation, _completed(steps, inputs, layout, plan.preparation, executor, log)
-    route, source = _route_and_source(inputs, layout, labelling, steps, plan, executor, log)
-    recipe = learned(steps, executor, source)
+    inputs, layout, preparation = source.inputs, source.layout, plan.preparation
+    recipe = learned(steps, executor, source, drops_rows=preparation.missing == "drop")
+    _require_distinct_features(inputs.name, recipe)
     summarise = _summariser(recipe, labelling, plan, route)
-    counts, moments, sizes, digests, suggestion, survey = executor.fold(source, summarise)
+    counts, moments, sizes, digests, suggestion, has_mixed_units, survey = executor.fold(source, summarise)
     outcome = counts.outcome(source, labelling, recipe.origins, log, filled=recipe.fills)
     if (kept := len(set(recipe.origins) - set(layout.categories))) < len(layout.features):
         outcome = outcome._replace(notes=[*outcome.notes, f"the top {kept:,} of {len(layout.features):,} features"])
     gappy = PreparedRows(executor, source, recipe, with_gaps=True)
     if preparation.matrix is None and counts.rows == len(layout.features) > 2 and not preparation.has_steps:
         refuse_matrix(gappy)
-    _tell_of_gaps(counts, inputs, recipe, plan, log)
+    _tell_of_gaps(counts, gappy, recipe, plan, log)
 
     files = [CountedInput(inputs.table(at).name, rows, digests[at] % DIGEST_MODULUS) for at, rows in (+sizes).items()]
     intake = _intake(inputs, layout, preparation, minimal := recipe.minimal())
-    question, screen = Question(inputs.name, intake, minimal, plan.components, plan.thorough, files), None
+    question = Question(
+        inputs.name,
+        intake,
+        minimal,
+        plan.components,
+        plan.thorough,
+        files,
+        weights_are=preparation.weights_are,
+        rounding=rounding_in(source, recipe),
+        has_one_unit=not has_mixed_units,
+    )
+    screen = None
     if preparation.matrix:
         model = fit_to_matrix(question, gappy, counts.rows, preparation.matrix, log)
         outcome = outcome._replace(rows_read=model.rows, missing={}, notes=[*outcome.notes, "a matrix"])
@@ -166,6 +201,10 @@ def _summariser(recipe: Recipe, labelling: Labelling, plan: Plan, route: Route) 
         surveyor(recipe, route.memory, robust=plan.robust or plan.judges) if plan.thorough or plan.robust else None
     )
     is_raw = not (plan.preparation.has_steps or recipe.indicators)
+    keeps_units = not (
+        plan.preparation.transpose
+        or any(step.mixes or step.by_cell or step.takes_logs or step.by_order for step in recipe.steps)
+    )
 
     def summarise(block: Block) -> _FirstPass:
         block = prepared(recipe, block)
@@ -177,25 +216,29 @@ def _summariser(recipe: Recipe, labelling: Labelling, plan: Plan, route: Route) 
             rows_of(block.values, block.weights, slice(0)) if plan.robust else rows
         )  # A later pass sums up those that are kept.
         moments = route.moments_of(summed)
-        suggestion = suggested_step(rows.values) if is_raw and block.key == Key(0, 0, 0) else ""
+        is_first = block.key == Key(0, 0, 0)
+        suggestion = suggested_step(rows.values) if is_raw and is_first else ""
+        has_mixed_units = is_first and keeps_units and not has_one_unit(recipe.features, rows.values)
         survey = survey_of(block) if survey_of else None
-        return _FirstPass(RowCounts.of(block, labelling), moments, sizes, digests, suggestion, survey)
+        return _FirstPass(RowCounts.of(block, labelling), moments, sizes, digests, suggestion, has_mixed_units, survey)
 
     return summarise
 
 
-def _tell_of_gaps(counts: RowCounts, inputs: Inputs, recipe: Recipe, plan: Plan, log: Log) -> None:
+def _tell_of_gaps(counts: RowCounts, table: PreparedRows, recipe: Recipe, plan: Plan, log: Log) -> None:
     rows, missing = counted(counts.incomplete, "row"), plan.preparation.missing
+    counts.warn_of_estimates(log)
     if counts.incomplete and missing == "pairwise" and plan.writes_rows:
         log.warn(f"{rows} with gaps got empty scores; `transform --missing impute` scores them")
     if counts.incomplete and missing == "drop" and not plan.preparation.matrix:
-        counts.require_most_rows(inputs, recipe.origins)
+        if 2 * counts.incomplete > counts.rows:
+            table.require_most_rows()
         gaps = counts.gaps(recipe.origins)
         log.warn(f"{rows} of {counts.rows:,} left out of the fit, with empty scores, for missing cells in {gaps}")
 
 
 def _completed(
-    steps: list[Step], inputs: Inputs, layout: Layout, preparation: Preparation, executor: Executor, log: Log
+    steps: list[Step], inputs: Inputs, layout: Layout, plan: Plan, executor: Executor, log: Log
 ) -> list[Step]:
     """With the steps that come after all others."""
     if steps and not layout.features:
@@ -204,17 +247,17 @@ def _completed(
         from pcatool.workflow.grouping import indicators_for
 
         steps = [*steps, indicators_for(inputs, layout, executor, log)]
-    names = Recipe(layout.features, tuple(steps)).features
-    if len(names) > MOST_COLUMNS:
+    if Recipe(layout.features, tuple(steps)).widths[-1] > MOST_COLUMNS:
         raise too_many_columns(inputs.name)
-    for name, count in Counter(names if steps else ()).most_common(1):
-        if count > 1:
-            raise PcaError(f"{inputs.name}: two features would be called {quoted(name)}", "rename that column")
-    if preparation.missing in ("mean", "impute"):
-        from pcatool.compute.steps.imputing import Fill
+    return with_gap_steps(steps, plan.preparation.missing, mergeable=plan.mergeable)
 
-        steps = [*steps, Fill(means_only=preparation.missing == "mean")]
-    return steps
+
+def _require_distinct_features(name: str, recipe: Recipe) -> None:
+    for feature, count in Counter(recipe.features if recipe.steps else ()).most_common(1):
+        if count > 1:
+            raise PcaError(
+                f"{name}: two features would be called {quoted(feature)}", "rename that column, or take lags only once"
+            )
 
 
 def score(fitted: Fitted, plan: Plan, scoring: Scoring, executor: Executor, sink: Sink, log: Log) -> Outcome:
@@ -251,4 +294,6 @@ def _intake(inputs: Inputs, layout: Layout, preparation: Preparation, recipe: Re
         preparation.transpose,
         stored.notation,
         reading.ignore_suffix,
+        sample_column=stored.sample_column,
+        alleles=tuple(table.alleles[name] for name in recipe.inputs) if table.alleles else (),
     )

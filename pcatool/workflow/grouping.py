@@ -6,12 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from pcatool.compute.steps.groups import MISSING, Groups, in_order, level_key
+from pcatool.compute.steps.groups import MISSING, Groups, in_order
 from pcatool.compute.steps.indicators import Indicators
 from pcatool.compute.steps.step import Step, UnfitRowError
 from pcatool.errors import Cure, PcaError
 from pcatool.io import arrays
 from pcatool.io.columns.layout import Layout
+from pcatool.io.label_gaps import missing_labels
+from pcatool.io.notation import NumberStyle
 from pcatool.io.stream.blocks import Block
 from pcatool.io.stream.inputs import Inputs
 from pcatool.io.stream.source import Source
@@ -21,15 +23,12 @@ from pcatool.workflow.executor import Executor
 from pcatool.workflow.labelling import Labelling
 
 MOST_LEVELS = 1000
-# "None" and "-" are missing among numbers, but name a group as often as not.
-_NO_LEVEL = ("", "na", "n/a", "nan", "null", "#n/a", "?", ".")
 
 
-def groups_in(cells: pa.Array, na_values: Sequence[str]) -> Groups:
+def groups_in(cells: pa.Array, style: NumberStyle) -> Groups:
     encoded = arrays.call("dictionary_encode", arrays.as_texts(cells))
     texts = [text.strip() for text in encoded.dictionary.to_pylist()]
-    missing = {*_NO_LEVEL, *(word.strip().lower() for word in na_values)}
-    is_level = np.array([level_key(text).lower() not in missing for text in texts] + [False])
+    is_level = np.append(~missing_labels(encoded.dictionary, style), False)
     codes = np.where(arrays.present(encoded.indices), arrays.to_numpy(encoded.indices), -1)
     levels = [text for text, kept in zip(texts, is_level, strict=False) if kept]
     return Groups(np.where(is_level, np.cumsum(is_level) - 1, MISSING).astype(np.int32)[codes], levels)
@@ -39,7 +38,7 @@ def grouper(
     inputs: Inputs, layout: Layout, labelling: Labelling, steps: Sequence[Step], refuse_missing: bool
 ) -> Callable[[Block], Block]:
     """It takes the categories out of a block's labels, and gives the block its groups."""
-    names, na_values = [*labelling.names, *layout.categories], inputs.reading.na_values
+    names, style = [*labelling.names, *layout.categories], inputs.first.style
     wanted = {name for step in steps for name in step.labels}
     first_category = len(layout.labels) - len(layout.categories)
     for name in sorted(wanted - set(names)):
@@ -51,7 +50,7 @@ def grouper(
     def grouped(block: Block) -> Block:
         labelled = replace(block, labels=block.labels[:first_category])
         columns = dict(zip(names, [*labelling.of(labelled), *block.labels[first_category:]], strict=True))
-        groups = {name: groups_in(columns[name], na_values) for name in wanted}
+        groups = {name: groups_in(columns[name], style) for name in wanted}
         for name, levels in required:
             for row in np.flatnonzero(groups[name].among(levels) < 0)[:1].tolist():
                 cause, cure = "the level is missing, or new to the model", Cure("to estimate it", missing="impute")
@@ -63,7 +62,7 @@ def grouper(
 
 def indicators_for(inputs: Inputs, layout: Layout, executor: Executor, log: Log) -> Indicators:
     """The levels take a pass of their own, since their number decides how many rows make a block."""
-    names, name, na_values = layout.categories, inputs.name, inputs.reading.na_values
+    names, name, style = layout.categories, inputs.name, inputs.first.style
 
     def checked(levels: list[set[str]]) -> list[set[str]]:
         if many := [column for column, its in zip(names, levels, strict=True) if len(its) > MOST_LEVELS]:
@@ -74,7 +73,7 @@ def indicators_for(inputs: Inputs, layout: Layout, executor: Executor, log: Log)
     source = Source(inputs, replace(layout, features=(), labels=names), executor.memory, log, is_last=False)
     levels = executor.fold(
         source,
-        lambda block: checked([set(groups_in(cells, na_values).levels) for cells in block.labels]),
+        lambda block: checked([set(groups_in(cells, style).levels) for cells in block.labels]),
         lambda ours, theirs: checked(list(map(set.union, ours, theirs))),
     )
     if empty := [column for column, its in zip(names, levels, strict=True) if not its]:

@@ -9,7 +9,7 @@ from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import Array
 from pcatool.compute.sparse import dense
 from pcatool.compute.steps.imputing import Fill
-from pcatool.errors import PcaError
+from pcatool.errors import Cure, PcaError
 from pcatool.io import arrays
 from pcatool.io.columns.layout import Layout
 from pcatool.io.formats.columnar import float_type_for
@@ -35,7 +35,7 @@ from pcatool.workflow.sinks import Sink
 
 def fill_table(request: Request, executor: Executor, sink: Sink, log: Log) -> tuple[Outcome, tuple[str, ...]]:
     """What was read, and the features."""
-    with table_to_learn_from(request, Preparation("impute"), executor, log) as (inputs, layout):
+    with table_to_learn_from(request, Preparation("impute"), executor, log, purpose="impute") as (inputs, layout):
         return _fill(inputs, layout, executor, sink, log)
 
 
@@ -57,8 +57,11 @@ def _fill(inputs: Inputs, layout: Layout, executor: Executor, sink: Sink, log: L
     labelling, spans = Labelling(layout, None), _spans(table, layout)
 
     def produce(block: Block) -> tuple[Frame, RowCounts]:
-        absent, filled = np.isnan(dense(block.values)), dense(prepared(recipe, block).values)
-        if sink.digits and block.complete is not None:
+        absent = np.isnan(dense(block.values))
+        block = prepared(recipe, block)
+        filled = dense(block.values)
+        absent &= ~np.isnan(filled)  # A row without any value stays as it is.
+        if sink.digits and absent.any():
             filled[absent] = rounded(filled[absent], sink.digits)
         parts = dict(zip(written, block.labels, strict=True))
         for column, span in spans.items():
@@ -69,6 +72,7 @@ def _fill(inputs: Inputs, layout: Layout, executor: Executor, sink: Sink, log: L
         return Frame(names, list(parts.values())), RowCounts.of(block, labelling)
 
     counts = sink.run(executor, source, produce)
+    counts.warn_of_estimates(log, "stayed empty")
     return counts.outcome(source, labelling, layout.features, log, filled=True), layout.features
 
 
@@ -93,6 +97,9 @@ def _patched(table: Table, column: int, texts: pa.Array, values: Array, gaps: Ar
 
 def _as_floats(table: Table, column: int, kind: pa.DataType, values: Array) -> pa.Array:
     if pa.types.is_integer(kind) and np.abs(values).max(initial=0) > LARGEST_EXACT_INTEGER:
-        raise PcaError(f"{table.name}: filling {table.names[column]} would round its long integers", "use --label")
+        cure = Cure("to leave it as it is", label=[table.names[column]])
+        raise PcaError(f"{table.name}: filling {table.names[column]} would round its long integers", cure)
     values = values.astype(f"f{float_type_for({kind}).byte_width}")
-    return vectors(values) if column in table.vector_widths else arrays.from_numpy(values[:, 0])
+    return (
+        vectors(values) if column in table.vector_widths else arrays.from_numpy(values[:, 0], ~np.isnan(values[:, 0]))
+    )

@@ -8,8 +8,10 @@ import numpy as np
 from pcatool.compute.decomposing import Question, fit_model
 from pcatool.compute.merge_state import DIGEST_MODULUS, MergeState
 from pcatool.compute.model import Model
+from pcatool.compute.rows import Array
 from pcatool.compute.solvers.route import Route
 from pcatool.errors import Cure, PcaError, UsageError
+from pcatool.io.columns.alleles import require_same_alleles
 from pcatool.io.model_file import read_model
 from pcatool.io.names import match_names, positions_of
 from pcatool.io.storage.locations import expand
@@ -41,10 +43,26 @@ class ModelInputs:
 def merged(inputs: ModelInputs, request: Components, memory: int, log: Log) -> Model:
     names, models = zip(*inputs.read(), strict=True)
     first = models[0]
-    states = [_state_like(names[0], first, name, model) for name, model in zip(names, models, strict=True)]
+    states = [_state_of(name, model) for name, model in zip(names, models, strict=True)]
+    orders = [_order_like(names[0], first, name, model) for name, model in zip(names, models, strict=True)]
+    states = [state.reordered(order) for state, order in zip(states, orders, strict=True)]
+    rounding = np.max(
+        [
+            np.broadcast_to(model.standard.rounding, order.shape)[order]
+            for model, order in zip(models, orders, strict=True)
+        ],
+        axis=0,
+    )
     _refuse_repeats(names, states)
     state = reduce(MergeState.merge, states)
-    question = Question("the merged table", first.intake, first.recipe, _completed(request, models))
+    question = Question(
+        "the merged table",
+        first.intake,
+        first.recipe,
+        _completed(request, models),
+        weights_are=state.moments.weighing.kind,
+        rounding=rounding,
+    )
     return fit_model(question, state, state.moments, Route("svd", memory), log)
 
 
@@ -74,10 +92,14 @@ def _completed(request: Components, models: Sequence[Model]) -> Components:
     )
 
 
-def _state_like(first_name: str, first: Model, name: str, model: Model) -> MergeState:
-    """The model's merge state, with its features in the first model's order."""
+def _state_of(name: str, model: Model) -> MergeState:
     if model.merge_state is None:
         raise PcaError(f"{name} does not hold the moments that merging needs", "fit it with --mergeable")
+    return model.merge_state
+
+
+def _order_like(first_name: str, first: Model, name: str, model: Model) -> Array:
+    """Where the model has each of the first one's features, if the two can be merged."""
     order = match_names(first.features, positions_of(model.features))
     if None in order or len(model.features) != len(first.features):
         odd = sorted(set(first.features) ^ set(model.features))
@@ -91,13 +113,16 @@ def _state_like(first_name: str, first: Model, name: str, model: Model) -> Merge
             raise PcaError(f"{name} and {first_name} were prepared differently: {option}", "fit both alike")
     if order != list(range(len(order))) and any(step.by_order for step in model.recipe.steps):
         raise PcaError(f"{name} and {first_name} were smoothed with their columns in other orders", "use the same -c")
-    return model.merge_state.reordered(np.array(order))
+    alleles = dict(zip(first.recipe.inputs, first.intake.alleles, strict=False))
+    require_same_alleles(name, dict(zip(model.recipe.inputs, model.intake.alleles, strict=False)), alleles)
+    return np.array(order)
 
 
 def _preparation(model: Model) -> dict[str, object]:
     return {
         "--normalize, --log or --step": model.recipe.steps,
         "--transpose": model.intake.transpose,
+        "-c, for the files of each sample": model.intake.sample_column,
         "--weights": model.intake.weights,
         "--na-value": set(model.intake.na_values),
     }

@@ -31,6 +31,7 @@ from pcatool.workflow.recognising import judge_for, unfilled
 from pcatool.workflow.request import Request
 from pcatool.workflow.screening import fingerprint_of
 from pcatool.workflow.sinks import Sink
+from pcatool.workflow.unfit_samples import unfit_samples_gathered
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,7 +63,8 @@ def find_outliers(
                 source, labelling, model, executor.memory, log, refuse_missing=monitoring.missing == "error"
             )
         work = Pass(executor, source, labelling, sink, log)
-        return _judge_rows(work, judge, monitoring, only_flagged)
+        with unfit_samples_gathered(source, labelling, executor):
+            return _judge_rows(work, judge, monitoring, only_flagged)
 
 
 def screen_table(

@@ -4,20 +4,29 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial, reduce
-from itertools import islice
+from itertools import islice, takewhile
+from typing import Literal
 
-from pcatool.compute.model import Model
+from pcatool.compute.model import Intake, Model
+from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import merged
+from pcatool.compute.steps.parsing import parsed
+from pcatool.compute.steps.step import Step
+from pcatool.errors import Cure, PcaError, Remedy
+from pcatool.io.columns.alleles import require_same_alleles
 from pcatool.io.columns.layout import Layout, guessed_layout, known_layout
+from pcatool.io.columns.ranks import refuse_nested_ranks
 from pcatool.io.stream.inputs import Inputs
 from pcatool.io.stream.source import Feed, Source, require_features, width_of_texts
 from pcatool.io.stream.store import Reuse
 from pcatool.records import Column, Log
-from pcatool.settings import MissingPolicy, Preparation, Selection
+from pcatool.settings import RESET, MissingPolicy, Preparation, Selection, require
+from pcatool.wording import quoted
 from pcatool.workflow.counting import RowCounts
 from pcatool.workflow.curing import cures_tried
 from pcatool.workflow.executor import Executor
 from pcatool.workflow.labelling import Labelling
+from pcatool.workflow.lost_rows import require_most_rows
 from pcatool.workflow.preparing import feed_for
 from pcatool.workflow.request import Request
 
@@ -32,29 +41,62 @@ def table_to_learn_from(
     executor: Executor,
     log: Log,
     *,
-    needs_features: bool = True,
-    labels: Sequence[str] = (),
+    purpose: Literal["fit", "impute", "describe"] = "fit",
+    steps: Sequence[Step] = (),
 ) -> Iterator[tuple[Inputs, Layout]]:
-    """With samples in rows, and roles guessed. Columns called as in `labels` are labels."""
+    """With samples in rows, and roles guessed. The columns that `steps` go by are labels."""
 
     def guessed(request: Request, log: Log) -> tuple[Inputs, Layout]:
-        inputs = request.inputs(transposed=preparation.transpose)
-        own = [label for label in labels if label in inputs.first.names and not preparation.transpose]
+        if preparation.transpose:
+            return _with_samples_in_columns(request, log)
+        inputs = request.inputs()
+        own = [label for step in steps for label in step.labels if label in inputs.first.names]
         selection = replace(request.selection, label=[*request.selection.label, *own])
-        weights, categorical = preparation.weights, preparation.categorical
-        return inputs, guessed_layout(inputs, selection, log, weights, preparation.transpose, categorical=categorical)
+        return inputs, guessed_layout(inputs, selection, log, preparation.weights, categorical=preparation.categorical)
 
     drops_rows = preparation.missing == "drop" and not (
         preparation.transpose or preparation.steps or preparation.matrix
     )
     with cures_tried(request, partial(_rehearse, guessed, executor.memory, drops_rows)):
         inputs, layout = guessed(request, log)
+        _refuse_logged(inputs, steps, preparation.chain)
+        seeks_totals = layout.seeks_totals
         if preparation.transpose:
             inputs = _transposed(inputs, layout, executor, log)
             layout = replace(guessed_layout(inputs, Selection(), Log()), as_stored=layout)
-        if needs_features:
-            require_features(inputs, layout)
-        yield inputs, layout
+        if purpose != "describe":
+            require_features(inputs, layout, may_categorise=purpose == "fit" and not preparation.transpose)
+        if purpose == "fit" and seeks_totals:
+            refuse_nested_ranks(inputs.first, layout.features)
+        yield inputs, replace(layout, weights_are=preparation.weights_are)
+
+
+def _with_samples_in_columns(request: Request, log: Log, intake: Intake | None = None) -> tuple[Inputs, Layout]:
+    from pcatool.io.stream.sample_files import joined_by_name
+
+    inputs, selection, column = joined_by_name(request.inputs(), request.selection, intake and intake.sample_column)
+    if intake and column not in (None, intake.sample_column):
+        raise PcaError(
+            f"the model was not fitted to the column {quoted(column or '')} of such files", "fit a model to them"
+        )
+    layout = guessed_layout(inputs, selection, log, transposed=True, intake=intake)
+    return inputs, replace(layout, sample_column=column)
+
+
+def _refuse_logged(inputs: Inputs, steps: Sequence[Step], chain: Sequence[str] = ()) -> None:
+    """`chain` is the typed steps, unless they are a model's. With --sheet, the user has chosen the numbers."""
+    table = inputs.first
+    if not table.is_logged or inputs.reading.sheet or not any(step.takes_logs or step.needs_counts for step in steps):
+        return
+    remedies: list[Remedy] = [Cure("for its counts", sheet=table.counts_sheet)] if table.counts_sheet else []
+    later = list(takewhile(lambda text: not (parsed(text).takes_logs or parsed(text).needs_counts), reversed(chain)))
+    if chain and not any(text.startswith("dispersed") for text in later):
+        remedies.append(Cure("to take the logarithms that it has", steps=[RESET, *reversed(later)]))
+    raise PcaError(
+        f"{table.name} says that its numbers are logarithms, and the steps need counts",
+        *remedies,
+        "--sheet X takes its numbers for counts all the same",
+    )
 
 
 @contextmanager
@@ -71,6 +113,11 @@ def source_for_model(
     """Rows read and prepared as the model's own were."""
     model.require_means()
     intake, features, recipe = model.intake, model.recipe.inputs, model.recipe_for(missing)
+    require(
+        intake.transpose or not request.selection.columns,
+        "-c cannot go with this model, which has settled its features",
+        "leave it out",
+    )
     categories = recipe.indicators.columns if recipe.indicators else ()
     reading = replace(
         request.reading,
@@ -81,8 +128,7 @@ def source_for_model(
 
     def known(request: Request, log: Log) -> tuple[Inputs, Layout]:
         if intake.transpose:
-            inputs = request.inputs(transposed=True)
-            return inputs, guessed_layout(inputs, request.selection, log, transposed=True, intake=intake)
+            return _with_samples_in_columns(request, log, intake)
         inputs = request.inputs_for([*features, *categories], [column.name for column in intake.others])
         return inputs, known_layout(
             inputs, features, intake.others, request.selection, intake.notation, categories, may_lack
@@ -90,9 +136,11 @@ def source_for_model(
 
     with cures_tried(request, partial(_rehearse, known, executor.memory, False)):
         inputs, layout = known(request, log)
+        _refuse_logged(inputs, recipe.steps)
         if intake.transpose:
             inputs = _transposed(inputs, layout, executor, log, features)
-            layout = known_layout(inputs, features, (), Selection(), may_lack=may_lack)
+            require_same_alleles(inputs.name, inputs.first.alleles, dict(zip(features, intake.alleles, strict=False)))
+            layout = replace(known_layout(inputs, features, (), Selection(), may_lack=may_lack), as_stored=layout)
         if weighted and intake.weights in inputs.first.names:
             layout = replace(layout, weights=intake.weights)
         needs_labels = any(step.labels != categories for step in recipe.steps if step.labels)
@@ -142,10 +190,10 @@ def _rehearse(open_table: Open, memory: int, drops_rows: bool, request: Request,
     source, labelling = Source(inputs, layout, memory, log), Labelling(layout, None)
     # Not a pass of the source's own, after which a pipe could not be read again.
     tasks = (task for reader in source.readers() for task in reader.tasks(inspect=True))
-    blocks = (task.load() for task in islice(tasks, _REHEARSED_CELLS // source.shape.cells))
+    blocks = [task.load() for task in islice(tasks, _REHEARSED_CELLS // source.shape.cells)]
     counts, inspection = reduce(merged, ((RowCounts.of(block, labelling), block.inspection) for block in blocks))
     if next(tasks, None) is None:
         inspection.conclude(inputs, layout, log)
         counts.outcome(source, labelling, layout.features, log, filled=False)
         if drops_rows:
-            counts.require_most_rows(inputs, layout.features)
+            require_most_rows(blocks, inputs, Recipe(layout.features))

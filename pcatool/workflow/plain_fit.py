@@ -16,7 +16,9 @@ from pcatool.compute.passes import HeldRows
 from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import Array, Rows
 from pcatool.compute.steps.step import Names
+from pcatool.compute.units import has_one_unit
 from pcatool.io.inspection.placeholders import Extremes, ends_of
+from pcatool.io.inspection.scale_codes import ScaleCodes
 from pcatool.io.inspection.totals import FileRows
 from pcatool.io.table import Places
 from pcatool.records import Log
@@ -55,8 +57,11 @@ def fit_plainly(
         if totals.finding():
             return None
         extremes.warn(features, log)
+        if codes := ScaleCodes.of(values):
+            codes.warn(features, log)
+        question = Question(name, Intake(), recipe, components, has_one_unit=has_one_unit(features, values))
         route = rows.route(components, solver, as_estimator=False)
-        draft = drafted(Question(name, Intake(), recipe, components), rows, first_pass(rows, route), route, log)
+        draft = drafted(question, rows, first_pass(rows, route), route, log)
     size = sample_size(width, route.memory, quick=True)
     sample = values[np.sort(np.random.default_rng(0).choice(count, min(size, count), replace=False))]
     survey = Survey(fingerprint, count, size, np.zeros(len(sample)), sample)

@@ -41,7 +41,15 @@ def judge_by_screening(
 ) -> Judge:
     """For the model's own rows."""
     components = Components(model.k, scale_by=model.standard.scale_by, center=model.standard.centered)
-    question = Question(source.inputs.name, model.intake, model.recipe, components, settles_for_rank=True)
+    question = Question(
+        source.inputs.name,
+        model.intake,
+        model.recipe,
+        components,
+        settles_for_rank=True,
+        weights_are="counts" if model.weight_unit == 1 else "relative",
+        rounding=model.standard.rounding,
+    )
     width, is_remote = len(model.features), executor.is_remote
     route = route_for(
         "auto",

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from pcatool.io.names import list_column
 from pcatool.io.storage.locations import Location
@@ -11,30 +12,33 @@ from pcatool.io.table import Table
 from pcatool.settings import Reading, Selection, Telling
 
 
+class Join(NamedTuple):
+    """What --metadata and --metadata-key name."""
+
+    table: Location | Table
+    key: str | None
+
+
 @dataclass(frozen=True)
 class Request:
     sources: Sequence[Location | Table]
     reading: Reading
     selection: Selection
-    metadata: Location | Table | None = None
+    metadata: Join | None = None
     pipes: dict[str, Origin] = field(default_factory=dict)  # Those that are open, since none opens twice.
     is_awaited: bool = False  # Whether someone may read a model's answers before the input ends.
 
     @property
     def paths(self) -> list[str]:
-        return [source.path for source in [*self.sources, self.metadata] if isinstance(source, Location)]
+        joined = [self.metadata.table] if self.metadata else []
+        return [source.path for source in [*self.sources, *joined] if isinstance(source, Location)]
 
     def destination(self, output: str | None, telling: Telling) -> str | None:
         """A pipe may never end, so even a terminal gets its answers as they come, and not a preview at the end."""
         return "-" if output is None and not telling.json and any(map(is_pipe, self.paths)) else output
 
-    def inputs(self, *, transposed: bool = False) -> Inputs:
-        inputs = Inputs(self.sources, self.reading, (), self.selection.drop_rows, self.pipes)
-        if not transposed:
-            return inputs
-        from pcatool.io.stream.sample_files import joined_by_name
-
-        return joined_by_name(inputs)
+    def inputs(self) -> Inputs:
+        return Inputs(self.sources, self.reading, (), self.selection.drop_rows, self.pipes)
 
     def inputs_for(self, features: Sequence[str], others: Collection[str] = (), *, are_scores: bool = False) -> Inputs:
         """For a model. Among scores, a row of bare separators is a row without any, and must keep its place."""

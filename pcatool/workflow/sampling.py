@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +13,9 @@ from pcatool.compute.monitoring.distances import Judge
 from pcatool.compute.rows import Array, Rows
 from pcatool.errors import Cure, PcaError
 from pcatool.io import arrays
+from pcatool.io.columns.layout import Layout
 from pcatool.io.formats.text.numbers import parse_texts
+from pcatool.io.label_gaps import missing_labels
 from pcatool.io.stream.blocks import Block
 from pcatool.io.stream.source import Source
 from pcatool.records import Column, Reason
@@ -90,7 +93,7 @@ class Sampler:
         """
         figure = figure or Figure(color_by=color_by)
         for option, name in figure.labels().items():
-            require_label(name, labels, option)
+            require_label(name, labels, source.layout, option)
         self._model, self._color_by, self._width = model, color_by, max(figure.components(model.k)) + 1
         asked = figure.labels().values()
         self._chosen = {at: label for at, label in enumerate(labels) if at < _MOST_LABELS or label.name in asked}
@@ -118,18 +121,14 @@ class Sampler:
     def _sums(self, scores: Rows, texts: pa.Array, label: Column) -> LabelSums:
         names, codes, numbers = None, np.empty(len(texts), np.intp), None
         if len(arrays.call("unique", texts[: 2 * MOST_GROUPS])) <= MOST_GROUPS:
-            distinct = arrays.call("unique", texts).to_pylist()
+            distinct = arrays.call("unique", texts)
             if len(distinct) <= MOST_GROUPS:
-                names = [name for name in distinct if not self._is_missing(name)]
+                names = list(compress(distinct.to_pylist(), ~missing_labels(distinct, self._style)))
                 codes = arrays.positions_in(texts, arrays.texts_of(names))
         if label.reason in _MAY_BE_NUMBERS:
             values, bad = parse_texts(texts, self._style)
             numbers = None if bad.any() else values
         return label_sums(scores, codes, names, numbers)
-
-    def _is_missing(self, text: str | None) -> bool:
-        # "None" and "-" are missing among numbers, but name a group as often as not.
-        return (text or "").strip().lower() in ("", "na", "n/a", "nan", "null", "#n/a")
 
     def sample(self, drawn: Drawn) -> RowSample:
         if not drawn.used:
@@ -149,18 +148,24 @@ class Sampler:
         return RowSample(drawn.used, drawn.numbers, by_lot, drawn.scores, judged, labels, found, self._color_by)
 
     def _label(self, label: Column, texts: pa.Array, sums: LabelSums) -> SampledLabel:
-        words = [None if self._is_missing(text) else text for text in texts.to_pylist()]
+        words = [
+            None if is_gap else text
+            for text, is_gap in zip(texts.to_pylist(), missing_labels(texts, self._style), strict=True)
+        ]
         numbers, bad = parse_texts(texts, self._style)
         are_numbers = not bad.any() and np.isfinite(numbers).any()
         weights = {name: float(row[0]) for name, row in sums.groups.items()} if sums.groups else None
         return SampledLabel(label.name, words, numbers if are_numbers else None, label.reason == Reason.DATES, weights)
 
 
-def require_label(name: str | None, labels: Sequence[Column], option: str = "--color-by") -> None:
+def require_label(name: str | None, labels: Sequence[Column], layout: Layout, option: str = "--color-by") -> None:
     names = [label.name for label in labels]
-    if name is not None and name not in names:
-        shown = listed([column_name(other) for other in names]) or "none"
-        raise PcaError(
-            f"{option}: there is no label column {quoted(name)}",
-            suggestion(name, names) or f"make it one with --label; the labels are {shown}",
-        )
+    if name is None or name in names:
+        return
+    cause = f"{option}: there is no label column {quoted(name)}"
+    if not layout.as_stored and any(
+        column.name == name and column.reason != Reason.EXCLUDED for column in layout.columns
+    ):
+        raise PcaError(cause, Cure("to make it one", label=[name]))
+    shown = listed([column_name(other) for other in names]) or "none"
+    raise PcaError(cause, suggestion(name, names) or f"the labels are {shown}")

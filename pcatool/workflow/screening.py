@@ -63,7 +63,11 @@ def require_screenable(preparation: Preparation, *, mergeable: bool) -> None:
     reason = "which rows are wild depends on all the rows, so parts fitted apart would not add up exactly"
     require(not mergeable, "--mergeable cannot go with --robust", reason)
     require(not preparation.matrix, "--matrix has no rows to screen")
-    require(preparation.missing != "pairwise", "screening cannot go with --missing pairwise", "use --missing impute")
+    require(
+        preparation.missing != "pairwise",
+        "screening cannot go with --missing pairwise",
+        Cure("to estimate the cells", missing="impute"),
+    )
 
 
 def _smallest(lots: Array, count: int) -> Array:

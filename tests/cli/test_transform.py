@@ -63,7 +63,7 @@ def test_show_repeats_the_summary_and_tables(pca):
 def test_a_model_that_cannot_be_used_says_why(pca, a_csv, a_model):
     text = Path(a_model).read_text()
     assert "cut off" in pca.error("show", write("m.json", text[:200]))
-    assert "upgrade" in pca.error("show", write("m.json", text.replace('"version": 2', '"version": 3')))
+    assert "upgrade" in pca.error("show", write("m.json", text.replace('"version": 3', '"version": 4')))
     assert "not a pcatool model" in pca.error("show", a_csv)
     assert '"components"' in pca.error("show", write("m.json", text.replace("0.9458", "0.1458")))
 
@@ -75,7 +75,7 @@ def test_damage_to_any_field_is_never_a_crash(pca, a_csv, damage):
     for key in good:
         model = {name: value for name, value in good.items() if name != key}
         write("m.json", json.dumps(model if damage == "remove" else model | {key: damage}))
-        harmless = good[key] == damage or (key in ("solver", "weights") and damage == "text")
+        harmless = good[key] == damage or (key in ("solver", "weights", "sample_column") and damage == "text")
         harmless |= key == "steps" and damage == []  # That is another model, and a sound one.
         assert pca("transform", a_csv, "-m", "m.json", code=None).code == (0 if harmless else 1), key
 

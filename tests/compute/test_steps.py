@@ -79,7 +79,9 @@ def test_every_step_bears_gaps_and_a_damaged_model(pca, table, name):
     table.to_csv("t.csv", index=False)
     steps = options(SETTINGS[name])
     assert np.isnan(components(pca("fit", "t.csv", *steps, "-o", "-", "--save-model", "m.json").table)[20]).all()
-    assert np.isfinite(components(pca("fit", "t.csv", *steps, "--missing", "impute").table)[2:]).all()
+    is_scored = np.isfinite(components(pca("fit", "t.csv", *steps, "--missing", "impute").table)).all(axis=1)
+    unscored = [20, 21] if name in ("diff", "returns") else [20]  # A change from an empty row is unknown too.
+    assert (np.flatnonzero(~is_scored[2:]) + 2).tolist() == unscored
     assert np.isfinite(pca("outliers", "t.csv", "-m", "m.json").table["t2"][5])
     model = json.loads(Path("m.json").read_text())
     for step in model["steps"]:
@@ -188,22 +190,16 @@ def test_what_a_step_cannot_take_is_refused_with_its_place(pca, small_blocks, st
 
 @pytest.mark.parametrize(
     "steps",
-    [
-        "lgo",
-        "keep",
-        "log:1",
-        "log:bass=2",
-        "snv:1",
-        "top:2.5",
-        "savgol:4",
-        "sum:nan",
-        "center-by",
-        "dispersed:1",
-        "center-by:x diff",
-    ],
+    ["lgo", "keep", "log:1", "log:bass=2", "snv:1", "top:2.5", "savgol:4", "sum:nan", "center-by", "dispersed:1"],
 )
 def test_bad_steps_are_usage_errors(pca, a_csv, steps):
     assert "hint: " in pca.error("fit", a_csv, *options(steps), code=2)
+
+
+def test_a_series_step_comes_before_centring(pca, table):
+    wrong = options("center-by:batch diff")
+    expected = variances(pca, "t.csv", *options("diff center-by:batch"))
+    close(pca.cured("fit", "t.csv", *wrong, code=None)["explained_variance"], expected)
 
 
 def test_a_batch_may_be_a_number_and_must_be_known(pca):

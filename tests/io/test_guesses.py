@@ -282,7 +282,8 @@ def test_a_counters_rows_are_no_genes(pca, extension, options, name, place):
 def test_a_row_of_classes_is_no_gene(pca, line):
     document = pca.json("fit", write("t.csv", below_header(GENES, line)), "--transpose")
     is_fit_of(document, GENE_VALUES)
-    assert 'the row "Label" skipped' in document["notes"]
+    assert document["labels"] == ["sample", "Label"]
+    assert [row[1] for row in pca("fit", "t.csv", "--transpose").rows] == line.split(",")
     is_fit_of(pca.cured("fit", write("t.csv", GENES + line + "\n"), "--transpose"), GENE_VALUES)
 
 

@@ -12,7 +12,6 @@ from pcatool.compute.passes import HeldRows
 from pcatool.compute.rows import Array, Rows
 from pcatool.compute.solvers.eigen import solve_eigen
 from pcatool.compute.solvers.problem import Problem
-from pcatool.compute.standard import Standard
 
 FOLDS = 5
 _GROSS_DEVIATIONS, _GROSS_STEP = 5, 5
@@ -27,7 +26,7 @@ def worth_calibrating(rows: int, width: int, k: int, memory: int) -> bool:
     return rows >= 2 * FOLDS and rows - rows // FOLDS > k + 2 and (quick or short)
 
 
-def calibrate(reference: Rows, like: Standard, k: int, memory: int, *, quiet: bool) -> Calibration | None:
+def calibrate(reference: Rows, whole: Problem, k: int, *, quiet: bool) -> Calibration | None:
     """Refit without each fifth of the rows in turn, and measure that fifth.
 
     The fifths are contiguous because neighbouring rows of a time series resemble each other.
@@ -38,12 +37,12 @@ def calibrate(reference: Rows, like: Standard, k: int, memory: int, *, quiet: bo
     measured = []
     for held_out, fold in enumerate(folds):
         others = [other for other in range(FOLDS) if other != held_out]
-        moments = reduce(Moments.merge, (parts[other] for other in others))
+        moments = reduce(Moments.merge, (parts[other] for other in others)).weighed_as(whole.moments.weighing.kind)
         if moments.count <= 1:
             return None
-        standard = like.refitted(moments)
+        standard = whole.standard.refitted(moments)
         rest = HeldRows([folds[other] for other in others])
-        refit = solve_eigen(Problem(rest, moments, standard, lambda _: k, memory))
+        refit = solve_eigen(Problem(rest, moments, standard, lambda _: k, whole.memory))
         variances = refit.variances[:k]
         if refit.count < k or variances[-1] <= 1e-13 * variances[0]:
             return None

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from pcatool.compute.merge_state import column_keys, scrambled
+from pcatool.compute.merge_state import column_keys
 from pcatool.compute.model import Fingerprint
 from pcatool.compute.recipe import Recipe
-from pcatool.compute.rows import Array
+from pcatool.compute.rows import Array, scrambled
 from pcatool.compute.sparse import Matrix, Sparse, cellwise, dense
 
 

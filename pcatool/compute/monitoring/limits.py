@@ -20,6 +20,7 @@ def limits_for(model: Model, monitoring: Monitoring, *, fitted: bool = False) ->
     # Residuals this small are rounding, even where the reference had none at all.
     sizes = np.square(model.standard.center / model.standard.scale).sum()
     least_q = float((1e-24 if model.solver == "svd" else 5e-15) * model.total_variance + 1e-28 * sizes)
+    least_q += float(np.sum(np.square(3 * model.standard.rounding) * ~model.standard.active))
     has_residual = model.discarded[0] > least_q
     # The statistics share the risk. Q and Hawkins' go together, so a little less than promised is flagged.
     level = monitoring.confidence ** (1 / (1 + has_residual + (model.quiet is not None)))

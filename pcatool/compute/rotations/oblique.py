@@ -5,7 +5,7 @@ import numpy as np
 from pcatool.compute.rotations.varimax import varimax
 from pcatool.compute.rows import Array
 from pcatool.compute.spectrum import conventional_signs
-from pcatool.errors import PcaError
+from pcatool.errors import Cure, PcaError
 
 _MOST_STEPS = 20_000
 
@@ -53,6 +53,10 @@ def _finished(loadings: Array, turn: Array) -> Array:
     pattern, structure = loadings @ turn, loadings @ np.linalg.pinv(turn).T
     variances = (pattern * structure).sum(axis=0)
     if np.linalg.cond(turn) > 1e6 or not (variances > 0).all():
-        raise PcaError("the oblique rotation makes some components all but the same", "use --scale, or rotate fewer")
+        raise PcaError(
+            "the oblique rotation makes some components all but the same",
+            Cure("if the columns have different units", scale=True),
+            "or rotate fewer components",
+        )
     signs = conventional_signs(pattern / np.linalg.norm(pattern, axis=0))
     return np.asarray((turn * signs)[:, np.argsort(-variances, kind="stable")])

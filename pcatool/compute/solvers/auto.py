@@ -52,8 +52,8 @@ def solve(problem: Problem, route: Route, log: Log) -> Spectrum:
     spectrum = replace(spectrum, count=_numerical_rank(problem, spectrum))
     if _blurred(spectrum):
         log.warn(
-            f"the smallest kept variance is under a millionth of the largest, where --solver {solver} "
-            "may lose digits; --solver auto does not"
+            f"the smallest kept variance is under a millionth of the largest, where --solver {solver} may lose digits",
+            Cure("to keep them", solver="auto"),
         )
     return spectrum
 
@@ -112,5 +112,6 @@ def _numerical_rank(problem: Problem, spectrum: Spectrum) -> int:
     solver_floor = (max(problem.rows**0.5, problem.width, 8) * _EPSILON) ** 2 * variances[0]
     precision = 7e-8 if problem.moments.from_singles else 4e-15  # Spreadsheets and R save 15 digits.
     magnitudes = ((standard.center / standard.scale) ** 2 + standard.variance) * standard.active
-    real = variances > np.maximum(solver_floor, precision**2 * (magnitudes @ spectrum.axes[:, : spectrum.count] ** 2))
+    errors = np.maximum(precision**2 * magnitudes, (standard.rounding / standard.scale) ** 2 * standard.active)
+    real = variances > np.maximum(solver_floor, errors @ spectrum.axes[:, : spectrum.count] ** 2)
     return int(np.flatnonzero(real)[-1]) + 1 if real.any() else 1

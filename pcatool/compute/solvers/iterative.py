@@ -10,7 +10,7 @@ from pcatool.compute.rows import Array
 from pcatool.compute.solvers.problem import Problem
 from pcatool.compute.sparse import Sparse
 from pcatool.compute.spectrum import Spectrum, eigenpairs, orthonormal, separations
-from pcatool.errors import PcaError
+from pcatool.errors import Cure, PcaError
 
 MOST_PASSES = 1000
 FEWEST_PASSES = 16  # A smaller budget is not worth starting on.
@@ -46,10 +46,11 @@ def solve_iterative(problem: Problem, budget: int | None = None) -> Spectrum:
 def _leading(problem: Problem, count: int, budget: int | None) -> tuple[Array, Array]:
     """Reading dense rows costs as much for a few vectors as for many, and sparse ones cost by the vector."""
     spared = min(count + SPARE_VECTORS, problem.width)
-    if 10 * 8 * problem.width * spared > problem.memory:
+    if (needed := 10 * 8 * problem.width * spared) > problem.memory:
         raise NoConvergenceError(
             f"{count:,} components of {problem.width:,} features do not fit in the memory allowed",
-            "raise --memory, or keep fewer components",
+            Cure("to allow them", memory=f"{(needed >> 20) + 1}MiB"),
+            "or keep fewer components",
         )
     if problem.is_sparse and not problem.moments.is_full and spared > _SPARSE_STEP:
         variances, axes = _lanczos(problem, count, _SPARSE_STEP, budget and budget * spared // _SPARSE_STEP)
@@ -92,7 +93,8 @@ def _lanczos(problem: Problem, count: int, step: int, budget: int | None) -> tup
             projected[:kept, :kept] = np.diag(variances[:kept])
     raise NoConvergenceError(
         f"the iterative solver did not converge in {done:,} passes over the data",
-        "the variances near the last component are almost equal; change -k, or use --solver eigen",
+        Cure("where the variances near the last component are almost equal", solver="eigen"),
+        "or keep another number of components",
     )
 
 

@@ -2,18 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
-from pcatool.compute.column_stats import ColumnStats
 from pcatool.compute.passes import Stored
 from pcatool.compute.rows import Array
 from pcatool.compute.sparse import SparseRows
 from pcatool.compute.steps.keeping import Chooser, Keep
 from pcatool.compute.steps.skew import Log
 from pcatool.compute.steps.step import Names, Teacher, check
-from pcatool.errors import PcaError, UsageError
+from pcatool.errors import PcaError, StepChange, UsageError
 
 _BINS = 20
 
@@ -51,8 +49,11 @@ class Dispersed(Top):
     def merits(self, table: Teacher) -> Array:
         """Each log of variance over mean, in deviations from those of the features with a like mean."""
         if not (table.steps and isinstance(table.steps[-1], Log)):
-            raise UsageError("--step dispersed must follow a logarithm", "put --step log before it")
-        stats = table.after(table.steps[:-1]).fold_as_stored(partial(ColumnStats.of, with_ends=False))
+            raise UsageError(
+                "--step dispersed must follow a logarithm",
+                StepChange("to take one", "dispersed", ("log",), keeps_it=True),
+            )
+        stats = table.after(table.steps[:-1]).spreads()
         levels, dispersions = np.log1p(stats.mean), np.log(stats.deviation**2 / stats.mean)
         bins = np.searchsorted(np.linspace(np.nanmin(levels), np.nanmax(levels), _BINS + 1)[1:-1], levels)
         merits = np.full(len(levels), -np.inf)

@@ -15,7 +15,9 @@ class Clr(Step):
     """Take centred log-ratios of x + offset"""
 
     offset: float = 0.0
-    example, most_resizing = "clr:offset=0.5", np.inf
+    example = "clr:offset=0.5"
+    mixes = takes_logs = True
+    most_resizing = np.inf
 
     def apply(self, values: Array) -> Array:
         logs = shifted_logs(values, self.offset, "clr")

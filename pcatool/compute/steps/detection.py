@@ -6,7 +6,7 @@ import numpy as np
 
 from pcatool.compute.rows import Array
 from pcatool.compute.steps.step import Step, Teacher, check
-from pcatool.errors import PcaError
+from pcatool.errors import PcaError, StepChange
 from pcatool.wording import quoted
 
 
@@ -16,7 +16,8 @@ class FillLow(Step):
 
     share: float = 0.2
     least: Array | None = None
-    example, learns = "fill-low:share=0.2", True
+    example = "fill-low:share=0.2"
+    learns = keeps_counts = True
 
     def __post_init__(self) -> None:
         check(0 < self.share <= 1, "share must be above 0 and at most 1")
@@ -26,7 +27,8 @@ class FillLow(Step):
         if lacking := [table.features[column] for column in np.flatnonzero(np.isinf(least))]:
             table.stats()  # It refuses a table without rows.
             cause = f"{table.name}: {quoted(lacking[0])} has no value above 0 for fill-low to take a share of"
-            raise PcaError(cause, table.leaving_out(lacking), "or put --step present before it")
+            rare_ones = StepChange("to drop rare features first", "fill-low", ("present",), keeps_it=True)
+            raise PcaError(cause, table.leaving_out(lacking), rare_ones)
         return replace(self, least=least.astype(np.float64))
 
     def apply(self, values: Array) -> Array:

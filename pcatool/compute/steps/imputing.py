@@ -7,8 +7,8 @@ import numpy as np
 
 from pcatool.compute.column_stats import ColumnStats
 from pcatool.compute.recipe import Recipe
-from pcatool.compute.rows import Array, Rows, spans
-from pcatool.compute.sparse import dense
+from pcatool.compute.rows import Array, Rows, empty_rows, spans
+from pcatool.compute.sparse import Matrix, Sparse, complete_rows, dense
 from pcatool.compute.spectrum import eigenpairs, orthonormal
 from pcatool.compute.steps.indicators import Indicators
 from pcatool.compute.steps.keeping import Keep
@@ -52,12 +52,16 @@ class Imputer(Step):
         since: tuple[Step, ...] = ()
         while changes and changes[-1].by_cell and changes[-1].inverts:
             since = (changes.pop(), *since)
-        sizing = (changes[-1], Recipe((), since)) if changes and changes[-1].most_resizing else None
+        is_sized = changes and changes[-1].most_resizing
+        sizing = (changes[-1], Recipe((), since)) if is_sized else None
         indicators = sum(step.count for step in earlier if isinstance(step, Indicators))
         return replace(self, sizing=sizing, indicators=indicators)
 
     def apply(self, values: Array) -> Array:
-        return self._expected(self.rightly_sized(values), self.bounds)
+        filled = self._expected(self.rightly_sized(values), self.bounds)
+        if (empty := empty_rows(values)).size:  # Nothing was measured, so there is nothing to estimate from.
+            filled[empty] = np.nan
+        return filled
 
     def _expected(self, values: Array, bounds: Array | None = None) -> Array:
         absent = np.isnan(values)
@@ -127,7 +131,7 @@ def factors_of(variances: Array, axes: Array, noise: float) -> Array:
 @dataclass(frozen=True)
 class Fill(Step):
     means_only: bool = False
-    learns = True
+    learns = keeps_precision = True
 
     def learned(self, table: Teacher) -> Imputer:
         stats, width = table.stats(), len(table.features)
@@ -146,6 +150,33 @@ class Fill(Step):
             seen = seen if seen.counts.all() else stats
             imputer = mean_imputer(seen.mean) if self.means_only else _maximise_likelihood(resized, seen)
         return imputer
+
+
+@dataclass(frozen=True)
+class Resize(Step):
+    """It follows a step that sizes rows, where later ones would keep an `Imputer` from allowing for the gaps."""
+
+    center: Array | None = None  # The usual row after that step.
+    sizing: Step | None = field(default=None, repr=False)
+
+    learns = resizes = keeps_zeros = keeps_precision = True
+
+    def after(self, earlier: Sequence[Step]) -> "Resize":
+        check(earlier and earlier[-1].most_resizing, "it must follow a step that sizes rows")
+        return replace(self, sizing=earlier[-1])
+
+    def learned(self, table: Teacher) -> Step:
+        stats = table.spreads()
+        if stats.is_whole:
+            return Resize(stats.mean)
+        return Resize(Fill(means_only=True).learned(table).center)
+
+    def apply(self, values: Array) -> Array:
+        assert self.center is not None and self.sizing is not None
+        return mean_imputer(self.center).after([self.sizing]).rightly_sized(values)
+
+    def apply_sparse(self, values: Sparse) -> Matrix:
+        return values if complete_rows(values) is None else self.apply(dense(values))
 
 
 def _maximise_likelihood(sample: Rows, stats: ColumnStats) -> Imputer:

@@ -10,12 +10,13 @@ from pcatool.compute.steps.step import Names, Step
 class Chooser(Step):
     """A step that learns which features to `Keep`."""
 
-    learns = keeps_zeros = True
+    learns = keeps_zeros = keeps_counts = keeps_precision = True
 
 
 @dataclass(frozen=True)
 class Keep(Step):
     columns: Array
+    needs_all: bool = False  # Whether the kept cells depend on the others, through an earlier step.
     keeps_precision = keeps_zeros = True
 
     def outputs(self, inputs: Names) -> Names:

@@ -3,15 +3,14 @@
 import math
 from contextlib import suppress
 from dataclasses import fields
-from itertools import pairwise
 from typing import Any
 
 from pcatool.compute.steps.sizing import Sum
 from pcatool.compute.steps.skew import Log
 from pcatool.compute.steps.step import Step
-from pcatool.errors import UsageError
+from pcatool.errors import Cure, StepChange, UsageError
 from pcatool.methods import STEPS, method_at
-from pcatool.settings import Preparation, require
+from pcatool.settings import RESET, Preparation, require
 from pcatool.wording import suggestion
 
 # Shares of one are so small that log(x + 1) would leave them as they are.
@@ -28,19 +27,51 @@ def settings_of(kind: type[Step]) -> dict[str, Any]:
 
 
 def steps_for(preparation: Preparation, *, mergeable: bool = False) -> list[Step]:
-    """Up to and with --top-features."""
-    texts = [*filter(None, [preparation.normalize, "log" * preparation.log]), *preparation.steps]
-    texts += [f"top:{preparation.top_features}"] if preparation.top_features else []
-    asked, steps = [(text, parsed(text)) for text in texts], list[Step]()
-    for (text, step), (_, following) in pairwise([*asked, ("", Step())]):
+    """Those that were asked for, with the ones that they need."""
+    chain = preparation.chain
+    asked = [parsed(text) for text in chain]
+    steps: list[Step] = []
+    for at, (text, step) in enumerate(zip(chain, asked, strict=True)):
+        following = asked[at + 1] if at + 1 < len(asked) else None
         if text == "sum" and isinstance(following, Log) and following.offset == 1:
             step = Sum(_TOTAL_BEFORE_LOG)
         why = "it depends on other rows, so parts fitted apart would not add up exactly"
         require(step.merges or not mergeable, f"--mergeable cannot go with --step {text}", why)
-        is_too_late = step.past_rows and any(earlier.labels for earlier in steps)
-        require(not is_too_late, f"--step {text} cannot come after center-by", "put it before")
-        steps += [step.needs, step] if step.needs and steps[-1:] != [step.needs] else [step]
+        _require_suitable_input(chain, asked, at)
+        if step.needs and steps[-1:] != [step.needs]:
+            steps.append(step.needs)
+        steps.append(step)
     return steps
+
+
+def _require_suitable_input(chain: list[str], steps: list[Step], at: int) -> None:
+    """Of the step at that place, given those before it."""
+    step = steps[at]
+    for before, earlier in enumerate(steps[:at]):
+        others = [*chain[:before], *chain[before + 1 :]]
+        without = Cure(f"to leave out {chain[before]}", steps=[RESET, *others])
+        others.insert(at, chain[before])
+        moved = Cure(f"to run {chain[before]} after it", steps=[RESET, *others])
+        is_logged_twice = step.takes_logs and earlier.takes_logs
+        if step.needs_counts and not (earlier.keeps_counts or earlier == step.needs):
+            cause = f"--step {chain[at]} needs raw counts, and comes after {chain[before]}: give it raw counts"
+            raise UsageError(cause, without if is_logged_twice or earlier.mixes else moved)
+        if is_logged_twice:
+            cause = (
+                f"--step {chain[at]} takes logarithms, and so does {chain[before]} before it: give it unlogged values"
+            )
+            raise UsageError(cause, without)
+        if step.past_rows and earlier.labels:
+            raise UsageError(f"--step {chain[at]} cannot come after center-by", moved)
+
+
+def cure_for(change: StepChange, chain: list[str]) -> Cure | str:
+    """Nothing if no such step was typed."""
+    for at, text in enumerate(chain):
+        if text.partition(":")[0].strip() == change.name:
+            rest = chain[at:] if change.keeps_it else chain[at + 1 :]
+            return Cure(change.purpose, steps=[RESET, *chain[:at], *change.steps, *rest])
+    return ""
 
 
 def parsed(text: str) -> Step:

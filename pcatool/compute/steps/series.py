@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pcatool.compute.rows import Array
-from pcatool.compute.steps.step import Names, Step, check, refuse_cells
+from pcatool.compute.rows import Array, empty_rows
+from pcatool.compute.steps.step import Names, Step, as_missing, check, refuse_cells
+from pcatool.errors import StepChange
 
 
 class Difference(Step):
@@ -27,10 +28,12 @@ class Returns(Difference):
     """Take the log of each price over the one before"""
 
     example = "returns"
+    takes_logs = True
 
     def apply(self, values: Array) -> Array:
-        remedies = "use --step diff for rates", "give --na-value 0 if that means no price"
-        refuse_cells(values <= 0, values, "returns need prices above 0", *remedies)
+        if (too_low := values <= 0).any():
+            remedies = StepChange("for rates", "returns", ("diff",)), as_missing(values[too_low])
+            refuse_cells(too_low, values, "returns need prices above 0", *remedies)
         return super().apply(np.log(values))
 
     def describe(self) -> str:
@@ -60,7 +63,9 @@ class Lags(Step):
 
     def apply(self, values: Array) -> Array:
         padded = np.concatenate([np.full((self.n, values.shape[1]), np.nan, values.dtype), values])
-        return np.hstack([padded[self.n - lag : len(padded) - lag] for lag in range(self.n + 1)])
+        lagged = np.hstack([padded[self.n - lag : len(padded) - lag] for lag in range(self.n + 1)])
+        lagged[empty_rows(values)] = np.nan  # Its past does not make a sample of an empty row.
+        return lagged
 
     def invert(self, values: Array) -> Array:
         return values[:, : values.shape[1] // (self.n + 1)]

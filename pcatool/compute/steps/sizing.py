@@ -7,7 +7,7 @@ import numpy as np
 from pcatool.compute.rows import Array, Rows
 from pcatool.compute.sparse import Matrix, Sparse, by_bands
 from pcatool.compute.steps.step import Step, Teacher, check, refuse_cells, refuse_rows
-from pcatool.errors import PcaError
+from pcatool.errors import PcaError, StepChange
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,9 @@ class Sum(Step):
     """Scale each sample to one total"""
 
     total: float = 1.0
-    example, most_resizing, keeps_zeros = "sum:total=10000", 1, True
+    example = "sum:total=10000"
+    mixes = keeps_zeros = True
+    most_resizing = 1
 
     def __post_init__(self) -> None:
         check(1e-50 < self.total < 1e50, "total must be above 0")
@@ -36,7 +38,9 @@ class Sum(Step):
 class Length(Step):
     """Scale each sample to length 1"""
 
-    example, most_resizing, keeps_zeros = "l2", 1, True
+    example = "l2"
+    mixes = keeps_zeros = True
+    most_resizing = 1
     share_power = 2
 
     def apply(self, values: Array) -> Array:
@@ -57,6 +61,7 @@ class Median(Step):
     """Divide each sample by its median"""
 
     example = "median"
+    mixes = True
 
     def apply(self, values: Array) -> Array:
         return np.divide(values, _positive(row_medians(values), "median"))
@@ -70,13 +75,16 @@ class SizeFactors(Step):
     """Divide counts by DESeq2's size factors"""
 
     reference: Array | None = None  # Each feature's geometric mean, which is 0 if it has a zero.
-    example, learns = "size-factors", True
+    example = "size-factors"
+    learns = mixes = needs_counts = True
 
     def learned(self, table: Teacher) -> Step:
         @np.errstate(divide="ignore", invalid="ignore")
         def log_sums(rows: Rows) -> Array:
             weights = np.ones(len(rows.values)) if rows.weights is None else rows.weights
-            logs, has_value = np.log(rows.values, dtype=np.float64), rows.values >= 0
+            logs = np.log(rows.values, dtype=np.float64)
+            # A sample of zeros must not rule out every feature, so that `apply` can refuse it by name.
+            has_value = (rows.values >= 0) & (rows.values > 0).any(axis=1, keepdims=True)
             logs[~has_value] = 0
             return np.array([weights @ logs, weights @ has_value])
 
@@ -84,7 +92,10 @@ class SizeFactors(Step):
         reference = np.exp(sums / np.where(counts > 0, counts, 1)) * (counts > 0)
         if counts.any() and not reference.any():
             cause = f"{table.name}: size factors need a feature that is above 0 in every sample, and there is none"
-            raise PcaError(cause, "use --step sum --step log for such sparse counts")
+            purpose = "for such sparse counts"
+            raise PcaError(
+                cause, StepChange(purpose, "vst", ("sum", "log")), StepChange(purpose, "size-factors", ("sum",))
+            )
         return SizeFactors(reference)
 
     @np.errstate(divide="ignore")

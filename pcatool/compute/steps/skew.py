@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcatool.compute.rows import Array
-from pcatool.compute.steps.step import Step, check, refuse_cells
+from pcatool.compute.steps.step import Step, as_missing, check, refuse_cells
+from pcatool.errors import Remedy, StepChange
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,7 @@ class Log(Step):
     base: float = 2.0
     offset: float = 1.0
     example = "log:base=10,offset=0"
-    inverts = by_cell = True
+    inverts = by_cell = takes_logs = True
 
     def __post_init__(self) -> None:
         check(self.base > 1, "base must be above 1, or e")
@@ -29,7 +30,10 @@ class Log(Step):
         if self.offset == 1:  # This is the form for counts, so a negative value is a mistake even above -1.
             advice = "leave it out if the values are logarithms already"
             refuse_cells(values < 0, values, "the logarithm needs values from 0 up", advice)
-        logs = np.log1p(values) if self.offset == 1 else shifted_logs(values, self.offset, "log")
+            logs = np.log1p(values)
+        else:
+            base = "e" if self.base == math.e else f"{self.base:g}"
+            logs = shifted_logs(values, self.offset, "log", f"base={base}")
         logs /= np.log(self.base)
         return np.asarray(logs)
 
@@ -49,7 +53,8 @@ class Root(Step):
     inverts = by_cell = keeps_zeros = True
 
     def apply(self, values: Array) -> Array:
-        refuse_cells(values < 0, values, "a square root needs values from 0 up", "give --na-value if it means missing")
+        if (negative := values < 0).any():
+            refuse_cells(negative, values, "a square root needs values from 0 up", as_missing(values[negative]))
         return np.asarray(np.sqrt(values))
 
     def invert(self, values: Array) -> Array:
@@ -59,7 +64,14 @@ class Root(Step):
         return "square root"
 
 
-def shifted_logs(values: Array, offset: float, step: str) -> Array:
-    advice = f"raise the offset, as in {step}:offset=1, or put --step fill-low before it"
-    refuse_cells(values <= -offset, values, f"{step} needs values above {0 - offset:g}", advice)
+def shifted_logs(values: Array, offset: float, step: str, *other_settings: str) -> Array:
+    if (too_low := values <= -offset).any():
+        remedies: list[Remedy] = []
+        if not values[too_low].any() and (values > 0).any():
+            # A larger offset would swamp proportions, and a smaller one would set the zeros far apart.
+            settings = ",".join([*other_settings, f"offset={values[values > 0].min() / 2:.2g}"])
+            remedies.append(StepChange("to add half the least value", step, (f"{step}:{settings}",)))
+            remedies.append(StepChange("to replace only the zeros", step, ("fill-low",), keeps_it=True))
+        remedies.append(as_missing(values[too_low]))
+        refuse_cells(too_low, values, f"{step} needs values above {0 - offset:g}", *remedies)
     return np.asarray(np.log(values + offset if offset else values))

@@ -16,6 +16,7 @@ class Snv(Step):
     """Give each spectrum mean 0 and deviation 1"""
 
     example = "snv"
+    mixes = True
 
     @np.errstate(invalid="ignore", divide="ignore")
     def apply(self, values: Array) -> Array:
@@ -49,7 +50,8 @@ class Savgol(Step):
     def learned(self, table: Teacher) -> Step:
         if len(table.features) < self.window:
             cause = f"{table.name} has {len(table.features)} features, fewer than savgol's window of {self.window}"
-            raise PcaError(cause, "choose a smaller window", "use --transpose if each spectrum is a column")
+            turning = table.transposing("if each spectrum is a column", self.window)
+            raise PcaError(cause, turning, "choose a smaller window")
         return self
 
     @cached_property

@@ -8,11 +8,13 @@ from pcatool.compute.rows import Array
 from pcatool.compute.steps.keeping import Keep
 from pcatool.compute.steps.sizing import SizeFactors
 from pcatool.compute.steps.step import Step, Teacher
-from pcatool.errors import PcaError
+from pcatool.errors import PcaError, StepChange
 
 _MOST_FEATURES, _MOST_SAMPLES = 1000, 200
 _LEAST_MEAN = 5
 _LEAST_DISPERSION = 1e-6
+_LEAST_SCATTER = 0.1  # Of a variance over its mean. Counting alone makes that 1.
+_PLAIN_LOGS = StepChange("if these are raw counts", "vst", ("size-factors", "log"))
 
 
 @dataclass(frozen=True)
@@ -21,14 +23,14 @@ class Vst(Step):
 
     trend: Array | None = None  # a and b of the dispersion a + b / mean.
     example, needs = "vst", SizeFactors()
-    learns = inverts = by_cell = True
+    learns = inverts = by_cell = needs_counts = takes_logs = True
 
     def learned(self, table: Teacher) -> Step:
         stats = table.stats()
         usable = np.flatnonzero((stats.mean > _LEAST_MEAN) & (stats.counts == stats.counts.max()))
         if len(usable) < 10 or stats.rows < 2:
             cause = f"{table.name}: vst needs 2 samples, and 10 features whose mean count is above {_LEAST_MEAN}"
-            raise PcaError(cause, "give the raw counts", "or use --step size-factors --step log")
+            raise PcaError(cause, "give raw counts", _PLAIN_LOGS)
         ranks = np.linspace(0, len(usable) - 1, min(len(usable), _MOST_FEATURES)).round().astype(int)
         keep = Keep(usable[np.argsort(stats.mean[usable], kind="stable")[ranks]])
         counts, normalised = (
@@ -39,6 +41,9 @@ class Vst(Step):
         sizes, means = counts[seen].sum(axis=1) / normalised[seen].sum(axis=1), stats.mean[keep.columns]
         # Like DESeq2, leave out the features that vary no more than counting alone would make them.
         varies = stats.deviation[keep.columns] ** 2 > means * max(np.mean(1 / sizes), stats.rows / (stats.rows - 1))
+        if not varies.any() or np.median(stats.deviation[usable] ** 2 / stats.mean[usable]) < _LEAST_SCATTER:
+            cause = f"{table.name}: vst needs raw counts, and these values vary far less than counts do"
+            raise PcaError(cause, "give raw counts, and not their logarithms", _PLAIN_LOGS)
         expected = np.maximum(np.outer(sizes, means[varies]), 0.5)
         return Vst(_trend(means[varies], _dispersions(counts[seen][:, varies], expected)))
 

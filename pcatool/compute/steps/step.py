@@ -10,7 +10,7 @@ import numpy as np
 from pcatool.compute.column_stats import ColumnStats
 from pcatool.compute.passes import Passes
 from pcatool.compute.rows import Array, Rows, T
-from pcatool.compute.sparse import Sparse
+from pcatool.compute.sparse import Matrix, Sparse
 from pcatool.compute.steps.groups import Groups, GroupsByName
 from pcatool.errors import Cure, Remedy
 from pcatool.methods import STEPS
@@ -18,11 +18,20 @@ from pcatool.methods import STEPS
 Names = tuple[str, ...]
 
 
+_UNSUITED = "check that the step suits these values"
+
+
 class UnfitRowError(Exception):
     """A row that a step cannot take; the caller knows where it is in the file."""
 
     def __init__(self, row: int, column: int | str | None, cause: str, *remedies: Remedy) -> None:
         self.row, self.column, self.cause, self.remedies = row, column, cause, remedies
+        self.rows = np.array([row])  # With the others that are unfit as a whole, for the same cause.
+
+    def forget_codes(self) -> None:
+        """For a value that an earlier step computed, and that is therefore no code in the file."""
+        kept = [one for one in self.remedies if not (isinstance(one, Cure) and "na_values" in one.settings)]
+        self.remedies = tuple(kept) or (_UNSUITED,)
 
 
 def refuse_cells(wrong: Array, values: Array, cause: str, *remedies: Remedy) -> None:
@@ -31,9 +40,18 @@ def refuse_cells(wrong: Array, values: Array, cause: str, *remedies: Remedy) -> 
         raise UnfitRowError(row, column, f"{cause}, not {values[row, column]:g}", *remedies)
 
 
+def as_missing(refused: Array) -> Remedy:
+    """For cells that all hold one value, which may be a code."""
+    if refused.min() < refused.max():
+        return _UNSUITED
+    return Cure("if that means missing", na_values=[f"{refused[0]:.15g}"])
+
+
 def refuse_rows(wrong: Array, cause: str) -> None:
     if wrong.any():
-        raise UnfitRowError(int(wrong.argmax()), None, cause, "remove that sample")
+        unfit = UnfitRowError(int(wrong.argmax()), None, cause)
+        unfit.rows = np.flatnonzero(wrong)
+        raise unfit
 
 
 def check(condition: object, rule: str) -> None:
@@ -51,7 +69,15 @@ class Teacher(Passes):
     memory: int
 
     @abstractmethod
+    def transposing(self, purpose: str, features: int) -> Remedy:
+        """The cure of doing so, if it would give at least that many features."""
+
+    @abstractmethod
     def stats(self) -> ColumnStats: ...
+
+    @abstractmethod
+    def spreads(self) -> ColumnStats:
+        """Without the lowest and highest values, which are dear in a sparse table."""
 
     @abstractmethod
     def sample(self, share: float) -> Rows:
@@ -84,9 +110,14 @@ class Step:
     inverts: ClassVar[bool] = False
     by_cell: ClassVar[bool] = False  # Whether it is one function of a cell, the same in every column.
     by_order: ClassVar[bool] = False  # Whether the order of the columns matters.
+    mixes: ClassVar[bool] = False  # Whether each of a row's results depends on all its cells.
+    needs_counts: ClassVar[bool] = False
+    keeps_counts: ClassVar[bool] = False  # Whether raw counts are still such after it.
+    takes_logs: ClassVar[bool] = False
     # If it divides each row by a size that missing cells distort: by how much such a row may have to grow.
     most_resizing: ClassVar[float] = 0
     share_power: ClassVar[int] = 1  # Its `shares` grow with this power of the size.
+    resizes: ClassVar[bool] = False  # Whether it mends the sizes that the step before it gave to rows with gaps.
     fills: ClassVar[bool] = False
     keeps_precision: ClassVar[bool] = False  # The others are given float64.
 
@@ -139,7 +170,7 @@ class Step:
         """NaN marks a missing cell. `values` must be left as it is."""
         raise NotImplementedError
 
-    def apply_sparse(self, values: Sparse) -> Sparse:
+    def apply_sparse(self, values: Sparse) -> Matrix:
         """This serves for a step that goes `by_cell`."""
         try:
             return values.with_entries(self.apply(values.entries.astype(np.float64, copy=False)[:, None])[:, 0])

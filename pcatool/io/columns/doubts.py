@@ -1,5 +1,6 @@
 """Numeric columns that may be no features, and the one question that settles them all."""
 
+import fnmatch
 import re
 
 import numpy as np
@@ -75,10 +76,12 @@ def doubt_feature_names(table: Table, guesses: dict[int, Guess]) -> None:
 def doubt_known_layout(table: Table, guesses: dict[int, Guess]) -> None:
     """Some programs write the wanted numbers among many others."""
     layout = layout_having(table.names)
-    wanted = [glob for glob in layout.features if any(name.startswith(glob[:-1]) for name in table.names)]
-    if wanted and any(guess.role == "feature" for guess in guesses.values()):
-        cures = (Cure(f"for those called {glob}", columns=[glob]) for glob in wanted)
-        raise PcaError(f"{table.name} is a {layout.name} table, whose numbers are of many kinds", *cures)
+    numeric = [table.names[at] for at, guess in guesses.items() if guess.role == "feature"]
+    found = {glob: fnmatch.filter(numeric, glob) for glob in layout.features}
+    if numeric and found and numeric not in found.values():
+        cures = [Cure(f"for those called {glob}", columns=[glob]) for glob, names in found.items() if names]
+        cause = f"{table.name} is a {layout.name} table, whose numbers are of many kinds"
+        raise PcaError(cause, *cures, "" if cures else "choose one kind with -c")
 
 
 def ask(table: Table, guesses: dict[int, Guess]) -> None:

@@ -1,8 +1,11 @@
 """Finding named columns in a table."""
 
+import re
 from collections.abc import Sequence
 
 from pcatool.errors import Cure, PcaError, Remedy
+from pcatool.io.columns.alleles import alleles_named_in, require_same_alleles
+from pcatool.io.formats.known_layouts import layout_having
 from pcatool.io.names import default_name, match_names, positions_of
 from pcatool.io.table import Table
 from pcatool.wording import listed, quoted, suggestion
@@ -23,6 +26,7 @@ def columns_found(
     found = match_names(features, positions_of(entries))
     names, places = [*features, *categories], [*found, *table.find(categories)]
     if lacking := [name for name, place in zip(names, places, strict=True) if place is None]:
+        _refuse_other_alleles(table, lacking, set(entries) - set(names))
         has_some = len(lacking) < len(names)
         if not (may_lack and has_some):
             cure = Cure("to estimate what it lacks", missing="impute") if has_some and may_lack is not None else ""
@@ -35,6 +39,12 @@ def columns_found(
     read = {place: at for at, place in enumerate(place for place, owner in enumerate(owners) if owner in needed)}
     order = [-1 if place is None else read[place] for place in found]
     return columns, None if order == list(range(len(read))) else order
+
+
+def _refuse_other_alleles(table: Table, lacking: list[str], spare: set[str]) -> None:
+    if layout_having(table.names).name != "PLINK":
+        lacking = [name for name in lacking if re.match(r"rs\d+_", name)]
+    require_same_alleles(table.name, alleles_named_in(sorted(spare)), alleles_named_in(lacking))
 
 
 def _numbered_for(features: Sequence[str], table: Table, entries: list[str], owners: list[int]) -> list[str]:

@@ -19,7 +19,7 @@ from pcatool.io.names import match_names, spelled
 from pcatool.io.stream.inputs import Inputs
 from pcatool.io.table import MOST_COLUMNS, Table, too_many_columns
 from pcatool.records import Column, Log, Notation, Reason, Role
-from pcatool.settings import Selection
+from pcatool.settings import Selection, WeightsKind
 from pcatool.wording import argument, counted, listed, quoted
 
 _BY_OPTION: dict[Role, Guess] = {
@@ -43,6 +43,8 @@ class Layout:
     seeks_totals: bool = True
     categories: tuple[str, ...] = ()
     may_lack: bool | None = None  # With a model: whether a feature that a file lacks counts as missing cells.
+    weights_are: WeightsKind | None = None
+    sample_column: str | None = None  # The one that was read from each sample's file, where those have several.
     as_stored: "Layout | None" = None  # That of the file, where this one is of the file transposed.
 
     @property
@@ -79,7 +81,7 @@ def guessed_layout(
     categories = [column for column in categories if roles.get(column) != _BY_OPTION["ignored"]]
     roles |= {column: CATEGORICAL for column in categories if roles.get(column, CATEGORICAL).role == "feature"}
     if intake:
-        _recall(table, roles, [other for other in intake.others if other.role == "label"])
+        _recall(table, roles, [other for other in intake.others if other.reason != Reason.EMPTY])
     _guess_the_rest(inputs, roles, "not chosen with -c" if selection.columns else None, by_name=not transposed)
     if takes_all:
         chosen = [column for column, guess in roles.items() if guess == _BY_OPTION["feature"]]
@@ -89,7 +91,9 @@ def guessed_layout(
         doubts.doubt_known_layout(table, roles)
         if transposed:
             doubts.doubt_annotations(inputs, roles)
-        if intake:  # Beside a model, a sample too many only adds a row of scores.
+        if intake:
+            _require_new_samples(table, roles, intake)
+            # Beside a model, a sample too many only adds a row of scores.
             roles |= {
                 at: Guess("feature", "numeric")
                 for at, guess in roles.items()
@@ -108,6 +112,14 @@ def guessed_layout(
     tolerated = ["*"] if selection.columns else [*selection.exclude, *items_of(table, selection.exclude)]
     names = [table.names[column] for column in sorted(set(categories))]
     return _layout(inputs, roles, features, weights, tolerated, intake.notation if intake else None, names)
+
+
+def _require_new_samples(table: Table, roles: dict[int, Guess], intake: Intake) -> None:
+    left_out = {other.name for other in intake.others if other.role == "ignored"}
+    columns = [at for at, name in enumerate(table.names) if name in left_out]
+    if columns and all(guess.role != "feature" for guess in roles.values()):
+        cure = Cure("to score them all the same", columns=spelled(table.names, columns))
+        raise PcaError(f"{table.name} has only columns that the model's fit left out of its samples", cure)
 
 
 def _warn_of_few_features(table: Table, roles: dict[int, Guess], log: Log) -> None:
@@ -148,7 +160,10 @@ def known_layout(
     _refuse_longer_lists(table, {*features, *(other.name for other in others)})
     _recall(table, roles, others)
     _guess_the_rest(inputs, roles, "not in the model")
-    return replace(_layout(inputs, roles, features, None, ["*"], notation, categories), may_lack=may_lack)
+    layout = _layout(inputs, roles, features, None, ["*"], notation, categories)
+    # A program hands a model bare numbers in order to have every row scored.
+    is_bare = table.origin is None and not layout.labels
+    return replace(layout, may_lack=may_lack, seeks_totals=layout.seeks_totals and not is_bare)
 
 
 def _recall(table: Table, roles: dict[int, Guess], others: Sequence[Column]) -> None:

@@ -20,6 +20,10 @@ class KnownLayout(NamedTuple):
     # What is not data.
     labels: str = ""  # Beside `columns`.
     features: tuple[str, ...] = ()  # Globs for the columns that are usually wanted, the best first.
+    allele: str = ""  # The label that says which allele a row counts.
+    # Where the program writes a file for each sample: the columns that could be its values, the best first,
+    values: str = ""
+    file: str = ""  # and the name of every such file, which leaves it to the folder to name the sample.
     rows: tuple[str, ...] = ()  # Known by their names alone, in any table.
     refusal: str = ""  # For text that looks like a table and is none.
 
@@ -28,15 +32,25 @@ KNOWN_LAYOUTS = (
     KnownLayout(
         "HTSeq", rows=("__no_feature", "__ambiguous", "__too_low_aQual", "__not_aligned", "__alignment_not_unique")
     ),
-    KnownLayout("STAR", rows=("N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous")),
+    KnownLayout("STAR", rows=("N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous"), file="ReadsPerGene.out"),
+    KnownLayout("Salmon", columns="Name,Length,EffectiveLength", values="NumReads,TPM", file="quant"),
+    KnownLayout("kallisto", columns="target_id,length,eff_length", values="est_counts,tpm", file="abundance"),
+    KnownLayout("RSEM", columns="gene_id,length,effective_length", values="expected_count,TPM,FPKM"),
     KnownLayout("featureCounts", columns="Geneid,Chr,Start,End,Length", labels="Strand"),
     KnownLayout("PLINK", columns="FID,IID", labels="SID,PAT,MAT,SEX,PHENOTYPE,PHENO1"),
-    KnownLayout("PLINK", columns="CHR,SNP,COUNTED,ALT", labels="(C)M,POS"),
+    KnownLayout("PLINK", columns="CHR,SNP,COUNTED,ALT", labels="(C)M,POS", allele="COUNTED"),
     KnownLayout("QIIME", columns="#OTU ID", labels="taxonomy"),
+    KnownLayout("mothur", columns="label,Group,numOtus"),
+    KnownLayout("mothur", columns="label,Group,numASVs"),
+    KnownLayout("MetaPhlAn", columns="clade_name", labels="NCBI_tax_id,clade_taxid", values="relative_abundance"),
     KnownLayout("XCMS", columns="mz,rt", labels="mzmin,mzmax,rtmin,rtmax,npeaks"),
     KnownLayout("XCMS", columns="mzmed,rtmed", labels="mzmin,mzmax,rtmin,rtmax,npeaks"),
     KnownLayout("MZmine", columns="row ID,row m/z,row retention time"),
-    KnownLayout("MaxQuant", columns="Protein IDs,Majority protein IDs", features=("LFQ intensity *", "Intensity *")),
+    KnownLayout(
+        "MaxQuant",
+        columns="Protein IDs,Majority protein IDs",
+        features=("Reporter intensity corrected *", "LFQ intensity *", "Intensity *", "iBAQ *"),
+    ),
     KnownLayout("GEO series matrix", opening=rb"!Series_title\t", comment=b"!"),
     KnownLayout("a GEO family file", opening=rb"(?s)\^DATABASE .*\n\^SERIES ", refusal="use its series matrix file"),
     KnownLayout("GEO DataSet", opening=rb"\^DATA(BASE|SET) = |!dataset_", comment=b"!", body=rb"_table_begin\s*\n"),
@@ -59,6 +73,7 @@ KNOWN_LAYOUTS = (
     ),
 )
 UNSAMPLED_ROWS = tuple(row for layout in KNOWN_LAYOUTS for row in layout.rows)
+FIXED_FILE_NAMES = tuple(layout.file for layout in KNOWN_LAYOUTS if layout.file)
 PLAIN = KnownLayout("")
 
 

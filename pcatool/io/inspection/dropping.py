@@ -14,6 +14,7 @@ from pcatool.io.formats.known_layouts import UNSAMPLED_ROWS
 from pcatool.wording import counted
 
 _MOST_NAMED = 8
+NEGATION = "!*"  # A glob that starts so names the rows that stay.
 
 
 def patterns_in(lists: Sequence[str]) -> tuple[str, ...]:
@@ -27,14 +28,27 @@ def is_textual(kind: pa.DataType) -> bool:
 
 
 def rows_named(labels: Sequence[pa.Array], patterns: Sequence[str], rows: int) -> Array:
+    if patterns:
+        staying = [pattern[1:] for pattern in patterns if pattern.startswith(NEGATION)]
+        named = _matching(labels, [*patterns, *UNSAMPLED_ROWS], rows)
+        return named | ~_matching(labels, staying, rows) if staying and labels else named
     named = np.zeros(rows, bool)
     for label in labels:
-        if patterns:
-            choices = "|".join(f"{re.escape(name)}|{_glob_as_regex(name)}" for name in (*patterns, *UNSAMPLED_ROWS))
-            named |= arrays.matches(arrays.as_texts(label), rf"(?s)^\s*({choices})\s*$")
-        elif is_textual(label.type) and _may_be_unsampled(texts := arrays.as_texts(label)):
+        if is_textual(label.type) and _may_be_unsampled(texts := arrays.as_texts(label)):
             named |= arrays.positions_in(texts, arrays.texts_of(UNSAMPLED_ROWS)) >= 0
     return named
+
+
+def _matching(labels: Sequence[pa.Array], patterns: Sequence[str], rows: int) -> Array:
+    """The rows in which any label is one of these names, or fits one of these globs."""
+    globs = "|".join(_glob_as_regex(pattern) for pattern in patterns if re.search(r"[*?\[]", pattern))
+    found = np.zeros(rows, bool)
+    for label in labels:
+        texts = arrays.call("utf8_trim_whitespace", arrays.as_texts(label))
+        found |= arrays.positions_in(texts, arrays.texts_of(patterns)) >= 0
+        if globs:
+            found |= arrays.matches(texts, f"(?s)^({globs})$")
+    return found
 
 
 def _may_be_unsampled(texts: pa.Array) -> bool:
@@ -72,7 +86,7 @@ class Dropped(NamedTuple):
         found = [
             pattern
             for pattern in (*patterns, *UNSAMPLED_ROWS)
-            if pattern in names or any(fnmatchcase(name, pattern) for name in names)
+            if pattern in names or pattern.startswith(NEGATION) or any(fnmatchcase(name, pattern) for name in names)
         ]
         return Dropped(int(dropped.sum()), tuple(found)[:_MOST_NAMED], frozenset(found))
 

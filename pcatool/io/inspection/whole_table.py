@@ -2,17 +2,20 @@
 
 import re
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from pcatool.compute.rounding import Specimen
 from pcatool.errors import Cure, PcaError, Remedy
 from pcatool.io.columns.layout import Layout
 from pcatool.io.columns.mixture import MOST_WORDS, Mixture
-from pcatool.io.inspection.dropping import Dropped, patterns_in
+from pcatool.io.inspection.dropping import NEGATION, Dropped, patterns_in
 from pcatool.io.inspection.placeholders import Extremes
+from pcatool.io.inspection.scale_codes import ScaleCodes
 from pcatool.io.inspection.totals import FileRows, Finding
 from pcatool.io.names import spelled
 from pcatool.io.stream.inputs import Inputs
-from pcatool.records import Log
+from pcatool.records import Log, Reason
 from pcatool.wording import listed, quoted
 
 _MOST_FINDINGS = 50
@@ -25,10 +28,16 @@ class Inspection(NamedTuple):
     open_files: Sequence[FileRows] = ()  # The first and the last, which other blocks may go on with.
     findings: Sequence[Finding] = ()  # In the files between them.
     has_sound_file: bool = False
+    specimen: Specimen | None = None  # Only where steps will compute with the rows.
+    scale_codes: ScaleCodes | None = None  # Only of the first block.
 
     def merge(self, other: "Inspection") -> "Inspection":
+        specimen = self.specimen or other.specimen
+        if self.specimen and other.specimen:
+            specimen = self.specimen.merge(other.specimen)
         if self.extremes is None or other.extremes is None:
-            return (other if self.extremes is None else self)._replace(dropped=self.dropped.merge(other.dropped))
+            inspected = other if self.extremes is None else self
+            return inspected._replace(dropped=self.dropped.merge(other.dropped), specimen=specimen)
         files = [*self.open_files, *other.open_files]
         if (joint := len(self.open_files)) and other.open_files and files[joint - 1].file == files[joint].file:
             files[joint - 1 : joint + 1] = [files[joint - 1].merge(files[joint])]
@@ -40,6 +49,8 @@ class Inspection(NamedTuple):
             files[:1] + files[1:][-1:],
             sorted([*self.findings, *other.findings, *filter(None, closed)])[:_MOST_FINDINGS],
             self.has_sound_file or other.has_sound_file or None in closed,
+            specimen,
+            self.scale_codes or other.scale_codes,
         )
 
     def conclude(self, inputs: Inputs, layout: Layout, log: Log) -> None:
@@ -50,10 +61,21 @@ class Inspection(NamedTuple):
         self._refuse_numeric_labels(inputs, layout)
         if self.extremes:
             self.extremes.warn(layout.features, log)
+        if self.scale_codes:
+            self.scale_codes.warn(layout.features, log)
         for given in inputs.drop_lists:
-            items = [item for item in patterns_in([given])[1:] or [given.strip()] if item not in self.dropped.patterns]
-            if items and given.strip() not in self.dropped.patterns:
-                log.warn(f"--drop-rows: no row has the label {listed([quoted(item) for item in items])}")
+            self._warn_of_unmatched(given, layout, log)
+
+    def _warn_of_unmatched(self, given: str, layout: Layout, log: Log) -> None:
+        if given.strip() in self.dropped.patterns:
+            return
+        items = [item for item in patterns_in([given])[1:] or [given.strip()] if item not in self.dropped.patterns]
+        excluded = [column.name for column in layout.columns if column.reason == Reason.EXCLUDED]
+        items = [item for item in items if not (item.startswith(NEGATION) or _names_any(item, excluded))]
+        if items:
+            columns = [item for item in items if _names_any(item, layout.features)]
+            cure = Cure("to leave out a column of the file", exclude=columns) if columns else None
+            log.warn(f"--drop-rows: no row has the label {listed([quoted(item) for item in items])}", cure)
 
     def _refuse_totals(self, inputs: Inputs) -> None:
         last = [rows.finding() for rows in self.open_files]
@@ -91,6 +113,10 @@ class Inspection(NamedTuple):
                 raise PcaError(
                     f"{inputs.name}: column {quoted(name)} starts with text and goes on with numbers", *cures
                 )
+
+
+def _names_any(item: str, names: Sequence[str]) -> bool:
+    return any(name == item or fnmatchcase(name, item) for name in names)
 
 
 def _as_glob(name: re.Match[str]) -> str:

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from pcatool.compute.moments import LARGEST_VALUE
 from pcatool.compute.passes import Stored
+from pcatool.compute.recipe import HiddenGaps
 from pcatool.compute.rows import Array
 from pcatool.compute.sparse import Matrix, Sparse, complete_rows, dense, rows_of
 from pcatool.compute.steps.groups import GroupsByName
@@ -22,9 +23,11 @@ from pcatool.io.columns.layout import Layout
 from pcatool.io.columns.mixture import Mixture
 from pcatool.io.inspection.dropping import is_textual
 from pcatool.io.inspection.placeholders import Extremes, ends_of
+from pcatool.io.inspection.scale_codes import ScaleCodes
 from pcatool.io.inspection.totals import FileRows
 from pcatool.io.inspection.whole_table import Inspection
 from pcatool.io.stream.bad_cells import bad_cells_located
+from pcatool.io.stream.named_rows import MOST_LEFT_OUT, NamedRows, UnfitSamplesError
 from pcatool.io.stream.screening import Screened
 from pcatool.io.table import BadCellError, Key, Piece, Places, Shape, Table
 from pcatool.records import Reason
@@ -40,12 +43,17 @@ class Whence(NamedTuple):
     places: Places
     names: pa.Array | None
 
+    def named(self, rows: Array, most: int) -> "NamedRows":
+        first = rows[:most]
+        names = [] if self.names is None else arrays.as_texts(arrays.take(self.names, first)).to_pylist()
+        places = [self.places.of([row]) for row in first.tolist()]
+        return NamedRows(len(rows), most, places, [(name or "").strip() for name in names] or [""] * len(places))
+
     def error_for(self, unfit: UnfitRowError) -> PcaError:
-        remedies, column = list(unfit.remedies), "" if unfit.column is None else f", column {quoted(str(unfit.column))}"
-        if not column and self.names is not None:
-            name = arrays.as_texts(self.names)[unfit.row].as_py()
-            remedies = [Cure("to leave it out", **{"drop_rows" if self.places.names is None else "exclude": [name]})]
-        return PcaError(f"{self.table}, {self.places.of([unfit.row])}{column}: {unfit.cause}", *remedies)
+        if unfit.column is None:
+            return UnfitSamplesError(self.table, unfit.cause, self.named(unfit.rows, MOST_LEFT_OUT))
+        place = f"{self.table}, {self.places.of([unfit.row])}, column {quoted(str(unfit.column))}"
+        return PcaError(f"{place}: {unfit.cause}", *unfit.remedies)
 
 
 @dataclass(frozen=True)
@@ -61,6 +69,8 @@ class Block:
     past: Array | None = None  # The rows before it, if a step needs some.
     steps_done: int = 0  # How many of the recipe's steps `values` has been through.
     estimated: Array | None = None  # The cells that those filled.
+    hidden: HiddenGaps | None = None
+    mostly_estimated: Array | None = None  # The positions of the rows that have under half their cells.
     early: int = 0  # Its first rows that have no values, for lack of a past.
     unseen: Counter[str] = field(default_factory=Counter)  # Cells of each category with a level that is new.
 
@@ -200,6 +210,7 @@ class BlockReader:
             Extremes.of(values, ends),
             [Mixture.estimated(texts[column], missing) if column in texts else Mixture(0, 0) for column in at.watched],
             [FileRows.of(self.number, places, values, names, dates)] if layout.seeks_totals else [],
+            scale_codes=ScaleCodes.of(values) if (self.number, piece.number) == (0, 0) else None,
         )
 
     def _check_cells(self, values: Matrix, cells: Array, whence: Whence) -> Array | None:

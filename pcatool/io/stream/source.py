@@ -8,7 +8,9 @@ from pcatool.compute.rows import Array
 from pcatool.compute.solvers.route import WIDEST_QUICK, WIDEST_SCATTER
 from pcatool.compute.sparse import WIDEST_DENSE
 from pcatool.errors import Cure, PcaError
+from pcatool.io.columns.categories import likely_categories
 from pcatool.io.columns.layout import Layout
+from pcatool.io.columns.roles import Guess
 from pcatool.io.inspection.whole_table import Inspection
 from pcatool.io.stream.blocks import Block, BlockReader, Rules, Task
 from pcatool.io.stream.inputs import Inputs
@@ -154,7 +156,7 @@ def _block_cells(width: int, is_text: bool) -> int:
     return max(cells, _FEWEST_CELLS, width**2 // 2 if WIDEST_QUICK < width <= WIDEST_SCATTER else 0)
 
 
-def require_features(inputs: Inputs, layout: Layout) -> None:
+def require_features(inputs: Inputs, layout: Layout, *, may_categorise: bool = False) -> None:
     if layout.features or layout.categories:
         return
     if not inputs.first.names or not (start := inputs.first.sample([0], 1)).rows:
@@ -163,11 +165,13 @@ def require_features(inputs: Inputs, layout: Layout) -> None:
     marks = [
         name for mark, name in DELIMITER_NAMES.items() if inputs.first.delimiter and mark in str(start.label(0)[0])
     ]
+    guesses = {at: Guess(column.role, column.reason) for at, column in enumerate(layout.columns)}
+    has_categories = may_categorise and likely_categories(inputs, guesses)
     raise PcaError(
         f"{inputs.name} has no numeric column to analyse; it has {roles}",
         *(Cure(f"if a {mark} separates the cells", delimiter=mark) for mark in marks),
+        Cure("to analyse its columns of text", categorical=["all"]) if has_categories else "",
         "`pcatool columns` shows how it was read",
-        "`fit --categorical all` analyses columns of text",
     )
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
+from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -12,10 +13,13 @@ from pcatool.compute.rows import Array, spans
 from pcatool.compute.sparse import Matrix, Sparse, cellwise, dense
 from pcatool.errors import PcaError
 from pcatool.io import arrays
+from pcatool.io.formats.known_layouts import layout_having
 from pcatool.io.formats.matrix import MatrixBatch, cut
 from pcatool.io.stream.blocks import Block
+from pcatool.io.stream.inputs import Inputs
 from pcatool.io.stream.source import Source, no_rows_error
-from pcatool.io.table import Piece, Shape, Table
+from pcatool.io.table import Piece, Shape, Table, skipped_row_note
+from pcatool.records import Reason
 from pcatool.wording import listed, quoted
 
 if TYPE_CHECKING:
@@ -25,6 +29,7 @@ if TYPE_CHECKING:
 class _Rows(NamedTuple):
     labels: tuple[pa.Array, ...]
     filled: Array
+    file: int
 
 
 class TransposedTable(Table):
@@ -47,15 +52,25 @@ class TransposedTable(Table):
             raise no_rows_error(inputs.name)
         label, names = _feature_names(layout.labels, parts, set(wanted))
         if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
+            _refuse_stacking(inputs, names, parts)
             _refuse_repeats(inputs.name, label, set(repeated), wanted)
         names = [name or f"row_{row + 1}" for row, name in enumerate(names or [""] * len(filled))]
-        super().__init__(inputs.name, [*names, "sample"])
+        self._labels = _sample_labels(inputs.first, layout.features)
+        super().__init__(inputs.name, [*names, "sample", *self._labels])
         self.label_reasons[len(names)] = "sample names"
+        self.label_reasons |= dict.fromkeys(range(len(names) + 1, len(self.names)), Reason.ANNOTATION)
+        allele = layout_having(inputs.first.names).allele
+        if allele and allele in layout.labels:
+            self.alleles = dict(zip(self.names, _texts(parts, layout.labels.index(allele)), strict=False))
         self._source, self._filled, self._memory = source, filled, memory
         self._samples = arrays.texts_of(layout.features)
         self.size = self.expected_rows = len(self._samples)
         self.details, self.style, self.density = inputs.first.details, inputs.first.style, inputs.first.density
-        self.notes[:0] = [*source.notes, f"samples in columns ({listed(layout.features, 3)})"]
+        skipped = {skipped_row_note(name) for name in self._labels}  # They are labels now.
+        self.notes[:0] = [
+            *(note for note in source.notes if note not in skipped),
+            f"samples in columns ({listed(layout.features, 3)})",
+        ]
         if unused := [column.name for column in layout.others if column.name != label]:
             self.notes.append(f"not samples: {listed(unused)}")
 
@@ -107,26 +122,55 @@ class TransposedTable(Table):
 
     def _batch(self, values: Matrix, first: int) -> MatrixBatch:
         names = self._samples.slice(first, len(values))
-        return MatrixBatch(values, first, [partial(cut, self._samples)], row_names=names)
+        labels = [partial(cut, texts) for texts in (self._samples, *self._labels.values())]
+        return MatrixBatch(values, first, labels, row_names=names)
+
+
+def _sample_labels(stored: Table, samples: Sequence[str]) -> dict[str, pa.Array]:
+    columns = stored.find(samples) if stored.column_labels else []
+    return {
+        name: arrays.texts_of(["" if column is None else cells[column] for column in columns])
+        for name, cells in stored.column_labels.items()
+    }
+
+
+def _texts(parts: list[_Rows], label: int) -> list[str]:
+    return [text or "" for part in parts for text in arrays.as_texts(part.labels[label]).to_pylist()]
 
 
 def _rows_of(block: Block) -> _Rows:
     gaps = cellwise(np.isnan, block.values)
     missing = gaps.row_sums() if isinstance(gaps, Sparse) else np.count_nonzero(gaps, axis=1)
-    return _Rows(block.labels, np.less(missing, gaps.shape[1]))
+    return _Rows(block.labels, np.less(missing, gaps.shape[1]), block.key.file)
 
 
 def _feature_names(labels: Sequence[str], parts: list[_Rows], wanted: set[str]) -> tuple[str | None, list[str]]:
     """The label that has a model's names or, without one, the first that tells the most rows apart."""
     best: tuple[int, str | None, list[str]] = -1, None, []
     for at, label in enumerate(labels):
-        names = [name or "" for part in parts for name in arrays.as_texts(part.labels[at]).to_pylist()]
+        names = _texts(parts, at)
         count = len(wanted.intersection(names) if wanted else set(names) - {""})
         if count > best[0]:
             best = count, label, names
         if count == (len(wanted) or len(names)):
             break
     return best[1:]
+
+
+def _refuse_stacking(inputs: Inputs, names: list[str], parts: list[_Rows]) -> None:
+    """The parts of one table have different features. Files with the same ones hold different samples."""
+    seen: set[str] = set()
+    start = 0
+    for file, its_parts in groupby(parts, lambda part: part.file):
+        end = start + sum(len(part.filled) for part in its_parts)
+        own = set(names[start:end])
+        if 2 * len(own & seen) > len(own):
+            raise PcaError(
+                f"{inputs.table(file).name} repeats the features of an earlier file, such as {quoted(min(own & seen))}",
+                "give each part of a table once, or a file for each sample",
+            )
+        seen |= own
+        start = end
 
 
 def _refuse_repeats(name: str, label: str | None, repeated: set[str], wanted: Sequence[str]) -> None:

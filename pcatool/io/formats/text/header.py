@@ -11,8 +11,9 @@ from pcatool.io.formats.text.numeric_header import COLUMN_WORD, is_out_of_place,
 from pcatool.io.formats.text.scanning import TextFaultError, skip_footer
 from pcatool.io.names import folded, is_default_name
 from pcatool.io.notation import PLACEHOLDER, UNIT, Kind
+from pcatool.io.table import skipped_row_note
 from pcatool.settings import Reading
-from pcatool.wording import counted, quoted
+from pcatool.wording import counted
 
 _AXIS = r"(?i)(year|quarter|month|week|day|hour|time|dose|depth|wave ?(length|number)|frequency)s?\b.*|"
 _NO_NAME = rf"{PLACEHOLDER.pattern}|\d+([;|]\d*)+"
@@ -24,7 +25,8 @@ class Top(NamedTuple):
     body: int  # The offset of the first data row.
     names: list[Line]  # No line, one, or group names above names.
     index_names: Line | None = None  # The line on which pandas names the label columns under the other names.
-    skipped: str = ""  # What stands between the names and the data.
+    skipped: str = ""  # A note on what stands between the names and the data.
+    descriptions: tuple[Line, ...] = ()  # Those lines, if they say what kind each column is of.
     has_labels: bool = False
 
 
@@ -78,10 +80,14 @@ class _Start:
         for line in takewhile(lambda line: line.fits(self.width), self.below(names[-1])):
             if self._names_the_index(line):
                 return top._replace(body=line.end, index_names=line)
-            if top.skipped or not (self._is_units(line) or self._is_classes(line)):
+            if top.skipped:
                 break
-            what = "a row of units" if self._is_units(line) else f"the row {quoted(line.corner)}"
-            top = top._replace(body=line.end, skipped=what)
+            if self._is_units(line):
+                top = top._replace(body=line.end, skipped="a row of units skipped")
+            elif self._is_classes(line):
+                top = top._replace(body=line.end, skipped=skipped_row_note(line.corner), descriptions=(line,))
+            else:
+                break
         return top
 
     def under_words(self) -> Top:

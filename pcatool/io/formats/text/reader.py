@@ -56,6 +56,7 @@ class TextTable(Table):
         self._hallmark: bytes = self.opening.hallmark(start)
         self.style, self.syntax, self.delimiter = style_for(reading), self.opening.syntax, self.opening.syntax.delimiter
         self.label_reasons |= dict.fromkeys(self.opening.categories, "category")
+        self.column_labels = {cells[0]: cells for cells in self.opening.column_labels}
         # Without a label, a row's place is all that identifies it, so an empty one must keep its place.
         self._keep_empty = expected.keep_empty or not self.opening.has_labels
         rows = start[self.opening.body :]

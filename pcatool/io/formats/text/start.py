@@ -4,6 +4,7 @@ import codecs
 import re
 from collections.abc import Collection
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import IO, NamedTuple
 
@@ -42,6 +43,7 @@ class Opening(NamedTuple):
     has_labels: bool = False
     numeric_header: bytes = b""  # The header line, if it would pass for a row of data.
     categories: tuple[int, ...] = ()  # Columns that the file declares not to be numbers.
+    column_labels: tuple[list[str], ...] = ()  # Rows that describe each column. The first cell names the row.
 
     @property
     def body(self) -> int:
@@ -93,7 +95,7 @@ def opening_of(start: bytes, is_all: bool, name: str, reading: Reading, known: C
         return _declared(start, layout, syntax)
     if layout.body and (marker := re.search(layout.body, start)):
         offset = marker.end()
-    annotations = 0
+    annotations = further_rows = 0
     if layout.skip_rows and (reading.skip_rows, reading.header_rows, reading.header) == (None, None, None):
         counts = re.match(layout.opening, start[offset:])
         annotations, further_rows = map(int, counts.groups()) if counts and counts.groups() else (0, 0)
@@ -116,7 +118,10 @@ def opening_of(start: bytes, is_all: bool, name: str, reading: Reading, known: C
         raise TextFaultError(lines[-1].start, "nothing but comments so far, which is the limit", "remove the comments")
     top = find_top(lines, reading, known)
     syntax = syntax._replace(padded=_is_padded([line for line in lines if line.start >= top.body and not line.hashed]))
+    if further_rows:
+        top = top._replace(descriptions=tuple(line for line in lines if top.names[0].start < line.start < top.body))
     names = _names(start, top, syntax, reading.raw_text)
+    column_labels = tuple(_cells(start, line, top.width, syntax, reading.raw_text) for line in top.descriptions)
     notes = ([layout.name] if layout.name else []) + _notes(top, lines, reading, names)
     if syntax.delimiter != "," and len(names) > 1 and not reading.delimiter:
         notes.insert(0, f"{DELIMITER_NAMES.get(syntax.delimiter, syntax.delimiter)}-separated")
@@ -124,7 +129,9 @@ def opening_of(start: bytes, is_all: bool, name: str, reading: Reading, known: C
     numeric_header = start[top.names[-1].start : top.names[-1].end].rstrip(b"\r\n") if is_numeric else b""
     body = offset if top.body == lines[0].start and not top.has_labels else top.body  # First rows may be empty.
     labels = tuple(range(1, 1 + annotations))
-    return Opening(syntax, names, start[:body], notes, bool(top.names), top.has_labels, numeric_header, labels)
+    return Opening(
+        syntax, names, start[:body], notes, bool(top.names), top.has_labels, numeric_header, labels, column_labels
+    )
 
 
 def table_rows(start: bytes, is_all: bool, reading: Reading, syntax: Syntax) -> bytes:
@@ -183,23 +190,25 @@ def _is_padded(rows: list[Line]) -> bool:
     return 2 * spaced > len(rows)
 
 
+def _cells(start: bytes, line: Line, width: int, syntax: Syntax, raw_text: bool) -> list[str]:
+    """Those of a line of the header. One that is short lacks its first."""
+    text = start[line.start : line.end]
+    is_remark = line.hashed and re.match(rb"#+\s|#+[A-Za-z_]\w*[,;\t|]", text)
+    try:
+        cells = scan(text.lstrip(b"# ") if is_remark else text, syntax)
+    except TextFaultError as fault:
+        fault.offset += line.start
+        raise
+    count = len(cells.starts)
+    texts = Grid(cells.text, cells.bounds, count, syntax).texts(np.arange(min(count, width)))
+    names = [name.strip() for name in (texts if raw_text else formulas.unguarded(texts)).to_pylist()]
+    return [""] * (width - len(names)) + names
+
+
 def _names(start: bytes, top: Top, syntax: Syntax, raw_text: bool) -> list[str]:
     if not top.names:
         return [default_name(position) for position in range(top.width)]
-
-    def names_in(line: Line) -> list[str]:
-        text = start[line.start : line.end]
-        is_remark = line.hashed and re.match(rb"#+\s|#+[A-Za-z_]\w*[,;\t|]", text)
-        try:
-            cells = scan(text.lstrip(b"# ") if is_remark else text, syntax)
-        except TextFaultError as fault:
-            fault.offset += line.start
-            raise
-        count = len(cells.starts)
-        texts = Grid(cells.text, cells.bounds, count, syntax).texts(np.arange(min(count, top.width)))
-        names = [name.strip() for name in (texts if raw_text else formulas.unguarded(texts)).to_pylist()]
-        return [""] * (top.width - len(names)) + names
-
+    names_in = partial(_cells, start, width=top.width, syntax=syntax, raw_text=raw_text)
     names = names_in(top.names[-1])
     if len(top.names) == 2:
         groups = spread(names_in(top.names[0]))
@@ -225,5 +234,5 @@ def _notes(top: Top, lines: list[Line], reading: Reading, names: list[str]) -> l
     if len(top.names) == 2:
         notes.append(f"two header rows joined ({names[-1]})")
     if top.skipped:
-        notes.append(f"{top.skipped} skipped")
+        notes.append(top.skipped)
     return notes

@@ -1,0 +1,82 @@
+"""How much of a feature's variation may be mere rounding.
+
+A step such as `diff` cancels its input's leading digits, so the size of a result does not tell its error. A few raw
+rows therefore go through the steps twice, once with their last digits changed.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pcatool.compute.recipe import Recipe
+from pcatool.compute.rows import Array, scrambled
+from pcatool.compute.sparse import Matrix, dense
+from pcatool.compute.steps.batches import CenterBy
+from pcatool.compute.steps.groups import Groups, GroupsByName
+from pcatool.compute.steps.step import Step, UnfitRowError
+
+_DOUBLE_NUDGE = 1e-14  # Spreadsheets and R save 15 digits.
+_SINGLE_NUDGE = 1.2e-7
+_WHOLE_NUDGE = 1e-3  # A whole number is known to its last digit, however long it is.
+_CELLS, _FEWEST_ROWS, _MOST_ROWS = 1 << 15, 4, 32
+
+
+class Specimen(NamedTuple):
+    """A few raw rows from all over a table: those with the smallest lots, so that specimens merge."""
+
+    lots: Array
+    values: Array
+    has_singles: bool
+
+    @staticmethod
+    def of(values: Matrix, seed: tuple[int, ...]) -> "Specimen":
+        count = min(_rows_for(values.shape[1]), len(values))
+        rows = np.linspace(0, len(values) - 1, count).astype(np.intp)
+        lots = np.random.default_rng(seed).random(count)
+        return Specimen(lots, dense(values[rows]).astype(np.float64), values.dtype == np.float32)
+
+    def merge(self, other: "Specimen") -> "Specimen":
+        lots = np.append(self.lots, other.lots)
+        values = np.concatenate([self.values, other.values])
+        kept = np.sort(np.argsort(lots)[: _rows_for(values.shape[1])])
+        return Specimen(lots[kept], values[kept], self.has_singles or other.has_singles)
+
+    @np.errstate(all="ignore")
+    def rounding_after(self, recipe: Recipe) -> Array:
+        """For each feature, the largest change that rounding alone can make."""
+        rounding = np.zeros(len(recipe.features))
+        recipe = recipe.numeric()
+        if not recipe.rounds or not len(self.values):
+            return rounding
+        plain = np.resize(self.values, (max(len(self.values), recipe.past_rows + _FEWEST_ROWS), len(recipe.inputs)))
+        plain = np.where(np.isnan(plain), np.fmax.reduce(plain), plain)  # Or one gap could spoil every row.
+        nudged = _nudged(plain, are_singles=self.has_singles)
+        for step in recipe.steps:
+            groups = _in_first_group(step, len(plain))
+            try:
+                plain, nudged = step.apply_by(plain, groups), step.apply_by(nudged, groups)
+            except UnfitRowError:  # These rows are no series, so their differences may not suit a later step.
+                return rounding
+            nudged = nudged if step.keeps_precision else _nudged(nudged)
+        rounding[: plain.shape[1]] = np.fmax.reduce(np.abs(nudged - plain), initial=0)
+        return rounding
+
+
+def _in_first_group(step: Step, rows: int) -> GroupsByName:
+    if not isinstance(step, CenterBy):
+        return {}
+    return {step.label: Groups(np.zeros(rows, np.intp), step.levels[:1])}
+
+
+def _rows_for(width: int) -> int:
+    return min(max(_CELLS // max(width, 1), _FEWEST_ROWS), _MOST_ROWS)
+
+
+def _nudged(values: Array, *, are_singles: bool = False) -> Array:
+    """Equal values stay equal, as they do when they are rounded."""
+    sizes = np.abs(values) * (_SINGLE_NUDGE if are_singles else _DOUBLE_NUDGE)
+    exact_up_to = 2.0**24 if are_singles else 2.0**53
+    is_whole = (values == np.rint(values)) & (np.abs(values) < exact_up_to)
+    sizes[is_whole] = np.minimum(sizes[is_whole], _WHOLE_NUDGE)
+    directions = scrambled(np.ascontiguousarray(values).view(np.uint64)).view(np.int64) / 2.0**63
+    return np.asarray(values + sizes * directions)
