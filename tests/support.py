@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+import h5py
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -135,3 +136,32 @@ def arrow_file(table, name):
 
 def variances(pca, *arguments, **options):
     return pca.json("fit", *arguments, **options)["explained_variance"]
+
+
+def lines(text, name="t.csv"):
+    """Writes a small table whose line breaks are given as slashes between spaces."""
+    return write(name, text.replace(" / ", "\n") + "\n")
+
+
+def step_options(steps):
+    return [word for step in steps.split() for word in ("--step", step)]
+
+
+def h5ad(name, matrix, obs=None, **layers):
+    def put(group, key, matrix):
+        if isinstance(matrix, np.ndarray):
+            group[key] = matrix
+            return
+        parts = group.create_group(key)
+        parts.attrs.update({"encoding-type": f"{matrix.format}_matrix", "shape": matrix.shape})
+        parts.update({part: getattr(matrix, part) for part in ("data", "indices", "indptr")})
+
+    with h5py.File(name, "w") as file:
+        put(file, "X", matrix)
+        for key, layer in layers.items():
+            put(file.require_group("layers"), key, layer)
+        for key, stem, count, columns in (("obs", "c", matrix.shape[0], obs or {}), ("var", "v", matrix.shape[1], {})):
+            group = file.create_group(key)
+            group.attrs.update({"_index": "_index", "column-order": list(columns)})
+            group.update({"_index": [f"{stem}{at}" for at in range(count)], **columns})
+    return name

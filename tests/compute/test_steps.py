@@ -10,7 +10,7 @@ from scipy.signal import savgol_filter
 
 import pcatool
 from pcatool.compute.steps.parsing import named_steps, parsed
-from tests.support import ROOT, close, components, full_svd, save, variances, write
+from tests.support import ROOT, close, components, full_svd, save, step_options, variances, write
 
 COUNTS = ROOT / "sample_data/counts.csv"
 # The examples, but for those that would keep every feature of a small table.
@@ -19,10 +19,6 @@ SETTINGS = {name: kind.example for name, kind in named_steps().items()} | {
     "dispersed": "log dispersed:9",
     "counts": "counts:min=80,samples=5",
 }
-
-
-def options(steps):
-    return [word for step in steps.split() for word in ("--step", step)]
 
 
 @pytest.fixture
@@ -36,7 +32,7 @@ def table():
 
 @pytest.mark.parametrize("name", SETTINGS)
 def test_every_step_conforms(pca, small_blocks, table, name):
-    steps, step = options(SETTINGS[name]), parsed(SETTINGS[name].split()[-1])
+    steps, step = step_options(SETTINGS[name]), parsed(SETTINGS[name].split()[-1])
     pca("fit", "t.csv", *steps, "-k", "all", "--out-dir", "whole")
     scores = components("whole/scores.csv")
     assert np.isnan(scores).any(axis=1).sum() == step.past_rows
@@ -77,7 +73,7 @@ def test_every_step_conforms(pca, small_blocks, table, name):
 def test_every_step_bears_gaps_and_a_damaged_model(pca, table, name):
     table.iloc[5, 3] = table.iloc[20, :24] = np.nan
     table.to_csv("t.csv", index=False)
-    steps = options(SETTINGS[name])
+    steps = step_options(SETTINGS[name])
     assert np.isnan(components(pca("fit", "t.csv", *steps, "-o", "-", "--save-model", "m.json").table)[20]).all()
     is_scored = np.isfinite(components(pca("fit", "t.csv", *steps, "--missing", "impute").table)).all(axis=1)
     unscored = [20, 21] if name in ("diff", "returns") else [20]  # A change from an empty row is unknown too.
@@ -119,13 +115,13 @@ def lagged(x):
 def test_steps_agree_with_pandas_and_scipy(pca, small_blocks, table, steps, oracle):
     small_blocks(200)
     expected = pd.DataFrame(oracle(table.filter(like="v"), table["batch"])).dropna()
-    close(components(pca("fit", "t.csv", *options(steps)).table.dropna()), full_svd(expected).scores[:, :2])
+    close(components(pca("fit", "t.csv", *step_options(steps)).table.dropna()), full_svd(expected).scores[:, :2])
 
 
 def test_detection_limits(pca):
     name = write("t.csv", "a,b,c,d\n10,0,1,0\n,5,2,\n30,8,4,0\n20,6,3,9\n")
     expected = full_svd([[10, 1, 1], [2, 5, 2], [30, 8, 4], [20, 6, 3]]).scores[:, :2]
-    close(pca("fit", name, *options("present:0.75 fill-low")).table, expected)
+    close(pca("fit", name, *step_options("present:0.75 fill-low")).table, expected)
     assert "has no value above 0" in pca.error(
         "fit", write("t.csv", "a,b,c\n1,0,2\n2,0,1\n4,0,4\n"), "--step", "fill-low"
     )
@@ -152,7 +148,7 @@ def test_vst_agrees_with_deseq2(pca, steps):
     means = np.exp(random.normal(3.5, 1.5, 1500) + np.outer([0, 0, 0, 1, 1, 1], random.normal(0, 0.3, 1500)))
     sizes = 1 / (0.05 + 2 / means)
     counts = random.negative_binomial(sizes, sizes / (sizes + means * random.uniform(0.5, 2, (6, 1))))
-    pca("fit", save("t.csv", counts), *options(steps), "-k", "all", "--out-dir", "out")
+    pca("fit", save("t.csv", counts), *step_options(steps), "-k", "all", "--out-dir", "out")
     close(json.loads(Path("out/model.json").read_text())["steps"][1]["trend"], [0.0693, 2.864], 0.01)
     close(
         np.abs(components("out/scores.csv")[:, :2].T),
@@ -165,7 +161,7 @@ def test_vst_agrees_with_deseq2(pca, steps):
 
 def test_dispersed_agrees_with_scanpy(pca):
     frozen = [f"G{number:03}" for number in (9, 12, 15, 22, 36, 39, 40, 46, 49, 51, 54, 58)]  # From scanpy 1.11.5.
-    assert pca.json("fit", COUNTS, "--transpose", *options("sum:1e4 log:e dispersed:12"))["features"] == frozen
+    assert pca.json("fit", COUNTS, "--transpose", *step_options("sum:1e4 log:e dispersed:12"))["features"] == frozen
 
 
 @pytest.mark.parametrize(
@@ -185,7 +181,7 @@ def test_dispersed_agrees_with_scanpy(pca):
 def test_what_a_step_cannot_take_is_refused_with_its_place(pca, small_blocks, steps, place):
     small_blocks(4)
     name = write("t.csv", "name,a,b,c\np,1,2,3\nq,2,0,5\n\nr,7,7,7\ns,8,9,9\nt,9,11,14\n")
-    assert place in pca.error("fit", name, *options(steps))
+    assert place in pca.error("fit", name, *step_options(steps))
 
 
 @pytest.mark.parametrize(
@@ -193,12 +189,12 @@ def test_what_a_step_cannot_take_is_refused_with_its_place(pca, small_blocks, st
     ["lgo", "keep", "log:1", "log:bass=2", "snv:1", "top:2.5", "savgol:4", "sum:nan", "center-by", "dispersed:1"],
 )
 def test_bad_steps_are_usage_errors(pca, a_csv, steps):
-    assert "hint: " in pca.error("fit", a_csv, *options(steps), code=2)
+    assert "hint: " in pca.error("fit", a_csv, *step_options(steps), code=2)
 
 
 def test_a_series_step_comes_before_centring(pca, table):
-    wrong = options("center-by:batch diff")
-    expected = variances(pca, "t.csv", *options("diff center-by:batch"))
+    wrong = step_options("center-by:batch diff")
+    expected = variances(pca, "t.csv", *step_options("diff center-by:batch"))
     close(pca.cured("fit", "t.csv", *wrong, code=None)["explained_variance"], expected)
 
 

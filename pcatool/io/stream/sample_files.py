@@ -119,9 +119,8 @@ def _value_columns(inputs: Inputs) -> list[int]:
     first = inputs.first
     if first.vector_widths or not first.may_hold_ids or not 2 < len(first.names) <= _MOST_COLUMNS:
         return []
-    if known := [
-        first.names.index(name) for name in layout_having(first.names).values.split(",") if name in first.names
-    ]:
+    usual = layout_having(first.names).values
+    if usual and (known := [first.names.index(name) for name in usual.split(",") if name in first.names]):
         return known
     if len(inputs) == 1:
         return []

@@ -20,7 +20,7 @@ from pcatool.io.formats.recognising import open_table
 from pcatool.io.storage.locations import origin_at
 from pcatool.io.table import Expectation
 from pcatool.settings import Reading
-from tests.support import ROOT, close, components, full_svd, save, variances, write
+from tests.support import ROOT, close, components, full_svd, h5ad, save, variances, write
 
 CELLS = ROOT / "sample_data/cells.h5ad"
 SCANPY = [35.21897105, 29.92271344, 12.51282728, 10.59142728]
@@ -34,26 +34,6 @@ def counts(rows=90, columns=300, seed=0, level=0.15):
 
 
 COUNTS = counts()
-
-
-def h5ad(name, matrix, obs=None, **layers):
-    def put(group, key, matrix):
-        if isinstance(matrix, np.ndarray):
-            group[key] = matrix
-            return
-        parts = group.create_group(key)
-        parts.attrs.update({"encoding-type": f"{matrix.format}_matrix", "shape": matrix.shape})
-        parts.update({part: getattr(matrix, part) for part in ("data", "indices", "indptr")})
-
-    with h5py.File(name, "w") as file:
-        put(file, "X", matrix)
-        for key, layer in layers.items():
-            put(file.require_group("layers"), key, layer)
-        for key, stem, count, columns in (("obs", "c", matrix.shape[0], obs or {}), ("var", "v", matrix.shape[1], {})):
-            group = file.create_group(key)
-            group.attrs.update({"_index": "_index", "column-order": list(columns)})
-            group.update({"_index": [f"{stem}{at}" for at in range(count)], **columns})
-    return name
 
 
 def tenx_h5(name, values, kinds=None):
