@@ -8,7 +8,7 @@ import distributed
 
 from benchmarks.timing import PCATOOL, alternating, scratch, table
 from pcatool.cli.main import execute
-from pcatool.workflow.cluster import ClusterExecutor
+from pcatool.workflow.run.dask import ClusterExecutor
 
 
 def traffic(arguments):

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.decomposition import PCA
 
 import pcatool
-from pcatool.compute.choosing import advice_for
+from pcatool.compute.component_count import advice_for
 
 SHAPES = {"Tall": [(200, 10), (500, 30), (100, 50)], "Wide": [(30, 150), (50, 200), (40, 1000)]}
 RANKS, STRENGTHS, REPEATS = (1, 3, 5), (0.2, 0.3, 0.5, 1.0), 10

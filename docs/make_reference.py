@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-from pcatool.cli.starting import COMMANDS
+from pcatool.cli.commands import COMMANDS
 
 print("# Command reference\n\n`make docs` generates this page from `--help`.")
 for words in [[], *([command] for command in COMMANDS)]:

@@ -27,11 +27,11 @@ from pcatool.io.formats.dataframes import (
     sources_of,
     with_index_as_label,
 )
-from pcatool.io.model_file import load_model, model_bytes
+from pcatool.io.models.file import load_model, model_bytes
 from pcatool.io.names import default_name
 from pcatool.io.output.extensions import require_model_name
 from pcatool.io.output.publication import Publication
-from pcatool.io.stream.inputs import Inputs
+from pcatool.io.tables.inputs import Inputs
 from pcatool.records import Log
 from pcatool.report.outcome import Outcome, preparation_of
 from pcatool.settings import (
@@ -55,13 +55,14 @@ from pcatool.settings import (
     require_mergeable,
 )
 from pcatool.wording import counted
-from pcatool.workflow import applying, fitting
-from pcatool.workflow.executor import Executor
-from pcatool.workflow.in_memory import ArrayRows
-from pcatool.workflow.model_outputs import loadings_frame, table_frame, variance_frame
-from pcatool.workflow.plain_fit import PlainFit, fit_plainly
-from pcatool.workflow.request import Join, Request
-from pcatool.workflow.sinks import Kept
+from pcatool.workflow.data.array_dataset import ArrayRows
+from pcatool.workflow.data.request import Join, Request
+from pcatool.workflow.jobs import fit as fitting
+from pcatool.workflow.jobs import transform as applying
+from pcatool.workflow.jobs.plain_fit import PlainFit, fit_plainly
+from pcatool.workflow.outputs.model_files import loadings_frame, table_frame, variance_frame
+from pcatool.workflow.outputs.sinks import Kept
+from pcatool.workflow.run.executor import Executor
 
 Settings = TypeVar("Settings", Reading, Running, Selection)
 Names = str | Sequence[str]
@@ -210,7 +211,7 @@ class PCA:
         **options: Unpack[Options],
     ) -> pd.DataFrame:
         """The label columns, then `t2`, `q`, `outlier`, `blame`, often `hawkins`; limits in `.attrs["limits"]`."""
-        from pcatool.workflow.monitoring import find_outliers  # It loads scipy.
+        from pcatool.workflow.jobs.outliers import find_outliers  # It loads scipy.
 
         monitoring, sink = Monitoring(confidence, limits, missing, persist), Kept()
         data, model = as_table(data, self._model.recipe.inputs), self._with_limits()

@@ -17,26 +17,26 @@ try:
 except ModuleNotFoundError as missing:
     raise ImportError("pcatool.estimator needs scikit-learn: install pcatool with its sklearn extra") from missing
 
-from pcatool.compute.choosing import likeliest_count
-from pcatool.compute.decomposing import Draft, Question, drafted
+from pcatool.compute.component_count import likeliest_count
 from pcatool.compute.merge_state import MergeState, state_of_rows, state_of_scatter, summary_of
 from pcatool.compute.model import Intake
 from pcatool.compute.moments import Moments
-from pcatool.compute.monitoring.distances import distances
+from pcatool.compute.outliers.distances import distances
 from pcatool.compute.passes import Passes
 from pcatool.compute.projection import Projection
 from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import Array
+from pcatool.compute.solve import Draft, Question, drafted
 from pcatool.compute.solvers.route import Route
 from pcatool.compute.sparse import canonical, dense
 from pcatool.compute.spectrum import completed
 from pcatool.compute.standard import Standard, check_magnitudes
-from pcatool.compute.steps.parsing import steps_for
+from pcatool.compute.steps.chain import steps_for
 from pcatool.compute.steps.step import Step
 from pcatool.errors import PcaError
 from pcatool.records import Log
 from pcatool.settings import Components, Preparation
-from pcatool.workflow.in_memory import ArrayRows, first_pass, prepared_rows, with_steps
+from pcatool.workflow.data.array_dataset import ArrayRows, first_pass, prepared_rows, with_steps
 
 _FLOATS = np.dtype(np.float64), np.dtype(np.float32)
 _CONSTRAINTS = decomposition.PCA._parameter_constraints

@@ -4,13 +4,13 @@ from importlib import import_module
 from typing import Any
 
 STEPS = {
-    "sum": "steps.sizing.Sum",
-    "median": "steps.sizing.Median",
-    "l2": "steps.sizing.Length",
-    "size-factors": "steps.sizing.SizeFactors",
+    "sum": "steps.sizes.Sum",
+    "median": "steps.sizes.Median",
+    "l2": "steps.sizes.Length",
+    "size-factors": "steps.sizes.SizeFactors",
     "log": "steps.skew.Log",
     "sqrt": "steps.skew.Root",
-    "vst": "steps.stabilising.Vst",
+    "vst": "steps.vst.Vst",
     "clr": "steps.compositions.Clr",
     "hellinger": "steps.compositions.Hellinger",
     "snv": "steps.spectra.Snv",
@@ -18,17 +18,17 @@ STEPS = {
     "diff": "steps.series.Difference",
     "returns": "steps.series.Returns",
     "lags": "steps.series.Lags",
-    "top": "steps.choosing.Top",
-    "dispersed": "steps.choosing.Dispersed",
-    "present": "steps.choosing.Present",
-    "counts": "steps.choosing.Counts",
+    "top": "steps.selection.Top",
+    "dispersed": "steps.selection.Dispersed",
+    "present": "steps.selection.Present",
+    "counts": "steps.selection.Counts",
     "fill-low": "steps.detection.FillLow",
     "center-by": "steps.batches.CenterBy",
     # These come from other options and steps, and are named only in model files.
     "keep": "steps.keeping.Keep",
     "indicators": "steps.indicators.Indicators",
-    "resize": "steps.imputing.Resize",
-    "fill": "steps.imputing.Imputer",
+    "resize": "steps.imputer.Resize",
+    "fill": "steps.imputer.Imputer",
 }
 ROTATIONS = {
     "varimax": "rotations.varimax.varimax",

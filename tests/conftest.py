@@ -16,8 +16,8 @@ import typer.main
 
 from pcatool.cli import app
 from pcatool.cli.main import execute
-from pcatool.compute.threads import BLAS_THREADS
-from pcatool.workflow import drawing
+from pcatool.threads import BLAS_THREADS
+from pcatool.workflow.outputs import figures as drawing
 from tests.support import COMMAND, PATIENCE, A, Result
 
 os.environ |= {

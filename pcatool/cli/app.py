@@ -12,8 +12,8 @@ import typer
 from typer.core import TyperArgument, TyperCommand, TyperGroup
 
 import pcatool
+from pcatool.cli.commands import COMMANDS, Job
 from pcatool.cli.options import OPTIONS
-from pcatool.cli.starting import COMMANDS, Job
 from pcatool.errors import UsageError
 from pcatool.settings import STEP_OPTIONS
 
@@ -79,7 +79,7 @@ def application(commands: Sequence[str] = COMMANDS) -> typer.Typer:
     )
     app.callback()(_top)
     for name in commands:
-        command = getattr(import_module(f"pcatool.cli.{name}"), name)
+        command = getattr(import_module(f"pcatool.cli.commands.{name}"), name)
         app.command(name, cls=_Command)(_flattened(command))
     return app
 

@@ -9,9 +9,10 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, NoReturn
 
-from pcatool.cli.starting import Job, parse_here, parse_while_loading
+from pcatool.cli.commands import Job
+from pcatool.cli.startup import parse_here, parse_while_loading
 from pcatool.errors import PcaError, UsageError
-from pcatool.report.console import Line, show
+from pcatool.report.terminal.console import Line, show
 from pcatool.wording import without_secrets
 
 

@@ -13,15 +13,15 @@ from pcatool.errors import PcaError
 from pcatool.io.output.publication import Publication
 from pcatool.io.storage.locations import expand
 from pcatool.records import Log
-from pcatool.report.console import Line, show, width_of, wrapped
 from pcatool.report.documents import Document
-from pcatool.report.preview import preview
-from pcatool.report.progress import Progress
+from pcatool.report.terminal.console import Line, show, width_of, wrapped
+from pcatool.report.terminal.preview import preview
+from pcatool.report.terminal.progress import Progress
 from pcatool.settings import Joining, Reading, Running, Selection, Telling, Writing, require
 from pcatool.stopping import on_stop
-from pcatool.workflow.executor import Executor
-from pcatool.workflow.request import Join, Request
-from pcatool.workflow.sinks import Kept, Sink, rows_sink
+from pcatool.workflow.data.request import Join, Request
+from pcatool.workflow.outputs.sinks import Kept, Sink, rows_sink
+from pcatool.workflow.run.executor import Executor
 
 _PREVIEW_ROWS = 6
 
@@ -59,7 +59,7 @@ class Run:
         if cluster is None:
             self.executor = Executor(running or Running(), progress)
         else:
-            from pcatool.workflow.cluster import ClusterExecutor
+            from pcatool.workflow.run.dask import ClusterExecutor
 
             self.executor = ClusterExecutor(cluster, running or Running(), progress)
         self._open.enter_context(on_stop(self.executor.close))

@@ -136,7 +136,7 @@ class Model:
             return self.recipe
         if missing in ("drop", "error", "pairwise"):
             return self.recipe.without_filling()
-        from pcatool.compute.steps.imputing import Imputer, factors_of, mean_imputer
+        from pcatool.compute.steps.imputer import Imputer, factors_of, mean_imputer
 
         if missing == "mean":
             return self.recipe.without_filling().then(mean_imputer(self.standard.mean))

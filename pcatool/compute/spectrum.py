@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcatool.compute.rows import Array
-from pcatool.compute.threads import BLAS_THREADS
+from pcatool.threads import BLAS_THREADS
 
 _SIGN_TIE = 1e-8
 _WIDEST_ON_ONE_THREAD = 1200  # scipy has a BLAS of its own, whose threads compete with numpy's while those spin.

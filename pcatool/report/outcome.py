@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from pcatool.compute.choosing import advice_for
+from pcatool.compute.component_count import advice_for
 from pcatool.compute.model import Model
-from pcatool.compute.monitoring.distances import Limits
+from pcatool.compute.outliers.distances import Limits
 from pcatool.records import Column
 from pcatool.report.row_sample import RowSample
 

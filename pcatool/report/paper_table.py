@@ -10,8 +10,8 @@ import numpy as np
 from pcatool.compute.interpret import communalities
 from pcatool.compute.model import Model
 from pcatool.compute.rows import Array
-from pcatool.report.console import padded, text_width
 from pcatool.report.outcome import adequacy_words, preparation_of
+from pcatool.report.terminal.console import padded, text_width
 from pcatool.wording import counted, printable
 
 

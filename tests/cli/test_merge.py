@@ -69,7 +69,7 @@ def test_unlike_models_are_refused(pca, a_model):
 
 
 def test_an_update_that_was_overtaken_is_refused(pca, monkeypatch):
-    from pcatool.workflow.model_outputs import ModelFiles
+    from pcatool.workflow.outputs.model_files import ModelFiles
 
     first, second, original = part(pca, "a", VALUES[:40]), part(pca, "b", VALUES[40:]), ModelFiles.write
     monkeypatch.setattr(ModelFiles, "write", lambda *given: (original(*given), write(first, "the other run's")))

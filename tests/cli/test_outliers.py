@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import pcatool
-from pcatool.compute.monitoring.limits import q_limit, t2_limit
+from pcatool.compute.outliers.limits import q_limit, t2_limit
 from tests.support import close, full_svd, planted, save, write
 
 VALUES = planted(800, 10)

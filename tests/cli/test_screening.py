@@ -144,7 +144,7 @@ def test_other_rows_are_not_taken_for_them(pca):
 
 def test_large_tables_are_known_by_their_first_row_or_else_at_their_end(pca, small_blocks, monkeypatch):
     small_blocks(60)
-    monkeypatch.setattr("pcatool.workflow.recognising._CELLS_WORTH_A_PASS", 0)
+    monkeypatch.setattr("pcatool.workflow.jobs.own_rows._CELLS_WORTH_A_PASS", 0)
     pca("fit", name := save("t.csv", masked()), "--save-model", "m.json")
     assert flagged(pca("outliers", name, "-m", "m.json"))[:14] == WILD
     assert pca.json("outliers", save("less.csv", masked()[:-1]), "-m", "m.json")["limits"]["kind"] == "calibrated"

@@ -9,7 +9,7 @@ import pytest
 from scipy.signal import savgol_filter
 
 import pcatool
-from pcatool.compute.steps.parsing import named_steps, parsed
+from pcatool.compute.steps.chain import named_steps, parsed
 from tests.support import ROOT, close, components, full_svd, save, step_options, variances, write
 
 COUNTS = ROOT / "sample_data/counts.csv"

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import pytest
 
-from pcatool.cli.starting import COMMANDS
+from pcatool.cli.commands import COMMANDS
 from tests.support import BLAS_SETTINGS, COMMAND, PENGUINS, planted, save, write
 
 

@@ -61,7 +61,7 @@ class Cluster(ExitStack):
 
 @pytest.fixture(autouse=True)
 def patient(monkeypatch):
-    monkeypatch.setattr("pcatool.workflow.cluster.PATIENCE", PATIENCE)
+    monkeypatch.setattr("pcatool.workflow.run.dask.PATIENCE", PATIENCE)
 
 
 @pytest.fixture(scope="module")
@@ -167,7 +167,7 @@ def test_a_worker_that_cannot_see_the_file(pca, cluster, a_csv):
 
 def test_no_scheduler_no_workers_no_extra(pca, a_csv, monkeypatch, tmp_path):
     with monkeypatch.context() as briefly:
-        briefly.setattr("pcatool.workflow.cluster.PATIENCE", 0.2)
+        briefly.setattr("pcatool.workflow.run.dask.PATIENCE", 0.2)
         assert "no Dask scheduler" in pca.error("fit", a_csv, "--cluster", f"tcp://127.0.0.1:{free_port()}")
     wait = distributed.Client.wait_for_workers
     monkeypatch.setattr(distributed.Client, "wait_for_workers", lambda client, count, timeout: wait(client, count, 0.2))
@@ -195,7 +195,7 @@ def test_a_local_cluster_listens_on_loopback_only(pca):
 
 @pytest.mark.parametrize("digit", ["7", "77"])
 def test_an_input_that_changes_between_passes(pca, cluster, a_csv, monkeypatch, digit):
-    from pcatool.workflow import fitting
+    from pcatool.workflow.jobs import fit as fitting
 
     score, edited = fitting.score, Path(a_csv).read_text().replace("6", digit)
     monkeypatch.setattr(fitting, "score", lambda *given: write(a_csv, edited) and score(*given))

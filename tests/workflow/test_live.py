@@ -57,7 +57,7 @@ def test_each_line_is_answered_before_the_next(pca, a_model, command, header, li
 @pytest.fixture
 def dribbled(monkeypatch):
     """A FIFO that gets these parts with a pause after each."""
-    monkeypatch.setattr("pcatool.io.storage.live._PATIENCE", 0.001)
+    monkeypatch.setattr("pcatool.io.formats.live.pipe._PATIENCE", 0.001)
     finished = threading.Event()
 
     def start(parts, stays_open=False):

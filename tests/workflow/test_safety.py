@@ -190,7 +190,7 @@ def test_overlapping_runs_leave_the_files_of_one():
 
 
 def test_an_input_that_changes_between_passes(pca, monkeypatch):
-    from pcatool.workflow import fitting
+    from pcatool.workflow.jobs import fit as fitting
 
     name, score = save("t.parquet", planted(20, 3)), fitting.score
 
@@ -211,7 +211,7 @@ def test_strict_fails_before_anything_is_replaced(pca):
 
 
 def test_a_bug_exits_70_and_shows_its_traceback_on_request(pca, a_csv, monkeypatch):
-    monkeypatch.setattr("pcatool.workflow.fitting.fit", lambda *given: 1 / 0)
+    monkeypatch.setattr("pcatool.workflow.jobs.fit.fit", lambda *given: 1 / 0)
     assert "--debug" in pca.error("fit", a_csv, code=70)
     assert "Traceback" in pca("fit", a_csv, "--debug", code=70).err
 

@@ -11,14 +11,14 @@ import scipy.linalg  # noqa: F401 (It brings a BLAS of its own.)
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import pcatool
-from pcatool.compute import decomposing
+from pcatool.compute import solve as decomposing
 from pcatool.estimator import PCA
 from tests.support import PATIENCE, close, full_svd, planted
 
 ON_A_MAC = """
 import os, sys
 from types import SimpleNamespace
-from pcatool.cli import starting
+from pcatool.cli import startup as starting
 starting.sys = SimpleNamespace(platform="darwin")
 starting.parse_while_loading(sys.argv[1:])
 print(os.environ["VECLIB_MAXIMUM_THREADS"], "numpy" in sys.modules)
@@ -69,7 +69,7 @@ def test_the_first_call_to_start_may_be_the_first_to_end(monkeypatch, first_jobs
 
 def test_every_kind_of_call_at_once(small_blocks, monkeypatch):
     small_blocks(500)
-    monkeypatch.setattr("pcatool.workflow.in_memory._FEWEST_CELLS_FOR_THREADS", 1)
+    monkeypatch.setattr("pcatool.workflow.data.array_dataset._FEWEST_CELLS_FOR_THREADS", 1)
     values = planted(300, 8)
     fits = [
         lambda: pcatool.fit(values, 2, scale=True, jobs=1).variance.variance,

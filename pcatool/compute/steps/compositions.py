@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcatool.compute.rows import Array
-from pcatool.compute.steps.sizing import Sum, row_sums
+from pcatool.compute.steps.sizes import Sum, row_sums
 from pcatool.compute.steps.skew import Root, shifted_logs
 from pcatool.compute.steps.step import Step
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from pcatool.compute.steps.detection import FillLow
-from pcatool.compute.steps.imputing import Fill, Resize
+from pcatool.compute.steps.imputer import Fill, Resize
 from pcatool.compute.steps.indicators import Indicators
 from pcatool.compute.steps.step import Step
 from pcatool.settings import MissingPolicy

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from pcatool.compute.rows import Array
-from pcatool.compute.steps.sizing import row_sums
+from pcatool.compute.steps.sizes import row_sums
 from pcatool.compute.steps.step import Step, Teacher, check, refuse_rows
 from pcatool.errors import PcaError
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from pcatool.io.columns.roles import Guess, is_id_name
 from pcatool.io.columns.selection import items_of, select
-from pcatool.io.stream.inputs import Inputs
 from pcatool.io.table import Table
+from pcatool.io.tables.inputs import Inputs
 from pcatool.records import Reason
 
 CATEGORICAL = Guess("feature", Reason.CATEGORICAL)

@@ -9,15 +9,15 @@ import numpy as np
 from pcatool.compute.model import Intake
 from pcatool.compute.rows import Array
 from pcatool.errors import Cure, PcaError
-from pcatool.io.columns import doubts
+from pcatool.io.columns import ambiguous_columns as doubts
+from pcatool.io.columns.by_name import columns_found
 from pcatool.io.columns.categories import CATEGORICAL, likely_categories, named_categories
-from pcatool.io.columns.finding import columns_found
-from pcatool.io.columns.mixture import Mixture
 from pcatool.io.columns.roles import Guess, guess_roles
 from pcatool.io.columns.selection import chosen_roles, items_of, select
 from pcatool.io.names import match_names, spelled
-from pcatool.io.stream.inputs import Inputs
 from pcatool.io.table import MOST_COLUMNS, Table, too_many_columns
+from pcatool.io.tables.inputs import Inputs
+from pcatool.io.tables.mixture import Mixture
 from pcatool.records import Column, Log, Notation, Reason, Role
 from pcatool.settings import Selection, WeightsKind
 from pcatool.wording import argument, counted, listed, quoted

@@ -8,12 +8,12 @@ import numpy as np
 
 from pcatool.compute.rows import Array
 from pcatool.io import arrays
-from pcatool.io.columns.mixture import Mixture
 from pcatool.io.formats.known_layouts import layout_having
 from pcatool.io.notation import DATE, is_unit, suffix_of
-from pcatool.io.stream.inputs import Inputs
-from pcatool.io.stream.looks import Look
 from pcatool.io.table import LARGEST_EXACT_INTEGER, Evidence, Table
+from pcatool.io.tables.inputs import Inputs
+from pcatool.io.tables.mixture import Mixture
+from pcatool.io.tables.preview import Look
 from pcatool.records import Reason, Role
 
 _THINGS = "sample|subject|patient|participant|respondent|customer|user|row|record|case|item|obs|order|serial"

@@ -6,8 +6,8 @@ from fnmatch import fnmatchcase, translate
 
 from pcatool.errors import PcaError, UsageError
 from pcatool.io.names import positions_of
-from pcatool.io.stream.inputs import Inputs
 from pcatool.io.table import Table
+from pcatool.io.tables.inputs import Inputs
 from pcatool.records import Role
 from pcatool.settings import Selection
 from pcatool.wording import listed, quoted, suggestion

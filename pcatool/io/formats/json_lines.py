@@ -17,11 +17,11 @@ from pcatool.compute.rows import Array
 from pcatool.errors import Cure, PcaError
 from pcatool.io import arrays
 from pcatool.io.formats.columnar import ColumnarBatch, ColumnarTable, batch_of, is_number
+from pcatool.io.formats.live.chunks import followed
+from pcatool.io.formats.text.cells import Syntax
 from pcatool.io.formats.text.chunks import LONGEST_LINE, Chunk, chunk_bytes, cut
-from pcatool.io.formats.text.following import followed
 from pcatool.io.formats.text.footers import without_footer, without_footers
 from pcatool.io.formats.text.reader import CHUNKS_PER_PARTITION
-from pcatool.io.formats.text.scanning import Syntax
 from pcatool.io.names import default_name, folded
 from pcatool.io.storage.origins import Origin, failures_of
 from pcatool.io.table import Batch, Expectation, Piece, Places, Shape

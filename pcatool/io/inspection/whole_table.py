@@ -8,13 +8,13 @@ from typing import NamedTuple
 from pcatool.compute.rounding import Specimen
 from pcatool.errors import Cure, PcaError, Remedy
 from pcatool.io.columns.layout import Layout
-from pcatool.io.columns.mixture import MOST_WORDS, Mixture
-from pcatool.io.inspection.dropping import NEGATION, Dropped, patterns_in
 from pcatool.io.inspection.placeholders import Extremes
 from pcatool.io.inspection.scale_codes import ScaleCodes
 from pcatool.io.inspection.totals import FileRows, Finding
 from pcatool.io.names import spelled
-from pcatool.io.stream.inputs import Inputs
+from pcatool.io.tables.dropped_rows import NEGATION, Dropped, patterns_in
+from pcatool.io.tables.inputs import Inputs
+from pcatool.io.tables.mixture import MOST_WORDS, Mixture
 from pcatool.records import Log, Reason
 from pcatool.wording import listed, quoted
 

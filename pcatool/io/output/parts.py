@@ -9,7 +9,7 @@ from itertools import filterfalse
 from typing import NamedTuple, get_args
 
 from pcatool.errors import PcaError
-from pcatool.io.output.serialising import Serialised, Serialiser
+from pcatool.io.output.serialiser import Serialised, Serialiser
 from pcatool.io.output.targets import Target, hidden_beside, require_bucket, target_at, write_failures
 from pcatool.io.output.writers import write_all
 from pcatool.io.storage import remote

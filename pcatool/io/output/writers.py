@@ -6,7 +6,7 @@ from typing import Any
 import pyarrow as pa
 
 from pcatool.io.output.frames import Frame, concatenated
-from pcatool.io.output.serialising import Serialised, Serialiser
+from pcatool.io.output.serialiser import Serialised, Serialiser
 from pcatool.io.output.targets import Target
 
 _ROW_GROUP_BYTES, _WIDE_ROW_GROUP_BYTES = 6 << 20, 128 << 20

@@ -18,18 +18,18 @@ from pcatool.compute.steps.groups import GroupsByName
 from pcatool.compute.steps.step import UnfitRowError
 from pcatool.errors import Cure, PcaError
 from pcatool.io import arrays
-from pcatool.io.columns.finding import columns_found, named_columns
+from pcatool.io.columns.by_name import columns_found, named_columns
 from pcatool.io.columns.layout import Layout
-from pcatool.io.columns.mixture import Mixture
-from pcatool.io.inspection.dropping import is_textual
 from pcatool.io.inspection.placeholders import Extremes, ends_of
 from pcatool.io.inspection.scale_codes import ScaleCodes
 from pcatool.io.inspection.totals import FileRows
 from pcatool.io.inspection.whole_table import Inspection
-from pcatool.io.stream.bad_cells import bad_cells_located
 from pcatool.io.stream.named_rows import MOST_LEFT_OUT, NamedRows, UnfitSamplesError
-from pcatool.io.stream.screening import Screened
 from pcatool.io.table import BadCellError, Key, Piece, Places, Shape, Table
+from pcatool.io.tables.bad_cells import bad_cells_located
+from pcatool.io.tables.dropped_rows import is_textual
+from pcatool.io.tables.filtered import Screened
+from pcatool.io.tables.mixture import Mixture
 from pcatool.records import Reason
 from pcatool.wording import listed, quoted
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from pcatool.io import arrays
-from pcatool.io.stream.inputs import Inputs
 from pcatool.io.table import LOOKING, Table
+from pcatool.io.tables.inputs import Inputs
 
 
 class _Stored(NamedTuple):

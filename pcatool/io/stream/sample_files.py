@@ -18,10 +18,10 @@ from pcatool.io.columns.selection import items_of, select
 from pcatool.io.formats.ipc import ArrowTable
 from pcatool.io.formats.known_layouts import FIXED_FILE_NAMES, layout_having
 from pcatool.io.names import EXTENSION, is_default_name
-from pcatool.io.stream.bad_cells import bad_cells_located
-from pcatool.io.stream.inputs import Inputs
 from pcatool.io.stream.source import no_rows_error
 from pcatool.io.table import LOOKING, Table
+from pcatool.io.tables.bad_cells import bad_cells_located
+from pcatool.io.tables.inputs import Inputs
 from pcatool.records import Notation
 from pcatool.settings import Selection
 from pcatool.wording import counted, quoted

@@ -13,9 +13,9 @@ from pcatool.io.columns.layout import Layout
 from pcatool.io.columns.roles import Guess
 from pcatool.io.inspection.whole_table import Inspection
 from pcatool.io.stream.blocks import Block, BlockReader, Rules, Task
-from pcatool.io.stream.inputs import Inputs
 from pcatool.io.stream.store import BlockStore, Reuse, store_for
 from pcatool.io.table import Shape
+from pcatool.io.tables.inputs import Inputs
 from pcatool.records import Log
 from pcatool.settings import DELIMITER_NAMES
 from pcatool.wording import listed

@@ -14,8 +14,8 @@ import numpy as np
 
 from pcatool.io.inspection.whole_table import Inspection
 from pcatool.io.stream.blocks import Block, Task
-from pcatool.io.stream.inputs import Inputs
 from pcatool.io.table import Key
+from pcatool.io.tables.inputs import Inputs
 
 _DISK_RESERVE = 0.05  # The share of the temporary disk that is left to others.
 _LARGE_ARRAY = 1 << 17  # From this size on, it goes to the disk and back without a copy.

@@ -16,9 +16,9 @@ from pcatool.io import arrays
 from pcatool.io.formats.known_layouts import layout_having
 from pcatool.io.formats.matrix import MatrixBatch, cut
 from pcatool.io.stream.blocks import Block
-from pcatool.io.stream.inputs import Inputs
 from pcatool.io.stream.source import Source, no_rows_error
 from pcatool.io.table import Piece, Shape, Table, skipped_row_note
+from pcatool.io.tables.inputs import Inputs
 from pcatool.records import Reason
 from pcatool.wording import listed, quoted
 

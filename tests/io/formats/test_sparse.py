@@ -16,7 +16,7 @@ import scipy.sparse
 from threadpoolctl import threadpool_info
 
 import pcatool
-from pcatool.io.formats.recognising import open_table
+from pcatool.io.formats.catalogue import open_table
 from pcatool.io.storage.locations import origin_at
 from pcatool.io.table import Expectation
 from pcatool.settings import Reading

@@ -175,7 +175,7 @@ def test_many_objects_keep_their_order(pca, bucket):
 
 
 def test_an_object_that_changes_is_an_error(pca, bucket, monkeypatch):
-    from pcatool.workflow import fitting
+    from pcatool.workflow.jobs import fit as fitting
 
     np.save("t.npy", A_VALUES)
     source, score = bucket.put("t.npy", Path("t.npy").read_bytes()), fitting.score

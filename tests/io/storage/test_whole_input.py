@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from pcatool.io.storage.unpacking import zstd_module
+from pcatool.io.storage.compression import zstd_module
 from tests.support import A_VALUES, A_VARIANCES, A, X, Y, close, parquet, planted, save, variances, write
 
 HEAD, TAIL = A[:12].encode(), A[12:].encode()
@@ -39,7 +39,7 @@ def written(save_to):
 @pytest.mark.parametrize("seed", range(4))
 def test_streams_in_a_row_with_padding_and_empty_ones(pca, monkeypatch, codec, seed):
     chance = random.Random(seed)
-    monkeypatch.setattr("pcatool.io.storage.unpacking._PACKED_BYTES", chance.choice([1, 7, 4096]))
+    monkeypatch.setattr("pcatool.io.storage.compression._PACKED_BYTES", chance.choice([1, 7, 4096]))
     cuts = sorted(chance.choices(range(len(A)), k=3))
     parts = [A[start:stop].encode() for start, stop in zip([0, *cuts], [*cuts, None], strict=True)]
     parts.insert(seed, b"")

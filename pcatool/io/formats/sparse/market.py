@@ -11,10 +11,10 @@ from pcatool.io.formats.sparse.layouts import Regrouped, turned
 from pcatool.io.formats.sparse.market_entries import entries_of, header_of
 from pcatool.io.formats.sparse.table import SparseTable
 from pcatool.io.formats.sparse.tenx import distinct_symbols, keep_one_kind
+from pcatool.io.storage.compression import Unpacked, codec_of
 from pcatool.io.storage.folders import companions_of
 from pcatool.io.storage.locations import origin_at
 from pcatool.io.storage.origins import Origin, failures_of
-from pcatool.io.storage.unpacking import Unpacked, codec_of
 from pcatool.settings import Reading
 from pcatool.wording import counted
 

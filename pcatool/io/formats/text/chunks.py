@@ -10,7 +10,7 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from pcatool.io.formats.text.scanning import Syntax, TextFaultError, line_ends, quoted_spans, unclosed_quote
+from pcatool.io.formats.text.cells import Syntax, TextFaultError, line_ends, quoted_spans, unclosed_quote
 from pcatool.io.table import MOST_COLUMNS, Shape
 
 LONGEST_LINE = 64 << 20

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pcatool.io.formats.text.cells import Cells, Syntax, TextFaultError, line_ends, scan
 from pcatool.io.formats.text.grid import is_comment, opens_with_comment_sign
-from pcatool.io.formats.text.scanning import Cells, Syntax, TextFaultError, line_ends, scan
 from pcatool.io.notation import VECTOR, Kind, kind_of
 
 _MOST_LINES = 400

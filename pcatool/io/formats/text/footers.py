@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+from pcatool.io.formats.text.cells import Syntax
 from pcatool.io.formats.text.chunks import Chunk
 from pcatool.io.formats.text.grid import is_comment
-from pcatool.io.formats.text.scanning import Syntax
 
 
 def filled_rows(data: bytes, syntax: Syntax) -> Iterator[re.Match[bytes]]:

@@ -8,7 +8,7 @@ import pyarrow as pa
 from pcatool.compute.rows import Array
 from pcatool.errors import Cure
 from pcatool.io import arrays
-from pcatool.io.formats.text.scanning import NUMBER, Cells, Syntax, TextFaultError, bounds_of, line_ends, skip_footer
+from pcatool.io.formats.text.cells import NUMBER, Cells, Syntax, TextFaultError, bounds_of, line_ends, skip_footer
 from pcatool.wording import counted, quoted
 
 _DATUM = re.compile(NUMBER.pattern + rb"|\s*(n/?a|nan|null|#n/a|#[a-z/0]+[!?])\s*", re.IGNORECASE)

@@ -6,9 +6,9 @@ from itertools import accumulate, groupby, takewhile
 from typing import NamedTuple
 
 from pcatool.errors import Cure
+from pcatool.io.formats.text.cells import TextFaultError, skip_footer
 from pcatool.io.formats.text.dialect import Line, common_count
 from pcatool.io.formats.text.numeric_header import COLUMN_WORD, is_out_of_place, weigh
-from pcatool.io.formats.text.scanning import TextFaultError, skip_footer
 from pcatool.io.names import folded, is_default_name
 from pcatool.io.notation import PLACEHOLDER, UNIT, Kind
 from pcatool.io.table import skipped_row_note

@@ -16,14 +16,14 @@ import pyarrow as pa
 from pcatool.compute.rows import Array, spans
 from pcatool.errors import PcaError
 from pcatool.io import arrays, formulas
+from pcatool.io.formats.live.chunks import followed
+from pcatool.io.formats.text.cells import Place, Syntax, TextFaultError, line_ends, scan, skip_footer
 from pcatool.io.formats.text.chunks import LARGEST_CHUNK, Chunk, chunk_bytes, cut
-from pcatool.io.formats.text.decoding import Recoded, encoding_of, require_decodable
-from pcatool.io.formats.text.following import followed
+from pcatool.io.formats.text.encodings import Recoded, encoding_of, require_decodable
 from pcatool.io.formats.text.footers import filled_rows, without_footers
 from pcatool.io.formats.text.grid import Grid, follows_blank_line, grid_of
 from pcatool.io.formats.text.marks import Marks, marks_in, notation_of, notes_on, with_signs
 from pcatool.io.formats.text.numbers import evidence_in, numbers_in
-from pcatool.io.formats.text.scanning import Place, Syntax, TextFaultError, line_ends, scan, skip_footer
 from pcatool.io.formats.text.start import Opening, opening_of, read_start, table_rows
 from pcatool.io.notation import kind_of, style_for
 from pcatool.io.storage.origins import Origin, failures_of

@@ -13,12 +13,12 @@ import numpy as np
 from pcatool.errors import Cure, PcaError
 from pcatool.io import formulas
 from pcatool.io.formats.known_layouts import KnownLayout, layout_opening
+from pcatool.io.formats.text.cells import Syntax, TextFaultError, line_ends, scan
 from pcatool.io.formats.text.chunks import LONGEST_LINE, line_too_long
 from pcatool.io.formats.text.dialect import Line, find_delimiter, lines_of
 from pcatool.io.formats.text.footers import filled_rows, without_footer
 from pcatool.io.formats.text.grid import Grid
 from pcatool.io.formats.text.header import Top, find_top, spread
-from pcatool.io.formats.text.scanning import Syntax, TextFaultError, line_ends, scan
 from pcatool.io.names import default_name
 from pcatool.io.notation import missing_words
 from pcatool.io.table import MOST_COLUMNS, too_many_columns

@@ -1,0 +1,106 @@
+from functools import partial
+
+from pcatool.settings import (
+    Components,
+    Joining,
+    ModelOutputs,
+    Preparation,
+    Reading,
+    Running,
+    Scoring,
+    Selection,
+    SolverName,
+    Telling,
+    Writing,
+    require,
+    require_mergeable,
+)
+
+
+def fit(
+    *,
+    inputs: list[str] | None = None,
+    components: Components,
+    solver: SolverName = "auto",
+    robust: bool = False,
+    align_to: str | None = None,
+    selection: Selection,
+    joining: Joining,
+    preparation: Preparation,
+    output: str | None = None,
+    outputs: ModelOutputs,
+    mergeable: bool = False,
+    report: str | None = None,
+    color_by: str | None = None,
+    out_dir: str | None = None,
+    scoring: Scoring,
+    writing: Writing,
+    reading: Reading,
+    running: Running,
+    cluster: str | None = None,
+    telling: Telling,
+) -> None:
+    """Learn the components of a table, and write its scores.
+
+    \b
+    Examples:
+      pcatool fit data.csv -k 2 > scores.csv
+      pcatool fit data.csv --scale -k auto --report report.html
+      pcatool fit 'parts/*.parquet' --keep-variance 0.95 --out-dir results
+
+    The defaults are -k 2, --center, --no-scale and --missing drop.
+    """
+    from pcatool.cli.run import Run, request_for
+    from pcatool.compute.interpret import aligned
+    from pcatool.io.models.file import load_model
+    from pcatool.report.documents import fit_document
+    from pcatool.report.terminal.console import Line
+    from pcatool.report.terminal.scatter import scatter
+    from pcatool.report.terminal.summary import model_summary
+    from pcatool.workflow.jobs import fit as fitting
+    from pcatool.workflow.jobs import transform as applying
+    from pcatool.workflow.outputs.figures import PictureFile
+    from pcatool.workflow.outputs.model_files import ModelFiles
+
+    require(not (preparation.matrix and output), "--matrix gives no scores to write", "ask for --loadings or --table")
+    if out_dir is not None:
+        require(out_dir, "--out-dir needs a name, and got an empty one")
+        folder, extension = out_dir.rstrip("/"), writing.output_format or "csv"
+        output = None if preparation.matrix else output or f"{folder}/scores.{extension}"
+        outputs = outputs.completed_in(folder, extension)
+    if mergeable:
+        require_mergeable(preparation, components)
+        require(outputs.save_model, "--mergeable needs a model to be saved", "add --save-model FILE")
+    require(not (cluster and preparation.transpose), "--cluster cannot go with --transpose")
+    request = request_for(inputs, reading, selection, joining)
+
+    with Run(telling, running, request, [align_to], cluster) as run:
+        if out_dir:
+            run.publication.make_folder(out_dir)
+        sink = run.sink(
+            output, writing, has_other_outputs=outputs.any or report is not None or bool(preparation.matrix)
+        )
+        applying.check_scoring(sink, scoring, run.log)
+        page = None if report is None else PictureFile(run.publication, "--report", report)
+        files = ModelFiles(run.publication, outputs, writing, run.log, updates=[align_to])
+        earlier = None if align_to is None else load_model(align_to)
+
+        # The JSON says how each label goes with the components, which sampling finds.
+        sampling: fitting.Sampling = "always" if page or run.draws else "if labelled" if telling.json else "never"
+        thorough = bool(outputs.save_model or page)
+        plan = fitting.Plan(components, preparation, solver, mergeable, thorough, sink.takes_rows, sampling, color_by)
+        plan = plan._replace(judges=page is not None, robust=robust)
+        fitted = fitting.fit(request, plan, run.executor, run.log)
+        run.stop_if_strict()
+        model, turns = aligned(fitted.model, earlier)
+        outcome = fitting.score(fitted._replace(model=model), plan, scoring, run.executor, sink, run.log)
+        outcome = outcome._replace(turns=turns, advises=components.k == "auto")
+        if page:
+            page.write(outcome, model, run.log)
+        files.write(model)
+
+        def summary(width: int) -> list[Line]:
+            picture = [[], *scatter(model, outcome.sample, width)] if outcome.sample and run.draws else []
+            return model_summary(outcome, model, width) + picture + ([[]] if picture and run.publication.files else [])
+
+        run.finish(summary, partial(fit_document, outcome, model))

@@ -1,0 +1,43 @@
+from dataclasses import replace
+
+from pcatool.settings import Joining, MissingPolicy, Reading, Running, Samples, Scoring, Telling, Writing
+
+
+def transform(
+    *,
+    inputs: list[str] | None = None,
+    model: str,
+    extras: Samples,
+    joining: Joining,
+    missing: MissingPolicy | None = None,
+    output: str | None = None,
+    scoring: Scoring,
+    writing: Writing,
+    reading: Reading,
+    running: Running,
+    cluster: str | None = None,
+    telling: Telling,
+) -> None:
+    """Project rows with a saved model, matching columns by name.
+
+    \b
+    Examples:
+      pcatool transform new.csv -m model.json > scores.csv
+      pcatool transform x.parquet -m model.json --vector-output z -o z.parquet
+
+    The default for --missing is the policy that the model was fitted with.
+    """
+    from pcatool.cli.run import Run, request_for
+    from pcatool.io.models.file import load_model
+    from pcatool.report.documents import model_document
+    from pcatool.report.terminal.summary import applied_summary
+    from pcatool.workflow.jobs import transform as applying
+
+    request = request_for(inputs, reading, extras.selection, joining)
+    with Run(telling, running, request, [model], cluster) as run:
+        sink = run.sink(request.destination(output, telling), writing)
+        request = replace(request, is_awaited=sink.is_stream)
+        applying.check_scoring(sink, scoring, run.log)
+        saved = load_model(model)
+        outcome = applying.transform(request, saved, run.executor, sink, run.log, missing, scoring)
+        run.finish(lambda width: applied_summary(outcome, saved, "onto", width), lambda: model_document(outcome, saved))

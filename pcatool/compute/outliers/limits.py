@@ -1,0 +1,76 @@
+"""How large the statistics may be before a row is an outlier."""
+
+import numpy as np
+from scipy.special import betaincinv, chdtri, fdtri
+
+from pcatool.compute.model import Model, Spread
+from pcatool.compute.outliers.distances import Judge, Limits
+from pcatool.compute.outliers.robust import Screen
+from pcatool.settings import Monitoring
+
+
+def judge_of_fitted(model: Model, screen: Screen | None, monitoring: Monitoring) -> Judge:
+    """For the table that `model` was fitted on, less the rows that `screen` rejects."""
+    screen = screen and screen.no_riskier_than((1 - monitoring.confidence) / len(screen.cutoffs))
+    return Judge(model, limits_for(model, monitoring, fitted=True), screen)
+
+
+def limits_for(model: Model, monitoring: Monitoring, *, fitted: bool = False) -> Limits:
+    """For new rows, or for the `fitted` ones."""
+    # Residuals this small are rounding, even where the reference had none at all.
+    sizes = np.square(model.standard.center / model.standard.scale).sum()
+    least_q = float((1e-24 if model.solver == "svd" else 5e-15) * model.total_variance + 1e-28 * sizes)
+    least_q += float(np.sum(np.square(3 * model.standard.rounding) * ~model.standard.active))
+    has_residual = model.discarded[0] > least_q
+    # The statistics share the risk. Q and Hawkins' go together, so a little less than promised is flagged.
+    level = monitoring.confidence ** (1 / (1 + has_residual + (model.quiet is not None)))
+    within = fitted_limit if fitted else t2_limit
+    t2, q = within(model.weight, model.k, level), max(q_limit(model.discarded, level), least_q)
+    hawkins = None if model.quiet is None else _hawkins_limit(model.weight, model.k, model.quiet.freedom, level, fitted)
+    calibration = model.calibration
+    if fitted or monitoring.limits == "theory" or calibration is None:
+        return Limits("screening" if fitted else "theory", monitoring.confidence, t2, q, hawkins)
+    # Few held-out rows can by chance be tamer than theory allows; they are never truly so.
+    t2 = max(t2, _held_out_limit(calibration.t2, model.rows, level))
+    q = max(q, _held_out_limit(calibration.q, model.rows, level))
+    if hawkins and calibration.hawkins:
+        hawkins = max(hawkins, _held_out_limit(calibration.hawkins, model.rows, level))
+    return Limits("calibrated", monitoring.confidence, t2, q, hawkins)
+
+
+def t2_limit(count: float, k: float, level: float) -> float:
+    """For a row that was not among the `count` fitted ones."""
+    freedom = max(count - k, 1)
+    return float(k * (count**2 - 1) / (count * freedom) * fdtri(k, freedom, level))
+
+
+def fitted_limit(count: float, k: float, level: float) -> float:
+    """For one of the fitted rows, which draws the fit to itself and so cannot pass (n − 1)² / n."""
+    if count - k < 2:
+        return t2_limit(count, k, level)  # Every row is at that bound.
+    return float((count - 1) ** 2 / count * betaincinv(k / 2, (count - k - 1) / 2, level))
+
+
+def _hawkins_limit(count: float, k: int, freedom: float, level: float, fitted: bool) -> float:
+    if fitted:
+        return fitted_limit(count, freedom, level)
+    # For a new row it also bears the error of the k kept axes.
+    return t2_limit(count - k, freedom, level) * (count / (count - k)) ** 2
+
+
+def q_limit(discarded: tuple[float, float, float], level: float) -> float:
+    """The shifted, scaled chi-square with Q's first three moments (Pearson, 1959)."""
+    first, second, third = discarded
+    if min(second, third) <= 0:
+        return first
+    scale = third / second
+    freedom = second / scale**2
+    return float(first + scale * (chdtri(freedom, 1 - level) - freedom))
+
+
+def _held_out_limit(spread: Spread, count: int, level: float) -> float:
+    """The scaled chi-square with this mean and variance (Box, 1954), as an F since the mean is estimated."""
+    if min(spread) <= 0:
+        return 0.0
+    freedom = 2 * spread.mean**2 / spread.variance
+    return float(spread.mean * fdtri(freedom, freedom * count, level))

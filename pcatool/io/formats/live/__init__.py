@@ -1,0 +1,1 @@
+"""Pipes that stay open, and whose rows are answered as they come."""

@@ -1,0 +1,263 @@
+"""The model as one JSON file; docs/model-format.md describes it."""
+
+from collections import defaultdict
+from dataclasses import fields as fields_of
+from typing import get_args
+
+import numpy as np
+import orjson
+
+from pcatool.compute.adequacy import Adequacy
+from pcatool.compute.basis import Basis, basis_for
+from pcatool.compute.merge_state import CountedInput, MergeState
+from pcatool.compute.model import Calibration, Fingerprint, Intake, Model, Quiet, Spread
+from pcatool.compute.moments import Moments, Weighing
+from pcatool.compute.recipe import Recipe
+from pcatool.compute.rows import Array
+from pcatool.compute.standard import Standard
+from pcatool.compute.steps.groups import MISSING, Groups
+from pcatool.compute.steps.step import UnfitRowError
+from pcatool.errors import PcaError
+from pcatool.io.models.fields import DamageError, Fields, check, hexadecimal
+from pcatool.io.models.migrations import migrated
+from pcatool.io.storage.locations import origin_at
+from pcatool.io.storage.origins import Origin, failures_of
+from pcatool.methods import ROTATIONS, STEPS, method_at
+from pcatool.records import Column, Notation
+from pcatool.settings import MissingPolicy, ScaleBy
+
+FORMAT = "pcatool-model"
+VERSION = 3
+
+
+def model_bytes(model: Model) -> bytes:
+    intake, standard, basis = model.intake, model.standard, model.basis
+    calibration, state = model.calibration, model.merge_state
+    document = {
+        "format": FORMAT,
+        "version": VERSION,
+        "features": model.features,
+        "other_columns": [column._asdict() for column in intake.others],
+        "transpose": intake.transpose,
+        "sample_column": intake.sample_column,
+        "alleles": intake.alleles,
+        "na_values": intake.na_values,
+        "notation": intake.notation and intake.notation._asdict(),
+        "ignore_suffix": intake.ignore_suffix,
+        "weights": intake.weights,
+        "matrix": intake.matrix,
+        "missing": intake.missing,
+        "inputs": model.recipe.inputs,
+        "steps": [step.stored() for step in model.recipe.steps],
+        "centered": standard.centered,
+        "scaled": standard.scaled,
+        "scale_by": standard.scale_by,
+        "mean": standard.mean,
+        "scale": standard.scale,
+        "feature_variance": standard.variance,
+        "rounding": _rounding(standard),
+        "rows": model.rows,
+        "weight": model.weight,
+        "weight_unit": model.weight_unit,
+        "solver": model.solver,
+        "components": basis.axes.T,
+        "explained_variance": basis.variances,
+        "further_variance": model.spectrum[model.k :],
+        "discarded_power_sums": model.discarded,
+        "above_noise": model.signal,
+        "adequacy": model.adequacy and model.adequacy._asdict(),
+        "whiten": basis.whiten,
+        "rotation": basis.turn if basis.rotation else None,
+        "rotation_method": basis.rotation or None,
+        "calibration": calibration and {name: own and own._asdict() for name, own in calibration._asdict().items()},
+        "hawkins": model.quiet and model.quiet._asdict(),
+        "fingerprint": model.fingerprint and [f"{number:x}" for number in model.fingerprint],
+        "set_aside": model.set_aside,
+        "moments": state
+        and {
+            "inputs": [counted._asdict() | {"digest": f"{counted.digest:016x}"} for counted in state.counted],
+            "weighing": state.moments.weighing._asdict(),
+            "origin": state.moments.origin,
+            "shift": state.moments.shift,
+            "squares": state.moments.squares,
+            "root": state.root,
+        },
+    }
+    lines = (b'  "%s": %s' % (key.encode(), _json(value)) for key, value in document.items())
+    return b"{\n" + b",\n".join(lines) + b"\n}\n"
+
+
+def _rounding(standard: Standard) -> Array | None:
+    """Only that of the constant features, which a merge must not take for variance."""
+    rounding = np.where(standard.active, 0.0, standard.rounding)
+    return rounding if rounding.any() else None
+
+
+def _json(value: object) -> bytes:
+    return orjson.dumps(value, default=np.ascontiguousarray, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def load_model(path: str) -> Model:
+    return read_model(origin_at(path))
+
+
+def read_model(origin: Origin) -> Model:
+    with failures_of(origin.name), origin.open() as stream:
+        start = stream.read(4096).removeprefix(b"\xef\xbb\xbf")
+        data = start + stream.read() if start.lstrip().startswith(b"{") else b"null"
+    refit = "restore it from a copy, or fit it again"
+    try:
+        document = orjson.loads(data)
+    except orjson.JSONDecodeError as error:
+        raise PcaError(f"{origin.name}, line {error.lineno}: the model is damaged or cut off", refit) from None
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise PcaError(f"{origin.name} is not a pcatool model", "make one with `pcatool fit --save-model`")
+    if isinstance(version := document.get("version"), int) and version > VERSION:
+        raise PcaError(
+            f"{origin.name} has model format {version}, and this pcatool reads up to {VERSION}", "upgrade pcatool"
+        )
+    try:
+        return _model(Fields(migrated(document)))
+    except DamageError as damage:
+        raise PcaError(f'{origin.name}: the model is damaged: "{damage}" is missing or wrong', refit) from None
+
+
+def _model(fields: Fields) -> Model:
+    check(fields.value("version", int) == VERSION, "version")
+    features = tuple(fields.items("features", str))
+    width, tiny = len(features), float(np.finfo(float).tiny)
+    check(0 < width == len(set(features)), "features")
+    variances = fields.array("explained_variance", None, least=tiny)
+    check(len(variances), "explained_variance")
+    rows, weight = fields.value("rows", int), float(fields.array("weight", least=1 + 1e-15))
+    recipe = _recipe(fields, features)
+    has_rounding = fields.value("rounding", list, type(None)) is not None
+    standard = Standard(
+        fields.value("centered", bool),
+        fields.choice("scale_by", get_args(ScaleBy))
+        if fields.value("scaled", bool)
+        else fields.value("scale_by", type(None)),
+        fields.array("mean", width),
+        fields.array("scale", width, least=tiny),
+        fields.array("feature_variance", width, least=0),
+        indicators=recipe.indicators.count if recipe.indicators else 0,
+        rounding=fields.array("rounding", width, least=0) if has_rounding else 0.0,
+    )
+    check(variances.sum() <= standard.variance.sum() * (1 + 1e-4), "feature_variance")
+    first, second, third = fields.array("discarded_power_sums", 3, least=0).tolist()
+    calibration, moments = fields.part("calibration"), fields.part("moments")
+    return Model(
+        intake=_intake(fields, len(recipe.inputs)),
+        recipe=recipe,
+        standard=standard,
+        basis=_basis(fields, variances, standard.scale),
+        rows=rows,
+        weight=weight,
+        weight_unit=float(fields.array("weight_unit", least=tiny)),
+        solver=fields.value("solver", str),
+        spectrum=np.append(variances, fields.array("further_variance", None, least=0)),
+        discarded=(first, second, third),
+        signal=fields.value("above_noise", int, type(None)),
+        adequacy=_adequacy(adequacy, width) if (adequacy := fields.part("adequacy")) else None,
+        calibration=_calibration(calibration) if calibration else None,
+        merge_state=_merge_state(moments, rows, width) if moments else None,
+        quiet=_quiet(quiet, width) if (quiet := fields.part("hawkins")) else None,
+        fingerprint=_fingerprint(fields),
+        set_aside=fields.value("set_aside", int, type(None)),
+    )
+
+
+def _intake(fields: Fields, inputs: int) -> Intake:
+    others = tuple(
+        Column(other.value("name", str), other.choice("role", ("label", "ignored")), other.value("reason", str))
+        for other in map(Fields, fields.items("other_columns", dict))
+    )
+    notation = fields.part("notation")
+    alleles = tuple(fields.items("alleles", str))
+    check(len(alleles) in (0, inputs), "alleles")
+    return Intake(
+        others,
+        tuple(fields.items("na_values", str)),
+        fields.choice("missing", get_args(MissingPolicy)),
+        fields.value("weights", str, type(None)),
+        fields.value("transpose", bool),
+        _notation(notation) if notation else None,
+        fields.value("ignore_suffix", bool),
+        fields.value("matrix", bool),
+        fields.value("sample_column", str, type(None)),
+        alleles,
+    )
+
+
+def _notation(fields: Fields) -> Notation:
+    thousands = fields.value("thousands", str, type(None))
+    return Notation(fields.value("delimiter", str), fields.choice("decimal", (".", ",")), thousands)
+
+
+def _recipe(fields: Fields, features: tuple[str, ...]) -> Recipe:
+    recipe = Recipe(tuple(fields.items("inputs", str)))
+    try:
+        for stored in map(Fields, fields.items("steps", dict)):
+            kind = method_at(STEPS[stored.choice("step", tuple(STEPS))])
+            recipe = recipe.then(kind(**{f.name: stored.like(f.name, f.type) for f in fields_of(kind) if f.repr}))
+        # Steps whose parts do not fit each other fail on any rows at all.
+        rows = np.full((recipe.past_rows + 1, len(recipe.inputs)), np.nan)
+        groups = defaultdict[str, Groups](lambda: Groups(np.full(len(rows), MISSING), ()))
+        check(recipe.apply(rows, groups)[0].shape[1] == len(features) and recipe.features == features, "steps")
+    except (ValueError, IndexError, TypeError, AssertionError, NotImplementedError, UnfitRowError):
+        raise DamageError("steps") from None
+    return recipe
+
+
+def _basis(fields: Fields, variances: Array, scale: Array) -> Basis:
+    k, turn = len(variances), None
+    axes = fields.array("components", k, len(scale))
+    check(np.abs(axes).max() < 2 and np.allclose(axes @ axes.T, np.eye(k), atol=1e-7), "components")
+    if fields.value("rotation", list, type(None)) is not None:
+        turn = fields.array("rotation", k, k)
+        check(np.abs(turn).max() < 1e9 and np.allclose(np.linalg.norm(np.linalg.pinv(turn), axis=1), 1), "rotation")
+    method = "" if turn is None else fields.choice("rotation_method", tuple(ROTATIONS))
+    return basis_for(np.ascontiguousarray(axes.T), variances, scale, fields.value("whiten", bool), method, turn)
+
+
+def _adequacy(fields: Fields, width: int) -> Adequacy:
+    check(0 < fields.value("df", int) < width**2, "df")
+    return Adequacy(
+        float(fields.array("kmo", least=0)), float(fields.array("chi_square", least=0)), fields.value("df", int)
+    )
+
+
+def _quiet(fields: Fields, width: int) -> Quiet:
+    return Quiet(fields.array("precision", width, width), float(fields.array("freedom", least=1)))
+
+
+def _fingerprint(fields: Fields) -> Fingerprint | None:
+    if fields.value("fingerprint", list, type(None)) is None:
+        return None
+    parts = fields.items("fingerprint", str)
+    check(len(parts) == 3, "fingerprint")
+    return Fingerprint(*(hexadecimal(part, "fingerprint") for part in parts))
+
+
+def _calibration(fields: Fields) -> Calibration:
+    hawkins = _spread(fields, "hawkins") if fields.part("hawkins") else None
+    return Calibration(_spread(fields, "t2"), _spread(fields, "q"), hawkins)
+
+
+def _spread(calibration: Fields, name: str) -> Spread:
+    fields = Fields(calibration.value(name, dict))
+    return Spread(*(float(fields.array(key, least=0)) for key in Spread._fields))
+
+
+def _merge_state(fields: Fields, rows: int, width: int) -> MergeState:
+    counted = []
+    for entry in map(Fields, fields.items("inputs", dict)):
+        digest = hexadecimal(entry.value("digest", str), "digest")
+        counted.append(CountedInput(entry.value("name", str), entry.value("rows", int), digest))
+    origin, shift, squares = (fields.array(key, width) for key in ("origin", "shift", "squares"))
+    weights = Fields(fields.value("weighing", dict))
+    total, weight_squares = (float(weights.array(key, least=1e-300)) for key in ("total", "squares"))
+    weighing = Weighing(total, weight_squares, weights.value("is_relative", bool))
+    return MergeState(
+        Moments(rows, weighing, origin, shift, squares), fields.array("root", None, width), tuple(counted)
+    )

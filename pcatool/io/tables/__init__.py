@@ -1,0 +1,1 @@
+"""The opened inputs, before the roles of their columns are known."""

@@ -1,0 +1,1 @@
+"""Charts, as still pictures and as a page."""

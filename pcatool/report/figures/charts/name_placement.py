@@ -1,0 +1,82 @@
+"""Putting names beside points so that no two overlap."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from pcatool.compute.rows import Array
+from pcatool.report.figures.charts.style import FONT_SIZE, INK, MUTED, Spec, layer
+from pcatool.report.terminal.console import text_width
+
+Point = tuple[float, float]
+_DISTANCES = np.array([6, 16, 28, 42, 58])[:, None]
+_TURNS = np.radians([0, 30, -30, 60, -60, 90, -90, 135, -135, 180])
+
+
+def place_names(names: Sequence[str], points: Sequence[Point], size: Point, spokes: int = 0) -> list[Spec]:
+    """Rows for `name_layers` that name `points`, given in pixels.
+
+    Names lean away from the middle, and keep off the lines from there to the first `spokes` points. Earlier names
+    choose first, and one that finds no room is left out.
+    """
+    middle, ends = np.array(size) / 2, np.array(points).reshape(-1, 2)
+    taken = np.hstack([ends - 3, ends + 3])
+    lines = np.tile((middle + (ends[:spokes] - middle) * np.linspace(0, 1, 24)[:, None, None]).reshape(-1, 2), 2)
+    rows: list[Spec] = []
+    for name, (x, y) in zip(names, ends.tolist(), strict=False):
+        boxes = _boxes(name, x, y, math.atan2(y - middle[1], x - middle[0]))
+        free = (boxes[:, :2] >= 0).all(axis=1) & (boxes[:, 2:] <= size).all(axis=1) & ~_overlap(boxes, taken)
+        if not name or not free.any():
+            continue
+        clear = free & ~_overlap(boxes, lines)
+        best = int((clear if clear.any() else free).argmax())
+        left, top, right, bottom = boxes[best].tolist()
+        taken = np.vstack([taken, boxes[best]])
+        edge = min(max(x, left), right), min(max(y, top), bottom)
+        # The box's width is a guess, so the text starts at the side that faces its point.
+        align, across = "center", (left + right) / 2
+        if abs(across - x) > (right - left) / 3:
+            align, across = ("left", left + 2) if across > x else ("right", right - 2)
+        start = (x, y) if best >= len(_TURNS) else edge
+        places = zip(("x", "y", "x1", "y1", "x2", "y2"), (across, (top + bottom) / 2, *start, *edge), strict=True)
+        rows.append({"name": name, "align": align} | {key: round(value, 1) for key, value in places})
+    return rows
+
+
+def name_layers(rows: list[Spec]) -> list[Spec]:
+    text = {"type": "text", "baseline": "middle", "tooltip": None, "align": {"expr": "datum.align"}}
+    at = {"x": pixels("x"), "y": pixels("y"), "text": {"field": "name"}}
+    leaders = {"x": pixels("x1"), "y": pixels("y1"), "x2": {"field": "x2"}, "y2": {"field": "y2"}}
+    return [
+        layer(rows, {"type": "rule", "color": MUTED, "strokeWidth": 0.6}, **leaders),
+        layer(rows, text | {"stroke": "white", "strokeWidth": 3, "strokeJoin": "round", "opacity": 0.85}, **at),
+        layer(rows, text | {"color": INK}, **at),
+    ]
+
+
+def in_pixels(shares: Array, size: Point) -> list[Point]:
+    """From shares of a plot's width and height, which count upwards, to pixels, which count downwards."""
+    return [(across * size[0], (1 - up) * size[1]) for across, up in shares.tolist()]
+
+
+def pixels(field: str) -> Spec:
+    return {"field": field, "type": "quantitative", "scale": None, "axis": None}
+
+
+def _boxes(name: str, x: float, y: float, outward: float) -> Array:
+    """Left, top, right and bottom of each place to try, the best first."""
+    wide = sum(character.isupper() or character in "mw" for character in name)
+    half_width, half_height = FONT_SIZE * (0.27 * text_width(name) + 0.09 * wide) + 2, FONT_SIZE / 2 + 1
+    across, down = np.cos(outward + _TURNS), np.sin(outward + _TURNS)
+    xs = (x + _DISTANCES * across + half_width * np.clip(2.5 * across, -1, 1)).ravel()
+    ys = (y + _DISTANCES * down + half_height * np.clip(1.5 * down, -1, 1)).ravel()
+    return np.column_stack([xs - half_width, ys - half_height, xs + half_width, ys + half_height])
+
+
+def _overlap(boxes: Array, others: Array) -> Array:
+    left, top, right, bottom = boxes.T[:, :, None]
+    others = others[(left.min() < others[:, 2]) & (others[:, 0] < right.max())]
+    others = others[(top.min() < others[:, 3]) & (others[:, 1] < bottom.max())]
+    hits = (left < others[:, 2]) & (others[:, 0] < right) & (top < others[:, 3]) & (others[:, 1] < bottom)
+    return np.asarray(hits.any(axis=1))

@@ -1,0 +1,94 @@
+"""The scree, and the advice on k."""
+
+import numpy as np
+
+from pcatool.compute.model import Model
+from pcatool.report.figures.charts.scene import Scene
+from pcatool.report.figures.charts.style import (
+    BLUE,
+    FAINT,
+    INK,
+    MUTED,
+    ORANGE,
+    Axes,
+    Chart,
+    Spec,
+    layer,
+    layered,
+    number,
+    sentences,
+    short,
+)
+
+
+def scree(scene: Scene, _: Axes) -> Chart:
+    model, (width, height) = scene.model, scene.area
+    signal, rotation = scene.advice.get("noise edge"), model.basis.rotation
+    values = model.spectrum[: min(max(model.k + 3, min((signal or 0) + 3, 40), 10), 100)]
+    shares = values / model.total_variance
+    kept = "kept, unrotated" if rotation else "kept"
+    kinds = {kept: BLUE, "not kept": FAINT, f"after {rotation}": ORANGE, "cumulative": INK}
+    bars: list[Spec] = [
+        {"n": at + 1, "share": short(share), "total": short(total), "kind": kept if at < model.k else "not kept"}
+        | {"side": 0, "tip": f"PC{at + 1}: eigenvalue {value:.4g}, {share:.1%}; {total:.1%} so far"}
+        for at, (value, share, total) in enumerate(zip(values, shares, np.cumsum(shares), strict=True))
+    ]
+    rotated = [
+        {"n": at + 1, "share": short(share), "kind": f"after {rotation}", "side": 1, "tip": f"{name}: {share:.1%}"}
+        for at, (name, share) in enumerate(zip(model.basis.names[: len(bars)], model.ratios, strict=False))
+        if rotation
+    ]
+    used = {row["kind"] for row in bars + rotated} | {"cumulative"}
+    scale = {
+        "domain": [kind for kind in kinds if kind in used],
+        "range": [kinds[kind] for kind in kinds if kind in used],
+    }
+    step = 1 if len(bars) <= 20 else 5 if len(bars) <= 60 else 10
+    ticks = [n for n in range(1, len(bars) + 1) if n == 1 or n % step == 0]
+    x = {"field": "n", "type": "ordinal", "title": "Component", "axis": {"labelAngle": 0, "values": ticks}}
+    y = number("share", "Share of variance", domain=[0, 1])
+    y["axis"] = {"format": ".0%", "grid": True, "gridColor": "#eee"}
+    color, beside = {"field": "kind", "scale": scale, "title": None}, {"xOffset": {"field": "side"}} if rotation else {}
+    line = {"type": "line", "strokeWidth": 1.5, "point": {"size": 24} if len(bars) <= 30 else False}
+    layers = [
+        layer(bars + rotated, {"type": "bar"}, x=x, y=y, color=color, tooltip={"field": "tip"}, **beside),
+        layer(bars, line, x=x, y=y | {"field": "total"}, color={"datum": "cumulative"}),
+    ]
+    if signal and signal < len(bars):
+        edge = {"value": width * signal / len(bars)}
+        align, shift = ("left", 5) if signal < 0.7 * len(bars) else ("right", -5)
+        rule = {"type": "rule", "color": MUTED, "strokeDash": [4, 3]}
+        text = {"type": "text", "align": align, "dx": shift, "color": MUTED, "baseline": "bottom"}
+        layers += [
+            layer([{}], rule, x=edge, y={"value": -14}, y2={"value": height}),
+            layer([{}], text, x=edge, y={"value": -4}, text={"value": f"{signal} above noise"}),
+        ]
+    note = f"The first {len(bars)} of {model.k:,} kept components." if model.k > len(bars) else ""
+    reading = sentences(kept_share(model), advice_in_words(scene), _other_rules(scene))
+    return Chart("Variance by component", reading, layered(scene.area, *layers), note)
+
+
+def kept_share(model: Model) -> str:
+    kept = "The kept component holds" if model.k == 1 else f"The {model.k:,} kept components hold"
+    return f"{kept} {model.basis.variances.sum() / model.total_variance:.1%} of the variance."
+
+
+def advice_in_words(scene: Scene) -> str:
+    if (signal := scene.advice.get("noise edge")) is None:
+        return "For advice on how many to keep, fit with -k auto."
+    if not signal:
+        return "No component stands clear of noise, so the patterns here may be chance."
+    which = "unrotated " * bool(scene.model.basis.rotation)
+    first = f"{which}component stands" if signal == 1 else f"{signal:,} {which}components stand"
+    clear = f"The first {first} clear of noise"
+    if signal < scene.model.k:
+        return f"{clear}; read later ones with more care."
+    return f"{clear}, so that is a good number to keep." if signal == scene.model.k else f"{clear}, so try -k {signal}."
+
+
+def _other_rules(scene: Scene) -> str:
+    others = list(scene.advice.values())[1:]
+    if not others:
+        return ""
+    low, high = min(others), max(others)
+    return f"Other common rules would keep {low if low == high else f'from {low} to {high}'}."

@@ -1,0 +1,16 @@
+"""What a sheet or a page says first."""
+
+from pcatool.compute.model import Model
+from pcatool.report.figures.options import Figure
+from pcatool.report.names import plain
+from pcatool.report.outcome import Outcome, preparation_of
+from pcatool.wording import counted, printable
+
+
+def title_of(outcome: Outcome, figure: Figure) -> str:
+    return plain(figure.title or "", 120) or f"Principal components of {plain(outcome.name.rpartition('/')[2], 60)}"
+
+
+def overview_of(outcome: Outcome, model: Model) -> str:
+    size = f"{counted(outcome.rows_used, 'row')}, {counted(len(model.features), 'feature')}"
+    return printable(f"{size}; {', '.join(preparation_of(model))}.")

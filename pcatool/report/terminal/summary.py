@@ -1,0 +1,168 @@
+"""The summaries that commands print."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+import numpy as np
+
+from pcatool.compute.interpret import communalities, loadings_of
+from pcatool.compute.model import Model
+from pcatool.records import Column
+from pcatool.report.outcome import Alarms, Outcome, SetAside, adequacy_words, constant_features, preparation_of
+from pcatool.report.row_sample import STATISTICS
+from pcatool.report.terminal.console import Line, clipped, number_text, text_width, wrapped
+from pcatool.wording import column_name, counted, listed
+
+_MOST_KEPT_SHOWN = 10
+_DROPPED_SHOWN = 3
+_LOADINGS_SHOWN = 5
+_WILD_SHOWN = 20
+_LIMITS = {"calibrated": "calibrated on held-out rows", "theory": "from theory", "screening": "for the fitted rows"}
+
+
+def heading(outcome: Outcome, features: int, width: int) -> list[Line]:
+    rows = counted(outcome.rows_read, "row")
+    if outcome.rows_used != outcome.rows_read:
+        rows = f"{outcome.rows_used:,} of {rows}"
+    facts = f": {rows}, {counted(features, 'feature')}"
+    name = outcome.name if text_width(outcome.name + facts) <= width else "…" + outcome.name[len(facts) + 1 - width :]
+    return [[(name, "bold"), facts]]
+
+
+def reading_lines(outcome: Outcome, width: int) -> list[Line]:
+    lines: list[Line] = []
+    if outcome.labels:
+        lines += wrapped("labels", _with_reasons(outcome.labels), width, most_lines=3)
+    if outcome.ignored:
+        lines += wrapped("set aside", _with_reasons(outcome.ignored), width, most_lines=3)
+    if outcome.notes:
+        lines += wrapped("read as", outcome.notes, width, most_lines=8, between="; ")
+    if outcome.filled and outcome.missing:
+        first, *rest = (f"{name} ({count:,})" for name, count in outcome.missing.items())
+        total = counted(sum(outcome.missing.values()), "missing cell")
+        lines += wrapped("estimated", [f"{total}: {first}", *rest], width)
+    return lines
+
+
+def _with_reasons(columns: Sequence[Column]) -> list[str]:
+    """Names grouped by reason, each group's after its last name; the rarest reasons come first."""
+    groups = [list(group) for _, group in groupby(sorted(columns, key=lambda c: c.reason), lambda c: c.reason)]
+    items = []
+    for group in sorted(groups, key=len):
+        names = [clipped(column_name(column.name), 30) for column in group[:4]]
+        more = f" and {len(group) - 4:,} more" if len(group) > 4 else ""
+        items += [*names[:-1], f"{names[-1]}{more} ({group[0].reason})"]
+    return items
+
+
+def model_summary(outcome: Outcome, model: Model, width: int) -> list[Line]:
+    lines = heading(outcome, len(model.features), width)
+    lines += wrapped("features", model.features, width)
+    lines += reading_lines(outcome, width)
+    if constant := constant_features(model):
+        lines += wrapped("constant", constant, width)
+    lines += wrapped("prepared", preparation_of(model), width, most_lines=3)
+    if outcome.aside:
+        lines += _wild_rows(outcome.aside, width)
+    lines += [[], *_scree(model, width), [], *_strongest(model, width), []]
+    if advice := outcome.advice(model):
+        first, *others = (f"{rule} {k}" for rule, k in advice.items())
+        lines += wrapped("k by rule", [f"{first} (-k auto)", *others], width, most_lines=3)
+    if turns := outcome.turns:
+        angles = [f"{name} {turn:.1f}°" for name, turn in zip(model.basis.names, turns, strict=False)]
+        lines += wrapped("turned by", angles, width)
+    if model.adequacy:
+        shares = communalities(model)[model.standard.active]
+        held = f"communalities {shares.min():.2f} to {shares.max():.2f}"
+        lines += wrapped("adequacy", [*adequacy_words(model), held], width, most_lines=3, between="; ")
+    lost = model.discarded[0]
+    share = lost / model.total_variance
+    percent = "under 0.1%" if 1e-12 < share < 5e-4 else f"{share:.1%}"
+    error = f"{percent} of the variance (reconstruction error {number_text(lost)})"
+    lines += wrapped("left out", [error], width) + wrapped("solver", [model.solver], width)
+    if outcome.suggestion:
+        lines += wrapped("consider", outcome.suggestion.split(), width, most_lines=4, between=" ")
+    return lines
+
+
+def _wild_rows(aside: SetAside, width: int) -> list[Line]:
+    names = list(map(str, aside.numbers))
+    if len(aside.names) == len(names):
+        names = [f"{number} ({clipped(name or '', 24)})" for number, name in zip(names, aside.names, strict=True)]
+    start = f"{aside.total:,} set aside: row{'s' * (aside.total > 1)} {names[0]}" if names else "none set aside"
+    shown = names[1:_WILD_SHOWN] + [f"… ({aside.total - _WILD_SHOWN:,} more)"] * (aside.total > _WILD_SHOWN)
+    return wrapped("wild rows", [start, *shown], width, most_lines=_WILD_SHOWN + 1)
+
+
+def _scree(model: Model, width: int) -> list[Line]:
+    dropped = model.spectrum[model.k :][: _DROPPED_SHOWN if model.k < _MOST_KEPT_SHOWN else 0]
+    variances = np.append(model.basis.explained, dropped)
+    names = [*model.basis.names, *(f"PC{number + 1}" for number in range(model.k, len(variances)))]
+    shares = variances / model.total_variance
+    cumulative, name_width = np.cumsum(shares), len(names[-1])
+    lines: list[Line] = [[(f"  {'':{name_width}}  {'variance':>11}   share   total", "dim")]]
+    for index, name in enumerate(names):
+        if _MOST_KEPT_SHOWN - 1 <= index < model.k - 1 and model.k > _MOST_KEPT_SHOWN + 1:
+            lines += [[("  …", "dim")]] if index == _MOST_KEPT_SHOWN else []
+            continue
+        figures = f"  {number_text(variances[index]):>11} {shares[index]:7.1%} {cumulative[index]:7.1%}  "
+        bar = _bar(shares[index] / shares.max() * (min(width, 80) - name_width - 44))
+        if index < model.k:
+            lines.append([(f"  {name:{name_width}}", "bold"), figures, (bar, "cyan")])
+        else:
+            lines.append([(f"  {name:{name_width}}{figures}{bar}{'  not kept' * (index == model.k)}", "dim")])
+    return lines
+
+
+def _bar(length: float) -> str:
+    whole, eighths = divmod(max(round(8 * length), 1), 8)
+    return "█" * whole + " ▏▎▍▌▋▊▉"[eighths].strip()
+
+
+def _strongest(model: Model, width: int) -> list[Line]:
+    lines: list[Line] = [[("  strongest loadings", "dim")]]
+    for name, column in zip(model.basis.names[:_LOADINGS_SHOWN], loadings_of(model).T, strict=False):
+        line: list[str | tuple[str, str]] = [(f"  {name}", "bold")]
+        room = width - 2 - len(name)
+        largest = np.abs(column).max()
+        for feature in np.argsort(-np.abs(column).round(12), kind="stable")[:4]:
+            weight = f"{column[feature]:+.2f}" if 0.1 <= largest < 100 else f"{column[feature]:+.3g}"
+            text = f" {clipped(model.features[feature], 28)}"
+            room -= 2 + len(weight) + text_width(text)
+            if room < 0 or abs(column[feature]) < 0.02 * largest:
+                break
+            line += ["  ", (weight, "cyan" if column[feature] > 0 else "yellow"), text]
+        lines.append(line)
+    return lines
+
+
+def applied_summary(outcome: Outcome, model: Model, action: str, width: int) -> list[Line]:
+    lines = heading(outcome, len(model.features), width) + reading_lines(outcome, width)
+    kept = f"{counted(model.k, 'component')} ({model.ratios.sum():.1%} of the model's variance)"
+    return lines + wrapped(action, [kept], width)
+
+
+def outlier_summary(alarms: Alarms, width: int) -> list[Line]:
+    outcome, limits, flagged, blamed, model, persist = alarms
+    lines = heading(outcome, len(model.features), width) + reading_lines(outcome, width)
+    if limits.kind == "screening":
+        fit = f"by {counted(model.k, 'component')} of its own rows"
+        without = [f"without {counted(model.set_aside, 'wild row')}"] if model.set_aside else []
+        lines += wrapped("screened", [fit, *without], width)
+    bounds = [f"{kind.name} {number_text(bound)}" for kind, bound in zip(STATISTICS, limits.bounds, strict=False)]
+    lines += wrapped("limits", [*bounds, f"at {100 * limits.confidence:g}%", _LIMITS[limits.kind]], width)
+    share = f"{counted(flagged, 'row')} ({alarms.share:.1%})"
+    chance = f"against {100 * (1 - limits.confidence):.3g}% by chance"
+    lines += wrapped("flagged", [share, f"each the last of {persist} in succession" if persist > 1 else chance], width)
+    if blamed:
+        lines += wrapped("blamed", [f"{name} ({count:,})" for name, count in blamed.items()], width, most_lines=1)
+    return lines
+
+
+def alarm_line(alarms: Alarms, fail_above: float) -> Line:
+    outcome = alarms.outcome
+    text = (
+        f"{outcome.name}: {alarms.flagged:,} of {outcome.rows_used:,} rows ({alarms.share:.1%}) are outliers, above "
+        f"--fail-above {fail_above:g}; most blamed: {listed(list(alarms.blamed)[:3])}"
+    )
+    return [("alarm: ", "bold red"), text]

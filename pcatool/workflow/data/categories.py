@@ -1,0 +1,81 @@
+"""Giving steps the columns of text that they need: categorical features, and labels such as a batch."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from pcatool.compute.steps.groups import MISSING, Groups, in_order
+from pcatool.compute.steps.indicators import Indicators
+from pcatool.compute.steps.step import Step, UnfitRowError
+from pcatool.errors import Cure, PcaError
+from pcatool.io import arrays
+from pcatool.io.columns.layout import Layout
+from pcatool.io.label_gaps import missing_labels
+from pcatool.io.notation import NumberStyle
+from pcatool.io.stream.blocks import Block
+from pcatool.io.stream.source import Source
+from pcatool.io.tables.inputs import Inputs
+from pcatool.records import Log
+from pcatool.wording import listed, quoted, suggestion
+from pcatool.workflow.data.labels import Labelling
+from pcatool.workflow.run.executor import Executor
+
+MOST_LEVELS = 1000
+
+
+def groups_in(cells: pa.Array, style: NumberStyle) -> Groups:
+    encoded = arrays.call("dictionary_encode", arrays.as_texts(cells))
+    texts = [text.strip() for text in encoded.dictionary.to_pylist()]
+    is_level = np.append(~missing_labels(encoded.dictionary, style), False)
+    codes = np.where(arrays.present(encoded.indices), arrays.to_numpy(encoded.indices), -1)
+    levels = [text for text, kept in zip(texts, is_level, strict=False) if kept]
+    return Groups(np.where(is_level, np.cumsum(is_level) - 1, MISSING).astype(np.int32)[codes], levels)
+
+
+def grouper(
+    inputs: Inputs, layout: Layout, labelling: Labelling, steps: Sequence[Step], refuse_missing: bool
+) -> Callable[[Block], Block]:
+    """It takes the categories out of a block's labels, and gives the block its groups."""
+    names, style = [*labelling.names, *layout.categories], inputs.first.style
+    wanted = {name for step in steps for name in step.labels}
+    first_category = len(layout.labels) - len(layout.categories)
+    for name in sorted(wanted - set(names)):
+        hint = suggestion(name, names) or f"it may come from --metadata; the labels are {listed(names) or 'none'}"
+        raise PcaError(f"{inputs.name} has no label {quoted(name)} to centre by", hint)
+    checked = (step for step in steps if isinstance(step, Indicators) and refuse_missing)
+    required = [pair for step in checked for pair in zip(step.columns, step.levels, strict=True)]
+
+    def grouped(block: Block) -> Block:
+        labelled = replace(block, labels=block.labels[:first_category])
+        columns = dict(zip(names, [*labelling.of(labelled), *block.labels[first_category:]], strict=True))
+        groups = {name: groups_in(columns[name], style) for name in wanted}
+        for name, levels in required:
+            for row in np.flatnonzero(groups[name].among(levels) < 0)[:1].tolist():
+                cause, cure = "the level is missing, or new to the model", Cure("to estimate it", missing="impute")
+                raise block.whence.error_for(UnfitRowError(row, name, cause, cure))
+        return replace(labelled, groups=groups)
+
+    return grouped
+
+
+def indicators_for(inputs: Inputs, layout: Layout, executor: Executor, log: Log) -> Indicators:
+    """The levels take a pass of their own, since their number decides how many rows make a block."""
+    names, name, style = layout.categories, inputs.name, inputs.first.style
+
+    def checked(levels: list[set[str]]) -> list[set[str]]:
+        if many := [column for column, its in zip(names, levels, strict=True) if len(its) > MOST_LEVELS]:
+            cause = f"{name}: column {quoted(many[0])} has more than {MOST_LEVELS:,} levels, which is the limit"
+            raise PcaError(cause, Cure("to leave it out", exclude=many), "or group its rare levels")
+        return levels
+
+    source = Source(inputs, replace(layout, features=(), labels=names), executor.memory, log, is_last=False)
+    levels = executor.fold(
+        source,
+        lambda block: checked([set(groups_in(cells, style).levels) for cells in block.labels]),
+        lambda ours, theirs: checked(list(map(set.union, ours, theirs))),
+    )
+    if empty := [column for column, its in zip(names, levels, strict=True) if not its]:
+        raise PcaError(f"{name}: column {quoted(empty[0])} has no level", Cure("to leave it out", exclude=empty))
+    return Indicators(names, tuple(map(in_order, levels)))

@@ -1,0 +1,104 @@
+"""Counting rows, missing cells and matched names while a pass runs."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pcatool.compute.rows import Array
+from pcatool.compute.sparse import Sparse, cellwise
+from pcatool.io.stream.blocks import Block
+from pcatool.io.stream.named_rows import MOST_SHOWN, NamedRows
+from pcatool.io.stream.source import Source, no_rows_error
+from pcatool.records import Log
+from pcatool.report.outcome import Outcome
+from pcatool.wording import counted, listed
+from pcatool.workflow.data.labels import Labelling, Matches
+
+
+def by_name(counts: Array | int, features: Sequence[str]) -> dict[str, int]:
+    """The counts that are not zero, the largest first. A name that repeats gets its largest."""
+    counts, named = np.atleast_1d(counts), dict[str, int]()
+    for column in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]:
+        named.setdefault(features[column], int(counts[column]))
+    return named
+
+
+class RowCounts(NamedTuple):
+    rows: int
+    early: int  # Those without the past that a step needs.
+    matches: Matches | None
+    unseen: Counter[str]
+    hidden: Counter[str]  # Missing cells of the table's columns that the features do not show.
+    incomplete: int = 0  # Of the rows that are not early, before any filling.
+    missing: Array | int = 0  # For each feature; a plain 0 while there are none.
+    # Where gaps are filled: the rows without any value, those with a gap that cannot be, and those with few values.
+    empty: NamedRows = NamedRows()
+    lost: NamedRows = NamedRows()
+    mostly_estimated: NamedRows = NamedRows()
+
+    @staticmethod
+    def of(block: Block, labelling: Labelling) -> "RowCounts":
+        early, hidden = block.early, block.hidden and block.hidden.from_row(block.early)
+        hidden_cells = Counter(hidden.columns.tolist() if hidden else ())
+        counts = RowCounts(len(block.values), early, labelling.matches(block), block.unseen, hidden_cells)
+        if block.estimated is None and block.complete is None:
+            return counts
+        gaps = cellwise(np.isnan, block.values) if block.estimated is None else block.estimated
+        gaps = gaps[early:]
+        if isinstance(gaps, Sparse):
+            return counts._replace(incomplete=int(np.count_nonzero(gaps.row_sums())), missing=gaps.column_sums())
+        gappy = np.flatnonzero(gaps.any(axis=1))
+        uncounted = lost = hidden.lost if hidden else gappy[:0]
+        if block.mostly_estimated is not None:
+            thin = block.mostly_estimated[block.mostly_estimated >= early] - early
+            is_empty = gaps[thin].all(axis=1)
+            uncounted = thin[is_empty]
+            counts = counts._replace(
+                empty=block.whence.named(uncounted[~np.isin(uncounted, lost)] + early, MOST_SHOWN),
+                lost=block.whence.named(lost + early, MOST_SHOWN),
+                mostly_estimated=block.whence.named(thin[~is_empty] + early, MOST_SHOWN),
+            )
+        shown = gappy[~np.isin(gappy, uncounted)] if uncounted.size else gappy
+        return counts._replace(incomplete=len(gappy), missing=np.count_nonzero(gaps[shown], axis=0))
+
+    def outcome(
+        self, source: Source, labelling: Labelling, features: Sequence[str], log: Log, *, filled: bool
+    ) -> Outcome:
+        """Close the pass: refuse an empty table, report names that did not match, and say what was read."""
+        if not self.rows:
+            raise no_rows_error(source.inputs.name)
+        labelling.report(self.matches, log)
+        if unseen := [f"{name} ({count:,})" for name, count in self.unseen.most_common()]:
+            log.warn(f"levels that the model has not seen count as missing cells, in {listed(unseen)}")
+        early = [f"no past for the first {counted(self.early, 'row')}, so no scores"] if self.early else []
+        return Outcome(
+            name=source.inputs.name,
+            rows_read=self.rows,
+            rows_used=self.rows - self.early - (self.empty.total + self.lost.total if filled else self.incomplete),
+            labels=labelling.columns,
+            ignored=[column for column in source.layout.columns if column.role == "ignored"],
+            notes=[*source.notes, *labelling.notes, *early],
+            missing=self._by_column(features),
+            filled=filled,
+            dropped_at=source.inspection.dropped.positions if source.inspection else (),
+        )
+
+    def _by_column(self, features: Sequence[str]) -> dict[str, int]:
+        return dict((Counter(by_name(self.missing, features)) + self.hidden).most_common())
+
+    def gaps(self, features: Sequence[str]) -> str:
+        return listed([f"{name} ({count:,})" for name, count in self._by_column(features).items()], 5)
+
+    def warn_of_estimates(self, log: Log, fate: str = "got empty scores") -> None:
+        if self.empty.total:
+            log.warn(f"{counted(self.empty.total, 'row')} had no value at all, and {fate}: {self.empty}")
+        if self.lost.total:
+            log.warn(
+                f"{counted(self.lost.total, 'row')} {fate}, for gaps that this model cannot allow for when it sizes a "
+                f"row: {self.lost}; a new fit of the model can"
+            )
+        if self.mostly_estimated.total:
+            rows = counted(self.mostly_estimated.total, "row")
+            log.warn(f"most cells had to be estimated in {rows}: {self.mostly_estimated}")

@@ -1,0 +1,162 @@
+"""Where the rows of a result go, and the pass that sends them there."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Generic, TypeVar
+
+from pcatool.compute.rows import merged
+from pcatool.io.output.frames import Frame
+from pcatool.io.output.publication import Publication
+from pcatool.io.output.serialiser import Serialised, Serialiser, serialiser_for
+from pcatool.io.output.targets import Target
+from pcatool.io.output.writers import write_all
+from pcatool.io.stream.blocks import Block
+from pcatool.io.stream.label_types import as_type, common_types
+from pcatool.io.stream.source import Source
+from pcatool.io.table import Key
+from pcatool.records import Log
+from pcatool.settings import Writing
+from pcatool.workflow.run.executor import Executor
+
+S = TypeVar("S")
+T = TypeVar("T")
+Produce = Callable[[Block], tuple[Frame, S]]
+
+
+class Sink:
+    """Takes a pass's summaries, and drops its rows."""
+
+    serialiser: Serialiser | None = None
+    takes_rows = False
+    is_stream = False  # Whether each row can be read as soon as it is written.
+
+    @property
+    def digits(self) -> int | None:
+        return self.serialiser.writing.digits if self.serialiser else None
+
+    @property
+    def is_columnar(self) -> bool:
+        """Whether its columns have types, and may hold lists."""
+        return self.serialiser is not None and self.serialiser.format in ("parquet", "arrow", "jsonl")
+
+    def prefer_delimiter(self, delimiter: str) -> None:
+        """For CSV that should look like its input."""
+        if self.serialiser and self.serialiser.format == "csv" and delimiter in (";", "|"):
+            self.serialiser = replace(self.serialiser, delimiter=delimiter)
+
+    def run(self, executor: Executor, source: Source, produce: Produce[S]) -> S:
+        return executor.fold(source, lambda block: produce(block)[1])
+
+
+class _Summaries(Generic[S]):
+    """Merges the summaries of the results that pass through it, and hands on their rows."""
+
+    total: S
+
+    def taken_from(self, results: Iterable[tuple[T, S]]) -> Iterator[T]:
+        for number, (rows, summary) in enumerate(results):
+            self.total = merged(self.total, summary) if number else summary
+            yield rows
+
+
+def _work(
+    source: Source, produce: Produce[S], convert: Callable[[Frame], T], *, typed: bool
+) -> Callable[[Block], tuple[T, S]]:
+    """`typed` is for a result in which each column has one type, whichever file its rows came from."""
+    kinds = common_types(source.inputs, source.layout.labels) if typed and len(source.inputs) > 1 else None
+
+    def work(block: Block) -> tuple[T, S]:
+        if kinds:
+            block = replace(block, labels=tuple(map(as_type, block.labels, kinds)))
+        frame, summary = produce(block)
+        return convert(frame), summary
+
+    return work
+
+
+class Kept(Sink):
+    """Keeps the rows, or the first `limit` of them, in memory."""
+
+    takes_rows = True
+
+    def __init__(self, limit: int | None = None) -> None:
+        self.frames: list[Frame] = []
+        self._limit = limit
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.frames[0].names)
+
+    def rows(self) -> list[list[object]]:
+        return [row for frame in self.frames for row in frame.cells()]
+
+    def run(self, executor: Executor, source: Source, produce: Produce[S]) -> S:
+        room, summaries = self._limit, _Summaries[S]()
+        work = _work(source, produce, partial(Frame.head, rows=room), typed=room is None)
+        for frame in summaries.taken_from(executor.map(source, work)):
+            if not self.frames or (frame.rows and room != 0):
+                self.frames.append(frame.head(room).detached())
+                room = room and room - self.frames[-1].rows
+        return summaries.total
+
+
+class FileSink(Sink):
+    serialiser: Serialiser
+    takes_rows = True
+
+    def __init__(self, target: Target, serialiser: Serialiser, log: Log) -> None:
+        self._target, self.serialiser, self._log = target, serialiser, log
+        self.is_stream = not target.is_staged and serialiser.has_lines
+
+    def run(self, executor: Executor, source: Source, produce: Produce[S]) -> S:
+        summaries = _Summaries[S]()
+        work = _work(source, produce, self.serialiser.serialise, typed=self.is_columnar)
+        self._write(summaries.taken_from(executor.map(source, work)))
+        return summaries.total
+
+    def write_frame(self, frame: Frame) -> None:
+        self._write([self.serialiser.serialise(frame)])
+
+    def _write(self, blocks: Iterable[Serialised]) -> None:
+        for warning in write_all(self._target, self.serialiser, blocks):
+            self._log.warn(warning)
+
+
+class FolderSink(Sink):
+    """Each partition becomes a file, written where it was computed."""
+
+    serialiser: Serialiser
+    takes_rows = True
+
+    def __init__(self, publication: Publication, location: str, serialiser: Serialiser, log: Log) -> None:
+        self._folder, self.serialiser, self._log = publication.add_folder("-o", location), serialiser, log
+
+    def run(self, executor: Executor, source: Source, produce: Produce[S]) -> S:
+        from pcatool.io.output.parts import PartWriter
+
+        writer = PartWriter(self._folder.staging, self.serialiser)
+
+        def write_part(key: Key, results: Iterator[tuple[Serialised, S]]) -> tuple[tuple[str, list[str]], S]:
+            summaries = _Summaries[S]()
+            return writer.write(key, summaries.taken_from(results)), summaries.total
+
+        summaries = _Summaries[S]()
+        work = _work(source, produce, self.serialiser.serialise, typed=self.is_columnar)
+        parts = executor.each_partition(source, work, write_part)
+        for name, warnings in summaries.taken_from(parts):
+            self._folder.parts.append(name)
+            for warning in warnings:
+                self._log.warn(warning)
+        return summaries.total
+
+
+def file_sink(publication: Publication, option: str, location: str, writing: Writing, log: Log) -> FileSink:
+    serialiser = serialiser_for(location, writing)
+    return FileSink(publication.add(option, location), serialiser, log)
+
+
+def rows_sink(publication: Publication, location: str, writing: Writing, log: Log) -> Sink:
+    if location.endswith("/"):
+        return FolderSink(publication, location, serialiser_for(location, writing), log)
+    return file_sink(publication, "-o", location, writing, log)

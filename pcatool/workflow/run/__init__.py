@@ -1,0 +1,1 @@
+"""Running a function over every block, on threads or on a cluster."""
