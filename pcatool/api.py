@@ -61,7 +61,7 @@ from pcatool.workflow.jobs import fit as fitting
 from pcatool.workflow.jobs import transform as applying
 from pcatool.workflow.jobs.plain_fit import PlainFit, fit_plainly
 from pcatool.workflow.outputs.model_files import loadings_frame, table_frame, variance_frame
-from pcatool.workflow.outputs.sinks import Kept
+from pcatool.workflow.outputs.sinks import MemorySink
 from pcatool.workflow.run.executor import Executor
 
 Settings = TypeVar("Settings", Reading, Running, Selection)
@@ -150,27 +150,27 @@ class PCA:
     ) -> pd.DataFrame:
         """The label columns, then the scores."""
         require_choice("missing", missing, MissingPolicy)
-        data, sink = as_table(data, self._model.recipe.inputs), Kept()
+        data, sink = as_table(data, self._model.recipe.inputs), MemorySink()
         if not (diagnostics or options or columns) and (scores := self._plain_scores(data)) is not None:
             return scores
         with self._job(data, options, columns) as (request, executor, log):
             scoring = Scoring(diagnostics=diagnostics)
             outcome = applying.transform(request, self._model, executor, sink, log, missing, scoring)
-        return _result(data, options, sink, outcome, self._model.intake.transpose)
+        return _result(data, options, sink, outcome, self._model.read_spec.transpose)
 
     def _job(
         self, data: Data, options: Options, columns: Names | None
     ) -> AbstractContextManager[tuple[Request, Executor, Log]]:
-        return _job(data, options, self._model.recipe.inputs, self._model.intake.transpose, columns)
+        return _job(data, options, self._model.recipe.inputs, self._model.read_spec.transpose, columns)
 
     @cached_property
     def _columns(self) -> "pd.Index[str] | None":
         """Of the scores; None if even plain numbers need reading by the model's rules."""
-        intake, steps = self._model.intake, self._model.recipe.without_filling().steps
+        read_spec, steps = self._model.read_spec, self._model.recipe.without_filling().steps
         if (
-            intake.transpose
-            or intake.matrix
-            or intake.na_values
+            read_spec.transpose
+            or read_spec.matrix
+            or read_spec.na_values
             or any(step.past_rows or step.labels for step in steps)
         ):
             return None
@@ -194,7 +194,7 @@ class PCA:
 
     def reconstruct(self, scores: Data, **options: Unpack[Options]) -> pd.DataFrame:
         """Scores in the original columns and units."""
-        sink = Kept()
+        sink = MemorySink()
         with _job(scores, options, self._model.basis.names) as (request, executor, log):
             outcome = applying.reconstruct(request, self._model, executor, sink, log)
         return _result(scores, options, sink, outcome, False)
@@ -213,11 +213,11 @@ class PCA:
         """The label columns, then `t2`, `q`, `outlier`, `blame`, often `hawkins`; limits in `.attrs["limits"]`."""
         from pcatool.workflow.jobs.outliers import find_outliers  # It loads scipy.
 
-        monitoring, sink = Monitoring(confidence, limits, missing, persist), Kept()
+        monitoring, sink = Monitoring(confidence, limits, missing, persist), MemorySink()
         data, model = as_table(data, self._model.recipe.inputs), self._with_limits()
         with self._job(data, options, columns) as (request, executor, log):
             alarms = find_outliers(request, model, monitoring, executor, sink, log)
-        result = _result(data, options, sink, alarms.outcome, self._model.intake.transpose)
+        result = _result(data, options, sink, alarms.outcome, self._model.read_spec.transpose)
         result.attrs["limits"] = alarms.limits.stated
         return result
 
@@ -229,7 +229,7 @@ class PCA:
             publication.commit()
 
 
-def _result(data: Data, options: Options, sink: Kept, outcome: Outcome, transposed: bool) -> pd.DataFrame:
+def _result(data: Data, options: Options, sink: MemorySink, outcome: Outcome, transposed: bool) -> pd.DataFrame:
     """On the index of `data`, if its rows are the result's."""
     if transposed or not isinstance(data, pd.DataFrame):
         return data_frame(sink.frames)

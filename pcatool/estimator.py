@@ -19,14 +19,14 @@ except ModuleNotFoundError as missing:
 
 from pcatool.compute.component_count import likeliest_count
 from pcatool.compute.merge_state import MergeState, state_of_rows, state_of_scatter, summary_of
-from pcatool.compute.model import Intake
+from pcatool.compute.model import ReadSpec
 from pcatool.compute.moments import Moments
 from pcatool.compute.outliers.distances import distances
 from pcatool.compute.passes import Passes
 from pcatool.compute.projection import Projection
 from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import Array
-from pcatool.compute.solve import Draft, Question, drafted
+from pcatool.compute.solve import Draft, FitSpec, drafted
 from pcatool.compute.solvers.route import Route
 from pcatool.compute.sparse import canonical, dense
 from pcatool.compute.spectrum import completed
@@ -123,7 +123,7 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
             _working_on(rows),
             with_steps(rows, self._names(), self._steps(mergeable=True), Components()) as (recipe, passes, route),
         ):
-            moments = first_pass(passes, route._replace(single_products=False))
+            moments = first_pass(passes, route._replace(float32_products=False))
             check_magnitudes(moments, recipe.features)
             state = state_of_rows(passes, moments)
             earlier = state_of_scatter(earlier) if isinstance(earlier, Moments) else earlier
@@ -217,7 +217,9 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
         route: Route,
         dtype: np.dtype,
     ) -> Draft:
-        draft = drafted(Question("X", Intake(), recipe, components, settles_for_rank=True), data, moments, route, Log())
+        draft = drafted(
+            FitSpec("X", ReadSpec(), recipe, components, settles_for_rank=True), data, moments, route, Log()
+        )
         model, width = draft.model, len(recipe.features)
         most, wanted = min(model.rows, width), self.n_components
         if wanted == "mle":

@@ -11,8 +11,8 @@ STEPS = {
     "log": "steps.skew.Log",
     "sqrt": "steps.skew.Root",
     "vst": "steps.vst.Vst",
-    "clr": "steps.compositions.Clr",
-    "hellinger": "steps.compositions.Hellinger",
+    "clr": "steps.sizes.Clr",
+    "hellinger": "steps.sizes.Hellinger",
     "snv": "steps.spectra.Snv",
     "savgol": "steps.spectra.Savgol",
     "diff": "steps.series.Difference",
@@ -25,16 +25,12 @@ STEPS = {
     "fill-low": "steps.detection.FillLow",
     "center-by": "steps.batches.CenterBy",
     # These come from other options and steps, and are named only in model files.
-    "keep": "steps.keeping.Keep",
+    "keep": "steps.selection.Keep",
     "indicators": "steps.indicators.Indicators",
     "resize": "steps.imputer.Resize",
     "fill": "steps.imputer.Imputer",
 }
-ROTATIONS = {
-    "varimax": "rotations.varimax.varimax",
-    "promax": "rotations.oblique.promax",
-    "oblimin": "rotations.oblique.oblimin",
-}
+ROTATIONS = {"varimax": "rotations.varimax", "promax": "rotations.promax", "oblimin": "rotations.oblimin"}
 
 
 def method_at(path: str) -> Any:

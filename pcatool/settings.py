@@ -306,7 +306,7 @@ class ModelOutputs:
 
 
 @dataclass(frozen=True)
-class Telling:
+class Verbosity:
     json: bool = False
     quiet: bool = False
     strict: bool = False

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import pcatool
-from pcatool.compute.steps.keeping import Chooser
+from pcatool.compute.steps.selection import Chooser
 from pcatool.methods import ROTATIONS, STEPS, method_at
 from tests.support import ROOT, WINE, close, components, write
 

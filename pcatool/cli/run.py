@@ -15,12 +15,12 @@ from pcatool.io.storage.locations import expand
 from pcatool.records import Log
 from pcatool.report.documents import Document
 from pcatool.report.terminal.console import Line, show, width_of, wrapped
-from pcatool.report.terminal.preview import preview
 from pcatool.report.terminal.progress import Progress
-from pcatool.settings import Joining, Reading, Running, Selection, Telling, Writing, require
+from pcatool.report.terminal.summary import preview
+from pcatool.settings import Joining, Reading, Running, Selection, Verbosity, Writing, require
 from pcatool.stopping import on_stop
 from pcatool.workflow.data.request import Join, Request
-from pcatool.workflow.outputs.sinks import Kept, Sink, rows_sink
+from pcatool.workflow.outputs.sinks import MemorySink, Sink, rows_sink
 from pcatool.workflow.run.executor import Executor
 
 _PREVIEW_ROWS = 6
@@ -41,7 +41,7 @@ def request_for(
 class Run:
     def __init__(
         self,
-        telling: Telling,
+        verbosity: Verbosity,
         running: Running | None = None,
         request: Request | None = None,
         models: Sequence[str | None] = (),
@@ -50,12 +50,12 @@ class Run:
         """`request` and `models` are the inputs, which no output may overwrite."""
         inputs = [*(request.paths if request else ()), *filter(None, models)]
         require(inputs.count("-") <= 1, "standard input can be read only once", "give the others as files")
-        self.telling, self.log = telling, Log()
-        self._preview: Kept | None = None
+        self.verbosity, self.log = verbosity, Log()
+        self._preview: MemorySink | None = None
         self._open = ExitStack()
         self.publication = self._open.enter_context(Publication(inputs))
-        self._json = self.publication.add("--json", "-") if telling.json else None
-        progress = Progress(shown=sys.stderr.isatty() and not telling.quiet)
+        self._json = self.publication.add("--json", "-") if verbosity.json else None
+        progress = Progress(shown=sys.stderr.isatty() and not verbosity.quiet)
         if cluster is None:
             self.executor = Executor(running or Running(), progress)
         else:
@@ -74,21 +74,21 @@ class Run:
     @property
     def draws(self) -> bool:
         """Whether a person is looking at the summary, and no pipe is waiting."""
-        return sys.stderr.isatty() and sys.stdout.isatty() and not (self.telling.quiet or self.telling.json)
+        return sys.stderr.isatty() and sys.stdout.isatty() and not (self.verbosity.quiet or self.verbosity.json)
 
     def sink(self, output: str | None, writing: Writing, *, has_other_outputs: bool = False) -> Sink:
         """Rows go where -o says; with no output named, to standard output, or a few of them to a terminal."""
         if output is not None:
             return rows_sink(self.publication, output, writing, self.log)
-        if has_other_outputs or self.telling.json:
+        if has_other_outputs or self.verbosity.json:
             return Sink()
         if sys.stdout.isatty():
-            self._preview = Kept(_PREVIEW_ROWS)
+            self._preview = MemorySink(_PREVIEW_ROWS)
             return self._preview
         return rows_sink(self.publication, "-", writing, self.log)
 
     def stop_if_strict(self) -> None:
-        if self.telling.strict and self.log.warnings:
+        if self.verbosity.strict and self.log.warnings:
             self.executor.progress.stop()
             self._show_warnings()
             raise PcaError("stopped by a warning, because of --strict", "no file was replaced", self.log.cure or "")
@@ -112,7 +112,7 @@ class Run:
         self._show_warnings()
 
     def _tell(self, summary: Callable[[int], list[Line]], summary_is_result: bool) -> None:
-        if not self.telling.quiet:
+        if not self.verbosity.quiet:
             stream = sys.stdout if summary_is_result else sys.stderr
             lines = summary(width_of(stream))
             if files := self.publication.files:

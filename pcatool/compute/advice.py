@@ -1,10 +1,22 @@
-"""Noticing tables that are seldom fitted as they are."""
+"""Noticing tables that are seldom fitted as they are: raw counts, prices, and columns in different units."""
+
+import re
+from collections.abc import Sequence
 
 import numpy as np
 
+from pcatool.compute.model import Model
 from pcatool.compute.sparse import Matrix, Sparse, dense
+from pcatool.errors import Cure
+from pcatool.records import Log
+from pcatool.wording import listed, quoted
 
 _CELLS_SEEN = 100_000
+_DOMINANT_SHARE = 0.5
+_FAINT_VARIANCE = 1e-4  # Of the largest.
+_WIDEST_MIXED = 100  # Wider tables are those of one instrument.
+_FEWEST_NUMBERED, _FEWEST_COUNTED = 8, 20
+_ROWS_SEEN = 1000
 
 
 @np.errstate(all="ignore")
@@ -24,3 +36,37 @@ def suggested_step(rows: Matrix) -> str:
     if len(values) >= 60 and values.all() and wanders.mean() > 0.8:
         return "these look like trending levels: try --step returns for prices, or --step diff for rates"
     return ""
+
+
+def has_one_unit(features: Sequence[str], rows: Matrix) -> bool:
+    """Whether these first rows look like spectra, pixels or counts, whose faint columns are meant to be so."""
+    width = len(features)
+    if isinstance(rows, Sparse) or width > _WIDEST_MIXED:
+        return True
+    stems = {re.sub(r"[\d_.,-]+", "", name) for name in features}
+    if len(stems) == 1 and width >= _FEWEST_NUMBERED:
+        return True
+    values = rows[:_ROWS_SEEN]
+    if (values < 0).any():
+        return False
+    # A zero in most columns tells of things that can be absent, but a yes or no is also written so.
+    are_amounts = (values == 0).any(axis=0) & ((values != 0) & (values != 1)).any(axis=0)
+    return bool(are_amounts.mean() > 0.5 or (width >= _FEWEST_COUNTED and not (values % 1).any()))
+
+
+def warn_of_units(model: Model, log: Log, *, has_one_unit: bool) -> None:
+    variance, active = model.standard.variance, model.standard.active
+    if active.sum() < 2:
+        return
+    runner_up, largest = np.partition(variance, -2)[-2:]
+    findings = []
+    # Among a few columns one often has the majority by chance; units show as a wide lead.
+    if largest > _DOMINANT_SHARE * model.total_variance and largest > 5 * runner_up:
+        name = quoted(model.features[int(variance.argmax())])
+        findings.append(f"column {name} holds {largest / model.total_variance:.1%} of the variance")
+    faint = np.flatnonzero(active & (variance < _FAINT_VARIANCE * largest))
+    if faint.size and not has_one_unit:
+        names = listed(list(dict.fromkeys(np.take(model.recipe.origins, faint).tolist())))
+        findings.append(f"there is too little variance in {names} to have any say in the components")
+    if findings:
+        log.warn(", and ".join(findings), Cure("if the columns have different units", scale=True))

@@ -6,7 +6,7 @@ from pcatool.compute.column_stats import ColumnStats
 from pcatool.compute.moments import Moments, Weighing
 from pcatool.compute.rows import Array, Rows
 from pcatool.compute.standard import standard_for
-from pcatool.compute.steps.step import Teacher
+from pcatool.compute.steps.step import TrainingData
 from pcatool.errors import Cure, PcaError
 from pcatool.records import Log
 from pcatool.settings import ScaleBy
@@ -30,7 +30,7 @@ def as_covariances(square: Array) -> Array | None:
     return (whole + whole.T) / 2 if is_symmetric and (np.abs(correlations) <= 1 + 1e-3).all() else None
 
 
-def pairwise(table: Teacher, stats: ColumnStats, *, as_correlations: bool) -> Array:
+def pairwise(table: TrainingData, stats: ColumnStats, *, as_correlations: bool) -> Array:
     """Each from the rows that have both columns. Correlations use those rows' own deviations, as R's `cor` does."""
     mean = stats.mean
 
@@ -53,7 +53,7 @@ def pairwise(table: Teacher, stats: ColumnStats, *, as_correlations: bool) -> Ar
     return np.asarray(correlations * np.outer(stats.deviation, stats.deviation))
 
 
-def _refuse_pairs(table: Teacher, wrong: Array, stats: ColumnStats, cause: str) -> None:
+def _refuse_pairs(table: TrainingData, wrong: Array, stats: ColumnStats, cause: str) -> None:
     pairs = np.argwhere(wrong).tolist()
     if not pairs:
         return

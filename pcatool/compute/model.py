@@ -20,7 +20,7 @@ from pcatool.records import Column, Notation
 from pcatool.settings import MissingPolicy
 
 
-class Intake(NamedTuple):
+class ReadSpec(NamedTuple):
     """How the fitted table was read, so that later tables are read alike."""
 
     others: tuple[Column, ...] = ()  # Labels and ignored columns.
@@ -74,7 +74,7 @@ class Fingerprint(NamedTuple):
 
 @dataclass(frozen=True)
 class Model:
-    intake: Intake
+    read_spec: ReadSpec
     recipe: Recipe
     standard: Standard
     basis: Basis
@@ -109,7 +109,7 @@ class Model:
         return self.basis.explained / self.total_variance
 
     def require_means(self) -> None:
-        if self.intake.matrix:
+        if self.read_spec.matrix:
             raise PcaError(
                 "the model comes from --matrix, so it lacks the means that rows need", "fit the rows themselves"
             )
@@ -132,7 +132,7 @@ class Model:
 
     def recipe_for(self, missing: MissingPolicy) -> Recipe:
         """With missing cells treated so."""
-        if missing == self.intake.missing:
+        if missing == self.read_spec.missing:
             return self.recipe
         if missing in ("drop", "error", "pairwise"):
             return self.recipe.without_filling()

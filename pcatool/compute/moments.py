@@ -11,9 +11,9 @@ from pcatool.compute.sparse import SparseRows, dense_bands
 from pcatool.settings import WeightsKind
 
 LARGEST_VALUE = 1e100  # Its square, summed over any table, is still a float.
-_SAFE_SINGLE_SQUARES = (1e-20, 1e30)
-_NARROWEST_SINGLE = 256  # Below this, float32 products save too little to be worth checking.
-_LONGEST_SINGLE_SUM = 8192
+_SAFE_FLOAT32_SQUARES = (1e-20, 1e30)
+_NARROWEST_FLOAT32 = 256  # Below this, float32 products save too little to be worth checking.
+_LONGEST_FLOAT32_SUM = 8192
 _NO_COLUMNS = np.empty(0, np.intp)
 _TINY = float(np.finfo(float).tiny)
 _MOST_TERMS = 128
@@ -65,7 +65,7 @@ class Moments:
     origin: Array
     shift: Array
     products: Array
-    from_singles: bool = False  # Whether any of the rows were stored as float32.
+    from_float32: bool = False  # Whether any of the rows were stored as float32.
     # The scatter is `products` plus each factor times the square of its row. Many cost no more to add than one.
     terms: tuple[tuple[float, Array], ...] = ()
     is_total: bool = False  # Whether it came from `merge`.
@@ -135,8 +135,8 @@ class Moments:
         weighing = self.weighing.merge(other.weighing)
         shift = self.shift + self._mean_difference(other) * (other.weight / weighing.total)
         terms = (*self.terms, *other.terms, (1.0, self.gap_to(other)))
-        from_singles = self.from_singles or other.from_singles
-        total = Moments(self.rows + other.rows, weighing, self.origin, shift, products, from_singles, terms, True)
+        from_float32 = self.from_float32 or other.from_float32
+        total = Moments(self.rows + other.rows, weighing, self.origin, shift, products, from_float32, terms, True)
         return total if total.is_full and len(terms) < _MOST_TERMS else total.with_scatter(total.scatter)
 
 
@@ -147,24 +147,24 @@ def products_of(matrix: Array) -> Array:
     return np.asarray(np.matmul(matrix.T, matrix, out=np.empty((width, width + padding), matrix.dtype)[:, :width]))
 
 
-def single_products_pay(width: int) -> bool:
-    return width >= _NARROWEST_SINGLE
+def float32_products_pay(width: int) -> bool:
+    return width >= _NARROWEST_FLOAT32
 
 
 @np.errstate(all="ignore")  # Overflow shows in the result, where it is reported by column.
-def moments_of(rows: Rows | SparseRows, *, full: bool = False, single: bool = False) -> Moments:
-    """One block's moments. `single` lets a float32 block, or a sparse one that was so, be multiplied as float32."""
+def moments_of(rows: Rows | SparseRows, *, full: bool = False, float32: bool = False) -> Moments:
+    """One block's moments. `float32` lets a float32 block, or a sparse one that was so, be multiplied as float32."""
     if isinstance(rows, SparseRows):
-        return _sparse_moments(rows, full, single)
+        return _sparse_moments(rows, full, float32)
     values, weights = rows
     count, width = values.shape
     if not count:
         return Moments(0, Weighing(0.0, 0.0), np.zeros(width), np.zeros(width), np.zeros(width))
-    is_single = single and values.dtype == np.float32 and weights is None
-    if is_single and count > _LONGEST_SINGLE_SUM:
-        parts = spans(count, _LONGEST_SINGLE_SUM)
-        return reduce(Moments.merge, (moments_of(rows.where(part), full=full, single=True) for part in parts))
-    origin, repeating = _single_origin(values) if is_single else (_double_origin(rows), _NO_COLUMNS)
+    is_float32 = float32 and values.dtype == np.float32 and weights is None
+    if is_float32 and count > _LONGEST_FLOAT32_SUM:
+        parts = spans(count, _LONGEST_FLOAT32_SUM)
+        return reduce(Moments.merge, (moments_of(rows.where(part), full=full, float32=True) for part in parts))
+    origin, repeating = _float32_origin(values) if is_float32 else (_float64_origin(rows), _NO_COLUMNS)
     if 4 * len(repeating) > width:
         return moments_of(rows, full=full)
     dtype = origin.dtype
@@ -174,7 +174,7 @@ def moments_of(rows: Rows | SparseRows, *, full: bool = False, single: bool = Fa
         moments, centred = _moments_about(origin, rows, full, np.flatnonzero(is_far | np.isin(range(width), repeating)))
 
     squares = moments.squares
-    low, high = _SAFE_SINGLE_SQUARES if dtype == np.float32 else (_TINY, np.inf)
+    low, high = _SAFE_FLOAT32_SQUARES if dtype == np.float32 else (_TINY, np.inf)
     if low < squares.min(initial=1) and squares.max(initial=1) < high:
         return moments
     doubtful = np.flatnonzero(~((squares > low) & (squares < high)))
@@ -188,7 +188,7 @@ def moments_of(rows: Rows | SparseRows, *, full: bool = False, single: bool = Fa
     return moments
 
 
-def _double_origin(rows: Rows) -> Array:
+def _float64_origin(rows: Rows) -> Array:
     """Close to the mean, from a few rows; exactly the value of a constant column."""
     values, first = rows.values, rows.values[0].astype(np.float64)
     if rows.weights is not None:
@@ -197,7 +197,7 @@ def _double_origin(rows: Rows) -> Array:
     return np.asarray(first + probe.sum(axis=0) / len(probe))
 
 
-def _single_origin(values: Array) -> tuple[Array, Array]:
+def _float32_origin(values: Array) -> tuple[Array, Array]:
     """And the columns that often repeat an inexact number, which float32 would round the same way each time.
 
     The median leaves small whole numbers whole, and turns the value that most rows share into an exact 0.
@@ -212,7 +212,7 @@ def _single_origin(values: Array) -> tuple[Array, Array]:
     return origin, np.flatnonzero((is_common & (probe != np.rint(probe).clip(-255, 255))[:, run:]).any(axis=1))
 
 
-def _moments_about(origin: Array, rows: Rows, full: bool, in_doubles: Array) -> tuple[Moments, Array]:
+def _moments_about(origin: Array, rows: Rows, full: bool, in_float64: Array) -> tuple[Moments, Array]:
     """In the precision of `origin`, but for some columns; and with the rows less it."""
     (values, weights), weighing = rows, Weighing.of(rows)
     centred = minus(values, origin)
@@ -220,37 +220,37 @@ def _moments_about(origin: Array, rows: Rows, full: bool, in_doubles: Array) -> 
     if weights is not None:
         centred *= np.sqrt(weights)[:, None]
     products = products_of(centred) if full else np.einsum("ij,ij->j", centred, centred)
-    if in_doubles.size and origin.dtype == np.float32:
-        exact = centred[:, in_doubles].astype(np.float64)
-        shift[in_doubles], own = exact.mean(axis=0), exact.T @ exact
-        products[np.ix_(in_doubles, in_doubles) if full else in_doubles] = own if full else own.diagonal()
-    origin, shift, from_singles = origin.astype(np.float64), shift.astype(np.float64), values.dtype == np.float32
-    return Moments(len(values), weighing, origin, shift, products, from_singles, ((-weighing.total, shift),)), centred
+    if in_float64.size and origin.dtype == np.float32:
+        exact = centred[:, in_float64].astype(np.float64)
+        shift[in_float64], own = exact.mean(axis=0), exact.T @ exact
+        products[np.ix_(in_float64, in_float64) if full else in_float64] = own if full else own.diagonal()
+    origin, shift, from_float32 = origin.astype(np.float64), shift.astype(np.float64), values.dtype == np.float32
+    return Moments(len(values), weighing, origin, shift, products, from_float32, ((-weighing.total, shift),)), centred
 
 
-def _sparse_moments(rows: SparseRows, full: bool, single: bool) -> Moments:
+def _sparse_moments(rows: SparseRows, full: bool, float32: bool) -> Moments:
     """A column with many zeros is near its origin, so it needs no centring beforehand."""
     (values, weights), weighing, (count, width) = rows, Weighing.of(rows), rows.values.shape
 
     def densely(chosen: SparseRows) -> Moments:
-        return reduce(Moments.merge, (moments_of(band, full=full, single=single) for band in dense_bands(chosen)))
+        return reduce(Moments.merge, (moments_of(band, full=full, float32=float32) for band in dense_bands(chosen)))
 
     if not count or (full and _SPARSE_PRODUCT_COST * len(values.entries) ** 2 > (count * width) ** 2):
-        rounds = single and 1e-15 < np.abs(values.entries).max(initial=0) < 1e15
+        rounds = float32 and 1e-15 < np.abs(values.entries).max(initial=0) < 1e15
         return densely(rows._replace(values=values.with_entries(values.entries.astype(np.float32))) if rounds else rows)
     doubles = values.with_entries(values.entries.astype(np.float64, copy=False))
     origin, mean = np.zeros(width), doubles.column_sums(weights) / weighing.total
     plain = doubles.with_entries(np.square(doubles.entries)).column_sums(weights)
     squares = plain - weighing.total * mean**2
     offset = np.flatnonzero(~(squares > _LEAST_LEFT * plain) & ((mean != 0) | (plain > 0)))
-    from_singles = values.dtype == np.float32
+    from_float32 = values.dtype == np.float32
     if full and offset.size:
         return densely(rows)
     if full:
         matrix = (doubles if weights is None else doubles.times_rows(np.sqrt(weights))).matrix
         products = (matrix.T @ matrix).toarray()
-        return Moments(count, weighing, origin, mean, products, from_singles, ((-weighing.total, mean),))
+        return Moments(count, weighing, origin, mean, products, from_float32, ((-weighing.total, mean),))
     if offset.size:
         exact = densely(SparseRows(doubles[:, offset], weights))
         origin[offset], mean[offset], squares[offset] = exact.origin, exact.shift, exact.squares
-    return Moments(count, weighing, origin, mean, squares, from_singles)
+    return Moments(count, weighing, origin, mean, squares, from_float32)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.compute.moments import single_products_pay
+from pcatool.compute.moments import float32_products_pay
 from pcatool.compute.rows import Array, minus
 from pcatool.compute.sparse import Matrix, Sparse, by_bands
 from pcatool.compute.standard import Standard
@@ -26,7 +26,7 @@ class Projection:
     forward: Array  # Scores are the centred rows times this.
     axes: Array
     variances: Array
-    always_tries_singles: bool = False  # Even on narrow rows, where it pays only if they take no time to read.
+    always_tries_float32: bool = False  # Even on narrow rows, where it pays only if they take no time to read.
 
     def _factors(self, dtype: type, deviations: float) -> _Factors:
         center = self.standard.center
@@ -36,26 +36,26 @@ class Projection:
         return _Factors(before, forward.astype(dtype, copy=False), after.astype(dtype, copy=False))
 
     @cached_property
-    def _doubles(self) -> _Factors:
+    def _float64(self) -> _Factors:
         return self._factors(np.float64, 30)
 
     @cached_property
-    def _singles(self) -> _Factors:
+    def _float32(self) -> _Factors:
         """In float32 only where its rounding is far below every score."""
         mixed_in = self.standard.variance @ self.axes**2
         extreme = np.abs(np.log10(self.standard.scale)).max() > 20
         if (
-            not (self.always_tries_singles or single_products_pay(len(self.axes)))
+            not (self.always_tries_float32 or float32_products_pay(len(self.axes)))
             or extreme
             or (mixed_in > 100 * self.variances).any()
         ):
-            return self._doubles
+            return self._float64
         return self._factors(np.float32, 1)
 
     @np.errstate(invalid="ignore")  # Some files mark missing cells with a NaN that signals.
     def scores(self, values: Matrix) -> Array:
-        is_single = values.dtype == np.float32 and not isinstance(values, Sparse)
-        before, weights, after = self._singles if is_single else self._doubles
+        is_float32 = values.dtype == np.float32 and not isinstance(values, Sparse)
+        before, weights, after = self._float32 if is_float32 else self._float64
         scores: Array = (
             values @ weights if before is None else by_bands(lambda _, band: minus(band, before) @ weights, values)
         )

@@ -12,7 +12,7 @@ from pcatool.compute.rows import Array
 from pcatool.compute.sparse import Matrix, Sparse, complete_rows, dense
 from pcatool.compute.steps.groups import GroupsByName
 from pcatool.compute.steps.indicators import Indicators
-from pcatool.compute.steps.keeping import Keep
+from pcatool.compute.steps.selection import Keep
 from pcatool.compute.steps.step import Names, Step, UnfitRowError
 
 

@@ -21,25 +21,25 @@ _WHOLE_NUDGE = 1e-3  # A whole number is known to its last digit, however long i
 _CELLS, _FEWEST_ROWS, _MOST_ROWS = 1 << 15, 4, 32
 
 
-class Specimen(NamedTuple):
+class RoundingProbe(NamedTuple):
     """A few raw rows from all over a table: those with the smallest lots, so that specimens merge."""
 
     lots: Array
     values: Array
-    has_singles: bool
+    stores_float32: bool
 
     @staticmethod
-    def of(values: Matrix, seed: tuple[int, ...]) -> "Specimen":
+    def of(values: Matrix, seed: tuple[int, ...]) -> "RoundingProbe":
         count = min(_rows_for(values.shape[1]), len(values))
         rows = np.linspace(0, len(values) - 1, count).astype(np.intp)
         lots = np.random.default_rng(seed).random(count)
-        return Specimen(lots, dense(values[rows]).astype(np.float64), values.dtype == np.float32)
+        return RoundingProbe(lots, dense(values[rows]).astype(np.float64), values.dtype == np.float32)
 
-    def merge(self, other: "Specimen") -> "Specimen":
+    def merge(self, other: "RoundingProbe") -> "RoundingProbe":
         lots = np.append(self.lots, other.lots)
         values = np.concatenate([self.values, other.values])
         kept = np.sort(np.argsort(lots)[: _rows_for(values.shape[1])])
-        return Specimen(lots[kept], values[kept], self.has_singles or other.has_singles)
+        return RoundingProbe(lots[kept], values[kept], self.stores_float32 or other.stores_float32)
 
     @np.errstate(all="ignore")
     def rounding_after(self, recipe: Recipe) -> Array:
@@ -50,7 +50,7 @@ class Specimen(NamedTuple):
             return rounding
         plain = np.resize(self.values, (max(len(self.values), recipe.past_rows + _FEWEST_ROWS), len(recipe.inputs)))
         plain = np.where(np.isnan(plain), np.fmax.reduce(plain), plain)  # Or one gap could spoil every row.
-        nudged = _nudged(plain, are_singles=self.has_singles)
+        nudged = _nudged(plain, are_float32=self.stores_float32)
         for step in recipe.steps:
             groups = _in_first_group(step, len(plain))
             try:
@@ -72,10 +72,10 @@ def _rows_for(width: int) -> int:
     return min(max(_CELLS // max(width, 1), _FEWEST_ROWS), _MOST_ROWS)
 
 
-def _nudged(values: Array, *, are_singles: bool = False) -> Array:
+def _nudged(values: Array, *, are_float32: bool = False) -> Array:
     """Equal values stay equal, as they do when they are rounded."""
-    sizes = np.abs(values) * (_SINGLE_NUDGE if are_singles else _DOUBLE_NUDGE)
-    exact_up_to = 2.0**24 if are_singles else 2.0**53
+    sizes = np.abs(values) * (_SINGLE_NUDGE if are_float32 else _DOUBLE_NUDGE)
+    exact_up_to = 2.0**24 if are_float32 else 2.0**53
     is_whole = (values == np.rint(values)) & (np.abs(values) < exact_up_to)
     sizes[is_whole] = np.minimum(sizes[is_whole], _WHOLE_NUDGE)
     directions = scrambled(np.ascontiguousarray(values).view(np.uint64)).view(np.int64) / 2.0**63

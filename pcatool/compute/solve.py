@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from pcatool.compute.adequacy import adequacy_of
+from pcatool.compute.advice import warn_of_units
 from pcatool.compute.basis import basis_for
 from pcatool.compute.component_count import fixed_count, signal_count, wanted_count
 from pcatool.compute.merge_state import CountedInput, MergeState, merge_state_of
-from pcatool.compute.model import Intake, Model
+from pcatool.compute.model import Model, ReadSpec
 from pcatool.compute.moments import Moments
 from pcatool.compute.outliers.calibration import calibrate, worth_calibrating
 from pcatool.compute.outliers.hawkins import quiet_for
@@ -25,7 +26,6 @@ from pcatool.compute.solvers.problem import Problem
 from pcatool.compute.solvers.route import Route
 from pcatool.compute.spectrum import Spectrum
 from pcatool.compute.standard import check_magnitudes, ranges_in, standard_for
-from pcatool.compute.units import warn_of_units
 from pcatool.errors import Cure, PcaError
 from pcatool.methods import ROTATIONS, method_at
 from pcatool.records import Log
@@ -35,11 +35,11 @@ _EQUAL_VARIANCES = 1e-9
 _LARGEST_LIKELY_COUNT = 1000  # Surveys store weights as whole numbers, with six implied decimals or as a population.
 
 
-class Question(NamedTuple):
+class FitSpec(NamedTuple):
     """All that a model is made from, but for the rows."""
 
     name: str
-    intake: Intake
+    read_spec: ReadSpec
     recipe: Recipe
     components: Components
     thorough: bool = True  # Whether to find what only a saved model or a report will use.
@@ -78,14 +78,14 @@ class Draft(NamedTuple):
         return replace(model, quiet=quiet, calibration=calibration, discarded=(model.discarded[0], second, third))
 
 
-def fit_model(question: Question, data: Passes | MergeState | Array, moments: Moments, route: Route, log: Log) -> Model:
-    draft = drafted(question, data, moments, route, log)
-    return draft.finished() if question.thorough else draft.model
+def fit_model(spec: FitSpec, data: Passes | MergeState | Array, moments: Moments, route: Route, log: Log) -> Model:
+    draft = drafted(spec, data, moments, route, log)
+    return draft.finished() if spec.thorough else draft.model
 
 
-def drafted(question: Question, data: Passes | MergeState | Array, moments: Moments, route: Route, log: Log) -> Draft:
-    name, recipe, request = question.name, question.recipe, question.components
-    moments = _weighed(question, moments)
+def drafted(spec: FitSpec, data: Passes | MergeState | Array, moments: Moments, route: Route, log: Log) -> Draft:
+    name, recipe, request = spec.name, spec.recipe, spec.components
+    moments = _weighed(spec, moments)
     if moments.rows < 2:
         raise PcaError(
             f"{name} has {'only one' if moments.rows else 'no'} usable row", "variance takes at least 2 rows"
@@ -96,9 +96,7 @@ def drafted(question: Question, data: Passes | MergeState | Array, moments: Mome
     passes = None if isinstance(data, MergeState | np.ndarray) else data
     ranges = ranges_in(passes) if passes and request.scaling == "range" else None
     indicators = recipe.indicators.count if recipe.indicators else 0
-    standard = standard_for(
-        moments, request.center is not False, request.scaling, indicators, ranges, question.rounding
-    )
+    standard = standard_for(moments, request.center is not False, request.scaling, indicators, ranges, spec.rounding)
     if not standard.active.any():
         raise PcaError(f"{name}: every column is constant", "there is no variance to analyse; check the columns")
     wanted = partial(wanted_count, request, standard, moments.count)
@@ -116,7 +114,7 @@ def drafted(question: Question, data: Passes | MergeState | Array, moments: Mome
         spectrum = replace(spectrum, count=min(spectrum.count, signal or 1))
         if not signal:
             log.warn("no component rises above noise, so -k auto keeps only the first")
-    if request.count and request.count > spectrum.count and not question.settles_for_rank:
+    if request.count and request.count > spectrum.count and not spec.settles_for_rank:
         raise PcaError(
             f"{name}: -k {request.count} is above the table's rank; the maximum is {spectrum.count}",
             Cure("to keep them all", k=spectrum.count),
@@ -126,10 +124,10 @@ def drafted(question: Question, data: Passes | MergeState | Array, moments: Mome
         raise PcaError(f"{name}: that many components hold more than all the matrix's variance", "keep fewer")
     turn = method_at(ROTATIONS[request.rotate])(axes * np.sqrt(kept)) if request.rotate else None
     merge_state = data if isinstance(data, MergeState) else None
-    if question.counted:
-        merge_state = merge_state_of(problem.passes, moments, question.counted, route.memory)
+    if spec.counted:
+        merge_state = merge_state_of(problem.passes, moments, spec.counted, route.memory)
     model = Model(
-        intake=question.intake,
+        read_spec=spec.read_spec,
         recipe=recipe,
         standard=standard,
         basis=basis_for(axes, kept, standard.scale, bool(request.whiten), request.rotate or "", turn),
@@ -146,20 +144,20 @@ def drafted(question: Question, data: Passes | MergeState | Array, moments: Mome
     )
     _warn_of_equal_variances(model, log)
     if request.scale is None and not standard.scaled:
-        warn_of_units(model, log, has_one_unit=question.has_one_unit)
+        warn_of_units(model, log, has_one_unit=spec.has_one_unit)
     return Draft(model, problem, spectrum)
 
 
-def _weighed(question: Question, moments: Moments) -> Moments:
-    is_open = not (question.weights_are or moments.weighing.is_relative)
+def _weighed(spec: FitSpec, moments: Moments) -> Moments:
+    is_open = not (spec.weights_are or moments.weighing.is_relative)
     if is_open and moments.weight > _LARGEST_LIKELY_COUNT * moments.rows:
         raise PcaError(
-            f"{question.name}: the weights are whole numbers that average {moments.weight / moments.rows:,.0f}, "
+            f"{spec.name}: the weights are whole numbers that average {moments.weight / moments.rows:,.0f}, "
             "so they could be sampling weights or counts of equal rows",
             Cure("for a survey's weights", weights_are="relative"),
             Cure(f"if there are {moments.weight:,.0f} observations", weights_are="counts"),
         )
-    return moments.weighed_as(question.weights_are)
+    return moments.weighed_as(spec.weights_are)
 
 
 def _discarded(problem: Problem, spectrum: Spectrum, is_whole: bool) -> tuple[float, float, float]:

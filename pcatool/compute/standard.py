@@ -100,7 +100,7 @@ def standard_for(
 ) -> Standard:
     squares = moments.squares if center else moments.squares + moments.weight * moments.mean**2
     variance = squares / moments.divisor
-    active = varies(np.sqrt(variance), moments.mean, rounding, are_singles=moments.from_singles)
+    active = varies(np.sqrt(variance), moments.mean, rounding, are_float32=moments.from_float32)
     variance = np.where(active, variance, 0.0)
     remainder = moments.origin - moments.mean + moments.shift
     divisors: Any = {"sd": np.sqrt(variance), "pareto": variance**0.25, "range": ranges, None: 1.0}[scale_by]
@@ -115,9 +115,9 @@ def standard_for(
     return Standard(center, scale_by, moments.mean, scale, standard, kept_remainder, indicators, rounding)
 
 
-def varies(deviation: Array, mean: Array, rounding: Array | float, *, are_singles: bool = False) -> Array:
+def varies(deviation: Array, mean: Array, rounding: Array | float, *, are_float32: bool = False) -> Array:
     """Which columns differ from a constant by more than their last digit, and than the `rounding` of the steps."""
-    last_digit = np.abs(mean) * (_SINGLE_DIGIT if are_singles else _DOUBLE_DIGIT)
+    last_digit = np.abs(mean) * (_SINGLE_DIGIT if are_float32 else _DOUBLE_DIGIT)
     return np.greater(deviation, np.maximum(last_digit, rounding))
 
 

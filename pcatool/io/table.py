@@ -132,7 +132,7 @@ class Table(ABC):
     may_hold_ids = True
     is_transposed = False
     density = 1.0  # The share of the cells that a sparse table stores.
-    has_singles = False  # Whether it stores them as float32.
+    stores_float32 = False  # Whether it stores them as float32.
     is_logged = False  # Whether the file declares that its numbers are logarithms.
     counts_sheet = ""  # The --sheet of a matrix in the same file that holds raw counts.
 

@@ -61,7 +61,7 @@ class Alarms(NamedTuple):
 
 def outcome_of_model(name: str, model: Model) -> Outcome:
     labels, ignored = (
-        [column for column in model.intake.others if column.role == role] for role in ("label", "ignored")
+        [column for column in model.read_spec.others if column.role == role] for role in ("label", "ignored")
     )
     return Outcome(name, model.rows, model.rows, labels, ignored)
 
@@ -75,7 +75,7 @@ def preparation_of(model: Model) -> list[str]:
     standard, rotation = model.standard, model.basis.rotation
     words = [
         *(step.describe() for step in model.recipe.steps),
-        model.intake.weights and f"weighted by {model.intake.weights} ({_weights_as(model)})",
+        model.read_spec.weights and f"weighted by {model.read_spec.weights} ({_weights_as(model)})",
         model.set_aside is not None and "robust",
         "centred" if standard.centered else "not centred",
         {None: "not scaled", "sd": "scaled"}.get(standard.scale_by, f"{standard.scale_by}-scaled"),

@@ -1,6 +1,6 @@
 import sys
 
-from pcatool.settings import Reading, Running, Selection, Telling
+from pcatool.settings import Reading, Running, Selection, Verbosity
 
 
 def columns(
@@ -10,7 +10,7 @@ def columns(
     transpose: bool = False,
     reading: Reading,
     running: Running,
-    telling: Telling,
+    verbosity: Verbosity,
 ) -> None:
     """Show how a table is read, and each column's role and range.
 
@@ -24,7 +24,7 @@ def columns(
     from pcatool.workflow.jobs.columns import describe
 
     request = request_for(inputs, reading, selection)
-    with Run(telling, running, request) as run:
+    with Run(verbosity, running, request) as run:
         facts = describe(request, run.executor, run.log, transpose=transpose)
         run.finish(
             lambda width: columns_summary(facts, width, brief=sys.stdout.isatty()),

@@ -10,7 +10,7 @@ from pcatool.settings import (
     Scoring,
     Selection,
     SolverName,
-    Telling,
+    Verbosity,
     Writing,
     require,
     require_mergeable,
@@ -38,7 +38,7 @@ def fit(
     reading: Reading,
     running: Running,
     cluster: str | None = None,
-    telling: Telling,
+    verbosity: Verbosity,
 ) -> None:
     """Learn the components of a table, and write its scores.
 
@@ -74,7 +74,7 @@ def fit(
     require(not (cluster and preparation.transpose), "--cluster cannot go with --transpose")
     request = request_for(inputs, reading, selection, joining)
 
-    with Run(telling, running, request, [align_to], cluster) as run:
+    with Run(verbosity, running, request, [align_to], cluster) as run:
         if out_dir:
             run.publication.make_folder(out_dir)
         sink = run.sink(
@@ -86,7 +86,7 @@ def fit(
         earlier = None if align_to is None else load_model(align_to)
 
         # The JSON says how each label goes with the components, which sampling finds.
-        sampling: fitting.Sampling = "always" if page or run.draws else "if labelled" if telling.json else "never"
+        sampling: fitting.Sampling = "always" if page or run.draws else "if labelled" if verbosity.json else "never"
         thorough = bool(outputs.save_model or page)
         plan = fitting.Plan(components, preparation, solver, mergeable, thorough, sink.takes_rows, sampling, color_by)
         plan = plan._replace(judges=page is not None, robust=robust)

@@ -1,4 +1,4 @@
-from pcatool.settings import Reading, Running, Selection, Telling, Writing
+from pcatool.settings import Reading, Running, Selection, Verbosity, Writing
 
 
 def impute(
@@ -9,7 +9,7 @@ def impute(
     writing: Writing,
     reading: Reading,
     running: Running,
-    telling: Telling,
+    verbosity: Verbosity,
 ) -> None:
     """Fill a table's missing cells from the rest of their rows.
 
@@ -24,7 +24,7 @@ def impute(
     from pcatool.workflow.jobs.impute import fill_table
 
     request = request_for(inputs, reading, selection)
-    with Run(telling, running, request) as run:
+    with Run(verbosity, running, request) as run:
         outcome, features = fill_table(request, run.executor, run.sink(output, writing), run.log)
         run.finish(
             lambda width: heading(outcome, len(features), width) + reading_lines(outcome, width),

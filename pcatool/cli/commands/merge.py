@@ -1,6 +1,6 @@
 from functools import partial
 
-from pcatool.settings import Components, ModelOutputs, Running, Telling, Writing
+from pcatool.settings import Components, ModelOutputs, Running, Verbosity, Writing
 
 
 def merge(
@@ -11,7 +11,7 @@ def merge(
     outputs: ModelOutputs,
     writing: Writing,
     running: Running,
-    telling: Telling,
+    verbosity: Verbosity,
 ) -> None:
     """Make the exact model of all the rows behind several models.
 
@@ -34,7 +34,7 @@ def merge(
 
     models = ModelInputs(model_files)
     models.require_safe_to_replace(outputs.save_model)
-    with Run(telling, running, models=[*models.paths, align_to]) as run:
+    with Run(verbosity, running, models=[*models.paths, align_to]) as run:
         files = ModelFiles(run.publication, outputs, writing, run.log, updates=[*models.paths, align_to])
         run.executor.set_blas_threads(run.executor.jobs)
         model = merged(models, components, run.executor.memory, run.log)

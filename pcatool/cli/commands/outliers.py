@@ -10,7 +10,7 @@ from pcatool.settings import (
     Running,
     Selection,
     SolverName,
-    Telling,
+    Verbosity,
     Writing,
     require,
 )
@@ -35,7 +35,7 @@ def outliers(
     reading: Reading,
     running: Running,
     cluster: str | None = None,
-    telling: Telling,
+    verbosity: Verbosity,
 ) -> int:
     """Find the rows that do not fit a model, or their own table.
 
@@ -64,8 +64,8 @@ def outliers(
     )
     require(not (cluster and preparation.transpose), "--cluster cannot go with --transpose")
     request = request_for(inputs, reading, selection, joining)
-    with Run(telling, running, request, [model], cluster) as run:
-        sink = run.sink(output if model is None else request.destination(output, telling), writing)
+    with Run(verbosity, running, request, [model], cluster) as run:
+        sink = run.sink(output if model is None else request.destination(output, verbosity), writing)
         if model is None:
             plan = Plan(components, replace(preparation, missing=monitoring.policy), solver)
             find = partial(screen_table, request, plan)

@@ -1,4 +1,4 @@
-from pcatool.settings import ChartName, Joining, MissingPolicy, Reading, Running, Samples, Scoring, Telling, require
+from pcatool.settings import ChartName, Joining, MissingPolicy, Reading, Running, Samples, Scoring, Verbosity, require
 
 
 def plot(
@@ -19,7 +19,7 @@ def plot(
     size: str | None = None,
     reading: Reading,
     running: Running,
-    telling: Telling,
+    verbosity: Verbosity,
 ) -> None:
     """Draw one chart of a model, or its whole report, to a file.
 
@@ -52,7 +52,7 @@ def plot(
         is_piped = not stat.S_ISCHR(os.fstat(0).st_mode)
         require(inputs or is_piped, f"--chart {chart} draws rows, and no input was given", "name the table")
     request = request_for(inputs, reading, extras.selection, joining) if inputs or needs_rows else None
-    with Run(telling, running, request, [model]) as run:
+    with Run(verbosity, running, request, [model]) as run:
         file = PictureFile(run.publication, "-o", picture, figure)
         saved = load_model(model)
         catalogue.check(figure, saved.k, request is not None, run.log)

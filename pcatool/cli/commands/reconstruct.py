@@ -1,6 +1,6 @@
 from dataclasses import replace
 
-from pcatool.settings import Extras, Reading, Running, Telling, Writing
+from pcatool.settings import Extras, Reading, Running, Verbosity, Writing
 
 
 def reconstruct(
@@ -12,7 +12,7 @@ def reconstruct(
     writing: Writing,
     reading: Reading,
     running: Running,
-    telling: Telling,
+    verbosity: Verbosity,
 ) -> None:
     """Turn scores back into the original columns and units.
 
@@ -28,8 +28,8 @@ def reconstruct(
     from pcatool.workflow.jobs import transform as applying
 
     request = request_for(inputs, reading, extras.selection)
-    with Run(telling, running, request, [model]) as run:
-        sink = run.sink(request.destination(output, telling), writing)
+    with Run(verbosity, running, request, [model]) as run:
+        sink = run.sink(request.destination(output, verbosity), writing)
         request = replace(request, is_awaited=sink.is_stream)
         saved = load_model(model)
         outcome = applying.reconstruct(request, saved, run.executor, sink, run.log)

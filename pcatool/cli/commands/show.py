@@ -1,6 +1,6 @@
 from functools import partial
 
-from pcatool.settings import LoadingsKind, ModelOutputs, Telling, Writing
+from pcatool.settings import LoadingsKind, ModelOutputs, Verbosity, Writing
 
 
 def show(
@@ -12,7 +12,7 @@ def show(
     table: str | None = None,
     cutoff: float | None = None,
     writing: Writing,
-    telling: Telling,
+    verbosity: Verbosity,
 ) -> None:
     """Summarise a saved model, or write its loadings or variance.
 
@@ -30,7 +30,7 @@ def show(
     from pcatool.workflow.outputs.model_files import ModelFiles
 
     outputs = ModelOutputs(loadings, loadings_kind, variance, None, table, cutoff)
-    with Run(telling, models=[model_file]) as run:
+    with Run(verbosity, models=[model_file]) as run:
         files = ModelFiles(run.publication, outputs, writing, run.log)
         model = load_model(model_file)
         files.write(model)

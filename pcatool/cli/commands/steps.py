@@ -1,7 +1,7 @@
-from pcatool.settings import Telling
+from pcatool.settings import Verbosity
 
 
-def steps(*, telling: Telling) -> None:
+def steps(*, verbosity: Verbosity) -> None:
     """List the steps that `fit --step` takes, with examples.
 
     \b
@@ -12,5 +12,5 @@ def steps(*, telling: Telling) -> None:
     from pcatool.cli.run import Run
     from pcatool.report.terminal.steps import steps_document, steps_summary
 
-    with Run(telling) as run:
+    with Run(verbosity) as run:
         run.finish(steps_summary, steps_document, summary_is_result=True)

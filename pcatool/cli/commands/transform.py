@@ -1,6 +1,6 @@
 from dataclasses import replace
 
-from pcatool.settings import Joining, MissingPolicy, Reading, Running, Samples, Scoring, Telling, Writing
+from pcatool.settings import Joining, MissingPolicy, Reading, Running, Samples, Scoring, Verbosity, Writing
 
 
 def transform(
@@ -16,7 +16,7 @@ def transform(
     reading: Reading,
     running: Running,
     cluster: str | None = None,
-    telling: Telling,
+    verbosity: Verbosity,
 ) -> None:
     """Project rows with a saved model, matching columns by name.
 
@@ -34,8 +34,8 @@ def transform(
     from pcatool.workflow.jobs import transform as applying
 
     request = request_for(inputs, reading, extras.selection, joining)
-    with Run(telling, running, request, [model], cluster) as run:
-        sink = run.sink(request.destination(output, telling), writing)
+    with Run(verbosity, running, request, [model], cluster) as run:
+        sink = run.sink(request.destination(output, verbosity), writing)
         request = replace(request, is_awaited=sink.is_stream)
         applying.check_scoring(sink, scoring, run.log)
         saved = load_model(model)

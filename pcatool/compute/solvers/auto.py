@@ -10,12 +10,12 @@ from pcatool.compute.solvers.eigen import solve_eigen
 from pcatool.compute.solvers.iterative import FEWEST_PASSES, NoConvergenceError, solve_iterative
 from pcatool.compute.solvers.problem import Problem
 from pcatool.compute.solvers.route import (
-    LEAST_SINGLE_GAP,
+    LEAST_FLOAT32_GAP,
     NARROWEST_ITERATED,
     WIDEST_QUICK,
     Route,
+    float32_suffices,
     passes_for_eigen,
-    single_suffices,
 )
 from pcatool.compute.solvers.svd import refined, solve_svd
 from pcatool.compute.spectrum import Spectrum, separations
@@ -40,7 +40,7 @@ def solve(problem: Problem, route: Route, log: Log) -> Spectrum:
         _require_memory(problem, solver)
         spectrum = solve_svd(problem) if solver == "svd" else solve_eigen(problem)
 
-    lost_digits = route.single_products and problem.moments.from_singles and not _single_sufficed(problem, spectrum)
+    lost_digits = route.float32_products and problem.moments.from_float32 and not _float32_sufficed(problem, spectrum)
     if solver == "auto" and _blurred(spectrum):
         _require_memory(problem, "svd")
         spectrum = solve_svd(problem)
@@ -96,12 +96,12 @@ def _blurred(spectrum: Spectrum) -> bool:
     return spectrum.squared and bool(smallest < _SQUARING_LIMIT * spectrum.variances[0])
 
 
-def _single_sufficed(problem: Problem, spectrum: Spectrum) -> bool:
+def _float32_sufficed(problem: Problem, spectrum: Spectrum) -> bool:
     """Whether float32 products left the kept variances and separated axes within 1e-5."""
     variances = spectrum.variances[: spectrum.count]
-    gaps = np.maximum(separations(spectrum.variances, spectrum.count), LEAST_SINGLE_GAP * variances)
+    gaps = np.maximum(separations(spectrum.variances, spectrum.count), LEAST_FLOAT32_GAP * variances)
     mixed_in = problem.standard.variance @ spectrum.axes[:, : spectrum.count] ** 2
-    return single_suffices(problem.rows, mixed_in, np.minimum(gaps, 0.2 * variances))
+    return float32_suffices(problem.rows, mixed_in, np.minimum(gaps, 0.2 * variances))
 
 
 def _numerical_rank(problem: Problem, spectrum: Spectrum) -> int:
@@ -110,7 +110,7 @@ def _numerical_rank(problem: Problem, spectrum: Spectrum) -> int:
     variances: Array = spectrum.variances[: spectrum.count]
     # Every small variance has come from an SVD by now, whatever the solver.
     solver_floor = (max(problem.rows**0.5, problem.width, 8) * _EPSILON) ** 2 * variances[0]
-    precision = 7e-8 if problem.moments.from_singles else 4e-15  # Spreadsheets and R save 15 digits.
+    precision = 7e-8 if problem.moments.from_float32 else 4e-15  # Spreadsheets and R save 15 digits.
     magnitudes = ((standard.center / standard.scale) ** 2 + standard.variance) * standard.active
     errors = np.maximum(precision**2 * magnitudes, (standard.rounding / standard.scale) ** 2 * standard.active)
     real = variances > np.maximum(solver_floor, errors @ spectrum.axes[:, : spectrum.count] ** 2)

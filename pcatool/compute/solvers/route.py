@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.compute.moments import Moments, moments_of, single_products_pay
+from pcatool.compute.moments import Moments, float32_products_pay, moments_of
 from pcatool.compute.passes import Stored
 from pcatool.compute.rows import Array
 from pcatool.compute.solvers.iterative import FEWEST_PASSES, SPARE_VECTORS
@@ -13,21 +13,21 @@ from pcatool.settings import SolverName
 WIDEST_QUICK = 1024  # Up to here, the whole scatter matrix and all its eigenvectors cost little.
 WIDEST_SCATTER = 4096  # Up to here, blocks are sized for adding up a scatter matrix.
 NARROWEST_ITERATED = 400  # Up to here, the bookkeeping of the iterative solver costs more than all it saves.
-LEAST_SINGLE_GAP = 0.01  # The axes of variances that are closer than this share are not told apart in float32.
+LEAST_FLOAT32_GAP = 0.01  # The axes of variances that are closer than this share are not told apart in float32.
 
 
 class Route(NamedTuple):
     solver: SolverName
     memory: int
     keeps_scatter: bool = False  # Whether the first pass keeps the whole scatter matrix, so that it may be the last.
-    single_products: bool = False  # Whether float32 rows are multiplied as such in that pass.
+    float32_products: bool = False  # Whether float32 rows are multiplied as such in that pass.
     rows_are_remote: bool = False
     density: float = 1.0  # The share of the cells that sparse blocks store.
     needs_spectrum: bool = True  # Whether all the variances are wanted, where they cost little.
 
     def moments_of(self, rows: Stored) -> Moments:
         """A block's, in the first pass."""
-        return moments_of(rows, full=self.keeps_scatter, single=self.single_products)
+        return moments_of(rows, full=self.keeps_scatter, float32=self.float32_products)
 
     def judging_by(self, sample: Array, count: int | None, rows: float, *, scaled: bool) -> "Route":
         """Without float32 products if these first rows show that they would have to be done again."""
@@ -36,7 +36,7 @@ class Route(NamedTuple):
             not count
             or len(sample) <= count + 1
             or sample.shape[1] <= count
-            or not single_products_pay(sample.shape[1])
+            or not float32_products_pay(sample.shape[1])
         ):
             return self
         sample -= sample.mean(axis=0)
@@ -47,11 +47,11 @@ class Route(NamedTuple):
         noise_edge = lift * (1 + (len(sample) / sample.shape[1]) ** 0.5) ** 2
         if last > 1.5 * noise_edge:  # Variances that stand clear are about as far apart as they are here.
             spacing = np.median(1 - (variances[1 : count + 1] / variances[:count])[-9:])
-            gap = np.clip(0.7 * spacing, LEAST_SINGLE_GAP, 0.2) * (last - lift)
+            gap = np.clip(0.7 * spacing, LEAST_FLOAT32_GAP, 0.2) * (last - lift)
         else:
-            gap = LEAST_SINGLE_GAP * max(last - noise_edge, lift * len(sample) / (sample.shape[1] - count))
-        will_do = single_suffices(rows, variances.sum() / sample.shape[1], gap)
-        return self._replace(single_products=will_do)
+            gap = LEAST_FLOAT32_GAP * max(last - noise_edge, lift * len(sample) / (sample.shape[1] - count))
+        will_do = float32_suffices(rows, variances.sum() / sample.shape[1], gap)
+        return self._replace(float32_products=will_do)
 
 
 def route_for(
@@ -61,13 +61,13 @@ def route_for(
     expected_rows: float,
     memory: int,
     *,
-    needs_doubles: bool = False,
+    needs_float64: bool = False,
     needs_spectrum: bool = True,
-    narrow_singles: bool = False,
+    narrow_float32: bool = False,
     rows_are_remote: bool = False,
     density: float = 1.0,
 ) -> Route:
-    """`count` is the number of components, if that is known. `narrow_singles` pay where rows cost nothing to read."""
+    """`count` is the number of components, if that is known. `narrow_float32` pay where rows cost nothing to read."""
     if width <= WIDEST_QUICK and (needs_spectrum or not count or width <= NARROWEST_ITERATED):
         pays = 16 * 8 * width**2 <= memory and width <= 2 * expected_rows
     else:
@@ -76,8 +76,8 @@ def route_for(
             solver == "eigen" or passes_for_eigen(expected_rows, width, count or width, density) < FEWEST_PASSES
         )
     keeps_scatter = solver in ("auto", "eigen") and pays
-    single_products = keeps_scatter and (single_products_pay(width) or narrow_singles) and not needs_doubles
-    return Route(solver, memory, keeps_scatter, single_products, rows_are_remote, density, needs_spectrum)
+    float32_products = keeps_scatter and (float32_products_pay(width) or narrow_float32) and not needs_float64
+    return Route(solver, memory, keeps_scatter, float32_products, rows_are_remote, density, needs_spectrum)
 
 
 def passes_for_eigen(rows: float, width: int, count: int, density: float) -> int:
@@ -89,7 +89,7 @@ def passes_for_eigen(rows: float, width: int, count: int, density: float) -> int
     return int((cells * side + 4 * side**3) / max(8 * cells * min(10 * density, 1) * (count + SPARE_VECTORS), 1))
 
 
-def single_suffices(rows: float, mixed_in: Array | float, gaps: Array | float) -> bool:
+def float32_suffices(rows: float, mixed_in: Array | float, gaps: Array | float) -> bool:
     """Whether float32 products leave axes within 1e-5. Each lies in columns of variance `mixed_in`."""
     # A product is off by rounding times its columns' deviations; long sums average that down.
     rounding = 2e-7 * max(min(1.0, (4000 / rows) ** 0.5), 0.1)

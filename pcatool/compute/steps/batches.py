@@ -6,7 +6,7 @@ import numpy as np
 
 from pcatool.compute.rows import Array, Rows
 from pcatool.compute.steps.groups import UNSEEN, Groups, GroupsByName, in_order, level_key
-from pcatool.compute.steps.step import Names, Step, Teacher, check, refuse_rows
+from pcatool.compute.steps.step import Names, Step, TrainingData, check, refuse_rows
 from pcatool.errors import PcaError
 from pcatool.wording import quoted
 
@@ -30,7 +30,7 @@ class CenterBy(Step):
     def labels(self) -> Names:
         return (self.label,)
 
-    def learned(self, table: Teacher) -> Step:
+    def learned(self, table: TrainingData) -> Step:
         name = table.name
 
         def merge(ours: Sums, theirs: Sums) -> Sums:

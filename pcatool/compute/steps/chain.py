@@ -1,16 +1,20 @@
-"""From the options to steps that have not learned anything yet."""
+"""From the options to the chain of steps, with those that deal with the gaps that they read."""
 
 import math
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import fields
 from typing import Any
 
+from pcatool.compute.steps.detection import FillLow
+from pcatool.compute.steps.imputer import Fill, Resize
+from pcatool.compute.steps.indicators import Indicators
 from pcatool.compute.steps.sizes import Sum
 from pcatool.compute.steps.skew import Log
 from pcatool.compute.steps.step import Step
 from pcatool.errors import Cure, StepChange, UsageError
 from pcatool.methods import STEPS, method_at
-from pcatool.settings import RESET, Preparation, require
+from pcatool.settings import RESET, MissingPolicy, Preparation, require
 from pcatool.wording import suggestion
 
 # Shares of one are so small that log(x + 1) would leave them as they are.
@@ -99,3 +103,31 @@ def _number(key: str, text: str, kind: type) -> object:
         if abs(number) < 1e100 and kind(number) == number:
             return kind(number)
     raise ValueError(f"{key} must be a {'whole ' * (kind is int)}number")
+
+
+def with_gap_steps(steps: Sequence[Step], missing: MissingPolicy, *, mergeable: bool) -> list[Step]:
+    """With the steps that resize rows with gaps, and the one that fills them."""
+    completed: list[Step] = []
+    for at, step in enumerate(steps):
+        completed.append(step)
+        # Filling can resize a row too, but only through steps that it can undo.
+        is_left_to_filling = missing != "pairwise" and all(map(_can_be_undone, steps[at + 1 :]))
+        if step.most_resizing and not (is_left_to_filling or mergeable or _are_gaps_low(steps)):
+            completed.append(Resize())
+    if missing in ("mean", "impute"):
+        completed.append(Fill(means_only=missing == "mean"))
+    return completed
+
+
+def _can_be_undone(step: Step) -> bool:
+    return isinstance(step, Indicators) or (step.by_cell and step.inverts)
+
+
+def spreads_gaps(steps: Sequence[Step], count: int) -> bool:
+    """Whether, after the first `count` steps, a gap in any cell has touched all the others in its row."""
+    return any(step.mixes for step in steps[:count]) and not _are_gaps_low(steps)
+
+
+def _are_gaps_low(steps: Sequence[Step]) -> bool:
+    """If so, the user has said what they are: values too small to measure."""
+    return any(isinstance(step, FillLow) for step in steps)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pcatool.compute.rows import Array
-from pcatool.compute.steps.step import Step, Teacher, check
+from pcatool.compute.steps.step import Step, TrainingData, check
 from pcatool.errors import PcaError, StepChange
 from pcatool.wording import quoted
 
@@ -22,7 +22,7 @@ class FillLow(Step):
     def __post_init__(self) -> None:
         check(0 < self.share <= 1, "share must be above 0 and at most 1")
 
-    def learned(self, table: Teacher) -> Step:
+    def learned(self, table: TrainingData) -> Step:
         least = table.fold(lambda rows: rows.values.min(axis=0, where=rows.values > 0, initial=np.inf), np.minimum)
         if lacking := [table.features[column] for column in np.flatnonzero(np.isinf(least))]:
             table.stats()  # It refuses a table without rows.

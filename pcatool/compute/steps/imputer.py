@@ -11,8 +11,8 @@ from pcatool.compute.rows import Array, Rows, empty_rows, spans
 from pcatool.compute.sparse import Matrix, Sparse, complete_rows, dense
 from pcatool.compute.spectrum import eigenpairs, orthonormal
 from pcatool.compute.steps.indicators import Indicators
-from pcatool.compute.steps.keeping import Keep
-from pcatool.compute.steps.step import Step, Teacher, check
+from pcatool.compute.steps.selection import Keep
+from pcatool.compute.steps.step import Step, TrainingData, check
 from pcatool.errors import PcaError
 from pcatool.wording import quoted
 
@@ -133,7 +133,7 @@ class Fill(Step):
     means_only: bool = False
     learns = keeps_precision = True
 
-    def learned(self, table: Teacher) -> Imputer:
+    def learned(self, table: TrainingData) -> Imputer:
         stats, width = table.stats(), len(table.features)
         if empty := [name for name, count in zip(table.features, stats.counts.tolist(), strict=True) if not count]:
             cause = f"{table.name}: column {quoted(empty[0])} has no value to fill its cells from"
@@ -165,7 +165,7 @@ class Resize(Step):
         check(earlier and earlier[-1].most_resizing, "it must follow a step that sizes rows")
         return replace(self, sizing=earlier[-1])
 
-    def learned(self, table: Teacher) -> Step:
+    def learned(self, table: TrainingData) -> Step:
         stats = table.spreads()
         if stats.is_whole:
             return Resize(stats.mean)

@@ -7,13 +7,34 @@ import numpy as np
 
 from pcatool.compute.passes import Stored
 from pcatool.compute.rows import Array
-from pcatool.compute.sparse import SparseRows
-from pcatool.compute.steps.keeping import Chooser, Keep
+from pcatool.compute.sparse import Sparse, SparseRows
 from pcatool.compute.steps.skew import Log
-from pcatool.compute.steps.step import Names, Teacher, check
+from pcatool.compute.steps.step import Names, Step, TrainingData, check
 from pcatool.errors import PcaError, StepChange, UsageError
 
 _BINS = 20
+
+
+class Chooser(Step):
+    """A step that learns which features to `Keep`."""
+
+    learns = keeps_zeros = keeps_counts = keeps_precision = True
+
+
+@dataclass(frozen=True)
+class Keep(Step):
+    columns: Array
+    needs_all: bool = False  # Whether the kept cells depend on the others, through an earlier step.
+    keeps_precision = keeps_zeros = True
+
+    def outputs(self, inputs: Names) -> Names:
+        return tuple(inputs[column] for column in self.columns)
+
+    def apply(self, values: Array) -> Array:
+        return values[:, self.columns]
+
+    def apply_sparse(self, values: Sparse) -> Sparse:
+        return values[:, self.columns]
 
 
 @dataclass(frozen=True)
@@ -29,10 +50,10 @@ class Top(Chooser):
     def outputs(self, inputs: Names) -> Names:
         return inputs[: self.n]  # Only their number is known yet.
 
-    def merits(self, table: Teacher) -> Array:
+    def merits(self, table: TrainingData) -> Array:
         return table.stats().deviation
 
-    def learned(self, table: Teacher) -> Keep:
+    def learned(self, table: TrainingData) -> Keep:
         if self.n >= len(table.features):
             return Keep(np.arange(len(table.features)))
         return Keep(np.sort(np.argsort(-self.merits(table), kind="stable")[: self.n]))
@@ -46,7 +67,7 @@ class Dispersed(Top):
     example = "dispersed:n=2000"
 
     @np.errstate(all="ignore")
-    def merits(self, table: Teacher) -> Array:
+    def merits(self, table: TrainingData) -> Array:
         """Each log of variance over mean, in deviations from those of the features with a like mean."""
         if not (table.steps and isinstance(table.steps[-1], Log)):
             raise UsageError(
@@ -73,7 +94,7 @@ class Present(Chooser):
     def __post_init__(self) -> None:
         check(0 < self.share <= 1, "share must be above 0 and at most 1")
 
-    def learned(self, table: Teacher) -> Keep:
+    def learned(self, table: TrainingData) -> Keep:
         counts, total = _counted(table, lambda values: np.abs(values) > 0)
         return _keeping(counts >= self.share * total * (1 - 1e-12), table, f"is present in {self.share:.0%} of the")
 
@@ -89,12 +110,12 @@ class Counts(Chooser):
     def __post_init__(self) -> None:
         check(self.samples >= 1, "samples must be at least 1")
 
-    def learned(self, table: Teacher) -> Keep:
+    def learned(self, table: TrainingData) -> Keep:
         counts, _ = _counted(table, lambda values: values >= self.min)
         return _keeping(counts >= self.samples, table, f"reaches {self.min:g} in {self.samples:,}")
 
 
-def _counted(table: Teacher, counts: Callable[[Array], Array]) -> tuple[Array, float]:
+def _counted(table: TrainingData, counts: Callable[[Array], Array]) -> tuple[Array, float]:
     """In how many samples each feature counts, and how many there are."""
 
     def summarise(rows: Stored) -> tuple[Array, float]:
@@ -109,7 +130,7 @@ def _counted(table: Teacher, counts: Callable[[Array], Array]) -> tuple[Array, f
     return table.fold_as_stored(summarise)
 
 
-def _keeping(passes: Array, table: Teacher, test: str) -> Keep:
+def _keeping(passes: Array, table: TrainingData, test: str) -> Keep:
     if not passes.any():
         table.stats()  # It refuses a table without rows.
         raise PcaError(f"{table.name}: no feature {test} samples", "lower the step's threshold")

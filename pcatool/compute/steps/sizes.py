@@ -1,4 +1,4 @@
-"""Steps that bring every sample to one size."""
+"""Steps that bring every sample to one size, or to shares of its whole."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,8 @@ import numpy as np
 
 from pcatool.compute.rows import Array, Rows
 from pcatool.compute.sparse import Matrix, Sparse, by_bands
-from pcatool.compute.steps.step import Step, Teacher, check, refuse_cells, refuse_rows
+from pcatool.compute.steps.skew import Root, shifted_logs
+from pcatool.compute.steps.step import Step, TrainingData, check, refuse_cells, refuse_rows
 from pcatool.errors import PcaError, StepChange
 
 
@@ -78,7 +79,7 @@ class SizeFactors(Step):
     example = "size-factors"
     learns = mixes = needs_counts = True
 
-    def learned(self, table: Teacher) -> Step:
+    def learned(self, table: TrainingData) -> Step:
         @np.errstate(divide="ignore", invalid="ignore")
         def log_sums(rows: Rows) -> Array:
             weights = np.ones(len(rows.values)) if rows.weights is None else rows.weights
@@ -142,3 +143,30 @@ def _positive(sizes: Array, kind: str) -> Array:
     refuse_rows(sizes < 0, f"the {kind} is negative, as if the table were centred already; scaling needs it above zero")
     refuse_rows(sizes <= 0, f"scaling by the {kind} needs a {kind} above zero in every sample")
     return sizes[:, None]
+
+
+@dataclass(frozen=True)
+class Clr(Step):
+    """Take centred log-ratios of x + offset"""
+
+    offset: float = 0.0
+    example = "clr:offset=0.5"
+    mixes = takes_logs = True
+    most_resizing = np.inf
+
+    def apply(self, values: Array) -> Array:
+        logs = shifted_logs(values, self.offset, "clr")
+        logs -= (row_sums(logs) / np.count_nonzero(logs == logs, axis=1))[:, None]
+        return logs
+
+    def resized(self, values: Array, sizes: Array) -> Array:
+        return np.add(values, np.log(sizes))
+
+    def describe(self) -> str:
+        return "centred log-ratios" + (f" of x + {self.offset:g}" if self.offset else "")
+
+
+class Hellinger(Root):
+    """Take the square root of each sample's shares"""
+
+    example, needs = "hellinger", Sum()

@@ -8,7 +8,7 @@ import numpy as np
 
 from pcatool.compute.rows import Array
 from pcatool.compute.steps.sizes import row_sums
-from pcatool.compute.steps.step import Step, Teacher, check, refuse_rows
+from pcatool.compute.steps.step import Step, TrainingData, check, refuse_rows
 from pcatool.errors import PcaError
 
 
@@ -47,7 +47,7 @@ class Savgol(Step):
         check(self.window % 2 and 3 <= self.window <= 1001, "window must be odd, from 3 to 1001")
         check(0 <= self.deriv <= self.order < min(self.window, 11), "deriv ≤ order < window must hold, and order ≤ 10")
 
-    def learned(self, table: Teacher) -> Step:
+    def learned(self, table: TrainingData) -> Step:
         if len(table.features) < self.window:
             cause = f"{table.name} has {len(table.features)} features, fewer than savgol's window of {self.window}"
             turning = table.transposing("if each spectrum is a column", self.window)

@@ -60,7 +60,7 @@ def check(condition: object, rule: str) -> None:
         raise ValueError(rule)
 
 
-class Teacher(Passes):
+class TrainingData(Passes):
     """The table as the earlier steps leave it, missing cells and all. Each call may cost a pass."""
 
     name: str
@@ -87,7 +87,7 @@ class Teacher(Passes):
     def fold_groups(self, label: str, summarise: Callable[[Rows, Groups], T], merge: Callable[[T, T], T]) -> T: ...
 
     @abstractmethod
-    def after(self, steps: Sequence["Step"]) -> "Teacher":
+    def after(self, steps: Sequence["Step"]) -> "TrainingData":
         """The table after other steps. They may differ from its own only from the first that learned.
 
         A `Chooser` may also leave out the steps just before it that go `by_cell`.
@@ -140,7 +140,7 @@ class Step:
     def merges(self) -> bool:
         return not (self.learns or self.past_rows)
 
-    def learned(self, table: Teacher) -> "Step":
+    def learned(self, table: TrainingData) -> "Step":
         """The step that is ready to apply, which may be of another class."""
         return self
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcatool.compute.rows import Array
-from pcatool.compute.steps.keeping import Keep
+from pcatool.compute.steps.selection import Keep
 from pcatool.compute.steps.sizes import SizeFactors
-from pcatool.compute.steps.step import Step, Teacher
+from pcatool.compute.steps.step import Step, TrainingData
 from pcatool.errors import PcaError, StepChange
 
 _MOST_FEATURES, _MOST_SAMPLES = 1000, 200
@@ -25,7 +25,7 @@ class Vst(Step):
     example, needs = "vst", SizeFactors()
     learns = inverts = by_cell = needs_counts = takes_logs = True
 
-    def learned(self, table: Teacher) -> Step:
+    def learned(self, table: TrainingData) -> Step:
         stats = table.stats()
         usable = np.flatnonzero((stats.mean > _LEAST_MEAN) & (stats.counts == stats.counts.max()))
         if len(usable) < 10 or stats.rows < 2:

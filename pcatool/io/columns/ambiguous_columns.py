@@ -30,7 +30,7 @@ def doubt_totals(inputs: Inputs, guesses: dict[int, Guess]) -> None:
     suspects = [at for at in features[:1] + features[-1:] if re.fullmatch(_MARGIN, names[at].strip())]
     if not suspects or len(features) < 3:
         return
-    values = next(inputs.looks(np.array(features))).evidence(np.array(features)).values
+    values = next(inputs.previews(np.array(features))).evidence(np.array(features)).values
     for column in suspects:
         at = features.index(column)
         rows = values[~np.isnan(values[:, at])]
@@ -50,7 +50,7 @@ def doubt_annotations(inputs: Inputs, guesses: dict[int, Guess]) -> None:
         return
     samples = [at for at in features if at not in named][:_MOST_COMPARED]
     columns = np.array([*named, *samples])
-    values = next(inputs.looks(columns)).evidence(columns).values
+    values = next(inputs.previews(columns)).evidence(columns).values
     sizes = np.log1p(np.abs(np.nan_to_num(values))).mean(axis=0)
     has_names = len(features) < len(names)
     for index, (column, found) in reversed(list(enumerate(named.items()))):

@@ -1,14 +1,13 @@
-"""Finding named columns in a table."""
+"""Finding named columns in a table, and checking that they count the same alleles."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from pcatool.errors import Cure, PcaError, Remedy
-from pcatool.io.columns.alleles import alleles_named_in, require_same_alleles
 from pcatool.io.formats.known_layouts import layout_having
 from pcatool.io.names import default_name, match_names, positions_of
 from pcatool.io.table import Table
-from pcatool.wording import listed, quoted, suggestion
+from pcatool.wording import counted, listed, quoted, suggestion
 
 
 def columns_found(
@@ -70,3 +69,21 @@ def _lacking(table: Table, lacking: list[str], spare: set[str], *remedies: Remed
         suggestion(lacking[0], spare) or f"columns are matched by name, and it has {listed(table.names)}",
         *remedies,
     )
+
+
+def alleles_named_in(names: Iterable[str]) -> dict[str, str]:
+    """The allele that each variant's column counts, from names such as rs1_A."""
+    parts = (name.rpartition("_") for name in names)
+    return {variant: allele for variant, _, allele in parts if variant}
+
+
+def require_same_alleles(name: str, found: Mapping[str, str], expected: Mapping[str, str]) -> None:
+    differing = [variant for variant, allele in expected.items() if found.get(variant, allele) != allele]
+    if differing:
+        examples = [f"{variant} counts {found[variant]} and not {expected[variant]}" for variant in differing]
+        raise PcaError(
+            f"{name} counts another allele than the model or the first file at {counted(len(differing), 'variant')}: "
+            f"{listed(examples, 3)}",
+            "export it again with a list of the counted alleles, given to plink's --recode-allele or to plink2's "
+            "--export-allele",
+        )

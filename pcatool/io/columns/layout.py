@@ -6,14 +6,20 @@ from fnmatch import fnmatchcase
 
 import numpy as np
 
-from pcatool.compute.model import Intake
+from pcatool.compute.model import ReadSpec
 from pcatool.compute.rows import Array
 from pcatool.errors import Cure, PcaError
-from pcatool.io.columns import ambiguous_columns as doubts
+from pcatool.io.columns import ambiguous_columns
 from pcatool.io.columns.by_name import columns_found
-from pcatool.io.columns.categories import CATEGORICAL, likely_categories, named_categories
 from pcatool.io.columns.roles import Guess, guess_roles
-from pcatool.io.columns.selection import chosen_roles, items_of, select
+from pcatool.io.columns.selection import (
+    CATEGORICAL,
+    chosen_roles,
+    items_of,
+    likely_categories,
+    named_categories,
+    select,
+)
 from pcatool.io.names import match_names, spelled
 from pcatool.io.table import MOST_COLUMNS, Table, too_many_columns
 from pcatool.io.tables.inputs import Inputs
@@ -65,10 +71,10 @@ def guessed_layout(
     log: Log,
     weights: str | None = None,
     transposed: bool = False,
-    intake: Intake | None = None,
+    read_spec: ReadSpec | None = None,
     categorical: Sequence[str] = (),
 ) -> Layout:
-    """`transposed` says that the columns are samples; `intake` is that of a model for such a table."""
+    """`transposed` says that the columns are samples; `read_spec` is that of a model for such a table."""
     table = inputs.first
     roles = {column: _BY_OPTION[role] for column, role in chosen_roles(inputs, selection).items()}
     weight_columns = select(table, [weights] if weights else [], "--weights")
@@ -80,19 +86,19 @@ def guessed_layout(
     categories, takes_all = named_categories(table, categorical)
     categories = [column for column in categories if roles.get(column) != _BY_OPTION["ignored"]]
     roles |= {column: CATEGORICAL for column in categories if roles.get(column, CATEGORICAL).role == "feature"}
-    if intake:
-        _recall(table, roles, [other for other in intake.others if other.reason != Reason.EMPTY])
+    if read_spec:
+        _recall(table, roles, [other for other in read_spec.others if other.reason != Reason.EMPTY])
     _guess_the_rest(inputs, roles, "not chosen with -c" if selection.columns else None, by_name=not transposed)
     if takes_all:
         chosen = [column for column, guess in roles.items() if guess == _BY_OPTION["feature"]]
         categories += likely_categories(inputs, guess_roles(inputs, chosen, thorough=False) if chosen else roles)
         roles |= {column: CATEGORICAL for column in categories if roles[column] != _BY_OPTION["label"]}
     if not selection.columns:
-        doubts.doubt_known_layout(table, roles)
+        ambiguous_columns.doubt_known_layout(table, roles)
         if transposed:
-            doubts.doubt_annotations(inputs, roles)
-        if intake:
-            _require_new_samples(table, roles, intake)
+            ambiguous_columns.doubt_annotations(inputs, roles)
+        if read_spec:
+            _require_new_samples(table, roles, read_spec)
             # Beside a model, a sample too many only adds a row of scores.
             roles |= {
                 at: Guess("feature", "numeric")
@@ -101,9 +107,11 @@ def guessed_layout(
             }
             roles = {at: guess._replace(doubt="") for at, guess in roles.items()}
         else:
-            doubts.doubt_totals(inputs, roles)
-            doubts.doubt_feature_names(table, roles) if transposed else _warn_of_few_features(table, roles, log)
-            doubts.ask(table, roles)
+            ambiguous_columns.doubt_totals(inputs, roles)
+            ambiguous_columns.doubt_feature_names(table, roles) if transposed else _warn_of_few_features(
+                table, roles, log
+            )
+            ambiguous_columns.ask(table, roles)
     numeric = [column for column, guess in roles.items() if guess.role == "feature" and guess != CATEGORICAL]
     features = [name for column in numeric for name in table.entries(column)]
     if len(features) > MOST_COLUMNS:
@@ -111,11 +119,11 @@ def guessed_layout(
     weights = table.names[weight_columns[0]] if weights else None
     tolerated = ["*"] if selection.columns else [*selection.exclude, *items_of(table, selection.exclude)]
     names = [table.names[column] for column in sorted(set(categories))]
-    return _layout(inputs, roles, features, weights, tolerated, intake.notation if intake else None, names)
+    return _layout(inputs, roles, features, weights, tolerated, read_spec.notation if read_spec else None, names)
 
 
-def _require_new_samples(table: Table, roles: dict[int, Guess], intake: Intake) -> None:
-    left_out = {other.name for other in intake.others if other.role == "ignored"}
+def _require_new_samples(table: Table, roles: dict[int, Guess], read_spec: ReadSpec) -> None:
+    left_out = {other.name for other in read_spec.others if other.role == "ignored"}
     columns = [at for at, name in enumerate(table.names) if name in left_out]
     if columns and all(guess.role != "feature" for guess in roles.values()):
         cure = Cure("to score them all the same", columns=spelled(table.names, columns))

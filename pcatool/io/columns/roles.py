@@ -13,7 +13,7 @@ from pcatool.io.notation import DATE, is_unit, suffix_of
 from pcatool.io.table import LARGEST_EXACT_INTEGER, Evidence, Table
 from pcatool.io.tables.inputs import Inputs
 from pcatool.io.tables.mixture import Mixture
-from pcatool.io.tables.preview import Look
+from pcatool.io.tables.preview import Preview
 from pcatool.records import Reason, Role
 
 _THINGS = "sample|subject|patient|participant|respondent|customer|user|row|record|case|item|obs|order|serial"
@@ -62,16 +62,18 @@ def guess_roles(inputs: Inputs, columns: Sequence[int], *, thorough: bool, by_na
             unsure.append(column)
 
     undecided = np.array(unsure, np.intp)
-    for number, look in enumerate(inputs.looks(undecided) if unsure else ()):
-        evidence = look.evidence(undecided)
+    for number, preview in enumerate(inputs.previews(undecided) if unsure else ()):
+        evidence = preview.evidence(undecided)
         named = np.array([by_name and names.get(column) is not None for column in undecided.tolist()])
         for index in np.flatnonzero(named | _is_unusual(table, undecided, evidence)).tolist():
             column = int(undecided[index])
             cells = Evidence(*(matrix[:, index] for matrix in evidence))
-            guesses[column] = _judge(table, column, names[column] if named[index] else None, cells, look.cells(column))
+            guesses[column] = _judge(
+                table, column, names[column] if named[index] else None, cells, preview.cells(column)
+            )
         if number == 0 and unsure[0] == 0 and table.may_hold_ids and guesses[0] is NUMERIC:
             others = sum(len(table.entries(column)) for column in guesses if guesses[column].role == "feature") - 1
-            guesses[0] = _judge_first_column(evidence.values[:, 0], look, others)
+            guesses[0] = _judge_first_column(evidence.values[:, 0], preview, others)
         undecided = undecided[(np.isnan(evidence.values) & ~evidence.garbled & ~evidence.textual).all(axis=0)]
         if not undecided.size:
             break
@@ -173,9 +175,9 @@ def _may_name_whole_ids(name: str, column: int, values: Array) -> bool:
     return name != "time" and (name != "no" or column == 0)
 
 
-def _judge_first_column(values: Array, look: Look, other_features: int) -> Guess:
+def _judge_first_column(values: Array, preview: Preview, other_features: int) -> Guess:
     """A short run such as 1 to 5 may well be data, so it takes more to be convinced by one."""
-    files = np.split(values, np.cumsum([batch.rows for _, batch, _ in look.parts])[:-1])
+    files = np.split(values, np.cumsum([batch.rows for _, batch, _ in preview.parts])[:-1])
     if len(values) < max(5, 2 * len(files)) or values[0] % 1 or not other_features:
         return NUMERIC
     if _are_calendar_dates(values):
@@ -183,7 +185,9 @@ def _judge_first_column(values: Array, look: Look, other_features: int) -> Guess
     runs = [values] if (np.diff(np.sort(values)) == 1).all() or len(values) < 10 else files
     if not all((np.diff(np.sort(run)) == 1).all() for run in runs):
         return NUMERIC
-    if len(values) < 10 and (other_features < 2 or not _is_run(values) or _are_ratings(look.parts[0][0], len(values))):
+    if len(values) < 10 and (
+        other_features < 2 or not _is_run(values) or _are_ratings(preview.parts[0][0], len(values))
+    ):
         return NUMERIC
     is_sure = _is_run(values) or all((np.abs(np.diff(run)) == 1).all() for run in runs)
     return Guess("label", "counts the rows", "" if is_sure else "holds a run of whole numbers, each once, as ids do")

@@ -1,16 +1,21 @@
-"""The columns that -c, -x and --label name."""
+"""The columns that -c, -x, --label and --categorical name."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase, translate
 
+import numpy as np
+
 from pcatool.errors import PcaError, UsageError
+from pcatool.io.columns.roles import Guess, is_id_name
 from pcatool.io.names import positions_of
 from pcatool.io.table import Table
 from pcatool.io.tables.inputs import Inputs
-from pcatool.records import Role
+from pcatool.records import Reason, Role
 from pcatool.settings import Selection
 from pcatool.wording import listed, quoted, suggestion
+
+CATEGORICAL = Guess("feature", Reason.CATEGORICAL)
 
 
 def chosen_roles(inputs: Inputs, selection: Selection) -> dict[int, Role]:
@@ -76,3 +81,21 @@ def _matching(table: Table, item: str, option: str) -> Sequence[int]:
         item = next((end for end in item.split(":") if end not in table.names), item)
     hint = suggestion(item, table.names) or f"its columns are {listed(table.names, 12)}"
     raise PcaError(f"{option}: {table.name} has no column {quoted(item)}", hint)
+
+
+def named_categories(table: Table, lists: Sequence[str]) -> tuple[list[int], bool]:
+    """Those that are named, and whether `all` is asked for too."""
+    items = items_of(table, lists)
+    named = [item for item in items if item != "all" or item in table.names]
+    return select(table, named, "--categorical"), named != items
+
+
+def likely_categories(inputs: Inputs, guesses: Mapping[int, Guess]) -> list[int]:
+    """The labels of text that are no ids: not named like one, and not different in nearly every row."""
+    kinds, names = (Reason.TEXT, Reason.TRUTHS, Reason.CATEGORY), inputs.first.names
+    texts = [at for at, guess in guesses.items() if guess.reason in kinds and not is_id_name(names[at])]
+    if not texts:
+        return []
+    preview = next(inputs.previews(np.array(texts)))
+    cells = {column: list(filter(None, preview.cells(column))) for column in texts}
+    return [column for column in texts if len(set(cells[column])) <= max(0.8 * len(cells[column]), 2)]

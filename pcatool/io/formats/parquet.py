@@ -1,11 +1,12 @@
 """A Parquet file."""
 
+import threading
 from binascii import a2b_base64
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache, partial
 from itertools import accumulate, islice
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -21,7 +22,6 @@ from pcatool.io.formats.columnar import (
     rows_within,
     varying_bytes,
 )
-from pcatool.io.formats.relay import Relay
 from pcatool.io.formats.wide_group import GroupRows, WideGroup
 from pcatool.io.storage.joined import refuse_joined
 from pcatool.io.storage.origins import Origin, failures_of
@@ -36,6 +36,31 @@ _ROWS_PROBED = 16
 # An open row group holds a page of each column. So narrow groups are decoded side by side, and of a wider one, Arrow
 # shares the columns among its threads.
 _FEW_COLUMNS = 40
+T = TypeVar("T")
+
+
+class Relay(Generic[T]):
+    """Workers take turns at one decoder. Each decodes its own piece, and works on it while the next decodes."""
+
+    def __init__(self, pieces: Iterator[T]) -> None:
+        self._pieces = enumerate(pieces)
+        self._early: dict[int, T] = {}  # Decoded by a worker that overtook theirs.
+        self._failure: Exception | None = None
+        self._lock = threading.Lock()
+
+    def take(self, turn: int) -> T:
+        """Each turn can be taken once."""
+        with self._lock:
+            while turn not in self._early:
+                if self._failure:
+                    raise self._failure
+                try:
+                    self._early.update([next(self._pieces)])
+                except StopIteration:  # Let through, it would pass for the end of the table.
+                    self._failure = IndexError(f"there is no piece {turn}")
+                except Exception as failure:
+                    self._failure = failure
+            return self._early.pop(turn)
 
 
 class ParquetTable(ColumnarTable):

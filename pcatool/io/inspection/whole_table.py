@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from pcatool.compute.rounding import Specimen
+from pcatool.compute.rounding import RoundingProbe
 from pcatool.errors import Cure, PcaError, Remedy
 from pcatool.io.columns.layout import Layout
-from pcatool.io.inspection.placeholders import Extremes
-from pcatool.io.inspection.scale_codes import ScaleCodes
+from pcatool.io.inspection.placeholders import Extremes, ScaleCodes
 from pcatool.io.inspection.totals import FileRows, Finding
 from pcatool.io.names import spelled
 from pcatool.io.tables.dropped_rows import NEGATION, Dropped, patterns_in
@@ -28,16 +27,16 @@ class Inspection(NamedTuple):
     open_files: Sequence[FileRows] = ()  # The first and the last, which other blocks may go on with.
     findings: Sequence[Finding] = ()  # In the files between them.
     has_sound_file: bool = False
-    specimen: Specimen | None = None  # Only where steps will compute with the rows.
+    rounding_probe: RoundingProbe | None = None  # Only where steps will compute with the rows.
     scale_codes: ScaleCodes | None = None  # Only of the first block.
 
     def merge(self, other: "Inspection") -> "Inspection":
-        specimen = self.specimen or other.specimen
-        if self.specimen and other.specimen:
-            specimen = self.specimen.merge(other.specimen)
+        rounding_probe = self.rounding_probe or other.rounding_probe
+        if self.rounding_probe and other.rounding_probe:
+            rounding_probe = self.rounding_probe.merge(other.rounding_probe)
         if self.extremes is None or other.extremes is None:
             inspected = other if self.extremes is None else self
-            return inspected._replace(dropped=self.dropped.merge(other.dropped), specimen=specimen)
+            return inspected._replace(dropped=self.dropped.merge(other.dropped), rounding_probe=rounding_probe)
         files = [*self.open_files, *other.open_files]
         if (joint := len(self.open_files)) and other.open_files and files[joint - 1].file == files[joint].file:
             files[joint - 1 : joint + 1] = [files[joint - 1].merge(files[joint])]
@@ -49,7 +48,7 @@ class Inspection(NamedTuple):
             files[:1] + files[1:][-1:],
             sorted([*self.findings, *other.findings, *filter(None, closed)])[:_MOST_FINDINGS],
             self.has_sound_file or other.has_sound_file or None in closed,
-            specimen,
+            rounding_probe,
             self.scale_codes or other.scale_codes,
         )
 

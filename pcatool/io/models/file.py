@@ -10,7 +10,7 @@ import orjson
 from pcatool.compute.adequacy import Adequacy
 from pcatool.compute.basis import Basis, basis_for
 from pcatool.compute.merge_state import CountedInput, MergeState
-from pcatool.compute.model import Calibration, Fingerprint, Intake, Model, Quiet, Spread
+from pcatool.compute.model import Calibration, Fingerprint, Model, Quiet, ReadSpec, Spread
 from pcatool.compute.moments import Moments, Weighing
 from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import Array
@@ -31,22 +31,22 @@ VERSION = 3
 
 
 def model_bytes(model: Model) -> bytes:
-    intake, standard, basis = model.intake, model.standard, model.basis
+    read_spec, standard, basis = model.read_spec, model.standard, model.basis
     calibration, state = model.calibration, model.merge_state
     document = {
         "format": FORMAT,
         "version": VERSION,
         "features": model.features,
-        "other_columns": [column._asdict() for column in intake.others],
-        "transpose": intake.transpose,
-        "sample_column": intake.sample_column,
-        "alleles": intake.alleles,
-        "na_values": intake.na_values,
-        "notation": intake.notation and intake.notation._asdict(),
-        "ignore_suffix": intake.ignore_suffix,
-        "weights": intake.weights,
-        "matrix": intake.matrix,
-        "missing": intake.missing,
+        "other_columns": [column._asdict() for column in read_spec.others],
+        "transpose": read_spec.transpose,
+        "sample_column": read_spec.sample_column,
+        "alleles": read_spec.alleles,
+        "na_values": read_spec.na_values,
+        "notation": read_spec.notation and read_spec.notation._asdict(),
+        "ignore_suffix": read_spec.ignore_suffix,
+        "weights": read_spec.weights,
+        "matrix": read_spec.matrix,
+        "missing": read_spec.missing,
         "inputs": model.recipe.inputs,
         "steps": [step.stored() for step in model.recipe.steps],
         "centered": standard.centered,
@@ -147,7 +147,7 @@ def _model(fields: Fields) -> Model:
     first, second, third = fields.array("discarded_power_sums", 3, least=0).tolist()
     calibration, moments = fields.part("calibration"), fields.part("moments")
     return Model(
-        intake=_intake(fields, len(recipe.inputs)),
+        read_spec=_read_spec(fields, len(recipe.inputs)),
         recipe=recipe,
         standard=standard,
         basis=_basis(fields, variances, standard.scale),
@@ -167,7 +167,7 @@ def _model(fields: Fields) -> Model:
     )
 
 
-def _intake(fields: Fields, inputs: int) -> Intake:
+def _read_spec(fields: Fields, inputs: int) -> ReadSpec:
     others = tuple(
         Column(other.value("name", str), other.choice("role", ("label", "ignored")), other.value("reason", str))
         for other in map(Fields, fields.items("other_columns", dict))
@@ -175,7 +175,7 @@ def _intake(fields: Fields, inputs: int) -> Intake:
     notation = fields.part("notation")
     alleles = tuple(fields.items("alleles", str))
     check(len(alleles) in (0, inputs), "alleles")
-    return Intake(
+    return ReadSpec(
         others,
         tuple(fields.items("na_values", str)),
         fields.choice("missing", get_args(MissingPolicy)),

@@ -8,9 +8,16 @@ from typing import NamedTuple
 
 from pcatool.errors import PcaError, UsageError
 from pcatool.io.storage import remote
-from pcatool.io.storage.folders import Folders, companions_of, is_litter, is_part, is_scratch, refuse_zarr
+from pcatool.io.storage.folders import (
+    Folders,
+    companions_of,
+    is_litter,
+    is_part,
+    is_scratch,
+    refuse_logged_tables,
+    refuse_zarr,
+)
 from pcatool.io.storage.origins import Origin, Pipe, failures_of, local_origin
-from pcatool.io.storage.table_logs import refuse_logged_tables
 from pcatool.wording import suggestion
 
 _GLOB = re.compile(r"[*?[]")

@@ -20,15 +20,14 @@ from pcatool.errors import Cure, PcaError
 from pcatool.io import arrays
 from pcatool.io.columns.by_name import columns_found, named_columns
 from pcatool.io.columns.layout import Layout
-from pcatool.io.inspection.placeholders import Extremes, ends_of
-from pcatool.io.inspection.scale_codes import ScaleCodes
+from pcatool.io.inspection.placeholders import Extremes, ScaleCodes, ends_of
 from pcatool.io.inspection.totals import FileRows
 from pcatool.io.inspection.whole_table import Inspection
 from pcatool.io.stream.named_rows import MOST_LEFT_OUT, NamedRows, UnfitSamplesError
 from pcatool.io.table import BadCellError, Key, Piece, Places, Shape, Table
 from pcatool.io.tables.bad_cells import bad_cells_located
 from pcatool.io.tables.dropped_rows import is_textual
-from pcatool.io.tables.filtered import Screened
+from pcatool.io.tables.filtered import FilteredBatch
 from pcatool.io.tables.mixture import Mixture
 from pcatool.records import Reason
 from pcatool.wording import listed, quoted
@@ -36,7 +35,7 @@ from pcatool.wording import listed, quoted
 _MOST_NAMING = 5  # Totals and counters are named in one of the first labels.
 
 
-class Whence(NamedTuple):
+class RowOrigin(NamedTuple):
     """Where a block's rows come from."""
 
     table: str
@@ -63,7 +62,7 @@ class Block:
     labels: tuple[pa.Array, ...]
     weights: Array | None
     complete: Array | None  # Which rows have every cell; None if all do.
-    whence: Whence
+    row_origin: RowOrigin
     inspection: Inspection
     groups: GroupsByName = field(default_factory=dict)  # The columns of text that steps need.
     past: Array | None = None  # The rows before it, if a step needs some.
@@ -176,8 +175,8 @@ class BlockReader:
 
     def _block(self, key: Key, piece: Piece, inspect: bool) -> Block:
         table, at = self.table, self._at
-        batch = Screened(piece.load(), table.style, at.naming, self.rules.layout.dropped_rows)
-        whence = Whence(table.name, batch.places, batch.label(at.naming[0]) if at.naming else None)
+        batch = FilteredBatch(piece.load(), table.style, at.naming, self.rules.layout.dropped_rows)
+        row_origin = RowOrigin(table.name, batch.places, batch.label(at.naming[0]) if at.naming else None)
         with bad_cells_located(table, batch, at.features, at.naming):
             values = batch.numbers(at.features)
             weights = self._weights_in(batch) if at.weights else None
@@ -187,12 +186,12 @@ class BlockReader:
             ]
         cells = values.entries[:, None] if isinstance(values, Sparse) else values
         ends = ends_of(cells)  # They show any cell that is missing, infinite or too large.
-        complete = None if (ends > -LARGEST_VALUE).all() else self._check_cells(values, cells, whence)
+        complete = None if (ends > -LARGEST_VALUE).all() else self._check_cells(values, cells, row_origin)
         labels = tuple(pa.nulls(batch.rows) if column is None else batch.label(column) for column in at.labels)
-        inspection = self._inspect(batch, piece, values, ends, whence.places) if inspect else Inspection()
-        return Block(key, values, labels, weights, complete, whence, inspection)
+        inspection = self._inspect(batch, piece, values, ends, row_origin.places) if inspect else Inspection()
+        return Block(key, values, labels, weights, complete, row_origin, inspection)
 
-    def _inspect(self, batch: Screened, piece: Piece, values: Matrix, ends: Array, places: Places) -> Inspection:
+    def _inspect(self, batch: FilteredBatch, piece: Piece, values: Matrix, ends: Array, places: Places) -> Inspection:
         at, layout, dropped = self._at, self.rules.layout, batch.dropped
         if not self.table.origin:
             dropped = dropped._replace(positions=tuple((piece.number + np.flatnonzero(batch.unwanted)).tolist()))
@@ -213,13 +212,13 @@ class BlockReader:
             scale_codes=ScaleCodes.of(values) if (self.number, piece.number) == (0, 0) else None,
         )
 
-    def _check_cells(self, values: Matrix, cells: Array, whence: Whence) -> Array | None:
+    def _check_cells(self, values: Matrix, cells: Array, row_origin: RowOrigin) -> Array | None:
         """`cells` are those that are stored."""
 
         def error(wrong: Array, cause: str, cure: Cure) -> PcaError:
             row, column = np.argwhere(wrong)[0]
             row, column = values.place_of(row) if isinstance(values, Sparse) else (row, column)
-            return whence.error_for(UnfitRowError(row, self.rules.layout.features[column], cause, cure))
+            return row_origin.error_for(UnfitRowError(row, self.rules.layout.features[column], cause, cure))
 
         if (infinite := np.abs(cells) > np.float64(LARGEST_VALUE)).any():
             cure = Cure("to treat it as missing", na_values=list(map(str, np.unique(cells[infinite])[:10].tolist())))
@@ -228,7 +227,7 @@ class BlockReader:
             raise error(np.isnan(cells), "the cell is missing", Cure("to estimate it", missing="impute"))
         return complete
 
-    def _weights_in(self, batch: Screened) -> Array:
+    def _weights_in(self, batch: FilteredBatch) -> Array:
         weights = dense(batch.numbers(np.array(self._at.weights)))[:, 0].astype(np.float64)
         if (wrong := ~(np.isfinite(weights) & (weights >= 0))).any():
             cause = "a weight must be a number from 0 up"

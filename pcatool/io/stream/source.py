@@ -1,16 +1,20 @@
 """The input as a sequence of blocks that is the same on every pass."""
 
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, TypeVar
 
+import numpy as np
+
 from pcatool.compute.rows import Array
 from pcatool.compute.solvers.route import WIDEST_QUICK, WIDEST_SCATTER
-from pcatool.compute.sparse import WIDEST_DENSE
+from pcatool.compute.sparse import WIDEST_DENSE, Matrix, dense
 from pcatool.errors import Cure, PcaError
-from pcatool.io.columns.categories import likely_categories
 from pcatool.io.columns.layout import Layout
 from pcatool.io.columns.roles import Guess
+from pcatool.io.columns.selection import likely_categories
 from pcatool.io.inspection.whole_table import Inspection
 from pcatool.io.stream.blocks import Block, BlockReader, Rules, Task
 from pcatool.io.stream.store import BlockStore, Reuse, store_for
@@ -40,7 +44,6 @@ class Feed(NamedTuple):
             tasks = (task._replace(load=partial(lambda load: prepare(load()), task.load)) for task in tasks)
         if not self.past_rows:
             return tasks
-        from pcatool.io.stream.past import with_past
 
         return with_past(tasks, self.past_rows, past)
 
@@ -177,3 +180,26 @@ def require_features(inputs: Inputs, layout: Layout, *, may_categorise: bool = F
 
 def no_rows_error(name: str) -> PcaError:
     return PcaError(f"{name} has a header but no rows", "check the step that wrote it")
+
+
+def last_rows(count: int, earlier: Array | None, later: Matrix) -> Array:
+    last = dense(later[-count:])
+    return np.concatenate([last[:0] if earlier is None else earlier, last])[-count:]
+
+
+def with_past(tasks: Iterable[Task], count: int, past: Array | None) -> Iterator[Task]:
+    """The tasks must start in order. They still load side by side, and each waits only for its forerunner's end."""
+
+    def load(own: Callable[[], Block], before: Future[Array | None], after: Future[Array | None]) -> Block:
+        try:
+            block = replace(own(), past=before.result())
+            after.set_result(last_rows(count, block.past, block.values))
+        except BaseException as failure:
+            after.set_exception(failure)
+            raise
+        return block
+
+    before = Future[Array | None]()
+    before.set_result(past)
+    for task in tasks:
+        yield task._replace(load=partial(load, task.load, before, before := Future()), followers=0)

@@ -18,7 +18,7 @@ from pcatool.io.tables.dropped_rows import Dropped, is_textual, rows_named
 _TRUTHS = ("false", "true")
 
 
-class Screened:
+class FilteredBatch:
     """A dropped row may hold anything."""
 
     def __init__(self, batch: Batch, style: NumberStyle, naming: Sequence[int], patterns: Sequence[str]) -> None:

@@ -16,7 +16,7 @@ from pcatool.io.storage.origins import Origin, Pipe, is_pipe
 from pcatool.io.storage.watch import WatchedInputs
 from pcatool.io.table import Expectation, Table
 from pcatool.io.tables.dropped_rows import patterns_in
-from pcatool.io.tables.preview import Look, looks_at
+from pcatool.io.tables.preview import Preview, previews_of
 from pcatool.settings import Reading
 from pcatool.wording import counted, listed
 
@@ -79,8 +79,8 @@ class Inputs:
     def expected_rows(self) -> float:
         return self.first.expected_rows * len(self)
 
-    def looks(self, columns: Array) -> Iterator[Look]:
-        return looks_at(iter(self), self.first.names, columns, self.naming, self.dropped_rows)
+    def previews(self, columns: Array) -> Iterator[Preview]:
+        return previews_of(iter(self), self.first.names, columns, self.naming, self.dropped_rows)
 
     def table(self, number: int) -> Table:
         source = self._sources[number]

@@ -10,13 +10,13 @@ from pcatool.compute.rows import Array
 from pcatool.io import arrays
 from pcatool.io.table import LOOKING, Batch, Evidence, Table
 from pcatool.io.tables.bad_cells import bad_cells_located
-from pcatool.io.tables.filtered import Screened
+from pcatool.io.tables.filtered import FilteredBatch
 
 _SAMPLE_CELLS, _SAMPLE_ROWS = 40_000, 999
 _MOST_SAMPLED_FILES = 20
 
 
-class Look(NamedTuple):
+class Preview(NamedTuple):
     """Some batches, with the position in each of the first table's columns."""
 
     parts: list[tuple[Table, Batch, Array]]
@@ -33,9 +33,9 @@ class Look(NamedTuple):
         return [text or "" for label in labels for text in label.to_pylist()]
 
 
-def looks_at(
+def previews_of(
     tables: Iterator[Table], names: list[str], columns: Array, naming: Sequence[int], patterns: Sequence[str]
-) -> Iterator[Look]:
+) -> Iterator[Preview]:
     """First a sample; then all the rows, for as long as the caller asks. `names` are those of the first table."""
     wanted, opened = min(max(_SAMPLE_CELLS // len(columns), 10), _SAMPLE_ROWS), list[tuple[Table, Array]]()
 
@@ -49,14 +49,14 @@ def looks_at(
                 yield table, positions
 
     def part(batch: Batch, table: Table, positions: Array) -> tuple[Table, Batch, Array]:
-        return table, Screened(batch, table.style, positions[list(naming)].tolist(), patterns), positions
+        return table, FilteredBatch(batch, table.style, positions[list(naming)].tolist(), patterns), positions
 
     parts = []
     for table, positions in placed():
         parts.append(part(table.sample(sorted(set(positions[needed].tolist())), wanted), table, positions))
         if sum(batch.rows for _, batch, _ in parts) >= min(wanted, 50) or len(parts) == _MOST_SAMPLED_FILES:
             break
-    yield Look(parts)
+    yield Preview(parts)
     for table, positions in chain(list(opened), placed()):
         for piece in table.pieces(sorted(set(positions[needed].tolist())), LOOKING._replace(width=len(columns))):
-            yield Look([part(piece.load(), table, positions)])
+            yield Preview([part(piece.load(), table, positions)])

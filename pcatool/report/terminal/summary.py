@@ -10,7 +10,7 @@ from pcatool.compute.model import Model
 from pcatool.records import Column
 from pcatool.report.outcome import Alarms, Outcome, SetAside, adequacy_words, constant_features, preparation_of
 from pcatool.report.row_sample import STATISTICS
-from pcatool.report.terminal.console import Line, clipped, number_text, text_width, wrapped
+from pcatool.report.terminal.console import Line, clipped, number_text, table_lines, text_width, wrapped
 from pcatool.wording import column_name, counted, listed
 
 _MOST_KEPT_SHOWN = 10
@@ -18,6 +18,7 @@ _DROPPED_SHOWN = 3
 _LOADINGS_SHOWN = 5
 _WILD_SHOWN = 20
 _LIMITS = {"calibrated": "calibrated on held-out rows", "theory": "from theory", "screening": "for the fitted rows"}
+_MOST_LABELS = 4
 
 
 def heading(outcome: Outcome, features: int, width: int) -> list[Line]:
@@ -166,3 +167,15 @@ def alarm_line(alarms: Alarms, fail_above: float) -> Line:
         f"--fail-above {fail_above:g}; most blamed: {listed(list(alarms.blamed)[:3])}"
     )
     return [("alarm: ", "bold red"), text]
+
+
+def preview(names: Sequence[str], rows: Sequence[Sequence[object]], width: int) -> list[Line]:
+    if not rows:
+        return []
+    numeric = [isinstance(cell, float) for cell in rows[0]]
+    # However many labels there are, the results must be in view.
+    first_result = numeric.index(True) if True in numeric else 0
+    shown = [at for at in range(len(names)) if at < _MOST_LABELS or at >= first_result]
+    texts = [[number_text(cell) if isinstance(cell := row[at], float) else str(cell) for at in shown] for row in rows]
+    table = table_lines([names[at] for at in shown], texts, [numeric[at] for at in shown], width)
+    return [[], *table, [("These are the first rows. Save them all with -o FILE, or with > FILE.", "dim")]]

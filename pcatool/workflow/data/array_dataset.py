@@ -19,7 +19,7 @@ from pcatool.compute.sparse import Matrix, Sparse, by_bands, rows_of
 from pcatool.compute.steps.step import Names, Step, UnfitRowError
 from pcatool.io.columns.layout import Layout
 from pcatool.io.formats.dataframes import matrix_table
-from pcatool.io.stream.blocks import Whence
+from pcatool.io.stream.blocks import RowOrigin
 from pcatool.io.stream.source import Source
 from pcatool.io.table import Places
 from pcatool.io.tables.inputs import Inputs
@@ -27,7 +27,7 @@ from pcatool.records import Column, Log
 from pcatool.settings import Components, Reading, Running, SolverName
 from pcatool.threads import BLAS_THREADS
 from pcatool.workflow.data.dataset import PreparedRows, feed_for, learned
-from pcatool.workflow.data.labels import Labelling
+from pcatool.workflow.data.labels import Labels
 from pcatool.workflow.run.executor import Executor
 from pcatool.workflow.run.resources import default_memory, usable_cores
 
@@ -98,12 +98,12 @@ class ArrayRows(Passes):
             k,
             count,
             _ANY_MEMORY if as_estimator else _machine()[1],
-            needs_doubles=values.dtype != np.float32,
+            needs_float64=values.dtype != np.float32,
             needs_spectrum=not as_estimator,
-            narrow_singles=as_estimator,
+            narrow_float32=as_estimator,
             density=self.density,
         )
-        if route.single_products and not isinstance(values, Sparse):
+        if route.float32_products and not isinstance(values, Sparse):
             return route.judging_by(values, k, count, scaled=bool(components.scaling))
         return route
 
@@ -125,7 +125,7 @@ def prepared_rows(values: Matrix, recipe: Recipe, first_row: int = 0) -> Matrix:
     try:
         return recipe.apply(values, {}, has_gaps=False)[0]
     except UnfitRowError as unfit:
-        raise Whence(_NAME, Places(first_row + 1), None).error_for(unfit) from None
+        raise RowOrigin(_NAME, Places(first_row + 1), None).error_for(unfit) from None
 
 
 def _scores_of(values: Matrix, recipe: Recipe, projection: Projection, first_row: int) -> Array:
@@ -150,7 +150,7 @@ def with_steps(
         return
     inputs = Inputs([matrix_table(values.matrix if isinstance(values, Sparse) else values, names)], Reading())
     layout = Layout(tuple(Column(name, "feature", "") for name in names), names, (), seeks_totals=False)
-    feed = feed_for(inputs, layout, Labelling(layout, None), steps, True)
+    feed = feed_for(inputs, layout, Labels(layout, None), steps, True)
     with closing(Executor(Running(rows.cores or _cores()))) as executor:
         width = max(Recipe(names, tuple(steps)).widths)
         source = Source(inputs, layout, executor.memory, Log(), feed, refuse_missing=True, output_width=width)
@@ -161,7 +161,7 @@ def with_steps(
             fixed_count(components),
             len(values),
             _ANY_MEMORY,
-            needs_doubles=values.dtype != np.float32,
+            needs_float64=values.dtype != np.float32,
             density=1.0 if recipe.dense_width else rows.density,
         )
         yield recipe, PreparedRows(executor, source, recipe), route

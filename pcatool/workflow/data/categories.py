@@ -12,14 +12,13 @@ from pcatool.compute.steps.step import Step, UnfitRowError
 from pcatool.errors import Cure, PcaError
 from pcatool.io import arrays
 from pcatool.io.columns.layout import Layout
-from pcatool.io.label_gaps import missing_labels
 from pcatool.io.notation import NumberStyle
 from pcatool.io.stream.blocks import Block
 from pcatool.io.stream.source import Source
 from pcatool.io.tables.inputs import Inputs
 from pcatool.records import Log
 from pcatool.wording import listed, quoted, suggestion
-from pcatool.workflow.data.labels import Labelling
+from pcatool.workflow.data.labels import Labels, missing_labels
 from pcatool.workflow.run.executor import Executor
 
 MOST_LEVELS = 1000
@@ -35,7 +34,7 @@ def groups_in(cells: pa.Array, style: NumberStyle) -> Groups:
 
 
 def grouper(
-    inputs: Inputs, layout: Layout, labelling: Labelling, steps: Sequence[Step], refuse_missing: bool
+    inputs: Inputs, layout: Layout, labelling: Labels, steps: Sequence[Step], refuse_missing: bool
 ) -> Callable[[Block], Block]:
     """It takes the categories out of a block's labels, and gives the block its groups."""
     names, style = [*labelling.names, *layout.categories], inputs.first.style
@@ -54,7 +53,7 @@ def grouper(
         for name, levels in required:
             for row in np.flatnonzero(groups[name].among(levels) < 0)[:1].tolist():
                 cause, cure = "the level is missing, or new to the model", Cure("to estimate it", missing="impute")
-                raise block.whence.error_for(UnfitRowError(row, name, cause, cure))
+                raise block.row_origin.error_for(UnfitRowError(row, name, cause, cure))
         return replace(labelled, groups=groups)
 
     return grouped

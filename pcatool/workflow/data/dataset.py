@@ -11,14 +11,14 @@ import numpy as np
 from pcatool.compute.column_stats import ColumnStats
 from pcatool.compute.passes import Stored
 from pcatool.compute.recipe import Recipe
-from pcatool.compute.rounding import Specimen
+from pcatool.compute.rounding import RoundingProbe
 from pcatool.compute.rows import Array, Rows, joined, merged
 from pcatool.compute.solvers.route import WIDEST_SCATTER
 from pcatool.compute.sparse import WIDEST_DENSE, complete_rows, dense, dense_bands
-from pcatool.compute.steps.gaps import spreads_gaps
+from pcatool.compute.steps.chain import spreads_gaps
 from pcatool.compute.steps.groups import Groups
-from pcatool.compute.steps.keeping import Chooser, Keep
-from pcatool.compute.steps.step import Step, Teacher, UnfitRowError
+from pcatool.compute.steps.selection import Chooser, Keep
+from pcatool.compute.steps.step import Step, TrainingData, UnfitRowError
 from pcatool.errors import Cure, PcaError, Remedy
 from pcatool.io import arrays
 from pcatool.io.columns.layout import Layout
@@ -26,7 +26,7 @@ from pcatool.io.stream.blocks import Block
 from pcatool.io.stream.named_rows import UnfitSamplesError
 from pcatool.io.stream.source import Feed, Source, no_rows_error
 from pcatool.io.tables.inputs import Inputs
-from pcatool.workflow.data.labels import Labelling
+from pcatool.workflow.data.labels import Labels
 from pcatool.workflow.data.lost_rows import require_most_rows
 from pcatool.workflow.run.executor import Executor
 
@@ -51,7 +51,7 @@ def prepared(recipe: Recipe, block: Block) -> Block:
     except UnfitRowError as unfit:
         unfit.row = max(unfit.row - len(past), 0)
         unfit.rows = np.unique(np.maximum(unfit.rows - len(past), 0))
-        error = block.whence.error_for(unfit)
+        error = block.row_origin.error_for(unfit)
         if isinstance(error, UnfitSamplesError):
             error.recipe = recipe
         raise error from None
@@ -78,7 +78,7 @@ def _mostly_estimated(recipe: Recipe, estimated: Array) -> Array:
 def feed_for(
     inputs: Inputs,
     layout: Layout,
-    labelling: Labelling,
+    labelling: Labels,
     steps: Sequence[Step],
     refuse_missing: bool,
     *,
@@ -92,7 +92,7 @@ def feed_for(
     whole = Recipe(layout.features, tuple(steps))
     stages: list[Callable[[Block], Block]] = []
     if whole.rounds:
-        stages.append(_with_specimen)
+        stages.append(_with_rounding_probe)
     if any(step.labels for step in steps):
         from pcatool.workflow.data.categories import grouper
 
@@ -110,17 +110,19 @@ def _through(stages: Sequence[Callable[[Block], Block]], block: Block) -> Block:
     return block
 
 
-def _with_specimen(block: Block) -> Block:
-    return replace(block, inspection=block.inspection._replace(specimen=Specimen.of(block.values, block.key)))
+def _with_rounding_probe(block: Block) -> Block:
+    return replace(
+        block, inspection=block.inspection._replace(rounding_probe=RoundingProbe.of(block.values, block.key))
+    )
 
 
 def rounding_in(source: Source, recipe: Recipe) -> Array:
     """For each feature, once a pass has been made."""
-    specimen = source.inspection and source.inspection.specimen
-    return specimen.rounding_after(recipe) if specimen else np.zeros(len(recipe.features))
+    rounding_probe = source.inspection and source.inspection.rounding_probe
+    return rounding_probe.rounding_after(recipe) if rounding_probe else np.zeros(len(recipe.features))
 
 
-class PreparedRows(Teacher):
+class PreparedRows(TrainingData):
     """A source as the mathematics sees it. Solvers get its complete rows, and steps `with_gaps` as well."""
 
     def __init__(self, executor: Executor, source: Source, recipe: Recipe, *, with_gaps: bool = False) -> None:

@@ -9,7 +9,7 @@ from pcatool.io.storage.locations import Location
 from pcatool.io.storage.origins import Origin, is_pipe
 from pcatool.io.table import Table
 from pcatool.io.tables.inputs import Inputs
-from pcatool.settings import Reading, Selection, Telling
+from pcatool.settings import Reading, Selection, Verbosity
 
 
 class Join(NamedTuple):
@@ -33,9 +33,9 @@ class Request:
         joined = [self.metadata.table] if self.metadata else []
         return [source.path for source in [*self.sources, *joined] if isinstance(source, Location)]
 
-    def destination(self, output: str | None, telling: Telling) -> str | None:
+    def destination(self, output: str | None, verbosity: Verbosity) -> str | None:
         """A pipe may never end, so even a terminal gets its answers as they come, and not a preview at the end."""
-        return "-" if output is None and not telling.json and any(map(is_pipe, self.paths)) else output
+        return "-" if output is None and not verbosity.json and any(map(is_pipe, self.paths)) else output
 
     def inputs(self) -> Inputs:
         return Inputs(self.sources, self.reading, (), self.selection.drop_rows, self.pipes)

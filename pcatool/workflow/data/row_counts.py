@@ -14,7 +14,7 @@ from pcatool.io.stream.source import Source, no_rows_error
 from pcatool.records import Log
 from pcatool.report.outcome import Outcome
 from pcatool.wording import counted, listed
-from pcatool.workflow.data.labels import Labelling, Matches
+from pcatool.workflow.data.labels import Labels, Matches
 
 
 def by_name(counts: Array | int, features: Sequence[str]) -> dict[str, int]:
@@ -39,7 +39,7 @@ class RowCounts(NamedTuple):
     mostly_estimated: NamedRows = NamedRows()
 
     @staticmethod
-    def of(block: Block, labelling: Labelling) -> "RowCounts":
+    def of(block: Block, labelling: Labels) -> "RowCounts":
         early, hidden = block.early, block.hidden and block.hidden.from_row(block.early)
         hidden_cells = Counter(hidden.columns.tolist() if hidden else ())
         counts = RowCounts(len(block.values), early, labelling.matches(block), block.unseen, hidden_cells)
@@ -56,16 +56,14 @@ class RowCounts(NamedTuple):
             is_empty = gaps[thin].all(axis=1)
             uncounted = thin[is_empty]
             counts = counts._replace(
-                empty=block.whence.named(uncounted[~np.isin(uncounted, lost)] + early, MOST_SHOWN),
-                lost=block.whence.named(lost + early, MOST_SHOWN),
-                mostly_estimated=block.whence.named(thin[~is_empty] + early, MOST_SHOWN),
+                empty=block.row_origin.named(uncounted[~np.isin(uncounted, lost)] + early, MOST_SHOWN),
+                lost=block.row_origin.named(lost + early, MOST_SHOWN),
+                mostly_estimated=block.row_origin.named(thin[~is_empty] + early, MOST_SHOWN),
             )
         shown = gappy[~np.isin(gappy, uncounted)] if uncounted.size else gappy
         return counts._replace(incomplete=len(gappy), missing=np.count_nonzero(gaps[shown], axis=0))
 
-    def outcome(
-        self, source: Source, labelling: Labelling, features: Sequence[str], log: Log, *, filled: bool
-    ) -> Outcome:
+    def outcome(self, source: Source, labelling: Labels, features: Sequence[str], log: Log, *, filled: bool) -> Outcome:
         """Close the pass: refuse an empty table, report names that did not match, and say what was read."""
         if not self.rows:
             raise no_rows_error(source.inputs.name)

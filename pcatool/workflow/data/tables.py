@@ -7,13 +7,13 @@ from functools import partial, reduce
 from itertools import islice, takewhile
 from typing import Literal
 
-from pcatool.compute.model import Intake, Model
+from pcatool.compute.model import Model, ReadSpec
 from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import merged
 from pcatool.compute.steps.chain import parsed
 from pcatool.compute.steps.step import Step
 from pcatool.errors import Cure, PcaError, Remedy
-from pcatool.io.columns.alleles import require_same_alleles
+from pcatool.io.columns.by_name import require_same_alleles
 from pcatool.io.columns.layout import Layout, guessed_layout, known_layout
 from pcatool.io.columns.ranks import refuse_nested_ranks
 from pcatool.io.stream.source import Feed, Source, require_features, width_of_texts
@@ -23,11 +23,11 @@ from pcatool.records import Column, Log
 from pcatool.settings import RESET, MissingPolicy, Preparation, Selection, require
 from pcatool.wording import quoted
 from pcatool.workflow.data.dataset import feed_for
-from pcatool.workflow.data.labels import Labelling
+from pcatool.workflow.data.labels import Labels
 from pcatool.workflow.data.lost_rows import require_most_rows
 from pcatool.workflow.data.request import Request
 from pcatool.workflow.data.row_counts import RowCounts
-from pcatool.workflow.data.verify_hints import cures_tried
+from pcatool.workflow.data.verify_hints import hints_verified
 from pcatool.workflow.run.executor import Executor
 
 Open = Callable[[Request, Log], tuple[Inputs, Layout]]
@@ -57,7 +57,7 @@ def table_to_learn_from(
     drops_rows = preparation.missing == "drop" and not (
         preparation.transpose or preparation.steps or preparation.matrix
     )
-    with cures_tried(request, partial(_rehearse, guessed, executor.memory, drops_rows)):
+    with hints_verified(request, partial(_rehearse, guessed, executor.memory, drops_rows)):
         inputs, layout = guessed(request, log)
         _refuse_logged(inputs, steps, preparation.chain)
         seeks_totals = layout.seeks_totals
@@ -71,15 +71,17 @@ def table_to_learn_from(
         yield inputs, replace(layout, weights_are=preparation.weights_are)
 
 
-def _with_samples_in_columns(request: Request, log: Log, intake: Intake | None = None) -> tuple[Inputs, Layout]:
+def _with_samples_in_columns(request: Request, log: Log, read_spec: ReadSpec | None = None) -> tuple[Inputs, Layout]:
     from pcatool.io.stream.sample_files import joined_by_name
 
-    inputs, selection, column = joined_by_name(request.inputs(), request.selection, intake and intake.sample_column)
-    if intake and column not in (None, intake.sample_column):
+    inputs, selection, column = joined_by_name(
+        request.inputs(), request.selection, read_spec and read_spec.sample_column
+    )
+    if read_spec and column not in (None, read_spec.sample_column):
         raise PcaError(
             f"the model was not fitted to the column {quoted(column or '')} of such files", "fit a model to them"
         )
-    layout = guessed_layout(inputs, selection, log, transposed=True, intake=intake)
+    layout = guessed_layout(inputs, selection, log, transposed=True, read_spec=read_spec)
     return inputs, replace(layout, sample_column=column)
 
 
@@ -112,41 +114,43 @@ def source_for_model(
 ) -> Iterator[Source]:
     """Rows read and prepared as the model's own were."""
     model.require_means()
-    intake, features, recipe = model.intake, model.recipe.inputs, model.recipe_for(missing)
+    read_spec, features, recipe = model.read_spec, model.recipe.inputs, model.recipe_for(missing)
     require(
-        intake.transpose or not request.selection.columns,
+        read_spec.transpose or not request.selection.columns,
         "-c cannot go with this model, which has settled its features",
         "leave it out",
     )
     categories = recipe.indicators.columns if recipe.indicators else ()
     reading = replace(
         request.reading,
-        na_values=[*intake.na_values, *request.reading.na_values],
-        ignore_suffix=intake.ignore_suffix or request.reading.ignore_suffix,
+        na_values=[*read_spec.na_values, *request.reading.na_values],
+        ignore_suffix=read_spec.ignore_suffix or request.reading.ignore_suffix,
     )
     request = replace(request, reading=reading)
 
     def known(request: Request, log: Log) -> tuple[Inputs, Layout]:
-        if intake.transpose:
-            return _with_samples_in_columns(request, log, intake)
-        inputs = request.inputs_for([*features, *categories], [column.name for column in intake.others])
+        if read_spec.transpose:
+            return _with_samples_in_columns(request, log, read_spec)
+        inputs = request.inputs_for([*features, *categories], [column.name for column in read_spec.others])
         return inputs, known_layout(
-            inputs, features, intake.others, request.selection, intake.notation, categories, may_lack
+            inputs, features, read_spec.others, request.selection, read_spec.notation, categories, may_lack
         )
 
-    with cures_tried(request, partial(_rehearse, known, executor.memory, False)):
+    with hints_verified(request, partial(_rehearse, known, executor.memory, False)):
         inputs, layout = known(request, log)
         _refuse_logged(inputs, recipe.steps)
-        if intake.transpose:
+        if read_spec.transpose:
             inputs = _transposed(inputs, layout, executor, log, features)
-            require_same_alleles(inputs.name, inputs.first.alleles, dict(zip(features, intake.alleles, strict=False)))
+            require_same_alleles(
+                inputs.name, inputs.first.alleles, dict(zip(features, read_spec.alleles, strict=False))
+            )
             layout = replace(known_layout(inputs, features, (), Selection(), may_lack=may_lack), as_stored=layout)
-        if weighted and intake.weights in inputs.first.names:
-            layout = replace(layout, weights=intake.weights)
+        if weighted and read_spec.weights in inputs.first.names:
+            layout = replace(layout, weights=read_spec.weights)
         needs_labels = any(step.labels != categories for step in recipe.steps if step.labels)
         refuse, width = missing == "error", max(recipe.widths)
         feed = feed_for(
-            inputs, layout, Labelling(layout, request.metadata if needs_labels else None), recipe.steps, refuse
+            inputs, layout, Labels(layout, request.metadata if needs_labels else None), recipe.steps, refuse
         )
         yield Source(inputs, layout, executor.memory, log, feed, refuse_missing=refuse, output_width=width)
 
@@ -161,10 +165,10 @@ def source_of_scores(request: Request, model: Model, executor: Executor, log: Lo
         vectors = [column for column, width in table.vector_widths.items() if width == model.k]
         if names[0] not in table.names and len(vectors) == 1:
             names = table.entries(vectors[0])
-        labels = [Column(name, "label", reason) for name, role, reason in model.intake.others if role == "label"]
+        labels = [Column(name, "label", reason) for name, role, reason in model.read_spec.others if role == "label"]
         return inputs, known_layout(inputs, names, labels, request.selection)
 
-    with cures_tried(request, partial(_rehearse, scores, executor.memory, False)):
+    with hints_verified(request, partial(_rehearse, scores, executor.memory, False)):
         yield Source(*scores(request, log), executor.memory, log, output_width=_reconstructed_width(model))
 
 
@@ -187,7 +191,7 @@ def _transposed(stored: Inputs, layout: Layout, executor: Executor, log: Log, fe
 def _rehearse(open_table: Open, memory: int, drops_rows: bool, request: Request, log: Log) -> None:
     inputs, layout = open_table(request, log)
     require_features(inputs, layout)
-    source, labelling = Source(inputs, layout, memory, log), Labelling(layout, None)
+    source, labelling = Source(inputs, layout, memory, log), Labels(layout, None)
     # Not a pass of the source's own, after which a pipe could not be read again.
     tasks = (task for reader in source.readers() for task in reader.tasks(inspect=True))
     blocks = [task.load() for task in islice(tasks, _REHEARSED_CELLS // source.shape.cells)]

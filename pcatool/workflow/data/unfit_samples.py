@@ -13,12 +13,12 @@ from pcatool.io.stream.named_rows import MOST_LEFT_OUT, NamedRows, UnfitSamplesE
 from pcatool.io.stream.source import Source
 from pcatool.records import Log
 from pcatool.workflow.data.dataset import feed_for
-from pcatool.workflow.data.labels import Labelling
+from pcatool.workflow.data.labels import Labels
 from pcatool.workflow.run.executor import Executor
 
 
 @contextmanager
-def unfit_samples_gathered(source: Source, labelling: Labelling, executor: Executor) -> Iterator[None]:
+def unfit_samples_gathered(source: Source, labelling: Labels, executor: Executor) -> Iterator[None]:
     """A pass stops at the first block that has any, so it takes another to find the rest."""
     try:
         yield
@@ -46,4 +46,4 @@ def _unfit_in(block: Block, recipe: Recipe) -> NamedRows:
                 fit = np.delete(fit, unfit.rows)
                 continue
         break
-    return block.whence.named(np.delete(np.arange(len(block.values)), fit), MOST_LEFT_OUT)
+    return block.row_origin.named(np.delete(np.arange(len(block.values)), fit), MOST_LEFT_OUT)

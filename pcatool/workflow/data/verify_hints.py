@@ -19,7 +19,7 @@ _READING_SETTINGS = {field.name for group in (Reading, Selection) for field in f
 
 
 @contextmanager
-def cures_tried(request: Request, rehearse: Rehearsal) -> Iterator[None]:
+def hints_verified(request: Request, rehearse: Rehearsal) -> Iterator[None]:
     try:
         yield
     except PcaError as error:

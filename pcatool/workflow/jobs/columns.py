@@ -5,12 +5,12 @@ import pyarrow as pa
 
 from pcatool.compute.column_stats import ColumnStats
 from pcatool.compute.rows import Array
-from pcatool.io.label_gaps import missing_labels
 from pcatool.io.stream.blocks import Block
 from pcatool.io.stream.source import Feed, Source
 from pcatool.records import Log, Reason
 from pcatool.report.terminal.columns import ColumnFacts, TableFacts
 from pcatool.settings import Preparation
+from pcatool.workflow.data.labels import missing_labels
 from pcatool.workflow.data.request import Request
 from pcatool.workflow.data.tables import table_to_learn_from
 from pcatool.workflow.run.executor import Executor

@@ -7,20 +7,18 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from pcatool.compute.advice import suggested_step
+from pcatool.compute.advice import has_one_unit, suggested_step
 from pcatool.compute.component_count import fixed_count
 from pcatool.compute.merge_state import DIGEST_MODULUS, CountedInput, column_keys, digest_of
-from pcatool.compute.model import Intake, Model
+from pcatool.compute.model import Model, ReadSpec
 from pcatool.compute.moments import Moments
 from pcatool.compute.outliers.robust import Screen
 from pcatool.compute.recipe import Recipe
-from pcatool.compute.solve import Question, fit_model
+from pcatool.compute.solve import FitSpec, fit_model
 from pcatool.compute.solvers.route import Route, route_for
 from pcatool.compute.sparse import dense_bands, rows_of
-from pcatool.compute.steps.chain import cure_for, steps_for
-from pcatool.compute.steps.gaps import with_gap_steps
+from pcatool.compute.steps.chain import cure_for, steps_for, with_gap_steps
 from pcatool.compute.steps.step import Step
-from pcatool.compute.units import has_one_unit
 from pcatool.errors import PcaError, StepChange
 from pcatool.io.columns.layout import Layout
 from pcatool.io.names import is_default_name
@@ -34,7 +32,7 @@ from pcatool.report.outcome import Outcome
 from pcatool.settings import Components, Monitoring, Preparation, Scoring, SolverName
 from pcatool.wording import counted, listed, quoted
 from pcatool.workflow.data.dataset import PreparedRows, feed_for, learned, prepared, rounding_in
-from pcatool.workflow.data.labels import Labelling
+from pcatool.workflow.data.labels import Labels
 from pcatool.workflow.data.request import Request
 from pcatool.workflow.data.row_counts import RowCounts
 from pcatool.workflow.data.tables import table_to_learn_from
@@ -42,7 +40,7 @@ from pcatool.workflow.data.unfit_samples import unfit_samples_gathered
 from pcatool.workflow.jobs.matrices import fit_to_matrix, fit_to_pairs, refuse_matrix
 from pcatool.workflow.jobs.robust import Survey, fit_robustly, require_screenable, surveyed, surveyor
 from pcatool.workflow.jobs.transform import Pass, project
-from pcatool.workflow.outputs.chart_rows import Sampler, require_label
+from pcatool.workflow.outputs.chart_rows import ChartSampler, require_label
 from pcatool.workflow.outputs.sinks import Sink
 from pcatool.workflow.run.executor import Executor
 
@@ -61,7 +59,7 @@ class Plan(NamedTuple):
     judges: bool = False  # Whether the sample needs the rows that stand out, which loads scipy.
     robust: bool = False
 
-    def samples(self, labelling: Labelling) -> bool:
+    def samples(self, labelling: Labels) -> bool:
         is_wanted = self.sampling == "always" or (self.sampling == "if labelled" and bool(labelling.columns))
         return is_wanted and not self.preparation.matrix
 
@@ -70,7 +68,7 @@ class Fitted(NamedTuple):
     model: Model
     source: Source
     recipe: Recipe  # For the source's blocks, which hold columns that the model's own need not read.
-    labelling: Labelling
+    labelling: Labels
     outcome: Outcome
     screen: Screen | None = None  # Tells the rows that a robust fit set aside.
     survey: Survey | None = None
@@ -84,7 +82,7 @@ def fit(request: Request, plan: Plan, executor: Executor, log: Log) -> Fitted:
         _step_changes_spelled(plan.preparation),
         table_to_learn_from(request, plan.preparation, executor, log, steps=steps) as (inputs, layout),
     ):
-        labelling = Labelling(layout, request.metadata)
+        labelling = Labels(layout, request.metadata)
         require_label(plan.color_by, labelling.columns, layout)
         _warn_of_empty_columns(layout, plan, log)
         steps = _completed(steps, inputs, layout, plan, executor, log)
@@ -119,7 +117,7 @@ class _FirstPass(NamedTuple):
 
 
 def _fit(
-    source: Source, route: Route, labelling: Labelling, steps: list[Step], plan: Plan, executor: Executor, log: Log
+    source: Source, route: Route, labelling: Labels, steps: list[Step], plan: Plan, executor: Executor, log: Log
 ) -> Fitted:
     inputs, layout, preparation = source.inputs, source.layout, plan.preparation
     recipe = learned(steps, executor, source, drops_rows=preparation.missing == "drop")
@@ -135,10 +133,10 @@ def _fit(
     _tell_of_gaps(counts, gappy, recipe, plan, log)
 
     files = [CountedInput(inputs.table(at).name, rows, digests[at] % DIGEST_MODULUS) for at, rows in (+sizes).items()]
-    intake = _intake(inputs, layout, preparation, minimal := recipe.minimal())
-    question = Question(
+    read_spec = _read_spec(inputs, layout, preparation, minimal := recipe.minimal())
+    spec = FitSpec(
         inputs.name,
-        intake,
+        read_spec,
         minimal,
         plan.components,
         plan.thorough,
@@ -149,22 +147,22 @@ def _fit(
     )
     screen = None
     if preparation.matrix:
-        model = fit_to_matrix(question, gappy, counts.rows, preparation.matrix, log)
+        model = fit_to_matrix(spec, gappy, counts.rows, preparation.matrix, log)
         outcome = outcome._replace(rows_read=model.rows, missing={}, notes=[*outcome.notes, "a matrix"])
     elif preparation.missing == "pairwise" and counts.incomplete:
-        model = fit_to_pairs(question, gappy, log)
+        model = fit_to_pairs(spec, gappy, log)
     elif survey and plan.robust:
-        model, screen, aside = fit_robustly(question, survey, executor, source, recipe, route, log)
+        model, screen, aside = fit_robustly(spec, survey, executor, source, recipe, route, log)
         outcome = outcome._replace(aside=aside)
     else:
-        model = fit_model(question, PreparedRows(executor, source, recipe), moments, route, log)
+        model = fit_model(spec, PreparedRows(executor, source, recipe), moments, route, log)
         model = surveyed(model, survey, route.memory, log) if survey else model
     outcome = outcome._replace(rows_used=model.rows, suggestion=suggestion)
     return Fitted(model, source, recipe, labelling, outcome, screen, survey)
 
 
 def _route_and_source(
-    inputs: Inputs, layout: Layout, labelling: Labelling, steps: list[Step], plan: Plan, executor: Executor, log: Log
+    inputs: Inputs, layout: Layout, labelling: Labels, steps: list[Step], plan: Plan, executor: Executor, log: Log
 ) -> tuple[Route, Source]:
     recipe, memory, missing = Recipe(layout.features, tuple(steps)), executor.memory, plan.preparation.missing
     widths, rows, count = recipe.widths, inputs.expected_rows, fixed_count(plan.components)
@@ -174,7 +172,8 @@ def _route_and_source(
         count,
         rows,
         memory,
-        needs_doubles=plan.mergeable or (inputs.first.density < 1 and not all(table.has_singles for table in inputs)),
+        needs_float64=plan.mergeable
+        or (inputs.first.density < 1 and not all(table.stores_float32 for table in inputs)),
         rows_are_remote=executor.is_remote,
         density=1.0 if recipe.dense_width else inputs.first.density,
     )
@@ -188,14 +187,14 @@ def _route_and_source(
     refuse = missing == "error"
     feed = feed_for(inputs, layout, labelling, steps, refuse)
     source = Source(inputs, layout, memory, log, feed, reuse, refuse_missing=refuse, output_width=max(widths))
-    if route.single_products and not (steps or inputs.first.is_text or source.is_small):
+    if route.float32_products and not (steps or inputs.first.is_text or source.is_small):
         sample = next(source.first_blocks()).rows().values
         if isinstance(sample, np.ndarray) and sample.dtype == np.float32:
             route = route.judging_by(sample, count, rows, scaled=bool(plan.components.scaling))
     return route, source
 
 
-def _summariser(recipe: Recipe, labelling: Labelling, plan: Plan, route: Route) -> Callable[[Block], _FirstPass]:
+def _summariser(recipe: Recipe, labelling: Labels, plan: Plan, route: Route) -> Callable[[Block], _FirstPass]:
     keys = column_keys(recipe.features) if plan.mergeable else None
     survey_of = (
         surveyor(recipe, route.memory, robust=plan.robust or plan.judges) if plan.thorough or plan.robust else None
@@ -273,7 +272,7 @@ def score(fitted: Fitted, plan: Plan, scoring: Scoring, executor: Executor, sink
                 judge = judge_by_screening(model, survey, source, recipe, executor, Monitoring())
             else:
                 judge = judge_of_fitted(model, screen, Monitoring())
-        sampler = Sampler(model, source, labelling.columns, plan.color_by, model.rows, judge=judge)
+        sampler = ChartSampler(model, source, labelling.columns, plan.color_by, model.rows, judge=judge)
     if not (plan.writes_rows or sampler):
         return outcome
     return outcome._replace(
@@ -281,12 +280,12 @@ def score(fitted: Fitted, plan: Plan, scoring: Scoring, executor: Executor, sink
     )
 
 
-def _intake(inputs: Inputs, layout: Layout, preparation: Preparation, recipe: Recipe) -> Intake:
+def _read_spec(inputs: Inputs, layout: Layout, preparation: Preparation, recipe: Recipe) -> ReadSpec:
     table, stored, reading = inputs.first, layout.as_stored or layout, inputs.reading
     # The unused entries of list columns are named, so that the model knows how long the lists were.
     unused = set(layout.features) - set(recipe.inputs) if table.vector_widths else set()
     entries = (entry for column in table.vector_widths for entry in table.entries(column) if entry in unused)
-    return Intake(
+    return ReadSpec(
         (*stored.others, *(Column(entry, "ignored", Reason.NOT_TOP) for entry in entries)),
         tuple(reading.na_values),
         preparation.missing,

@@ -25,7 +25,7 @@ from pcatool.report.outcome import Outcome
 from pcatool.settings import Preparation
 from pcatool.wording import listed
 from pcatool.workflow.data.dataset import PreparedRows, prepared
-from pcatool.workflow.data.labels import Labelling
+from pcatool.workflow.data.labels import Labels
 from pcatool.workflow.data.request import Request
 from pcatool.workflow.data.row_counts import RowCounts
 from pcatool.workflow.data.tables import table_to_learn_from
@@ -54,7 +54,7 @@ def _fill(inputs: Inputs, layout: Layout, executor: Executor, sink: Sink, log: L
     sink.prefer_delimiter(table.delimiter)
     text_to_text = table.delimiter and sink.serialiser and sink.serialiser.is_text
     from_text = any(one.is_text for one in inputs)
-    labelling, spans = Labelling(layout, None), _spans(table, layout)
+    labelling, spans = Labels(layout, None), _spans(table, layout)
 
     def produce(block: Block) -> tuple[Frame, RowCounts]:
         absent = np.isnan(dense(block.values))

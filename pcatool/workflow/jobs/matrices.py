@@ -9,7 +9,7 @@ from pcatool.compute.covariances import as_covariances, pairwise, stand_ins
 from pcatool.compute.model import Model
 from pcatool.compute.moments import Weighing
 from pcatool.compute.rows import Array, joined
-from pcatool.compute.solve import Question, fit_model
+from pcatool.compute.solve import FitSpec, fit_model
 from pcatool.compute.solvers.route import Route
 from pcatool.errors import Cure, PcaError
 from pcatool.io.names import match_names, positions_of
@@ -74,7 +74,7 @@ def refuse_matrix(table: PreparedRows) -> None:
             )
 
 
-def fit_to_matrix(question: Question, table: PreparedRows, rows: int, behind: int, log: Log) -> Model:
+def fit_to_matrix(spec: FitSpec, table: PreparedRows, rows: int, behind: int, log: Log) -> Model:
     """`behind` is the number of rows that the matrix was computed from."""
     width = len(table.features)
     _require_room(table, "--matrix")
@@ -93,26 +93,26 @@ def fit_to_matrix(question: Question, table: PreparedRows, rows: int, behind: in
     if matrix is None:
         rule = "it must be symmetric or one triangle, with the variances or ones on its diagonal"
         raise PcaError(f"{table.name} is no correlation or covariance matrix", rule)
-    components = replace(question.components, scale=True) if _has_unit_diagonal(matrix) else question.components
-    question = question._replace(intake=question.intake._replace(matrix=True), components=components)
-    return _fit(question, matrix, np.zeros(width), behind, Weighing(behind, behind), table.memory, log)
+    components = replace(spec.components, scale=True) if _has_unit_diagonal(matrix) else spec.components
+    spec = spec._replace(read_spec=spec.read_spec._replace(matrix=True), components=components)
+    return _fit(spec, matrix, np.zeros(width), behind, Weighing(behind, behind), table.memory, log)
 
 
-def fit_to_pairs(question: Question, table: PreparedRows, log: Log) -> Model:
+def fit_to_pairs(spec: FitSpec, table: PreparedRows, log: Log) -> Model:
     _require_room(table, "--missing pairwise")
     stats = table.stats()
-    matrix = pairwise(table, stats, as_correlations=question.components.scaling == "sd")
-    return _fit(question, matrix, stats.mean, stats.rows, stats.weighing, table.memory, log)
+    matrix = pairwise(table, stats, as_correlations=spec.components.scaling == "sd")
+    return _fit(spec, matrix, stats.mean, stats.rows, stats.weighing, table.memory, log)
 
 
-def _fit(question: Question, matrix: Array, mean: Array, rows: int, weighing: Weighing, memory: int, log: Log) -> Model:
-    components, indicators = question.components, question.recipe.indicators
+def _fit(spec: FitSpec, matrix: Array, mean: Array, rows: int, weighing: Weighing, memory: int, log: Log) -> Model:
+    components, indicators = spec.components, spec.recipe.indicators
     is_possible = components.center is not False and components.scale_by != "range"
     require(is_possible, "--no-center and --scale-by range need whole rows, not a matrix or pairs")
     root, moments = stand_ins(
         matrix, mean, rows, weighing, components.scaling, indicators.count if indicators else 0, log
     )
-    return fit_model(question, root, moments, Route("svd", memory), log)
+    return fit_model(spec, root, moments, Route("svd", memory), log)
 
 
 def _refuse_shape(table: PreparedRows, rows: int) -> NoReturn:

@@ -8,10 +8,10 @@ import numpy as np
 from pcatool.compute.merge_state import DIGEST_MODULUS, MergeState
 from pcatool.compute.model import Model
 from pcatool.compute.rows import Array
-from pcatool.compute.solve import Question, fit_model
+from pcatool.compute.solve import FitSpec, fit_model
 from pcatool.compute.solvers.route import Route
 from pcatool.errors import Cure, PcaError, UsageError
-from pcatool.io.columns.alleles import require_same_alleles
+from pcatool.io.columns.by_name import require_same_alleles
 from pcatool.io.models.file import read_model
 from pcatool.io.names import match_names, positions_of
 from pcatool.io.storage.locations import expand
@@ -55,15 +55,15 @@ def merged(inputs: ModelInputs, request: Components, memory: int, log: Log) -> M
     )
     _refuse_repeats(names, states)
     state = reduce(MergeState.merge, states)
-    question = Question(
+    spec = FitSpec(
         "the merged table",
-        first.intake,
+        first.read_spec,
         first.recipe,
         _completed(request, models),
         weights_are=state.moments.weighing.kind,
         rounding=rounding,
     )
-    return fit_model(question, state, state.moments, Route("svd", memory), log)
+    return fit_model(spec, state, state.moments, Route("svd", memory), log)
 
 
 def _completed(request: Components, models: Sequence[Model]) -> Components:
@@ -105,7 +105,7 @@ def _order_like(first_name: str, first: Model, name: str, model: Model) -> Array
         odd = sorted(set(first.features) ^ set(model.features))
         hint = "fit both with the same -c"
         for its_name, its in ((first_name, first), (name, model)):
-            if any(other.reason == Reason.EMPTY and other.name in odd for other in its.intake.others):
+            if any(other.reason == Reason.EMPTY and other.name in odd for other in its.read_spec.others):
                 hint = f"the rows of {its_name} have no value there: leave that model out, or fit all with -x"
         raise PcaError(f"{name} and {first_name} have different features: {listed(odd)}", hint)
     for option, setting in _preparation(first).items():
@@ -113,18 +113,18 @@ def _order_like(first_name: str, first: Model, name: str, model: Model) -> Array
             raise PcaError(f"{name} and {first_name} were prepared differently: {option}", "fit both alike")
     if order != list(range(len(order))) and any(step.by_order for step in model.recipe.steps):
         raise PcaError(f"{name} and {first_name} were smoothed with their columns in other orders", "use the same -c")
-    alleles = dict(zip(first.recipe.inputs, first.intake.alleles, strict=False))
-    require_same_alleles(name, dict(zip(model.recipe.inputs, model.intake.alleles, strict=False)), alleles)
+    alleles = dict(zip(first.recipe.inputs, first.read_spec.alleles, strict=False))
+    require_same_alleles(name, dict(zip(model.recipe.inputs, model.read_spec.alleles, strict=False)), alleles)
     return np.array(order)
 
 
 def _preparation(model: Model) -> dict[str, object]:
     return {
         "--normalize, --log or --step": model.recipe.steps,
-        "--transpose": model.intake.transpose,
-        "-c, for the files of each sample": model.intake.sample_column,
-        "--weights": model.intake.weights,
-        "--na-value": set(model.intake.na_values),
+        "--transpose": model.read_spec.transpose,
+        "-c, for the files of each sample": model.read_spec.sample_column,
+        "--weights": model.read_spec.weights,
+        "--na-value": set(model.read_spec.na_values),
     }
 
 

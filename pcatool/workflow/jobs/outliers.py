@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcatool.compute.model import Fingerprint, Model
-from pcatool.compute.outliers.distances import Judge, Verdicts, blamed_names
+from pcatool.compute.outliers.distances import Judge, Runs, Verdicts, blamed_names
 from pcatool.compute.outliers.fingerprint import Fingerprinter
 from pcatool.compute.outliers.limits import judge_of_fitted
-from pcatool.compute.outliers.runs import Runs
 from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import Array
 from pcatool.errors import PcaError
@@ -20,7 +19,7 @@ from pcatool.report.outcome import Alarms
 from pcatool.settings import Monitoring
 from pcatool.wording import counted
 from pcatool.workflow.data.dataset import prepared
-from pcatool.workflow.data.labels import Labelling
+from pcatool.workflow.data.labels import Labels
 from pcatool.workflow.data.request import Request
 from pcatool.workflow.data.row_counts import RowCounts, by_name
 from pcatool.workflow.data.tables import source_for_model
@@ -56,7 +55,7 @@ def find_outliers(
     # A column that is lost must not pass for a quiet night, unless the user has said how to fill it.
     may_lack = monitoring.missing in ("mean", "impute")
     with source_for_model(request, model, executor, log, monitoring.policy, may_lack=may_lack) as source:
-        labelling = Labelling(source.layout, request.metadata)
+        labelling = Labels(source.layout, request.metadata)
         judge = judge_for(model, source, labelling, executor, monitoring)
         if judge.model is not model:  # Its estimates of missing cells are not the saved model's.
             source = unfilled(
@@ -102,7 +101,7 @@ def _judge_rows(
     def judged(block: Block) -> _Judged:
         block = prepared(recipe, block)
         return _Judged(
-            *(block.key, np.empty(0), block.labels, None, None, block.whence, block.inspection),
+            *(block.key, np.empty(0), block.labels, None, None, block.row_origin, block.inspection),
             verdicts=judge.verdicts(block.values, block.estimated),
             counts=RowCounts.of(block, labelling),
             fingerprint=fingerprint_of(block, fingerprinter) if fingerprinter else None,

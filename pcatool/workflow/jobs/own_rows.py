@@ -10,7 +10,7 @@ from pcatool.compute.outliers.distances import Judge
 from pcatool.compute.outliers.fingerprint import Fingerprinter
 from pcatool.compute.outliers.limits import judge_of_fitted, limits_for
 from pcatool.compute.recipe import Recipe
-from pcatool.compute.solve import Question
+from pcatool.compute.solve import FitSpec
 from pcatool.compute.solvers.route import route_for
 from pcatool.io.stream.source import Source
 from pcatool.io.stream.store import Reuse
@@ -18,14 +18,14 @@ from pcatool.io.tables.inputs import Inputs
 from pcatool.records import Log
 from pcatool.settings import Components, Monitoring
 from pcatool.workflow.data.dataset import feed_for, prepared
-from pcatool.workflow.data.labels import Labelling
+from pcatool.workflow.data.labels import Labels
 from pcatool.workflow.jobs.robust import Survey, fingerprint_of, fit_robustly, surveyor
 from pcatool.workflow.run.executor import Executor
 
 _CELLS_WORTH_A_PASS = 1 << 18
 
 
-def judge_for(model: Model, source: Source, labelling: Labelling, executor: Executor, monitoring: Monitoring) -> Judge:
+def judge_for(model: Model, source: Source, labelling: Labels, executor: Executor, monitoring: Monitoring) -> Judge:
     """What `outliers` judges these rows by. `source` is opened for the model."""
     if _may_be_fitted(model, source, labelling, executor.memory):
         recipe, source = model.recipe, unfilled(source, labelling, model, executor.memory, Log(), to_fit=True)
@@ -41,9 +41,9 @@ def judge_by_screening(
 ) -> Judge:
     """For the model's own rows."""
     components = Components(model.k, scale_by=model.standard.scale_by, center=model.standard.centered)
-    question = Question(
+    spec = FitSpec(
         source.inputs.name,
-        model.intake,
+        model.read_spec,
         model.recipe,
         components,
         settles_for_rank=True,
@@ -57,16 +57,16 @@ def judge_by_screening(
         model.k,
         survey.usable,
         executor.memory,
-        needs_doubles=source.inputs.first.density < 1,
+        needs_float64=source.inputs.first.density < 1,
         rows_are_remote=is_remote,
     )
-    refit, screen, aside = fit_robustly(question, survey, executor, source, recipe, route, Log())
+    refit, screen, aside = fit_robustly(spec, survey, executor, source, recipe, route, Log())
     return judge_of_fitted(refit if aside.total or model.set_aside else model, screen, monitoring)
 
 
 def unfilled(
     source: Source,
-    labelling: Labelling,
+    labelling: Labels,
     model: Model,
     memory: int,
     log: Log,
@@ -76,14 +76,14 @@ def unfilled(
 ) -> Source:
     """The same rows with their gaps still open. Those `to_fit` have their weights, and are kept for several passes."""
     inputs, layout, recipe = source.inputs, source.layout, model.recipe.without_filling()
-    if to_fit and model.intake.weights in inputs.first.names:
-        layout = replace(layout, weights=model.intake.weights)
+    if to_fit and model.read_spec.weights in inputs.first.names:
+        layout = replace(layout, weights=model.read_spec.weights)
     feed, width = feed_for(inputs, layout, labelling, recipe.steps, refuse_missing), max(recipe.widths)
     reuse = Reuse.OFTEN if to_fit else Reuse.NEVER
     return Source(inputs, layout, memory, log, feed, reuse, refuse_missing=refuse_missing, output_width=width)
 
 
-def _may_be_fitted(model: Model, source: Source, labelling: Labelling, memory: int) -> bool:
+def _may_be_fitted(model: Model, source: Source, labelling: Labels, memory: int) -> bool:
     """A small table is compared whole. A large one is worth a pass only if it starts as the fitted one did."""
     inputs, known = source.inputs, model.fingerprint
     if known is None or not _can_read_ahead(inputs):

@@ -7,18 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.compute.model import Fingerprint, Intake, Model
+from pcatool.compute.advice import has_one_unit
+from pcatool.compute.model import Fingerprint, Model, ReadSpec
 from pcatool.compute.moments import LARGEST_VALUE
 from pcatool.compute.outliers.fingerprint import Fingerprinter
 from pcatool.compute.outliers.robust import sample_size
 from pcatool.compute.passes import HeldRows
 from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import Array, Rows
-from pcatool.compute.solve import Draft, Question, drafted
+from pcatool.compute.solve import Draft, FitSpec, drafted
 from pcatool.compute.steps.step import Names
-from pcatool.compute.units import has_one_unit
-from pcatool.io.inspection.placeholders import Extremes, ends_of
-from pcatool.io.inspection.scale_codes import ScaleCodes
+from pcatool.io.inspection.placeholders import Extremes, ScaleCodes, ends_of
 from pcatool.io.inspection.totals import FileRows
 from pcatool.io.table import Places
 from pcatool.records import Log
@@ -59,9 +58,9 @@ def fit_plainly(
         extremes.warn(features, log)
         if codes := ScaleCodes.of(values):
             codes.warn(features, log)
-        question = Question(name, Intake(), recipe, components, has_one_unit=has_one_unit(features, values))
+        spec = FitSpec(name, ReadSpec(), recipe, components, has_one_unit=has_one_unit(features, values))
         route = rows.route(components, solver, as_estimator=False)
-        draft = drafted(question, rows, first_pass(rows, route), route, log)
+        draft = drafted(spec, rows, first_pass(rows, route), route, log)
     size = sample_size(width, route.memory, quick=True)
     sample = values[np.sort(np.random.default_rng(0).choice(count, min(size, count), replace=False))]
     survey = Survey(fingerprint, count, size, np.zeros(len(sample)), sample)

@@ -15,7 +15,7 @@ from pcatool.compute.outliers.robust import Screen, sample_size, screen_for
 from pcatool.compute.passes import Passes, Stored
 from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import Array, merged
-from pcatool.compute.solve import Question, fit_model
+from pcatool.compute.solve import FitSpec, fit_model
 from pcatool.compute.solvers.route import Route
 from pcatool.compute.sparse import by_bands, dense, dense_bands, rows_of
 from pcatool.errors import Cure
@@ -122,7 +122,7 @@ class KeptRows(Passes):
 
         def summarise(block: Block) -> tuple[Moments, SetAside]:
             rows, wild = screened(block)
-            first, naming = wild[:MOST_NAMED], block.whence.names
+            first, naming = wild[:MOST_NAMED], block.row_origin.names
             names = [] if naming is None else arrays.as_texts(arrays.take(naming, first)).to_pylist()
             aside = SetAside(len(block.values), len(wild), (first + 1).tolist(), names)
             return route.moments_of(rows), aside
@@ -137,12 +137,12 @@ class RobustFit(NamedTuple):
 
 
 def fit_robustly(
-    question: Question, survey: Survey, executor: Executor, source: Source, recipe: Recipe, route: Route, log: Log
+    spec: FitSpec, survey: Survey, executor: Executor, source: Source, recipe: Recipe, route: Route, log: Log
 ) -> RobustFit:
-    screen = survey.screen(question.components)
+    screen = survey.screen(spec.components)
     kept = KeptRows(executor, source, recipe, screen)
     moments, aside = kept.summed(route)
-    model = fit_model(question, kept, moments, route, log)
+    model = fit_model(spec, kept, moments, route, log)
     return RobustFit(replace(model, fingerprint=survey.fingerprint, set_aside=aside.total), screen, aside)
 
 

@@ -20,12 +20,12 @@ from pcatool.report.row_sample import RowSample
 from pcatool.settings import MissingPolicy, Monitoring, Scoring, require
 from pcatool.wording import counted
 from pcatool.workflow.data.dataset import prepared
-from pcatool.workflow.data.labels import Labelling
+from pcatool.workflow.data.labels import Labels
 from pcatool.workflow.data.request import Request
 from pcatool.workflow.data.row_counts import RowCounts
 from pcatool.workflow.data.tables import source_for_model, source_of_scores
 from pcatool.workflow.data.unfit_samples import unfit_samples_gathered
-from pcatool.workflow.outputs.chart_rows import Drawn, Sampler
+from pcatool.workflow.outputs.chart_rows import ChartRows, ChartSampler
 from pcatool.workflow.outputs.sinks import Sink
 from pcatool.workflow.run.executor import Executor
 
@@ -33,7 +33,7 @@ from pcatool.workflow.run.executor import Executor
 class Pass(NamedTuple):
     executor: Executor
     source: Source
-    labelling: Labelling
+    labelling: Labels
     sink: Sink
     log: Log
 
@@ -63,7 +63,7 @@ def _diagnostics(model: Model, block: Block, scores: Array) -> Array:
 
 
 def project(
-    work: Pass, model: Model, recipe: Recipe, scoring: Scoring, sampler: Sampler | None
+    work: Pass, model: Model, recipe: Recipe, scoring: Scoring, sampler: ChartSampler | None
 ) -> tuple[RowCounts, RowSample | None]:
     vector, diagnostics = scoring.vector_output, scoring.diagnostics
     require(
@@ -75,7 +75,7 @@ def project(
     results = [*([vector] if vector else model.basis.names), *(diagnostic_names(model) if diagnostics else ())]
     names = labelling.names_beside(results, work.log) if work.sink.takes_rows else []
 
-    def produce(block: Block) -> tuple[Frame, tuple[RowCounts, Drawn | None]]:
+    def produce(block: Block) -> tuple[Frame, tuple[RowCounts, ChartRows | None]]:
         block = prepared(recipe, block)
         labels, scores = labelling.of(block), model.project(block.values)
         parts = [*labels, _numbers(scores, block, digits, bool(vector))]
@@ -99,17 +99,17 @@ def transform(
     *,
     figure: Figure | None = None,
 ) -> Outcome:
-    recipe = model.recipe_for(missing := missing or model.intake.missing)
+    recipe = model.recipe_for(missing := missing or model.read_spec.missing)
     with source_for_model(
         request, model, executor, log, missing, weighted=scoring.diagnostics, may_lack=recipe.fills
     ) as source:
-        labelling = Labelling(source.layout, request.metadata)
+        labelling = Labels(source.layout, request.metadata)
         sampler = None
         if figure:
             from pcatool.workflow.jobs.own_rows import judge_for  # It loads scipy.
 
             judge = judge_for(model, source, labelling, executor, Monitoring())
-            sampler = Sampler(model, source, labelling.columns, figure.color_by, figure=figure, judge=judge)
+            sampler = ChartSampler(model, source, labelling.columns, figure.color_by, figure=figure, judge=judge)
         with unfit_samples_gathered(source, labelling, executor):
             counts, sample = project(Pass(executor, source, labelling, sink, log), model, recipe, scoring, sampler)
         outcome = counts.outcome(source, labelling, recipe.origins, log, filled=recipe.fills)
@@ -131,7 +131,7 @@ def reconstruct(request: Request, model: Model, executor: Executor, sink: Sink, 
 def _reconstruct(source: Source, model: Model, executor: Executor, sink: Sink, log: Log) -> Outcome:
     lasting, indicators = model.recipe.lasting, model.recipe.indicators
     vector = list_column(lasting.features) if sink.is_columnar else None
-    labelling, digits = Labelling(source.layout, None), sink.digits
+    labelling, digits = Labels(source.layout, None), sink.digits
     results = [*([vector] if vector else lasting.features), *(indicators.columns if indicators else ())]
     names = labelling.names_beside(results, log)
 

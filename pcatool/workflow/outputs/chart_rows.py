@@ -15,13 +15,13 @@ from pcatool.errors import Cure, PcaError
 from pcatool.io import arrays
 from pcatool.io.columns.layout import Layout
 from pcatool.io.formats.text.numbers import parse_texts
-from pcatool.io.label_gaps import missing_labels
 from pcatool.io.stream.blocks import Block
 from pcatool.io.stream.source import Source
 from pcatool.records import Column, Reason
 from pcatool.report.figures.options import Figure
 from pcatool.report.row_sample import MOST_WORST, Judged, RowSample, SampledLabel
 from pcatool.wording import column_name, listed, quoted, suggestion
+from pcatool.workflow.data.labels import missing_labels
 
 SAMPLE_ROWS = 4000
 _MOST_LABELS = 30
@@ -30,7 +30,7 @@ _MAY_BE_NUMBERS = (Reason.CHOSEN_LABEL, Reason.METADATA, Reason.WEIGHTS, Reason.
 
 
 @dataclass(frozen=True)
-class Drawn:
+class ChartRows:
     """The sample so far: the rows with the smallest lots or the largest statistics, which makes it mergeable."""
 
     rows: int
@@ -43,8 +43,8 @@ class Drawn:
     labels: list[pa.Array]
     sums: list[LabelSums]
 
-    def merge(self, other: "Drawn") -> "Drawn":
-        merged = Drawn(
+    def merge(self, other: "ChartRows") -> "ChartRows":
+        merged = ChartRows(
             self.rows + other.rows,
             self.used + other.used,
             self.flagged + other.flagged,
@@ -58,7 +58,7 @@ class Drawn:
         is_large = len(merged.lots) > 2 * SAMPLE_ROWS
         return merged.only(_candidates(merged.lots, merged.statistics)) if is_large else merged
 
-    def only(self, kept: Array) -> "Drawn":
+    def only(self, kept: Array) -> "ChartRows":
         columns = (column[kept] for column in (self.lots, self.numbers, self.statistics, self.scores))
         lots, numbers, statistics, scores = columns
         labels = [arrays.take(label, kept) for label in self.labels]
@@ -75,7 +75,7 @@ def _candidates(lots: Array, statistics: Array, highest_lot: float = 1.0) -> Arr
     return np.union1d(lucky[lots[lucky] < highest_lot], worst)
 
 
-class Sampler:
+class ChartSampler:
     def __init__(
         self,
         model: Model,
@@ -101,7 +101,7 @@ class Sampler:
         self._style = source.inputs.first.style
         self._judge = judge
 
-    def drawn(self, block: Block, labels: Sequence[pa.Array], scores: Array) -> Drawn:
+    def drawn(self, block: Block, labels: Sequence[pa.Array], scores: Array) -> ChartRows:
         used = np.arange(len(scores)) if block.counted is None else np.flatnonzero(block.counted)
         lots = block.lots()[used]
         statistics = np.empty((len(used), 0))
@@ -115,7 +115,7 @@ class Sampler:
         rows = Rows(scores.astype(np.float64, copy=False), block.weights).where(used)
         sums = [self._sums(rows, text, label) for text, label in zip(texts, self._chosen.values(), strict=True)]
         leading = rows.values[:, : self._width]
-        whole = Drawn(len(scores), len(used), flagged, lots, used + 1, statistics, leading, texts, sums)
+        whole = ChartRows(len(scores), len(used), flagged, lots, used + 1, statistics, leading, texts, sums)
         return whole.only(_candidates(lots, statistics, self._highest_lot))
 
     def _sums(self, scores: Rows, texts: pa.Array, label: Column) -> LabelSums:
@@ -130,7 +130,7 @@ class Sampler:
             numbers = None if bad.any() else values
         return label_sums(scores, codes, names, numbers)
 
-    def sample(self, drawn: Drawn) -> RowSample:
+    def sample(self, drawn: ChartRows) -> RowSample:
         if not drawn.used:
             raise PcaError(
                 "no row has all its cells, so there is nothing to draw", Cure("to estimate them", missing="impute")

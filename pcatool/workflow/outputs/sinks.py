@@ -75,7 +75,7 @@ def _work(
     return work
 
 
-class Kept(Sink):
+class MemorySink(Sink):
     """Keeps the rows, or the first `limit` of them, in memory."""
 
     takes_rows = True

@@ -16,8 +16,7 @@ from pcatool.io.formats.text.chunks import BlindCutError
 from pcatool.io.inspection.whole_table import Inspection
 from pcatool.io.storage.locations import origin_at
 from pcatool.io.stream.blocks import Block, BlockReader
-from pcatool.io.stream.past import last_rows
-from pcatool.io.stream.source import Feed, Source
+from pcatool.io.stream.source import Feed, Source, last_rows
 from pcatool.io.table import Key, Table
 from pcatool.report.terminal.progress import Progress
 from pcatool.settings import Running

@@ -34,7 +34,7 @@ class SparseTable(MatrixTable):
             raise PcaError(f"{name}: a sparse matrix may have up to {MOST_ROWS:,} rows, not {shape[0]:,}", "split it")
         super().__init__(name, shape, dtype, partial(stored.read, width=shape[-1]), names, labels or {})
         self._stored, self.density = stored, min(entries / max(shape[0] * shape[-1], 1), 0.999)
-        self.has_singles = dtype == np.float32
+        self.stores_float32 = dtype == np.float32
         self.details = {"format": "sparse", "stored_cells": entries}
 
     def is_worth_storing(self, *, often: bool) -> bool:

@@ -41,7 +41,9 @@ def _variance(scene: Scene) -> Spec:
         columns += [(f"After {rotation}", "text"), ("Rotated share", "share")]
         for at, row in enumerate(rows):
             row += [model.basis.names[at], short(model.ratios[at])] if at < model.k else [None, None]
-    note = sentences(f"Kept: {model.k:,}.", f"The first {len(rows)} are listed." * (len(rows) < len(model.spectrum)))
+    note = sentences(
+        f"MemorySink: {model.k:,}.", f"The first {len(rows)} are listed." * (len(rows) < len(model.spectrum))
+    )
     return {"name": "variance", "title": "Table of variance", "note": note, "columns": columns, "rows": rows}
 
 

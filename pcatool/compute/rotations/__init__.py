@@ -1,1 +1,0 @@
-"""Rotations of the components. `pcatool/methods.py` lists them."""
