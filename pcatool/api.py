@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from dataclasses import fields
 from functools import cached_property
@@ -14,6 +14,9 @@ import pandas as pd
 from pcatool.compute.interpret import aligned
 from pcatool.compute.model import Model
 from pcatool.compute.moments import LARGEST_VALUE
+from pcatool.compute.outliers.monitor import Monitor
+from pcatool.compute.recipe import Recipe
+from pcatool.compute.steps.step import labels_of
 from pcatool.errors import PcaError, PcaWarning
 from pcatool.io.columns.layout import guessed_layout
 from pcatool.io.formats.dataframes import (
@@ -27,7 +30,7 @@ from pcatool.io.formats.dataframes import (
     sources_of,
     with_index_as_label,
 )
-from pcatool.io.models.file import load_model, model_bytes
+from pcatool.io.models.file import SavedModel, load_model, model_bytes
 from pcatool.io.names import default_name
 from pcatool.io.output.extensions import require_model_name
 from pcatool.io.output.publication import Publication
@@ -55,11 +58,11 @@ from pcatool.settings import (
     require_mergeable,
 )
 from pcatool.wording import counted
-from pcatool.workflow.data.array_dataset import ArrayRows
+from pcatool.workflow.data.array_dataset import ArrayDataset
 from pcatool.workflow.data.request import Join, Request
-from pcatool.workflow.jobs import fit as fitting
-from pcatool.workflow.jobs import transform as applying
-from pcatool.workflow.jobs.plain_fit import PlainFit, fit_plainly
+from pcatool.workflow.jobs import fit as fit_job
+from pcatool.workflow.jobs import reconstruct as reconstruct_job
+from pcatool.workflow.jobs import transform as transform_job
 from pcatool.workflow.outputs.model_files import loadings_frame, table_frame, variance_frame
 from pcatool.workflow.outputs.sinks import MemorySink
 from pcatool.workflow.run.executor import Executor
@@ -97,18 +100,13 @@ class Options(TypedDict, total=False):
 class PCA:
     """A fitted model. `fit` and `load` make one."""
 
-    def __init__(self, model: Model, finish: Callable[[Log], Model] | None = None) -> None:
-        self._model, self._finish = model, finish
+    def __init__(self, model: Model, monitor: Monitor) -> None:
+        self._model, self._monitor = model, monitor
         self.set_aside: list[int] = []  # The positions of the first 1,000 rows that `fit(robust=True)` left out.
 
-    def _with_limits(self) -> Model:
-        if self._finish:
-            self._model, self._finish = self._finish(log := Log()), None
-            _warn(log, 3)
-        return self._model
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {"_model": self._with_limits(), "_finish": None, "set_aside": self.set_aside}  # Without any rows.
+    @property
+    def _saved(self) -> SavedModel:
+        return SavedModel(self._model, self._monitor)
 
     def __repr__(self) -> str:
         model = self._model
@@ -155,7 +153,7 @@ class PCA:
             return scores
         with self._job(data, options, columns) as (request, executor, log):
             scoring = Scoring(diagnostics=diagnostics)
-            outcome = applying.transform(request, self._model, executor, sink, log, missing, scoring)
+            outcome = transform_job.transform(request, self._saved, executor, sink, log, missing, scoring)
         return _result(data, options, sink, outcome, self._model.read_spec.transpose)
 
     def _job(
@@ -171,7 +169,8 @@ class PCA:
             read_spec.transpose
             or read_spec.matrix
             or read_spec.na_values
-            or any(step.past_rows or step.labels for step in steps)
+            or any(step.past_rows for step in steps)
+            or labels_of(steps)
         ):
             return None
         return pd.Index(self._model.basis.names)
@@ -187,7 +186,7 @@ class PCA:
             return None
         if recipe.steps and (values.dtype == np.float32 or not np.isfinite(values).all()):
             return None
-        scores = ArrayRows(values).scores(recipe, model.projection)
+        scores = ArrayDataset("the array", values, recipe).scores(model.projection)
         if not np.abs(scores[:, 0]).max() < np.float64(LARGEST_VALUE):
             return None
         return pd.DataFrame(scores, index, self._columns.view(), copy=False)
@@ -196,7 +195,7 @@ class PCA:
         """Scores in the original columns and units."""
         sink = MemorySink()
         with _job(scores, options, self._model.basis.names) as (request, executor, log):
-            outcome = applying.reconstruct(request, self._model, executor, sink, log)
+            outcome = reconstruct_job.reconstruct(request, self._model, executor, sink, log)
         return _result(scores, options, sink, outcome, False)
 
     def outliers(
@@ -214,9 +213,9 @@ class PCA:
         from pcatool.workflow.jobs.outliers import find_outliers  # It loads scipy.
 
         monitoring, sink = Monitoring(confidence, limits, missing, persist), MemorySink()
-        data, model = as_table(data, self._model.recipe.inputs), self._with_limits()
+        data = as_table(data, self._model.recipe.inputs)
         with self._job(data, options, columns) as (request, executor, log):
-            alarms = find_outliers(request, model, monitoring, executor, sink, log)
+            alarms = find_outliers(request, self._saved, monitoring, executor, sink, log)
         result = _result(data, options, sink, alarms.outcome, self._model.read_spec.transpose)
         result.attrs["limits"] = alarms.limits.stated
         return result
@@ -225,7 +224,7 @@ class PCA:
         """Write the model file that the command reads."""
         require_model_name(os.fspath(path))
         with Publication([]) as publication:
-            publication.add("path", os.fspath(path)).write(model_bytes(self._with_limits()))
+            publication.add("path", os.fspath(path)).write(model_bytes(*self._saved))
             publication.commit()
 
 
@@ -290,31 +289,38 @@ def fit(
     components = Components(k, keep_variance, scale, center, whiten, rotate, scale_by)
     if mergeable:
         require_mergeable(preparation, components)
-    is_plain = preparation == _UNPREPARED and not (options or robust or mergeable or align_to) and columns is None
-    if is_plain and (plain := _plain_fit(data, components, solver)):
-        return PCA(*plain)
-    plan = fitting.Plan(components, preparation, solver, mergeable)
-    with _job(data, options, transpose=transpose, columns=columns) as (request, executor, run_log):
-        fitted = fitting.fit(request, plan._replace(robust=robust), executor, run_log)
-    pca = PCA(aligned(fitted.model, align_to._model if align_to else None)[0])
+    plan = fit_job.FitPlan(components, preparation, solver, mergeable, robust)
+    is_bare = preparation == _UNPREPARED and not (options or mergeable) and columns is None
+    if is_bare and (array := _bare_numbers(data, run_log := Log())):
+        with array.without_idle_threads():
+            fitted = fit_job.fit(array, plan, run_log)
+        _warn(run_log, 2)
+    else:
+        with (
+            _job(data, options, transpose=transpose, columns=columns) as (request, executor, run_log),
+            fit_job.opened_for(request, plan, executor, run_log) as table,
+        ):
+            fitted = fit_job.fit(table, plan, run_log)
+    assert fitted.monitor is not None
+    pca = PCA(aligned(fitted.model, align_to._model if align_to else None)[0], fitted.monitor)
     if aside := fitted.outcome.aside:
         pca.set_aside = [number - 1 for number in aside.numbers]
     return pca
 
 
-def _plain_fit(data: Data, components: Components, solver: SolverName) -> PlainFit | None:
+def _bare_numbers(data: Data, log: Log) -> ArrayDataset | None:
+    """If every column is a feature, and every cell a number."""
     if (values := floats_in(data)) is None:
         return None
-    name, features, log = "the array", tuple(map(default_name, range(values.shape[1]))), Log()
+    name, features = "the array", tuple(map(default_name, range(values.shape[1])))
     if isinstance(data, pd.DataFrame):  # Its names may show columns to be ids.
         inputs = Inputs(sources_of(data, Reading()), Reading())
         with suppress(PcaError):
             name, features = inputs.name, guessed_layout(inputs, Selection(), log).features
         if features != tuple(inputs.first.names):
             return None
-    if plain := fit_plainly(name, values, features, components, solver, log):
-        _warn(log, 3)
-    return plain
+    array = ArrayDataset(name, values, Recipe(features))
+    return array if array.passes_inspection(log) else None
 
 
 def _warn(log: Log, depth: int) -> None:
@@ -324,7 +330,7 @@ def _warn(log: Log, depth: int) -> None:
 
 def load(path: str | os.PathLike[str]) -> PCA:
     """Open a model file, whether the command or `save` wrote it."""
-    return PCA(load_model(os.fspath(path)))
+    return PCA(*load_model(os.fspath(path)))
 
 
 @contextmanager

@@ -8,6 +8,15 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import scipy.sparse
 
+from pcatool.compute.rows import joined
+from pcatool.compute.scatter import Scatter
+from pcatool.compute.solve import Solution
+from pcatool.compute.sparse import Matrix
+from pcatool.compute.steps.chain import name_of
+from pcatool.compute.steps.step import GroupStep
+from pcatool.workflow.data.array_dataset import ALL_MEMORY, ArrayDataset
+from pcatool.workflow.data.summarise import route_of, scatter_of_rows
+
 try:
     from sklearn import decomposition
     from sklearn.exceptions import NotFittedError
@@ -18,17 +27,13 @@ except ModuleNotFoundError as missing:
     raise ImportError("pcatool.estimator needs scikit-learn: install pcatool with its sklearn extra") from missing
 
 from pcatool.compute.component_count import likeliest_count
-from pcatool.compute.merge_state import MergeState, state_of_rows, state_of_scatter, summary_of
-from pcatool.compute.model import ReadSpec
+from pcatool.compute.merge_state import state_of_rows, state_of_scatter, summary_of
 from pcatool.compute.moments import Moments
-from pcatool.compute.outliers.distances import distances
-from pcatool.compute.passes import Passes
-from pcatool.compute.projection import Projection
+from pcatool.compute.projection import Projection, distances
 from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import Array
-from pcatool.compute.solve import Draft, FitSpec, drafted
-from pcatool.compute.solvers.route import Route
-from pcatool.compute.sparse import canonical, dense
+from pcatool.compute.solve import solve
+from pcatool.compute.sparse import canonical
 from pcatool.compute.spectrum import completed
 from pcatool.compute.standard import Standard, check_magnitudes
 from pcatool.compute.steps.chain import steps_for
@@ -36,7 +41,6 @@ from pcatool.compute.steps.step import Step
 from pcatool.errors import PcaError
 from pcatool.records import Log
 from pcatool.settings import Components, Preparation
-from pcatool.workflow.data.array_dataset import ArrayRows, first_pass, prepared_rows, with_steps
 
 _FLOATS = np.dtype(np.float64), np.dtype(np.float32)
 _CONSTRAINTS = decomposition.PCA._parameter_constraints
@@ -101,42 +105,46 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
     def fit_transform(self, X: Any, y: object = None) -> Any:
         return self._scores(self._fit(X))
 
-    def _fit(self, X: Any) -> ArrayRows:
+    def _fit(self, X: Any) -> ArrayDataset:
         self._validate_params()
-        rows = self._rows(X, reset=True, ensure_min_samples=2)
-        components = self._components(min(rows.values.shape))
-        with _working_on(rows), with_steps(rows, self._names(), self._steps(), components) as (recipe, passes, route):
-            draft = self._solve(recipe, components, passes, first_pass(passes, route), route, rows.values.dtype)
-        self._rows_seen, self._seen_with = summary_of(draft.problem, draft.spectrum), self._settings
-        return rows
+        values = self._values(X, reset=True, ensure_min_samples=2)
+        components, table = self._components(min(values.shape)), self._to_learn_from(values)
+        with _working_on(table):
+            route = route_of(table, components, needs_spectrum=False)
+            dataset = table.learned()
+            solution = self._solve(dataset, components, scatter_of_rows(dataset, route))
+        self._rows_seen, self._seen_with = summary_of(solution.problem, solution.spectrum), self._settings
+        return dataset
 
     def partial_fit(self, X: Any, y: object = None) -> Self:
         """Add rows. The result is that of `fit` on all the rows so far, however they were split."""
         self._validate_params()
         is_first, earlier = not hasattr(self, "_rows_seen"), getattr(self, "_rows_seen", None)
-        rows = self._rows(X, reset=is_first)
+        values = self._values(X, reset=is_first)
         if not is_first and earlier is None:
             raise ValueError("fit kept only the leading components of these rows; give them to partial_fit as well")
         if not is_first and self._seen_with != self._settings:
             raise ValueError("n_components, scale and steps must stay as they were for the earlier rows")
-        with (
-            _working_on(rows),
-            with_steps(rows, self._names(), self._steps(mergeable=True), Components()) as (recipe, passes, route),
-        ):
-            moments = first_pass(passes, route._replace(float32_products=False))
-            check_magnitudes(moments, recipe.features)
-            state = state_of_rows(passes, moments)
-            earlier = state_of_scatter(earlier) if isinstance(earlier, Moments) else earlier
-            state = earlier.merge(state) if earlier else state
-            components = self._components(rows.values.shape[1])
+        table = self._to_learn_from(values, mergeable=True)
+        with _working_on(table):
+            route = route_of(table, Components(), exact_sums=True)
+            dataset = table.learned()
+            moments = scatter_of_rows(dataset, route).moments
+            check_magnitudes(moments, dataset.features)
+            state = state_of_rows(dataset, moments)
+            if isinstance(earlier, Moments):
+                earlier = state_of_scatter(earlier)
+            if earlier:
+                state = earlier.merge(state)
+            components = self._components(values.shape[1])
             if state.moments.squares.any():
-                self._solve(recipe, components, state, state.moments, Route("svd", route.memory), rows.values.dtype)
+                self._solve(dataset, components, Scatter.of_merged(state, table.memory))
         self._rows_seen, self._seen_with = state, self._settings
         return self
 
     def transform(self, X: Any) -> Any:
         check_is_fitted(self)
-        return self._scores(self._rows(X, reset=False))
+        return self._scores(self._to_score(X))
 
     def inverse_transform(self, X: Any) -> Array:
         """The features, as far as the steps can be undone."""
@@ -149,10 +157,10 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
     def score_samples(self, X: Any) -> Array:
         """Each row's log-likelihood under probabilistic PCA, as a density of what the steps leave."""
         check_is_fitted(self)
-        rows = self._rows(X, reset=False)
+        rows = self._to_score(X)
         assert_all_finite(rows.cells)
         with _working_on(rows):
-            residuals = self._standard_in_use().apply(dense(prepared_rows(rows.values, self._recipe_in_use())))
+            residuals = self._standard_in_use().apply(joined(rows.blocks()).values)
         axes, variances = self._modelled_spectrum()
         variances = np.maximum(variances, np.finfo(float).eps * variances[0])  # Or the density would be infinite.
         _, within, outside = distances(residuals, axes, variances[: axes.shape[1]])
@@ -168,14 +176,21 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
         axes, lengths, _ = np.linalg.svd(self.components_.T * np.sqrt(signal), full_matrices=False)
         return axes, np.pad(lengths**2, (0, len(axes) - len(lengths))) + noise
 
-    def _rows(self, X: Any, **checks: Any) -> ArrayRows:
+    def _values(self, X: Any, **checks: Any) -> Matrix:
         is_ready = type(X) is np.ndarray and X.dtype in _FLOATS and X.ndim == 2 and len(X) > 1 and X.size > 0
         # A cell that is not finite shows in the results, which saves a pass.
         kinds = {"dtype": list(_FLOATS), "accept_sparse": "csr", "ensure_all_finite": False}
         values = validate_data(self, X, skip_check_array=is_ready, **kinds, **checks)
         if not checks["reset"] and not hasattr(self, "n_features_in_"):
             self._require_width(values.shape[1])
-        return ArrayRows(canonical(values) if scipy.sparse.issparse(values) else values)
+        return canonical(values) if scipy.sparse.issparse(values) else np.asarray(values)
+
+    def _to_learn_from(self, values: Matrix, *, mergeable: bool = False) -> ArrayDataset:
+        """scikit-learn's programs set no budget of memory."""
+        return ArrayDataset("the array", values, Recipe(self._names()), self._steps(mergeable=mergeable), ALL_MEMORY)
+
+    def _to_score(self, X: Any) -> ArrayDataset:
+        return ArrayDataset("the array", self._values(X, reset=False), self._recipe_in_use())
 
     @property
     def _settings(self) -> tuple[object, ...]:
@@ -189,10 +204,10 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
         texts = [self.steps] if isinstance(self.steps, str) else self.steps
         steps = steps_for(Preparation(steps=texts)) if texts else []
         for step in steps:
-            if step.past_rows or step.labels:
-                raise ValueError(f"the step {step.stored()['step']} needs earlier rows or labels; use pcatool.fit")
+            if step.past_rows or isinstance(step, GroupStep):
+                raise ValueError(f"the step {name_of(step)} needs earlier rows or labels; use pcatool.fit")
             if mergeable and step.learns:
-                raise ValueError(f"the step {step.stored()['step']} learns from all the rows at once; use fit")
+                raise ValueError(f"the step {name_of(step)} learns from all the rows at once; use fit")
         return steps
 
     def _components(self, most: int) -> Components:
@@ -208,19 +223,10 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
             "a share between 0 and 1, 'mle', 'auto' or None"
         )
 
-    def _solve(
-        self,
-        recipe: Recipe,
-        components: Components,
-        data: Passes | MergeState,
-        moments: Moments,
-        route: Route,
-        dtype: np.dtype,
-    ) -> Draft:
-        draft = drafted(
-            FitSpec("X", ReadSpec(), recipe, components, settles_for_rank=True), data, moments, route, Log()
-        )
-        model, width = draft.model, len(recipe.features)
+    def _solve(self, dataset: ArrayDataset, components: Components, scatter: Scatter) -> Solution:
+        spec = dataset.fit_spec(components)._replace(name="X", settles_for_rank=True, counts_signal=False)
+        solution = solve(scatter, spec, Log())
+        model, width, dtype = solution.model, len(dataset.features), dataset.values.dtype
         most, wanted = min(model.rows, width), self.n_components
         if wanted == "mle":
             wanted = likeliest_count(np.pad(model.basis.variances, (0, width - model.k)), model.rows)
@@ -230,18 +236,16 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
         # scikit-learn gives as many components as were asked for, even where no variance is left for them.
         axes, variances = completed(model.basis.axes[:, :count], count), np.zeros(count)
         variances[: model.k] = model.basis.variances[:count]
-        rest = (
-            max(model.discarded[0] + model.basis.variances[count:].sum(), 0) / (most - count) if count < most else 0.0
-        )
-        self._recipe, self._standard = recipe, model.standard
-        self.features_ = np.array(recipe.features, object)
+        rest = max(model.discarded + model.basis.variances[count:].sum(), 0) / (most - count) if count < most else 0.0
+        self._recipe, self._standard = dataset.recipe, model.standard
+        self.features_ = np.array(dataset.features, object)
         self.n_components_, self.n_samples_, self.n_samples_seen_ = count, model.rows, model.rows
         self.components_ = np.ascontiguousarray(axes.T, dtype)
         self.explained_variance_, self.noise_variance_ = variances.astype(dtype), dtype.type(rest)
         self.explained_variance_ratio_ = (variances / model.total_variance).astype(dtype)
-        self.singular_values_ = np.sqrt(variances * moments.divisor).astype(dtype)
+        self.singular_values_ = np.sqrt(variances * scatter.moments.divisor).astype(dtype)
         self.mean_, self.scale_ = model.standard.mean.astype(dtype), model.standard.scale.astype(dtype)
-        return draft
+        return solution
 
     @property
     def _deviations(self) -> Array:
@@ -278,16 +282,16 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
         scale = np.broadcast_to(scale, width).astype(np.float64)
         return Standard(True, "sd", mean, scale, np.zeros(width))
 
-    def _scores(self, rows: ArrayRows) -> Array:
-        recipe, standard = self._recipe_in_use(), self._standard_in_use()
+    def _scores(self, rows: ArrayDataset) -> Array:
+        standard = self._standard_in_use()
         axes = self.components_.T.astype(np.float64)
         variances = getattr(self, "explained_variance_", ())
         if len(variances) != axes.shape[1]:
             variances = np.zeros(axes.shape[1])
         forward = axes / standard.scale[:, None] / (self._deviations if self.whiten else 1)
         with _working_on(rows):
-            scores = rows.scores(recipe, Projection(standard, forward, axes, np.asarray(variances), True))
-        if recipe.steps or not np.isfinite(scores[:, :1].sum()):
+            scores = rows.scores(Projection(standard, forward, axes, np.asarray(variances), True))
+        if not np.isfinite(scores[:, :1].sum()):
             assert_all_finite(rows.cells)
         return scores
 
@@ -297,10 +301,12 @@ def _rounds_to(exact: Array, attribute: Array) -> bool:
 
 
 @contextmanager
-def _working_on(rows: ArrayRows) -> Iterator[None]:
+def _working_on(rows: ArrayDataset) -> Iterator[None]:
     """Failures are ValueErrors, as scikit-learn's programs expect, and in its words if a cell is not finite."""
+    if rows.steps or rows.planned:  # Steps could hide such a cell.
+        assert_all_finite(rows.cells, input_name="X")
     try:
-        with rows.without_idle_threads():
+        with rows.without_idle_threads(), rows.naming_all_unfit_samples():
             yield
     except PcaError as error:
         assert_all_finite(rows.cells, input_name="X")

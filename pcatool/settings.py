@@ -245,6 +245,7 @@ class Monitoring:
     limits: LimitsKind = "calibrated"
     missing: MissingPolicy | None = None
     persist: int = 1
+    only_flagged: bool = False
 
     def __post_init__(self) -> None:
         require(self.persist >= 1, "--persist must be at least 1")

@@ -1,11 +1,14 @@
-"""The thread counts of libraries. They belong to the whole process, so every limit on them is set here."""
+"""Our own threads, and those of libraries. Their counts belong to the whole process, so every limit is set here."""
 
 import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
 
 
 class Pool(NamedTuple):
@@ -73,3 +76,15 @@ def _resize_blas(library: Any, threads: int) -> None:
 
 
 BLAS_THREADS = ThreadLimit(lambda: _blas_pools("scipy.linalg" in sys.modules))
+
+
+@contextmanager
+def thread_pool(workers: int) -> Iterator["ThreadPoolExecutor"]:
+    """After a failure, the work that has not begun is dropped, and no one waits for the rest."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    pool = ThreadPoolExecutor(workers)
+    try:
+        yield pool
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)

@@ -9,6 +9,7 @@ from pcatool.compute.model import Model
 from pcatool.compute.sparse import Matrix, Sparse, dense
 from pcatool.errors import Cure
 from pcatool.records import Log
+from pcatool.settings import Components
 from pcatool.wording import listed, quoted
 
 _CELLS_SEEN = 100_000
@@ -54,9 +55,9 @@ def has_one_unit(features: Sequence[str], rows: Matrix) -> bool:
     return bool(are_amounts.mean() > 0.5 or (width >= _FEWEST_COUNTED and not (values % 1).any()))
 
 
-def warn_of_units(model: Model, log: Log, *, has_one_unit: bool) -> None:
+def warn_of_units(model: Model, request: Components, log: Log, *, has_one_unit: bool = True) -> None:
     variance, active = model.standard.variance, model.standard.active
-    if active.sum() < 2:
+    if request.scale is not None or model.standard.scaled or active.sum() < 2:
         return
     runner_up, largest = np.partition(variance, -2)[-2:]
     findings = []

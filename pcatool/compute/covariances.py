@@ -6,7 +6,7 @@ from pcatool.compute.column_stats import ColumnStats
 from pcatool.compute.moments import Moments, Weighing
 from pcatool.compute.rows import Array, Rows
 from pcatool.compute.standard import standard_for
-from pcatool.compute.steps.step import TrainingData
+from pcatool.compute.steps.training_data import TrainingData
 from pcatool.errors import Cure, PcaError
 from pcatool.records import Log
 from pcatool.settings import ScaleBy

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from pcatool.compute.model import Model
-from pcatool.compute.outliers.distances import distances
+from pcatool.compute.projection import distances
 from pcatool.compute.rows import Array, Rows
 from pcatool.errors import PcaError
 from pcatool.settings import LoadingsKind

@@ -8,11 +8,10 @@ import numpy as np
 
 from pcatool.compute.adequacy import Adequacy
 from pcatool.compute.basis import Basis
-from pcatool.compute.merge_state import DIGEST_MODULUS, MergeState
+from pcatool.compute.merge_state import MergeState
 from pcatool.compute.projection import Projection
 from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import Array
-from pcatool.compute.sparse import Matrix
 from pcatool.compute.standard import Standard
 from pcatool.compute.steps.groups import Groups
 from pcatool.errors import PcaError
@@ -35,43 +34,6 @@ class ReadSpec(NamedTuple):
     alleles: tuple[str, ...] = ()  # The one that each input counts, where a table of genotypes has them in a column.
 
 
-class Spread(NamedTuple):
-    """A statistic's distribution, as far as its limit needs it."""
-
-    mean: float
-    variance: float
-
-
-class Calibration(NamedTuple):
-    """The statistics on reference rows that were held out of the fit."""
-
-    t2: Spread
-    q: Spread
-    hawkins: Spread | None = None
-
-
-class Quiet(NamedTuple):
-    """Hawkins' statistic of a standard row z is z · `precision` · z."""
-
-    precision: Array
-    freedom: float  # Its mean over the fitted rows: about the number of discarded directions that vary.
-
-
-class Fingerprint(NamedTuple):
-    """Recognises a table, whatever its format and the order of its rows and columns."""
-
-    rows: int
-    digest: int
-    first: int  # The first complete row's own, which tells most other tables apart at a glance.
-
-    def merge(self, other: "Fingerprint") -> "Fingerprint":
-        digest = (self.digest + other.digest) % DIGEST_MODULUS
-        return Fingerprint(self.rows + other.rows, digest, self.first or other.first)
-
-    def matches(self, other: "Fingerprint | None") -> bool:
-        return other is not None and (self.rows, self.digest) == (other.rows, other.digest)
-
-
 @dataclass(frozen=True)
 class Model:
     read_spec: ReadSpec
@@ -83,14 +45,11 @@ class Model:
     weight_unit: float
     solver: str
     spectrum: Array  # The k kept variances, then as many more as the solver found.
-    discarded: tuple[float, float, float]  # Sums of the discarded variances, their squares and cubes.
+    discarded: float  # The variance outside the kept components.
     signal: int | None  # How many components rise above noise; None without the whole spectrum.
     adequacy: Adequacy | None
-    calibration: Calibration | None
     merge_state: MergeState | None
-    quiet: Quiet | None = None
-    fingerprint: Fingerprint | None = None  # Of the table that was read.
-    set_aside: int | None = None  # How many rows a robust fit left out; None for a plain one.
+    set_aside: int | None  # How many rows a robust fit left out; None for a plain one.
 
     @property
     def features(self) -> tuple[str, ...]:
@@ -118,10 +77,6 @@ class Model:
     def projection(self) -> Projection:
         return Projection(self.standard, self.basis.forward, self.basis.axes, self.basis.variances)
 
-    def project(self, values: Matrix) -> Array:
-        """Scores of prepared rows; a row with a missing cell gets none."""
-        return self.projection.scores(values)
-
     def reconstruct(self, scores: Array) -> tuple[Array, list[Groups]]:
         """The numeric columns, as far as the steps can be undone, and the categorical ones."""
         values = scores @ ((self.basis.pattern / self.basis.deviations).T * self.standard.scale)
@@ -142,6 +97,6 @@ class Model:
             return self.recipe.without_filling().then(mean_imputer(self.standard.mean))
         # Where none was learned, the components serve, with equal noise in every other direction.
         variances, free = self.basis.variances, int(self.standard.active.sum()) - self.k
-        noise = max(self.discarded[0] / free if free > 0 else variances[-1], 1e-12 * variances[0])
+        noise = max(self.discarded / free if free > 0 else variances[-1], 1e-12 * variances[0])
         imputer = Imputer(self.standard.center, self.standard.scale, factors_of(variances, self.basis.axes, noise))
         return self.recipe.without_filling().then(imputer)

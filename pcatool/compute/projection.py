@@ -60,3 +60,13 @@ class Projection:
             values @ weights if before is None else by_bands(lambda _, band: minus(band, before) @ weights, values)
         )
         return minus(scores, after, in_place=True)
+
+
+def distances(standard: Array, axes: Array, variances: Array) -> tuple[Array, Array, Array]:
+    """Scores, T² and Q. `standard` is left holding the residuals."""
+    scores = standard @ axes
+    if axes.shape[0] == axes.shape[1]:
+        standard *= 0
+    else:
+        standard -= scores @ axes.T
+    return scores, np.square(scores) @ (1 / variances), np.einsum("ij,ij->i", standard, standard)

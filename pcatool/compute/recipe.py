@@ -12,8 +12,9 @@ from pcatool.compute.rows import Array
 from pcatool.compute.sparse import Matrix, Sparse, complete_rows, dense
 from pcatool.compute.steps.groups import GroupsByName
 from pcatool.compute.steps.indicators import Indicators
+from pcatool.compute.steps.refusals import UnfitRowError
 from pcatool.compute.steps.selection import Keep
-from pcatool.compute.steps.step import Names, Step, UnfitRowError
+from pcatool.compute.steps.step import GapStep, GroupStep, Names, SizeStep, Step, fills
 
 
 class HiddenGaps(NamedTuple):
@@ -51,6 +52,10 @@ class Recipe:
     @property
     def features(self) -> Names:
         return self._names[-1]
+
+    @property
+    def repeated_feature(self) -> str | None:
+        return next((name for name, count in Counter(self.features).most_common(1) if count > 1), None)
 
     @property
     def widths(self) -> list[int]:
@@ -96,7 +101,7 @@ class Recipe:
 
     @property
     def fills(self) -> bool:
-        return any(step.fills for step in self.steps)
+        return any(map(fills, self.steps))
 
     def then(self, *steps: Step) -> "Recipe":
         """Columns are dropped before steps that go cell by cell, which gives the same results sooner."""
@@ -105,11 +110,11 @@ class Recipe:
             at = len(chain)
             while isinstance(step, Keep) and at and chain[at - 1].by_cell:
                 at -= 1
-            chain.insert(at, step.after(chain))
+            chain.insert(at, step.after(chain) if isinstance(step, GapStep) else step)
         return Recipe(self.inputs, tuple(chain))
 
     def without_filling(self) -> "Recipe":
-        return Recipe(self.inputs, tuple(step for step in self.steps if not step.fills))
+        return Recipe(self.inputs, tuple(step for step in self.steps if not fills(step)))
 
     def minimal(self) -> "Recipe":
         """With the same results, but without reading the columns that it would drop at once."""
@@ -123,7 +128,7 @@ class Recipe:
 
     def numeric(self) -> "Recipe":
         """The steps that work on the numbers that a table has."""
-        steps = (step for step in self.steps if not (step.fills or isinstance(step, Indicators)))
+        steps = (step for step in self.steps if not (fills(step) or isinstance(step, Indicators)))
         return Recipe(self.inputs, tuple(steps))
 
     def apply(self, values: Matrix, groups: GroupsByName, start: int = 0, *, has_gaps: bool = True) -> Prepared:
@@ -131,16 +136,16 @@ class Recipe:
         estimated = hidden = None
         for at in range(start, len(self.steps)):
             step, names = self.steps[at], self._names[at]
-            if (step.fills or step.resizes) and not has_gaps:
+            if isinstance(step, GapStep) and not has_gaps:
                 continue
-            if step.fills:
+            if fills(step):
                 values = dense(values)
                 estimated = np.isnan(values)
             if has_gaps and isinstance(step, Keep) and step.needs_all:
                 values, found = self._find_hidden_gaps(values, at)
                 hidden = hidden.merge(found) if hidden and found else hidden or found
             try:
-                values = _applied(step, values, groups)
+                values = applied(step, values, groups)
             except UnfitRowError as unfit:
                 unfit.column = names[unfit.column] if isinstance(unfit.column, int) else unfit.column
                 if not all(earlier.keeps_precision for earlier in self.steps[:at]):
@@ -174,7 +179,8 @@ class Recipe:
     @property
     def allows_for_gaps(self) -> bool:
         """Whether every row that a step has sized by the cells that it has is then given its right size."""
-        return sum(bool(step.most_resizing) for step in self.steps) == sum(step.resizes for step in self.steps)
+        sizings = sum(isinstance(step, SizeStep) for step in self.steps)
+        return sizings == sum(isinstance(step, GapStep) and not step.fills for step in self.steps)
 
     @np.errstate(over="ignore")
     def invert(self, values: Array) -> Array:
@@ -184,8 +190,10 @@ class Recipe:
         return values
 
 
-def _applied(step: Step, values: Matrix, groups: GroupsByName) -> Matrix:
+def applied(step: Step, values: Matrix, groups: GroupsByName) -> Matrix:
     if isinstance(values, Sparse) and step.keeps_zeros:
         return step.apply_sparse(values)
     cells = dense(values)
-    return step.apply_by(cells if step.keeps_precision else np.asarray(cells, np.float64), groups)
+    if not step.keeps_precision:
+        cells = np.asarray(cells, np.float64)
+    return step.apply_by(cells, groups) if isinstance(step, GroupStep) else step.apply(cells)

@@ -4,16 +4,16 @@ A step such as `diff` cancels its input's leading digits, so the size of a resul
 rows therefore go through the steps twice, once with their last digits changed.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
-from pcatool.compute.recipe import Recipe
+from pcatool.compute.recipe import Recipe, applied
 from pcatool.compute.rows import Array, scrambled
+from pcatool.compute.sample import Sample
 from pcatool.compute.sparse import Matrix, dense
 from pcatool.compute.steps.batches import CenterBy
 from pcatool.compute.steps.groups import Groups, GroupsByName
-from pcatool.compute.steps.step import Step, UnfitRowError
+from pcatool.compute.steps.refusals import UnfitRowError
+from pcatool.compute.steps.step import Step
 
 _DOUBLE_NUDGE = 1e-14  # Spreadsheets and R save 15 digits.
 _SINGLE_NUDGE = 1.2e-7
@@ -21,55 +21,40 @@ _WHOLE_NUDGE = 1e-3  # A whole number is known to its last digit, however long i
 _CELLS, _FEWEST_ROWS, _MOST_ROWS = 1 << 15, 4, 32
 
 
-class RoundingProbe(NamedTuple):
-    """A few raw rows from all over a table: those with the smallest lots, so that specimens merge."""
+def probe_of(values: Matrix, seed: tuple[int, ...]) -> Sample:
+    """A few of a block's raw rows, and whether each was stored as float32."""
+    size = min(max(_CELLS // max(values.shape[1], 1), _FEWEST_ROWS), _MOST_ROWS)
+    rows = np.linspace(0, len(values) - 1, min(size, len(values))).astype(np.intp)
+    parts = dense(values[rows]).astype(np.float64), np.full(len(rows), values.dtype == np.float32)
+    return Sample(size, np.random.default_rng(seed).random(len(rows)), parts)
 
-    lots: Array
-    values: Array
-    stores_float32: bool
 
-    @staticmethod
-    def of(values: Matrix, seed: tuple[int, ...]) -> "RoundingProbe":
-        count = min(_rows_for(values.shape[1]), len(values))
-        rows = np.linspace(0, len(values) - 1, count).astype(np.intp)
-        lots = np.random.default_rng(seed).random(count)
-        return RoundingProbe(lots, dense(values[rows]).astype(np.float64), values.dtype == np.float32)
-
-    def merge(self, other: "RoundingProbe") -> "RoundingProbe":
-        lots = np.append(self.lots, other.lots)
-        values = np.concatenate([self.values, other.values])
-        kept = np.sort(np.argsort(lots)[: _rows_for(values.shape[1])])
-        return RoundingProbe(lots[kept], values[kept], self.stores_float32 or other.stores_float32)
-
-    @np.errstate(all="ignore")
-    def rounding_after(self, recipe: Recipe) -> Array:
-        """For each feature, the largest change that rounding alone can make."""
-        rounding = np.zeros(len(recipe.features))
-        recipe = recipe.numeric()
-        if not recipe.rounds or not len(self.values):
-            return rounding
-        plain = np.resize(self.values, (max(len(self.values), recipe.past_rows + _FEWEST_ROWS), len(recipe.inputs)))
-        plain = np.where(np.isnan(plain), np.fmax.reduce(plain), plain)  # Or one gap could spoil every row.
-        nudged = _nudged(plain, are_float32=self.stores_float32)
-        for step in recipe.steps:
-            groups = _in_first_group(step, len(plain))
-            try:
-                plain, nudged = step.apply_by(plain, groups), step.apply_by(nudged, groups)
-            except UnfitRowError:  # These rows are no series, so their differences may not suit a later step.
-                return rounding
-            nudged = nudged if step.keeps_precision else _nudged(nudged)
-        rounding[: plain.shape[1]] = np.fmax.reduce(np.abs(nudged - plain), initial=0)
+@np.errstate(all="ignore")
+def rounding_after(recipe: Recipe, probe: Sample) -> Array:
+    """For each feature, the largest change that rounding alone can make."""
+    values, are_float32 = probe.parts
+    rounding = np.zeros(len(recipe.features))
+    recipe = recipe.numeric()
+    if not recipe.rounds or not len(values):
         return rounding
+    plain = np.resize(values, (max(len(values), recipe.past_rows + _FEWEST_ROWS), len(recipe.inputs)))
+    plain = np.where(np.isnan(plain), np.fmax.reduce(plain), plain)  # Or one gap could spoil every row.
+    nudged = _nudged(plain, are_float32=bool(are_float32.any()))
+    for step in recipe.steps:
+        groups = _in_first_group(step, len(plain))
+        try:
+            plain, nudged = dense(applied(step, plain, groups)), dense(applied(step, nudged, groups))
+        except UnfitRowError:  # These rows are no series, so their differences may not suit a later step.
+            return rounding
+        nudged = nudged if step.keeps_precision else _nudged(nudged)
+    rounding[: plain.shape[1]] = np.fmax.reduce(np.abs(nudged - plain), initial=0)
+    return rounding
 
 
 def _in_first_group(step: Step, rows: int) -> GroupsByName:
     if not isinstance(step, CenterBy):
         return {}
     return {step.label: Groups(np.zeros(rows, np.intp), step.levels[:1])}
-
-
-def _rows_for(width: int) -> int:
-    return min(max(_CELLS // max(width, 1), _FEWEST_ROWS), _MOST_ROWS)
 
 
 def _nudged(values: Array, *, are_float32: bool = False) -> Array:

@@ -36,7 +36,7 @@ def model_document(outcome: Outcome, model: Model) -> Document:
         "total_variance": model.total_variance,
         "explained_variance": model.basis.explained.tolist(),
         "explained_variance_ratio": model.ratios.tolist(),
-        "reconstruction_error": model.discarded[0],
+        "reconstruction_error": model.discarded,
     }
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pcatool.compute.component_count import advice_for
 from pcatool.compute.model import Model
-from pcatool.compute.outliers.distances import Limits
+from pcatool.compute.outliers.judge import Limits
 from pcatool.records import Column
 from pcatool.report.row_sample import RowSample
 

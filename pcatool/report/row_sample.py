@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pcatool.compute.association import Association
-from pcatool.compute.outliers.distances import Limits
+from pcatool.compute.outliers.judge import Limits
 from pcatool.compute.rows import Array
 
 MOST_WORST = 200

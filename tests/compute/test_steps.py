@@ -10,6 +10,7 @@ from scipy.signal import savgol_filter
 
 import pcatool
 from pcatool.compute.steps.chain import named_steps, parsed
+from pcatool.compute.steps.step import merges
 from tests.support import ROOT, close, components, full_svd, save, step_options, variances, write
 
 COUNTS = ROOT / "sample_data/counts.csv"
@@ -61,7 +62,7 @@ def test_every_step_conforms(pca, small_blocks, table, name):
         close(back.filter(like="v")[step.past_rows :], table.filter(like="v")[step.past_rows :], 1e-6)
 
     merging = [*steps, "--mergeable", "--save-model"]
-    if not step.merges:
+    if not merges(step):
         assert "--mergeable cannot go with" in pca.error("fit", "t.csv", *merging, "m.json", code=2)
         return
     for part in (2, 3):

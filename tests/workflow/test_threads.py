@@ -11,7 +11,7 @@ import scipy.linalg  # noqa: F401 (It brings a BLAS of its own.)
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import pcatool
-from pcatool.compute import solve as decomposing
+from pcatool.compute import solve as solving
 from pcatool.estimator import PCA
 from tests.support import PATIENCE, close, full_svd, planted
 
@@ -45,7 +45,7 @@ def three_threads():
 
 @pytest.mark.parametrize(("first_jobs", "second_jobs"), [(1, 1), (1, 2), (2, 1)])
 def test_the_first_call_to_start_may_be_the_first_to_end(monkeypatch, first_jobs, second_jobs):
-    arrived, gates, solve = threading.Semaphore(0), [], decomposing.solve
+    arrived, gates, solve = threading.Semaphore(0), [], solving.spectrum_of
 
     def solve_when_told(*arguments):
         gates.append(gate := threading.Event())
@@ -53,7 +53,7 @@ def test_the_first_call_to_start_may_be_the_first_to_end(monkeypatch, first_jobs
         assert gate.wait(PATIENCE)
         return solve(*arguments)
 
-    monkeypatch.setattr(decomposing, "solve", solve_when_told)
+    monkeypatch.setattr(solving, "spectrum_of", solve_when_told)
     values, calls, seen = planted(30, 4), [], []
     with ThreadPoolExecutor(2) as pool:
         for jobs in (first_jobs, second_jobs):

@@ -54,11 +54,13 @@ def fit(
     from pcatool.compute.interpret import aligned
     from pcatool.io.models.file import load_model
     from pcatool.report.documents import fit_document
+    from pcatool.report.figures.options import Figure
     from pcatool.report.terminal.console import Line
     from pcatool.report.terminal.scatter import scatter
     from pcatool.report.terminal.summary import model_summary
     from pcatool.workflow.jobs import fit as fitting
-    from pcatool.workflow.jobs import transform as applying
+    from pcatool.workflow.jobs.transform import check_scoring, score
+    from pcatool.workflow.outputs.chart_rows import ChartSampler, require_labels
     from pcatool.workflow.outputs.figures import PictureFile
     from pcatool.workflow.outputs.model_files import ModelFiles
 
@@ -80,24 +82,30 @@ def fit(
         sink = run.sink(
             output, writing, has_other_outputs=outputs.any or report is not None or bool(preparation.matrix)
         )
-        applying.check_scoring(sink, scoring, run.log)
+        check_scoring(sink, scoring, run.log)
         page = None if report is None else PictureFile(run.publication, "--report", report)
         files = ModelFiles(run.publication, outputs, writing, run.log, updates=[align_to])
-        earlier = None if align_to is None else load_model(align_to)
+        earlier = None if align_to is None else load_model(align_to).model
 
-        # The JSON says how each label goes with the components, which sampling finds.
-        sampling: fitting.Sampling = "always" if page or run.draws else "if labelled" if verbosity.json else "never"
-        thorough = bool(outputs.save_model or page)
-        plan = fitting.Plan(components, preparation, solver, mergeable, thorough, sink.takes_rows, sampling, color_by)
-        plan = plan._replace(judges=page is not None, robust=robust)
-        fitted = fitting.fit(request, plan, run.executor, run.log)
+        figure = Figure(color_by=color_by)
+        plan = fitting.FitPlan(components, preparation, solver, mergeable, robust, bool(outputs.save_model or page))
+        with fitting.opened_for(request, plan, run.executor, run.log) as table:
+            require_labels(figure, table)
+            # The JSON says how each label goes with the components, which drawing the rows finds.
+            is_wanted = page or run.draws or (verbosity.json and table.labels.columns)
+            plan = plan._replace(writes_rows=sink.takes_rows, draws_rows=bool(is_wanted and not preparation.matrix))
+            fitted = fitting.fit(table, plan, run.log)
         run.stop_if_strict()
         model, turns = aligned(fitted.model, earlier)
-        outcome = fitting.score(fitted._replace(model=model), plan, scoring, run.executor, sink, run.log)
-        outcome = outcome._replace(turns=turns, advises=components.k == "auto")
+        outcome = fitted.outcome._replace(turns=turns, advises=components.k == "auto")
+        sampler = None
+        if plan.draws_rows:
+            sampler = ChartSampler(model, table, figure, model.rows, fitted.judge() if page else None)
+        if plan.writes_rows or sampler:
+            outcome = outcome._replace(sample=score(fitted.dataset, model, scoring, sink, run.log, sampler)[1])
         if page:
             page.write(outcome, model, run.log)
-        files.write(model)
+        files.write(model, fitted.monitor)
 
         def summary(width: int) -> list[Line]:
             picture = [[], *scatter(model, outcome.sample, width)] if outcome.sample and run.draws else []

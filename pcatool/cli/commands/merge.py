@@ -29,7 +29,7 @@ def merge(
     from pcatool.report.outcome import outcome_of_model
     from pcatool.report.terminal.summary import model_summary
     from pcatool.wording import counted
-    from pcatool.workflow.jobs.merge import ModelInputs, merged
+    from pcatool.workflow.jobs.merge import ModelInputs, merge_models
     from pcatool.workflow.outputs.model_files import ModelFiles
 
     models = ModelInputs(model_files)
@@ -37,9 +37,9 @@ def merge(
     with Run(verbosity, running, models=[*models.paths, align_to]) as run:
         files = ModelFiles(run.publication, outputs, writing, run.log, updates=[*models.paths, align_to])
         run.executor.set_blas_threads(run.executor.jobs)
-        model = merged(models, components, run.executor.memory, run.log)
-        model, turns = aligned(model, None if align_to is None else load_model(align_to))
-        files.write(model)
+        model, monitor = merge_models(models, components, run.executor.memory, run.log)
+        model, turns = aligned(model, None if align_to is None else load_model(align_to).model)
+        files.write(model, monitor)
         outcome = outcome_of_model(counted(len(models.paths), "model"), model)
         outcome = outcome._replace(turns=turns, advises=components.k == "auto")
         summary, document = partial(model_summary, outcome, model), partial(fit_document, outcome, model)

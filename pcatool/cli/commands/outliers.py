@@ -28,7 +28,6 @@ def outliers(
     joining: Joining,
     preparation: Preparation,
     monitoring: Monitoring,
-    only_flagged: bool = False,
     fail_above: float | None = None,
     output: str | None = None,
     writing: Writing,
@@ -52,7 +51,7 @@ def outliers(
     from pcatool.report.documents import outlier_document
     from pcatool.report.terminal.console import show
     from pcatool.report.terminal.summary import alarm_line, outlier_summary
-    from pcatool.workflow.jobs.fit import Plan
+    from pcatool.workflow.jobs.fit import FitPlan
     from pcatool.workflow.jobs.outliers import find_outliers, screen_table
 
     require(fail_above is None or 0 <= fail_above <= 1, "--fail-above must be a share from 0 to 1, as in 0.05")
@@ -67,11 +66,11 @@ def outliers(
     with Run(verbosity, running, request, [model], cluster) as run:
         sink = run.sink(output if model is None else request.destination(output, verbosity), writing)
         if model is None:
-            plan = Plan(components, replace(preparation, missing=monitoring.policy), solver)
+            plan = FitPlan(components, replace(preparation, missing=monitoring.policy), solver)
             find = partial(screen_table, request, plan)
         else:
             find = partial(find_outliers, replace(request, is_awaited=sink.is_stream), load_model(model))
-        alarms = find(monitoring, run.executor, sink, run.log, only_flagged=only_flagged)
+        alarms = find(monitoring, run.executor, sink, run.log)
         run.finish(partial(outlier_summary, alarms), partial(outlier_document, alarms))
     if fail_above is None or alarms.share <= fail_above:
         return 0

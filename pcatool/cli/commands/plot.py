@@ -42,7 +42,7 @@ def plot(
     from pcatool.report.figures.options import Figure, parse_axes, parse_size
     from pcatool.report.outcome import outcome_of_model
     from pcatool.report.terminal.summary import heading
-    from pcatool.workflow.jobs import transform as applying
+    from pcatool.workflow.jobs.transform import transform
     from pcatool.workflow.outputs.figures import PictureFile
     from pcatool.workflow.outputs.sinks import Sink
 
@@ -55,11 +55,10 @@ def plot(
     with Run(verbosity, running, request, [model]) as run:
         file = PictureFile(run.publication, "-o", picture, figure)
         saved = load_model(model)
-        catalogue.check(figure, saved.k, request is not None, run.log)
-        outcome = outcome_of_model(model, saved)
+        fitted = saved.model
+        catalogue.check(figure, fitted.k, request is not None, run.log)
+        outcome = outcome_of_model(model, fitted)
         if request and (needs_rows or chart is None):
-            outcome = applying.transform(
-                request, saved, run.executor, Sink(), run.log, missing, Scoring(), figure=figure
-            )
-        file.write(outcome, saved, run.log)
-        run.finish(lambda width: heading(outcome, len(saved.features), width), lambda: model_document(outcome, saved))
+            outcome = transform(request, saved, run.executor, Sink(), run.log, missing, Scoring(), figure=figure)
+        file.write(outcome, fitted, run.log)
+        run.finish(lambda width: heading(outcome, len(fitted.features), width), lambda: model_document(outcome, fitted))

@@ -25,12 +25,12 @@ def reconstruct(
     from pcatool.io.models.file import load_model
     from pcatool.report.documents import model_document
     from pcatool.report.terminal.summary import applied_summary
-    from pcatool.workflow.jobs import transform as applying
+    from pcatool.workflow.jobs import reconstruct as job
 
     request = request_for(inputs, reading, extras.selection)
     with Run(verbosity, running, request, [model]) as run:
         sink = run.sink(request.destination(output, verbosity), writing)
         request = replace(request, is_awaited=sink.is_stream)
-        saved = load_model(model)
-        outcome = applying.reconstruct(request, saved, run.executor, sink, run.log)
+        saved = load_model(model).model
+        outcome = job.reconstruct(request, saved, run.executor, sink, run.log)
         run.finish(lambda width: applied_summary(outcome, saved, "from", width), lambda: model_document(outcome, saved))

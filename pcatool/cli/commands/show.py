@@ -32,7 +32,7 @@ def show(
     outputs = ModelOutputs(loadings, loadings_kind, variance, None, table, cutoff)
     with Run(verbosity, models=[model_file]) as run:
         files = ModelFiles(run.publication, outputs, writing, run.log)
-        model = load_model(model_file)
-        files.write(model)
+        model, monitor = load_model(model_file)
+        files.write(model, monitor)
         told = outcome_of_model(model_file, model)._replace(advises=True), model
         run.finish(partial(model_summary, *told), partial(fit_document, *told), summary_is_result=not outputs.any)

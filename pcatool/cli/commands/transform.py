@@ -31,13 +31,16 @@ def transform(
     from pcatool.io.models.file import load_model
     from pcatool.report.documents import model_document
     from pcatool.report.terminal.summary import applied_summary
-    from pcatool.workflow.jobs import transform as applying
+    from pcatool.workflow.jobs import transform as job
 
     request = request_for(inputs, reading, extras.selection, joining)
     with Run(verbosity, running, request, [model], cluster) as run:
         sink = run.sink(request.destination(output, verbosity), writing)
         request = replace(request, is_awaited=sink.is_stream)
-        applying.check_scoring(sink, scoring, run.log)
+        job.check_scoring(sink, scoring, run.log)
         saved = load_model(model)
-        outcome = applying.transform(request, saved, run.executor, sink, run.log, missing, scoring)
-        run.finish(lambda width: applied_summary(outcome, saved, "onto", width), lambda: model_document(outcome, saved))
+        outcome = job.transform(request, saved, run.executor, sink, run.log, missing, scoring)
+        run.finish(
+            lambda width: applied_summary(outcome, saved.model, "onto", width),
+            lambda: model_document(outcome, saved.model),
+        )

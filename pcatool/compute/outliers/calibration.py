@@ -4,11 +4,11 @@ from functools import reduce
 
 import numpy as np
 
-from pcatool.compute.model import Calibration, Spread
 from pcatool.compute.moments import Moments, moments_of
-from pcatool.compute.outliers.distances import distances
 from pcatool.compute.outliers.hawkins import hawkins, quiet_of
+from pcatool.compute.outliers.monitor import Calibration, Spread
 from pcatool.compute.passes import HeldRows
+from pcatool.compute.projection import distances
 from pcatool.compute.rows import Array, Rows
 from pcatool.compute.solvers.eigen import solve_eigen
 from pcatool.compute.solvers.problem import Problem

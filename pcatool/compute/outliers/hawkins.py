@@ -4,8 +4,8 @@ from functools import partial
 
 import numpy as np
 
-from pcatool.compute.model import Quiet
 from pcatool.compute.moments import moments_of
+from pcatool.compute.outliers.monitor import Hawkins
 from pcatool.compute.rows import Array, spans
 from pcatool.compute.solvers.problem import Problem
 from pcatool.compute.spectrum import eigenpairs
@@ -17,12 +17,12 @@ _FEWEST_ROWS, _ROWS_PER_COLUMN = 30, 3
 _BATCH_CELLS = 1 << 18
 
 
-def quiet_for(problem: Problem, axes: Array) -> Quiet | None:
+def quiet_for(problem: Problem, axes: Array) -> Hawkins | None:
     """None if the table is too short or too wide, or if it would only repeat Q."""
     moments, standard, (width, k) = problem.moments, problem.standard, axes.shape
     if not k + 2 <= width <= WIDEST or min(moments.rows, moments.count) < max(_ROWS_PER_COLUMN * width, _FEWEST_ROWS):
         return None
-    if isinstance(root := problem.data, np.ndarray):
+    if (root := problem.root) is not None:
         moments = moments.with_scatter(root.T @ root)
     elif not moments.is_full:
         moments = problem.passes.fold(partial(moments_of, full=True))
@@ -30,17 +30,17 @@ def quiet_for(problem: Problem, axes: Array) -> Quiet | None:
     return quiet if quiet.freedom > 1.5 else None
 
 
-def quiet_of(covariance: Array, standard: Standard, axes: Array) -> Quiet:
+def quiet_of(covariance: Array, standard: Standard, axes: Array) -> Hawkins:
     """From the covariance of the standard rows. A constant column is left to Q."""
     inverse = standard.active / np.sqrt(np.where(standard.active, standard.variance, 1.0))
     sizes, turn = eigenpairs(covariance * np.outer(inverse, inverse))
     whitener = turn / np.sqrt(sizes + RIDGE) * inverse[:, None]
     whitener -= axes @ (axes.T @ whitener)
     precision = whitener @ whitener.T
-    return Quiet(precision, max(float(np.sum(precision * covariance)), 0.0))
+    return Hawkins(precision, max(float(np.sum(precision * covariance)), 0.0))
 
 
-def hawkins(quiet: Quiet, residuals: Array, estimated: Array | None = None) -> tuple[Array, Array]:
+def hawkins(quiet: Hawkins, residuals: Array, estimated: Array | None = None) -> tuple[Array, Array]:
     """The statistic and half its gradient. Estimated cells take the values that make it least."""
     if estimated is not None and estimated.any():
         residuals = _relaxed(quiet.precision, residuals, estimated)

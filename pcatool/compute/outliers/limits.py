@@ -3,31 +3,40 @@
 import numpy as np
 from scipy.special import betaincinv, chdtri, fdtri
 
-from pcatool.compute.model import Model, Spread
-from pcatool.compute.outliers.distances import Judge, Limits
+from pcatool.compute.model import Model
+from pcatool.compute.outliers.judge import Judge, Limits
+from pcatool.compute.outliers.monitor import Monitor, Spread
 from pcatool.compute.outliers.robust import Screen
 from pcatool.settings import Monitoring
 
 
-def judge_of_fitted(model: Model, screen: Screen | None, monitoring: Monitoring) -> Judge:
+def judge_of_fitted(model: Model, monitor: Monitor, screen: Screen | None, monitoring: Monitoring) -> Judge:
     """For the table that `model` was fitted on, less the rows that `screen` rejects."""
     screen = screen and screen.no_riskier_than((1 - monitoring.confidence) / len(screen.cutoffs))
-    return Judge(model, limits_for(model, monitoring, fitted=True), screen)
+    return Judge(model, monitor, limits_for(model, monitor, monitoring, fitted=True), screen)
 
 
-def limits_for(model: Model, monitoring: Monitoring, *, fitted: bool = False) -> Limits:
+def judge_for(model: Model, monitor: Monitor, monitoring: Monitoring) -> Judge:
+    return Judge(model, monitor, limits_for(model, monitor, monitoring))
+
+
+def limits_for(model: Model, monitor: Monitor, monitoring: Monitoring, *, fitted: bool = False) -> Limits:
     """For new rows, or for the `fitted` ones."""
     # Residuals this small are rounding, even where the reference had none at all.
     sizes = np.square(model.standard.center / model.standard.scale).sum()
     least_q = float((1e-24 if model.solver == "svd" else 5e-15) * model.total_variance + 1e-28 * sizes)
     least_q += float(np.sum(np.square(3 * model.standard.rounding) * ~model.standard.active))
-    has_residual = model.discarded[0] > least_q
+    has_residual = model.discarded > least_q
     # The statistics share the risk. Q and Hawkins' go together, so a little less than promised is flagged.
-    level = monitoring.confidence ** (1 / (1 + has_residual + (model.quiet is not None)))
+    level = monitoring.confidence ** (1 / (1 + has_residual + (monitor.hawkins is not None)))
     within = fitted_limit if fitted else t2_limit
-    t2, q = within(model.weight, model.k, level), max(q_limit(model.discarded, level), least_q)
-    hawkins = None if model.quiet is None else _hawkins_limit(model.weight, model.k, model.quiet.freedom, level, fitted)
-    calibration = model.calibration
+    t2, q = within(model.weight, model.k, level), max(q_limit(monitor.discarded, level), least_q)
+    hawkins = (
+        None
+        if monitor.hawkins is None
+        else _hawkins_limit(model.weight, model.k, monitor.hawkins.freedom, level, fitted)
+    )
+    calibration = monitor.calibration
     if fitted or monitoring.limits == "theory" or calibration is None:
         return Limits("screening" if fitted else "theory", monitoring.confidence, t2, q, hawkins)
     # Few held-out rows can by chance be tamer than theory allows; they are never truly so.

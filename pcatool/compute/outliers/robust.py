@@ -58,7 +58,6 @@ class Screen(NamedTuple):
     scale: Array | None
     ordinary: Array  # The distances of the sample's kept rows, held out and then as fitted.
     cutoffs: Array
-    gross: int  # How many of the sample's rows would distort a plain fit.
 
     @np.errstate(over="ignore", invalid="ignore")
     def rejects(self, values: Array) -> Array:
@@ -70,14 +69,14 @@ class Screen(NamedTuple):
         return self._replace(cutoffs=np.maximum(self.cutoffs, self.gauge.cutoffs(self.ordinary, risk).max(axis=0)))
 
 
-def sample_size(width: int, memory: int, *, quick: bool) -> int:
+def sample_size(width: int, memory: int) -> int:
     """How many rows a screen is learned from."""
-    cells = min(1 << 16 if quick else 1 << 22, memory // 128)
-    return int(np.clip(cells // width, 40, (1000 if quick else 4000) if width <= WIDEST else 250))
+    cells = min(1 << 22, memory // 128)
+    return int(np.clip(cells // width, 40, 4000 if width <= WIDEST else 250))
 
 
 @np.errstate(all="ignore")
-def screen_for(sample: Array, rows: int, k: int, *, scaled: bool, quick: bool = False) -> Screen | None:
+def screen_for(sample: Array, rows: int, k: int, *, scaled: bool) -> Screen | None:
     """From a sample of a table's `rows`. None if it has no bulk or, if `quick`, plainly no gross row."""
     count, width = sample.shape
     if count < _FEWEST_ROWS:
@@ -92,8 +91,6 @@ def screen_for(sample: Array, rows: int, k: int, *, scaled: bool, quick: bool = 
     is_tall = count >= _ROWS_PER_COLUMN * width and width <= WIDEST
     ridge = np.where(is_tied, 1.0, RIDGE) * (spread / scale) ** 2 if is_tall else None
     outlyingness = _outlyingness(_in_span(values / spread)[0], is_tall)
-    if quick and outlyingness.max() < _TAME:
-        return None
     kept = outlyingness <= _quantile(outlyingness, _CORE_SHARE)
     values, span = _in_span(values / scale)
     variances = _principal(values[kept])[1]
@@ -113,19 +110,9 @@ def screen_for(sample: Array, rows: int, k: int, *, scaled: bool, quick: bool = 
         gauge = gauge._replace(center=span @ gauge.center, axes=span @ gauge.axes)
     divisors = np.where(indicators, np.inf, scale)
     gauge = gauge._replace(center=gauge.center + middle / divisors)
-    screen = Screen(
-        gauge, None if (divisors == 1).all() else divisors, ordinary, cutoffs, _gross_rows(distances, usual, strict)
-    )
+    screen = Screen(gauge, None if (divisors == 1).all() else divisors, ordinary, cutoffs)
     left = sample[~screen.rejects(sample)]
     return screen if 2 * len(left) > count and (left != left[0]).any() else None
-
-
-def _gross_rows(distances: Array, usual: Array, strict: Array) -> int:
-    """How many rows stand well apart, if they at least double a variance. A long tail does not stand apart."""
-    beyond, far, gross = (np.asarray((distances > cutoffs).any(axis=1)) for cutoffs in (usual, strict, _GROSS * strict))
-    wild = beyond if far.sum() > max(0.75 * beyond.sum(), len(far) / 20, 4) else gross
-    doubles = (distances[wild].sum(axis=0) > distances[~wild].sum(axis=0)).any()
-    return int(wild.sum()) if doubles and wild.sum() > 1 else 0  # Calibration already passes over a single slip.
 
 
 def _indicators(sample: Array) -> Array:

@@ -29,7 +29,7 @@ _WORTH_PICKING, _WORTH_LOADING_SCIPY = 40, 1600  # Sides from which it pays to f
 _SQUARE_COPIES = {"eigen": 5, "svd": 10}  # Square matrices alive at the peak, LAPACK's included.
 
 
-def solve(problem: Problem, route: Route, log: Log) -> Spectrum:
+def spectrum_of(problem: Problem, route: Route, log: Log) -> Spectrum:
     """The wanted axes, less those beyond the numerical rank. An answer that lost digits is repaired once."""
     solver = route.solver
     if solver == "auto":

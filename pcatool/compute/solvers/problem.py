@@ -16,18 +16,14 @@ _LARGEST_PANEL = 64 << 20
 
 @dataclass(frozen=True)
 class Problem:
-    data: Passes | Array  # The rows, or a root of their centred scatter.
+    passes: Passes
     moments: Moments
     standard: Standard
     wanted: Callable[[Array], int]  # How many axes, given the leading variances.
     memory: int
     count: int | None = None  # The same, if it does not depend on them.
     is_sparse: bool = False
-
-    @property
-    def passes(self) -> Passes:
-        assert not isinstance(self.data, np.ndarray)
-        return self.data
+    root: Array | None = None  # Of the centred scatter, in place of rows.
 
     @property
     def rows(self) -> int:

@@ -63,11 +63,10 @@ def route_for(
     *,
     needs_float64: bool = False,
     needs_spectrum: bool = True,
-    narrow_float32: bool = False,
     rows_are_remote: bool = False,
     density: float = 1.0,
 ) -> Route:
-    """`count` is the number of components, if that is known. `narrow_float32` pay where rows cost nothing to read."""
+    """`count` is the number of components, if that is known."""
     if width <= WIDEST_QUICK and (needs_spectrum or not count or width <= NARROWEST_ITERATED):
         pays = 16 * 8 * width**2 <= memory and width <= 2 * expected_rows
     else:
@@ -76,7 +75,7 @@ def route_for(
             solver == "eigen" or passes_for_eigen(expected_rows, width, count or width, density) < FEWEST_PASSES
         )
     keeps_scatter = solver in ("auto", "eigen") and pays
-    float32_products = keeps_scatter and (float32_products_pay(width) or narrow_float32) and not needs_float64
+    float32_products = keeps_scatter and (float32_products_pay(width) or not needs_spectrum) and not needs_float64
     return Route(solver, memory, keeps_scatter, float32_products, rows_are_remote, density, needs_spectrum)
 
 

@@ -16,10 +16,10 @@ _CELLS_IN_CACHE = 32_768
 
 def solve_svd(problem: Problem) -> Spectrum:
     standard = problem.standard
-    by_rows = problem.rows < problem.width and not isinstance(problem.data, np.ndarray)
-    if isinstance(problem.data, np.ndarray):
+    by_rows = problem.rows < problem.width and problem.root is None
+    if problem.root is not None:
         offset = np.sqrt(problem.moments.weight) * (standard.mean - standard.center)
-        root = np.vstack([problem.data, offset]) / standard.scale
+        root = np.vstack([problem.root, offset]) / standard.scale
     elif by_rows:
         root = triangular(reduce(stacked, (_condensed(panel.T) for panel in problem.panels())))
     else:

@@ -6,7 +6,9 @@ import numpy as np
 
 from pcatool.compute.rows import Array, Rows
 from pcatool.compute.steps.groups import UNSEEN, Groups, GroupsByName, in_order, level_key
-from pcatool.compute.steps.step import Names, Step, TrainingData, check, refuse_rows
+from pcatool.compute.steps.refusals import refuse_rows
+from pcatool.compute.steps.step import GroupStep, Names, Step, check
+from pcatool.compute.steps.training_data import TrainingData
 from pcatool.errors import PcaError
 from pcatool.wording import quoted
 
@@ -15,7 +17,7 @@ Sums = dict[str, Array]  # For each group, the columns' sums and their counts.
 
 
 @dataclass(frozen=True)
-class CenterBy(Step):
+class CenterBy(GroupStep):
     """Subtract from each sample the mean of its group"""
 
     label: str = ""

@@ -11,7 +11,7 @@ from pcatool.compute.steps.imputer import Fill, Resize
 from pcatool.compute.steps.indicators import Indicators
 from pcatool.compute.steps.sizes import Sum
 from pcatool.compute.steps.skew import Log
-from pcatool.compute.steps.step import Step
+from pcatool.compute.steps.step import GroupStep, SizeStep, Step, merges
 from pcatool.errors import Cure, StepChange, UsageError
 from pcatool.methods import STEPS, method_at
 from pcatool.settings import RESET, MissingPolicy, Preparation, require
@@ -40,7 +40,7 @@ def steps_for(preparation: Preparation, *, mergeable: bool = False) -> list[Step
         if text == "sum" and isinstance(following, Log) and following.offset == 1:
             step = Sum(_TOTAL_BEFORE_LOG)
         why = "it depends on other rows, so parts fitted apart would not add up exactly"
-        require(step.merges or not mergeable, f"--mergeable cannot go with --step {text}", why)
+        require(merges(step) or not mergeable, f"--mergeable cannot go with --step {text}", why)
         _require_suitable_input(chain, asked, at)
         if step.needs and steps[-1:] != [step.needs]:
             steps.append(step.needs)
@@ -65,8 +65,13 @@ def _require_suitable_input(chain: list[str], steps: list[Step], at: int) -> Non
                 f"--step {chain[at]} takes logarithms, and so does {chain[before]} before it: give it unlogged values"
             )
             raise UsageError(cause, without)
-        if step.past_rows and earlier.labels:
+        if step.past_rows and isinstance(earlier, GroupStep):
             raise UsageError(f"--step {chain[at]} cannot come after center-by", moved)
+
+
+def name_of(step: Step) -> str:
+    path = f"{type(step).__module__}.{type(step).__name__}".removeprefix("pcatool.compute.")
+    return next(name for name, its_path in STEPS.items() if its_path == path)
 
 
 def cure_for(change: StepChange, chain: list[str]) -> Cure | str:
@@ -112,7 +117,7 @@ def with_gap_steps(steps: Sequence[Step], missing: MissingPolicy, *, mergeable: 
         completed.append(step)
         # Filling can resize a row too, but only through steps that it can undo.
         is_left_to_filling = missing != "pairwise" and all(map(_can_be_undone, steps[at + 1 :]))
-        if step.most_resizing and not (is_left_to_filling or mergeable or _are_gaps_low(steps)):
+        if isinstance(step, SizeStep) and not (is_left_to_filling or mergeable or _are_gaps_low(steps)):
             completed.append(Resize())
     if missing in ("mean", "impute"):
         completed.append(Fill(means_only=missing == "mean"))

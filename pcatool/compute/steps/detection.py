@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pcatool.compute.rows import Array
-from pcatool.compute.steps.step import Step, TrainingData, check
+from pcatool.compute.steps.step import Step, check
+from pcatool.compute.steps.training_data import TrainingData
 from pcatool.errors import PcaError, StepChange
 from pcatool.wording import quoted
 

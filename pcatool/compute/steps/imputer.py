@@ -12,7 +12,8 @@ from pcatool.compute.sparse import Matrix, Sparse, complete_rows, dense
 from pcatool.compute.spectrum import eigenpairs, orthonormal
 from pcatool.compute.steps.indicators import Indicators
 from pcatool.compute.steps.selection import Keep
-from pcatool.compute.steps.step import Step, TrainingData, check
+from pcatool.compute.steps.step import GapStep, SizeStep, Step, check
+from pcatool.compute.steps.training_data import TrainingData
 from pcatool.errors import PcaError
 from pcatool.wording import quoted
 
@@ -27,7 +28,7 @@ _BATCH_CELLS = 1 << 20
 
 
 @dataclass(frozen=True)
-class Imputer(Step):
+class Imputer(GapStep):
     """A normal distribution whose precision, in standard units, is proportional to I − BBᵀ.
 
     `factors` is B. A full covariance and a low-rank one both take this form; with no factors
@@ -39,9 +40,9 @@ class Imputer(Step):
     factors: Array
     bounds: Array | None = None  # Each column's lowest and highest value, which no estimate passes.
     # The step that brought the rows to one size, if any did, and the steps since.
-    sizing: tuple[Step, Recipe] | None = field(default=None, repr=False)
+    sizing: tuple[SizeStep, Recipe] | None = field(default=None, repr=False)
     indicators: int = field(default=0, repr=False)  # The last columns, which those steps did not see.
-    fills = inverts = keeps_precision = True
+    fills = inverts = True
 
     def __post_init__(self) -> None:
         shapes = {self.scale.shape, self.factors.shape[:-1], *([] if self.bounds is None else [self.bounds.shape[1:]])}
@@ -52,8 +53,8 @@ class Imputer(Step):
         since: tuple[Step, ...] = ()
         while changes and changes[-1].by_cell and changes[-1].inverts:
             since = (changes.pop(), *since)
-        is_sized = changes and changes[-1].most_resizing
-        sizing = (changes[-1], Recipe((), since)) if is_sized else None
+        last = changes[-1] if changes else None
+        sizing = (last, Recipe((), since)) if isinstance(last, SizeStep) else None
         indicators = sum(step.count for step in earlier if isinstance(step, Indicators))
         return replace(self, sizing=sizing, indicators=indicators)
 
@@ -141,9 +142,9 @@ class Fill(Step):
         share = min(max(_SAMPLE_CELLS // width, _SAMPLE_ROWS), max(table.memory // (48 * width), 10)) / stats.rows
         imputer = mean_imputer(stats.mean)
         if not imputer.after(table.steps).sizing:
-            return imputer if self.means_only else _maximise_likelihood(table.sample(share), stats)
+            return imputer if self.means_only else _maximise_likelihood(table.share_of_rows(share), stats)
         # The rows' sizes and the distribution depend on each other, so they are found in turns.
-        sample = table.sample(share)
+        sample = table.share_of_rows(share)
         for _ in range(3):
             resized = sample._replace(values=imputer.after(table.steps).rightly_sized(sample.values))
             seen = ColumnStats.of(resized)
@@ -153,17 +154,18 @@ class Fill(Step):
 
 
 @dataclass(frozen=True)
-class Resize(Step):
+class Resize(GapStep):
     """It follows a step that sizes rows, where later ones would keep an `Imputer` from allowing for the gaps."""
 
     center: Array | None = None  # The usual row after that step.
-    sizing: Step | None = field(default=None, repr=False)
+    sizing: SizeStep | None = field(default=None, repr=False)
 
-    learns = resizes = keeps_zeros = keeps_precision = True
+    learns = keeps_zeros = True
 
     def after(self, earlier: Sequence[Step]) -> "Resize":
-        check(earlier and earlier[-1].most_resizing, "it must follow a step that sizes rows")
-        return replace(self, sizing=earlier[-1])
+        if not (earlier and isinstance(sizing := earlier[-1], SizeStep)):
+            raise ValueError("it must follow a step that sizes rows")
+        return replace(self, sizing=sizing)
 
     def learned(self, table: TrainingData) -> Step:
         stats = table.spreads()

@@ -8,11 +8,11 @@ import numpy as np
 
 from pcatool.compute.rows import Array
 from pcatool.compute.steps.groups import MISSING, UNSEEN, Groups, GroupsByName
-from pcatool.compute.steps.step import Names, Step
+from pcatool.compute.steps.step import GroupStep, Names
 
 
 @dataclass(frozen=True)
-class Indicators(Step):
+class Indicators(GroupStep):
     """After the other features, one for each level: 1 in the rows that have it, and 0 in the others."""
 
     columns: tuple[str, ...]

@@ -9,7 +9,8 @@ from pcatool.compute.passes import Stored
 from pcatool.compute.rows import Array
 from pcatool.compute.sparse import Sparse, SparseRows
 from pcatool.compute.steps.skew import Log
-from pcatool.compute.steps.step import Names, Step, TrainingData, check
+from pcatool.compute.steps.step import Names, Step, check
+from pcatool.compute.steps.training_data import TrainingData
 from pcatool.errors import PcaError, StepChange, UsageError
 
 _BINS = 20

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcatool.compute.rows import Array, empty_rows
-from pcatool.compute.steps.step import Names, Step, as_missing, check, refuse_cells
+from pcatool.compute.steps.refusals import as_missing, refuse_cells
+from pcatool.compute.steps.step import Names, Step, check
 from pcatool.errors import StepChange
 
 

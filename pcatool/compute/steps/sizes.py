@@ -6,19 +6,20 @@ import numpy as np
 
 from pcatool.compute.rows import Array, Rows
 from pcatool.compute.sparse import Matrix, Sparse, by_bands
+from pcatool.compute.steps.refusals import refuse_cells, refuse_rows
 from pcatool.compute.steps.skew import Root, shifted_logs
-from pcatool.compute.steps.step import Step, TrainingData, check, refuse_cells, refuse_rows
+from pcatool.compute.steps.step import SizeStep, Step, check
+from pcatool.compute.steps.training_data import TrainingData
 from pcatool.errors import PcaError, StepChange
 
 
 @dataclass(frozen=True)
-class Sum(Step):
+class Sum(SizeStep):
     """Scale each sample to one total"""
 
     total: float = 1.0
     example = "sum:total=10000"
-    mixes = keeps_zeros = True
-    most_resizing = 1
+    keeps_zeros = True
 
     def __post_init__(self) -> None:
         check(1e-50 < self.total < 1e50, "total must be above 0")
@@ -36,12 +37,11 @@ class Sum(Step):
         return f"each sample summing to {self.total:,.10g}"
 
 
-class Length(Step):
+class Length(SizeStep):
     """Scale each sample to length 1"""
 
     example = "l2"
-    mixes = keeps_zeros = True
-    most_resizing = 1
+    keeps_zeros = True
     share_power = 2
 
     def apply(self, values: Array) -> Array:
@@ -146,12 +146,12 @@ def _positive(sizes: Array, kind: str) -> Array:
 
 
 @dataclass(frozen=True)
-class Clr(Step):
+class Clr(SizeStep):
     """Take centred log-ratios of x + offset"""
 
     offset: float = 0.0
     example = "clr:offset=0.5"
-    mixes = takes_logs = True
+    takes_logs = True
     most_resizing = np.inf
 
     def apply(self, values: Array) -> Array:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcatool.compute.rows import Array
-from pcatool.compute.steps.step import Step, as_missing, check, refuse_cells
+from pcatool.compute.steps.refusals import as_missing, refuse_cells
+from pcatool.compute.steps.step import Step, check
 from pcatool.errors import Remedy, StepChange
 
 

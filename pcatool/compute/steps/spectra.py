@@ -7,8 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from pcatool.compute.rows import Array
+from pcatool.compute.steps.refusals import refuse_rows
 from pcatool.compute.steps.sizes import row_sums
-from pcatool.compute.steps.step import Step, TrainingData, check, refuse_rows
+from pcatool.compute.steps.step import Step, check
+from pcatool.compute.steps.training_data import TrainingData
 from pcatool.errors import PcaError
 
 

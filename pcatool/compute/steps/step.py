@@ -1,100 +1,18 @@
-"""What every step provides."""
+"""What every step provides, and the kinds of step that provide more."""
 
-from abc import abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
-from typing import Any, ClassVar, Self
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Self
 
 import numpy as np
 
-from pcatool.compute.column_stats import ColumnStats
-from pcatool.compute.passes import Passes
-from pcatool.compute.rows import Array, Rows, T
+from pcatool.compute.rows import Array
 from pcatool.compute.sparse import Matrix, Sparse
-from pcatool.compute.steps.groups import Groups, GroupsByName
-from pcatool.errors import Cure, Remedy
-from pcatool.methods import STEPS
+from pcatool.compute.steps.groups import GroupsByName
+from pcatool.compute.steps.refusals import UnfitRowError
+from pcatool.compute.steps.training_data import TrainingData
 
 Names = tuple[str, ...]
-
-
-_UNSUITED = "check that the step suits these values"
-
-
-class UnfitRowError(Exception):
-    """A row that a step cannot take; the caller knows where it is in the file."""
-
-    def __init__(self, row: int, column: int | str | None, cause: str, *remedies: Remedy) -> None:
-        self.row, self.column, self.cause, self.remedies = row, column, cause, remedies
-        self.rows = np.array([row])  # With the others that are unfit as a whole, for the same cause.
-
-    def forget_codes(self) -> None:
-        """For a value that an earlier step computed, and that is therefore no code in the file."""
-        kept = [one for one in self.remedies if not (isinstance(one, Cure) and "na_values" in one.settings)]
-        self.remedies = tuple(kept) or (_UNSUITED,)
-
-
-def refuse_cells(wrong: Array, values: Array, cause: str, *remedies: Remedy) -> None:
-    if wrong.any():
-        row, column = divmod(int(wrong.argmax()), wrong.shape[1])
-        raise UnfitRowError(row, column, f"{cause}, not {values[row, column]:g}", *remedies)
-
-
-def as_missing(refused: Array) -> Remedy:
-    """For cells that all hold one value, which may be a code."""
-    if refused.min() < refused.max():
-        return _UNSUITED
-    return Cure("if that means missing", na_values=[f"{refused[0]:.15g}"])
-
-
-def refuse_rows(wrong: Array, cause: str) -> None:
-    if wrong.any():
-        unfit = UnfitRowError(int(wrong.argmax()), None, cause)
-        unfit.rows = np.flatnonzero(wrong)
-        raise unfit
-
-
-def check(condition: object, rule: str) -> None:
-    """For a step's own fields, whether they come from an option or from a model file."""
-    if not condition:
-        raise ValueError(rule)
-
-
-class TrainingData(Passes):
-    """The table as the earlier steps leave it, missing cells and all. Each call may cost a pass."""
-
-    name: str
-    steps: Sequence["Step"]
-    features: Names
-    memory: int
-
-    @abstractmethod
-    def transposing(self, purpose: str, features: int) -> Remedy:
-        """The cure of doing so, if it would give at least that many features."""
-
-    @abstractmethod
-    def stats(self) -> ColumnStats: ...
-
-    @abstractmethod
-    def spreads(self) -> ColumnStats:
-        """Without the lowest and highest values, which are dear in a sparse table."""
-
-    @abstractmethod
-    def sample(self, share: float) -> Rows:
-        """The same rows on every run."""
-
-    @abstractmethod
-    def fold_groups(self, label: str, summarise: Callable[[Rows, Groups], T], merge: Callable[[T, T], T]) -> T: ...
-
-    @abstractmethod
-    def after(self, steps: Sequence["Step"]) -> "TrainingData":
-        """The table after other steps. They may differ from its own only from the first that learned.
-
-        A `Chooser` may also leave out the steps just before it that go `by_cell`.
-        """
-
-    @abstractmethod
-    def leaving_out(self, features: Sequence[str]) -> Cure: ...
 
 
 @dataclass(frozen=True)
@@ -111,42 +29,25 @@ class Step:
     by_cell: ClassVar[bool] = False  # Whether it is one function of a cell, the same in every column.
     by_order: ClassVar[bool] = False  # Whether the order of the columns matters.
     mixes: ClassVar[bool] = False  # Whether each of a row's results depends on all its cells.
+    takes_logs: ClassVar[bool] = False
     needs_counts: ClassVar[bool] = False
     keeps_counts: ClassVar[bool] = False  # Whether raw counts are still such after it.
-    takes_logs: ClassVar[bool] = False
-    # If it divides each row by a size that missing cells distort: by how much such a row may have to grow.
-    most_resizing: ClassVar[float] = 0
-    share_power: ClassVar[int] = 1  # Its `shares` grow with this power of the size.
-    resizes: ClassVar[bool] = False  # Whether it mends the sizes that the step before it gave to rows with gaps.
-    fills: ClassVar[bool] = False
-    keeps_precision: ClassVar[bool] = False  # The others are given float64.
+    keeps_precision: ClassVar[bool] = False  # Whether it leaves the numbers as they are. The others are given float64.
 
-    @property
-    def past_rows(self) -> int:
-        """How many rows before each row it needs. Its first results of that many are not used."""
-        return 0
-
-    @property
-    def labels(self) -> Names:
-        """The text columns that `apply_by` needs."""
-        return ()
-
-    @property
-    def keeps_zeros(self) -> bool:
-        """If so, sparse blocks go through `apply_sparse` and stay sparse."""
-        return False
-
-    @property
-    def merges(self) -> bool:
-        return not (self.learns or self.past_rows)
+    def apply(self, values: Array) -> Array:
+        """NaN marks a missing cell. `values` must be left as it is."""
+        raise NotImplementedError
 
     def learned(self, table: TrainingData) -> "Step":
         """The step that is ready to apply, which may be of another class."""
         return self
 
-    def after(self, earlier: Sequence["Step"]) -> Self:
-        """The same step, for one that must know what the rows have been through."""
-        return self
+    def invert(self, values: Array) -> Array:
+        return values
+
+    def describe(self) -> str:
+        """For the summary; empty if that says it otherwise."""
+        return ""
 
     def outputs(self, inputs: Names) -> Names:
         return inputs
@@ -155,20 +56,15 @@ class Step:
         """Given the table's column that each input comes from, that of each output."""
         return self.outputs(origins)
 
-    def apply_by(self, values: Array, groups: GroupsByName) -> Array:
-        return self.apply(values)
+    @property
+    def past_rows(self) -> int:
+        """How many rows before each row it needs. Its first results of that many are not used."""
+        return 0
 
-    def resized(self, values: Array, sizes: Array) -> Array:
-        """Its results, had the rows been `sizes` times as large after it."""
-        return np.multiply(values, sizes)
-
-    def shares(self, values: Array) -> Array:
-        """What each of its results adds to the row's whole, which is 1; zeros if they make no such whole."""
-        return np.zeros_like(values)
-
-    def apply(self, values: Array) -> Array:
-        """NaN marks a missing cell. `values` must be left as it is."""
-        raise NotImplementedError
+    @property
+    def keeps_zeros(self) -> bool:
+        """If so, sparse blocks go through `apply_sparse` and stay sparse."""
+        return False
 
     def apply_sparse(self, values: Sparse) -> Matrix:
         """This serves for a step that goes `by_cell`."""
@@ -178,14 +74,59 @@ class Step:
             unfit.row, unfit.column = values.place_of(unfit.row)
             raise
 
-    def invert(self, values: Array) -> Array:
-        return values
 
-    def describe(self) -> str:
-        """For the summary; empty if that says it otherwise."""
-        return ""
+class GroupStep(Step):
+    """A step that needs columns of text."""
 
-    def stored(self) -> dict[str, Any]:
-        path = f"{type(self).__module__}.{type(self).__name__}".removeprefix("pcatool.compute.")
-        name = next(name for name, its_path in STEPS.items() if its_path == path)
-        return {"step": name} | {field.name: getattr(self, field.name) for field in fields(self) if field.repr}
+    @property
+    def labels(self) -> Names:
+        raise NotImplementedError
+
+    def apply_by(self, values: Array, groups: GroupsByName) -> Array:
+        raise NotImplementedError
+
+
+class SizeStep(Step):
+    """A step that divides each row by a size that missing cells distort. It says how to mend that."""
+
+    mixes = True
+    most_resizing: ClassVar[float] = 1  # By how much such a row may have to grow.
+    share_power: ClassVar[int] = 1  # Its `shares` grow with this power of the size.
+
+    def resized(self, values: Array, sizes: Array) -> Array:
+        """Its results, had the rows been `sizes` times as large after it."""
+        return np.multiply(values, sizes)
+
+    def shares(self, values: Array) -> Array:
+        """What each of its results adds to the row's whole, which is 1; zeros if they make no such whole."""
+        return np.zeros_like(values)
+
+
+class GapStep(Step):
+    """A step that changes only rows with gaps: it fills them, or else mends their sizes."""
+
+    fills: ClassVar[bool] = False
+    keeps_precision = True
+
+    def after(self, earlier: Sequence[Step]) -> Self:
+        """The same step, once it knows what the rows have been through."""
+        raise NotImplementedError
+
+
+def labels_of(steps: Sequence[Step]) -> list[str]:
+    return [label for step in steps if isinstance(step, GroupStep) for label in step.labels]
+
+
+def fills(step: Step) -> bool:
+    return isinstance(step, GapStep) and step.fills
+
+
+def merges(step: Step) -> bool:
+    """Whether it needs nothing but the row itself."""
+    return not (step.learns or step.past_rows)
+
+
+def check(condition: object, rule: str) -> None:
+    """For a step's own fields, whether they come from an option or from a model file."""
+    if not condition:
+        raise ValueError(rule)

@@ -7,7 +7,8 @@ import numpy as np
 from pcatool.compute.rows import Array
 from pcatool.compute.steps.selection import Keep
 from pcatool.compute.steps.sizes import SizeFactors
-from pcatool.compute.steps.step import Step, TrainingData
+from pcatool.compute.steps.step import Step
+from pcatool.compute.steps.training_data import TrainingData
 from pcatool.errors import PcaError, StepChange
 
 _MOST_FEATURES, _MOST_SAMPLES = 1000, 200
@@ -34,7 +35,9 @@ class Vst(Step):
         ranks = np.linspace(0, len(usable) - 1, min(len(usable), _MOST_FEATURES)).round().astype(int)
         keep = Keep(usable[np.argsort(stats.mean[usable], kind="stable")[ranks]])
         counts, normalised = (
-            np.nan_to_num(table.after([*steps, keep]).sample(_MOST_SAMPLES / stats.rows).values.astype(np.float64))
+            np.nan_to_num(
+                table.after([*steps, keep]).share_of_rows(_MOST_SAMPLES / stats.rows).values.astype(np.float64)
+            )
             for steps in (table.steps[:-1], table.steps)
         )
         seen = normalised.any(axis=1)

@@ -14,6 +14,7 @@ import pyarrow as pa
 from pcatool.compute.rows import Array, spans
 from pcatool.io.formats.columnar import float_type_for
 from pcatool.io.table import BadCellError, Batch, Evidence, Places
+from pcatool.threads import thread_pool
 
 _BAND_CELLS = 1 << 18
 Read = Callable[[Iterable[Sequence[int]]], Iterator[Batch]]
@@ -44,7 +45,6 @@ class WideGroup:
         return batch.evidence(columns)
 
     def _gathered(self, columns: Array) -> Array:
-        from concurrent.futures import ThreadPoolExecutor
 
         bands = list(spans(len(columns), _BAND_CELLS // self._rows))
         target = float_type_for({self._types[column] for column in columns})
@@ -56,7 +56,7 @@ class WideGroup:
                 matrix[:, band] = batch.numbers(columns[band])
 
         workers = pa.cpu_count()
-        with ThreadPoolExecutor(workers) as pool:
+        with thread_pool(workers) as pool:
             list(pool.map(fill, [bands[share] for share in spans(len(bands), -(-len(bands) // workers))]))
         return matrix
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from pcatool.compute.rounding import RoundingProbe
+from pcatool.compute.sample import Sample
 from pcatool.errors import Cure, PcaError, Remedy
 from pcatool.io.columns.layout import Layout
 from pcatool.io.inspection.placeholders import Extremes, ScaleCodes
@@ -27,7 +27,7 @@ class Inspection(NamedTuple):
     open_files: Sequence[FileRows] = ()  # The first and the last, which other blocks may go on with.
     findings: Sequence[Finding] = ()  # In the files between them.
     has_sound_file: bool = False
-    rounding_probe: RoundingProbe | None = None  # Only where steps will compute with the rows.
+    rounding_probe: Sample | None = None  # Only where steps will compute with the rows.
     scale_codes: ScaleCodes | None = None  # Only of the first block.
 
     def merge(self, other: "Inspection") -> "Inspection":
@@ -58,12 +58,15 @@ class Inspection(NamedTuple):
             log.warn(warning)
         self._refuse_totals(inputs)
         self._refuse_numeric_labels(inputs, layout)
-        if self.extremes:
-            self.extremes.warn(layout.features, log)
-        if self.scale_codes:
-            self.scale_codes.warn(layout.features, log)
+        self.warn_of_codes(layout.features, log)
         for given in inputs.drop_lists:
             self._warn_of_unmatched(given, layout, log)
+
+    def warn_of_codes(self, features: Sequence[str], log: Log) -> None:
+        if self.extremes:
+            self.extremes.warn(features, log)
+        if self.scale_codes:
+            self.scale_codes.warn(features, log)
 
     def _warn_of_unmatched(self, given: str, layout: Layout, log: Log) -> None:
         if given.strip() in self.dropped.patterns:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import fields as fields_of
-from typing import get_args
+from typing import NamedTuple, get_args
 
 import numpy as np
 import orjson
@@ -10,13 +10,16 @@ import orjson
 from pcatool.compute.adequacy import Adequacy
 from pcatool.compute.basis import Basis, basis_for
 from pcatool.compute.merge_state import CountedInput, MergeState
-from pcatool.compute.model import Calibration, Fingerprint, Model, Quiet, ReadSpec, Spread
+from pcatool.compute.model import Model, ReadSpec
 from pcatool.compute.moments import Moments, Weighing
+from pcatool.compute.outliers.monitor import Calibration, Hawkins, Monitor, Spread
 from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import Array
 from pcatool.compute.standard import Standard
+from pcatool.compute.steps.chain import name_of
 from pcatool.compute.steps.groups import MISSING, Groups
-from pcatool.compute.steps.step import UnfitRowError
+from pcatool.compute.steps.refusals import UnfitRowError
+from pcatool.compute.steps.step import Step
 from pcatool.errors import PcaError
 from pcatool.io.models.fields import DamageError, Fields, check, hexadecimal
 from pcatool.io.models.migrations import migrated
@@ -30,9 +33,14 @@ FORMAT = "pcatool-model"
 VERSION = 3
 
 
-def model_bytes(model: Model) -> bytes:
+class SavedModel(NamedTuple):
+    model: Model
+    monitor: Monitor
+
+
+def model_bytes(model: Model, monitor: Monitor) -> bytes:
     read_spec, standard, basis = model.read_spec, model.standard, model.basis
-    calibration, state = model.calibration, model.merge_state
+    calibration, state = monitor.calibration, model.merge_state
     document = {
         "format": FORMAT,
         "version": VERSION,
@@ -48,7 +56,7 @@ def model_bytes(model: Model) -> bytes:
         "matrix": read_spec.matrix,
         "missing": read_spec.missing,
         "inputs": model.recipe.inputs,
-        "steps": [step.stored() for step in model.recipe.steps],
+        "steps": [_stored(step) for step in model.recipe.steps],
         "centered": standard.centered,
         "scaled": standard.scaled,
         "scale_by": standard.scale_by,
@@ -63,15 +71,14 @@ def model_bytes(model: Model) -> bytes:
         "components": basis.axes.T,
         "explained_variance": basis.variances,
         "further_variance": model.spectrum[model.k :],
-        "discarded_power_sums": model.discarded,
+        "discarded_power_sums": monitor.discarded,
         "above_noise": model.signal,
         "adequacy": model.adequacy and model.adequacy._asdict(),
         "whiten": basis.whiten,
         "rotation": basis.turn if basis.rotation else None,
         "rotation_method": basis.rotation or None,
         "calibration": calibration and {name: own and own._asdict() for name, own in calibration._asdict().items()},
-        "hawkins": model.quiet and model.quiet._asdict(),
-        "fingerprint": model.fingerprint and [f"{number:x}" for number in model.fingerprint],
+        "hawkins": monitor.hawkins and monitor.hawkins._asdict(),
         "set_aside": model.set_aside,
         "moments": state
         and {
@@ -87,6 +94,10 @@ def model_bytes(model: Model) -> bytes:
     return b"{\n" + b",\n".join(lines) + b"\n}\n"
 
 
+def _stored(step: Step) -> dict[str, object]:
+    return {"step": name_of(step)} | {field.name: getattr(step, field.name) for field in fields_of(step) if field.repr}
+
+
 def _rounding(standard: Standard) -> Array | None:
     """Only that of the constant features, which a merge must not take for variance."""
     rounding = np.where(standard.active, 0.0, standard.rounding)
@@ -97,11 +108,11 @@ def _json(value: object) -> bytes:
     return orjson.dumps(value, default=np.ascontiguousarray, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
-def load_model(path: str) -> Model:
+def load_model(path: str) -> SavedModel:
     return read_model(origin_at(path))
 
 
-def read_model(origin: Origin) -> Model:
+def read_model(origin: Origin) -> SavedModel:
     with failures_of(origin.name), origin.open() as stream:
         start = stream.read(4096).removeprefix(b"\xef\xbb\xbf")
         data = start + stream.read() if start.lstrip().startswith(b"{") else b"null"
@@ -117,7 +128,9 @@ def read_model(origin: Origin) -> Model:
             f"{origin.name} has model format {version}, and this pcatool reads up to {VERSION}", "upgrade pcatool"
         )
     try:
-        return _model(Fields(migrated(document)))
+        fields = Fields(migrated(document))
+        model = _model(fields)
+        return SavedModel(model, _monitor(fields, len(model.features)))
     except DamageError as damage:
         raise PcaError(f'{origin.name}: the model is damaged: "{damage}" is missing or wrong', refit) from None
 
@@ -144,8 +157,7 @@ def _model(fields: Fields) -> Model:
         rounding=fields.array("rounding", width, least=0) if has_rounding else 0.0,
     )
     check(variances.sum() <= standard.variance.sum() * (1 + 1e-4), "feature_variance")
-    first, second, third = fields.array("discarded_power_sums", 3, least=0).tolist()
-    calibration, moments = fields.part("calibration"), fields.part("moments")
+    moments = fields.part("moments")
     return Model(
         read_spec=_read_spec(fields, len(recipe.inputs)),
         recipe=recipe,
@@ -156,13 +168,10 @@ def _model(fields: Fields) -> Model:
         weight_unit=float(fields.array("weight_unit", least=tiny)),
         solver=fields.value("solver", str),
         spectrum=np.append(variances, fields.array("further_variance", None, least=0)),
-        discarded=(first, second, third),
+        discarded=float(fields.array("discarded_power_sums", 3, least=0)[0]),
         signal=fields.value("above_noise", int, type(None)),
         adequacy=_adequacy(adequacy, width) if (adequacy := fields.part("adequacy")) else None,
-        calibration=_calibration(calibration) if calibration else None,
         merge_state=_merge_state(moments, rows, width) if moments else None,
-        quiet=_quiet(quiet, width) if (quiet := fields.part("hawkins")) else None,
-        fingerprint=_fingerprint(fields),
         set_aside=fields.value("set_aside", int, type(None)),
     )
 
@@ -227,16 +236,16 @@ def _adequacy(fields: Fields, width: int) -> Adequacy:
     )
 
 
-def _quiet(fields: Fields, width: int) -> Quiet:
-    return Quiet(fields.array("precision", width, width), float(fields.array("freedom", least=1)))
-
-
-def _fingerprint(fields: Fields) -> Fingerprint | None:
-    if fields.value("fingerprint", list, type(None)) is None:
-        return None
-    parts = fields.items("fingerprint", str)
-    check(len(parts) == 3, "fingerprint")
-    return Fingerprint(*(hexadecimal(part, "fingerprint") for part in parts))
+def _monitor(fields: Fields, width: int) -> Monitor:
+    first, second, third = fields.array("discarded_power_sums", 3, least=0).tolist()
+    calibration, hawkins = fields.part("calibration"), fields.part("hawkins")
+    return Monitor(
+        (first, second, third),
+        _calibration(calibration) if calibration else None,
+        Hawkins(hawkins.array("precision", width, width), float(hawkins.array("freedom", least=1)))
+        if hawkins
+        else None,
+    )
 
 
 def _calibration(fields: Fields) -> Calibration:

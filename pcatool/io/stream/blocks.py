@@ -2,8 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +14,7 @@ from pcatool.compute.recipe import HiddenGaps
 from pcatool.compute.rows import Array
 from pcatool.compute.sparse import Matrix, Sparse, complete_rows, dense, rows_of
 from pcatool.compute.steps.groups import GroupsByName
-from pcatool.compute.steps.step import UnfitRowError
+from pcatool.compute.steps.refusals import UnfitRowError
 from pcatool.errors import Cure, PcaError
 from pcatool.io import arrays
 from pcatool.io.columns.by_name import columns_found, named_columns
@@ -32,6 +31,8 @@ from pcatool.io.tables.mixture import Mixture
 from pcatool.records import Reason
 from pcatool.wording import listed, quoted
 
+_NO_GROUPS: GroupsByName = {}
+_NONE_UNSEEN = Counter[str]()
 _MOST_NAMING = 5  # Totals and counters are named in one of the first labels.
 
 
@@ -55,8 +56,7 @@ class RowOrigin(NamedTuple):
         return PcaError(f"{place}: {unfit.cause}", *unfit.remedies)
 
 
-@dataclass(frozen=True)
-class Block:
+class Block(NamedTuple):
     key: Key
     values: Matrix  # NaN marks a missing cell.
     labels: tuple[pa.Array, ...]
@@ -64,21 +64,24 @@ class Block:
     complete: Array | None  # Which rows have every cell; None if all do.
     row_origin: RowOrigin
     inspection: Inspection
-    groups: GroupsByName = field(default_factory=dict)  # The columns of text that steps need.
+    groups: GroupsByName = _NO_GROUPS  # The columns of text that steps need.
     past: Array | None = None  # The rows before it, if a step needs some.
     steps_done: int = 0  # How many of the recipe's steps `values` has been through.
     estimated: Array | None = None  # The cells that those filled.
     hidden: HiddenGaps | None = None
     mostly_estimated: Array | None = None  # The positions of the rows that have under half their cells.
     early: int = 0  # Its first rows that have no values, for lack of a past.
-    unseen: Counter[str] = field(default_factory=Counter)  # Cells of each category with a level that is new.
+    unseen: Counter[str] = _NONE_UNSEEN  # Cells of each category with a level that is new.
+    set_aside: Array | None = None  # Which rows a robust fit leaves out.
 
     @property
     def counted(self) -> Array | None:
         """Which rows a fit learns from; None if all."""
-        if self.weights is None or self.weights.all():
-            return self.complete
-        return self.weights > 0 if self.complete is None else self.complete & (self.weights > 0)
+        return _in_all(self.complete, self._weighed, None if self.set_aside is None else ~self.set_aside)
+
+    @property
+    def _weighed(self) -> Array | None:
+        return None if self.weights is None or self.weights.all() else self.weights > 0
 
     def lots(self) -> Array:
         """A number in [0, 1) for each row, the same on every run, to draw samples by."""
@@ -88,12 +91,15 @@ class Block:
         return rows_of(self.values, self.weights, self.chosen(with_gaps, among))
 
     def chosen(self, with_gaps: bool, among: Array | None = None) -> Array | slice:
-        kept = self.counted
-        if with_gaps:
-            kept = None if self.weights is None else self.weights > 0
-        for also in (among, np.arange(len(self.values)) >= self.early if self.early else None):
-            kept = also if kept is None else kept if also is None else kept & also
+        has_past = np.arange(len(self.values)) >= self.early if self.early else None
+        kept = _in_all(self._weighed if with_gaps else self.counted, among, has_past)
         return slice(None) if kept is None else kept
+
+
+def _in_all(*masks: Array | None) -> Array | None:
+    """None stands for all rows."""
+    given = [mask for mask in masks if mask is not None]
+    return reduce(np.logical_and, given) if given else None
 
 
 class Task(NamedTuple):
@@ -181,9 +187,9 @@ class BlockReader:
             values = batch.numbers(at.features)
             weights = self._weights_in(batch) if at.weights else None
         if at.order is not None:
-            values = (np.insert(dense(values), values.shape[1], np.nan, axis=1) if -1 in at.order else values)[
-                :, at.order
-            ]
+            if -1 in at.order:  # The features that the table lacks pick a last column of gaps.
+                values = np.insert(dense(values), values.shape[1], np.nan, axis=1)
+            values = values[:, at.order]
         cells = values.entries[:, None] if isinstance(values, Sparse) else values
         ends = ends_of(cells)  # They show any cell that is missing, infinite or too large.
         complete = None if (ends > -LARGEST_VALUE).all() else self._check_cells(values, cells, row_origin)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, TypeVar
 
@@ -42,10 +41,7 @@ class Feed(NamedTuple):
     def tasks(self, tasks: Iterator[Task], past: Array | None = None) -> Iterator[Task]:
         if prepare := self.prepare:
             tasks = (task._replace(load=partial(lambda load: prepare(load()), task.load)) for task in tasks)
-        if not self.past_rows:
-            return tasks
-
-        return with_past(tasks, self.past_rows, past)
+        return with_past(tasks, self.past_rows, past) if self.past_rows else tasks
 
 
 class Source:
@@ -55,12 +51,11 @@ class Source:
         layout: Layout,
         memory: int,
         log: Log,
-        feed: Feed = Feed(),  # noqa: B008
-        reuse: Reuse = Reuse.NEVER,
+        feed: Feed,
         *,
-        refuse_missing: bool = False,
-        output_width: int = 0,
-        is_last: bool = True,
+        refuse_missing: bool,
+        output_width: int,
+        is_last: bool,
     ) -> None:
         """Unless this `is_last` of the sources on these inputs, pipes are recorded for the next."""
         self.inputs, self.layout, self.feed, self._log, self._is_last = inputs, layout, feed, log, is_last
@@ -70,7 +65,8 @@ class Source:
         self.shape = Shape(cells, width, sparse_width)
         self._readers = [BlockReader(0, inputs.first, Rules(layout, self.shape, refuse_missing))]
         self.inspection: Inspection | None = None  # Set by the first pass.
-        self._store, self._memory = store_for(inputs, memory, reuse), memory
+        self._memory = memory
+        self._store: BlockStore | None = None
         self._finish: Callable[[Block], Block] | None = None
 
     @property
@@ -87,6 +83,10 @@ class Source:
     @property
     def notes(self) -> list[str]:
         return [*self.inputs.notes, *(self.inspection.dropped.notes if self.inspection else ())]
+
+    def keep(self, reuse: Reuse) -> None:
+        """Say, before the first pass, how much the blocks will be wanted again."""
+        self._store = store_for(self.inputs, self._memory, reuse)
 
     def keep_as(self, prepare: Callable[[Block], Block], *, narrows: bool) -> None:
         """Say that every later pass starts with this, so that kept blocks need it only once."""
@@ -192,7 +192,7 @@ def with_past(tasks: Iterable[Task], count: int, past: Array | None) -> Iterator
 
     def load(own: Callable[[], Block], before: Future[Array | None], after: Future[Array | None]) -> Block:
         try:
-            block = replace(own(), past=before.result())
+            block = own()._replace(past=before.result())
             after.set_result(last_rows(count, block.past, block.values))
         except BaseException as failure:
             after.set_exception(failure)

@@ -5,7 +5,6 @@ import pickle
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from enum import Enum, auto
 from functools import partial
 from typing import IO
@@ -25,7 +24,6 @@ _MANY_FILES = 20  # Opening more than these again costs more than keeping their 
 class Reuse(Enum):
     """How much the blocks are wanted after the first pass."""
 
-    NEVER = auto()
     PERHAPS = auto()
     ONCE = auto()
     OFTEN = auto()
@@ -45,8 +43,6 @@ _MEMORY_SHARES = {
 def store_for(inputs: Inputs, memory: int, reuse: Reuse) -> "BlockStore | None":
     """None where reading the input again is as good."""
     table = inputs.first
-    if reuse is Reuse.NEVER:
-        return None
     room = int(_MEMORY_SHARES[reuse] * memory)
     if table.is_transposed:  # Its own source holds a quarter of the memory already.
         return BlockStore(min(room, memory // 4), use_disk=False)
@@ -99,7 +95,7 @@ class BlockStore:
     def _load_and_keep(self, task: Task) -> Block:
         block = task.load()
         if (tasks := self._tasks) is not None:
-            kept = replace(block, inspection=Inspection())
+            kept = block._replace(inspection=Inspection())
             with self._lock:
                 self._memory -= block.values.nbytes + sum(label.nbytes for label in block.labels)
                 if fits := self._memory >= 0:

@@ -1,7 +1,7 @@
 """A table with its samples in columns, seen the other way round."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
@@ -41,12 +41,12 @@ class TransposedTable(Table):
     def __init__(
         self,
         source: Source,
-        scan: Callable[[Source, Callable[[Block], _Rows]], Iterator[_Rows]],
+        scan: Callable[[Callable[[Block], _Rows]], Iterable[_Rows]],
         memory: int,
         wanted: Sequence[str] = (),
     ) -> None:
-        """`scan` runs a function over a source's blocks, in parallel and in order. `wanted` are a model's names."""
-        inputs, layout, parts = source.inputs, source.layout, list(scan(source, _rows_of))
+        """`scan` runs a function over its blocks, in parallel and in order. `wanted` are a model's names."""
+        inputs, layout, parts = source.inputs, source.layout, list(scan(_rows_of))
         filled = np.concatenate([part.filled for part in parts])
         if not filled.size:
             raise no_rows_error(inputs.name)

@@ -3,6 +3,7 @@
 import textwrap
 
 from pcatool.compute.steps.chain import named_steps, parsed, settings_of
+from pcatool.compute.steps.step import merges
 from pcatool.report.documents import Document
 from pcatool.report.terminal.console import Line
 
@@ -15,7 +16,7 @@ def steps_document() -> Document:
                 "does": kind.__doc__,
                 "example": kind.example,
                 "defaults": {key: getattr(kind, key) for key in settings_of(kind)},
-                "merges": parsed(kind.example).merges,
+                "merges": merges(parsed(kind.example)),
                 "inverts": kind.inverts,
             }
             for name, kind in named_steps().items()

@@ -76,7 +76,7 @@ def model_summary(outcome: Outcome, model: Model, width: int) -> list[Line]:
         shares = communalities(model)[model.standard.active]
         held = f"communalities {shares.min():.2f} to {shares.max():.2f}"
         lines += wrapped("adequacy", [*adequacy_words(model), held], width, most_lines=3, between="; ")
-    lost = model.discarded[0]
+    lost = model.discarded
     share = lost / model.total_variance
     percent = "under 0.1%" if 1e-12 < share < 5e-4 else f"{share:.1%}"
     error = f"{percent} of the variance (reconstruction error {number_text(lost)})"

@@ -1,42 +1,42 @@
-"""An array in this process as passes. It needs no reading, so none of the machinery for files."""
+"""A dataset that is an array of numbers in this process. It has nothing to parse, and no labels or gaps."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache, reduce
+from itertools import chain
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from pcatool.compute.component_count import fixed_count
-from pcatool.compute.moments import Moments
-from pcatool.compute.passes import Passes, Stored
+from pcatool.compute.moments import LARGEST_VALUE
 from pcatool.compute.projection import Projection
 from pcatool.compute.recipe import Recipe
-from pcatool.compute.rows import Array, T, merged, spans
-from pcatool.compute.solvers.route import WIDEST_QUICK, Route, route_for
-from pcatool.compute.sparse import Matrix, Sparse, by_bands, rows_of
-from pcatool.compute.steps.step import Names, Step, UnfitRowError
-from pcatool.io.columns.layout import Layout
-from pcatool.io.formats.dataframes import matrix_table
-from pcatool.io.stream.blocks import RowOrigin
-from pcatool.io.stream.source import Source
-from pcatool.io.table import Places
-from pcatool.io.tables.inputs import Inputs
-from pcatool.records import Column, Log
-from pcatool.settings import Components, Reading, Running, SolverName
-from pcatool.threads import BLAS_THREADS
-from pcatool.workflow.data.dataset import PreparedRows, feed_for, learned
+from pcatool.compute.rounding import probe_of
+from pcatool.compute.rows import Array, spans
+from pcatool.compute.sample import Sample
+from pcatool.compute.solvers.route import WIDEST_QUICK
+from pcatool.compute.sparse import Matrix, Sparse
+from pcatool.compute.steps.step import Step
+from pcatool.io.inspection.placeholders import Extremes, ScaleCodes, ends_of
+from pcatool.io.inspection.totals import FileRows
+from pcatool.io.inspection.whole_table import Inspection
+from pcatool.io.stream.blocks import Block, RowOrigin
+from pcatool.io.table import Key, Places
+from pcatool.records import Log
+from pcatool.threads import BLAS_THREADS, thread_pool
+from pcatool.workflow.data.dataset import Dataset, Storage
 from pcatool.workflow.data.labels import Labels
-from pcatool.workflow.run.executor import Executor
 from pcatool.workflow.run.resources import default_memory, usable_cores
 
-_NAME = "the array"
+T = TypeVar("T")
+R = TypeVar("R")
+ALL_MEMORY = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
 _CELLS_IN_CACHE = 1 << 18
 _MOST_CELLS = 1 << 21
 _FEWEST_CELLS_FOR_THREADS = 1 << 21
-_MOST_SHARES = 8  # Each thread merges a share of the blocks by itself. Their number must not follow the cores'.
-_ANY_MEMORY = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")  # scikit-learn's programs set no budget.
+_MOST_PARTITIONS = 8  # Each thread merges a partition's blocks by itself. Their number must not follow the cores'.
+_NO_LABELS, _NOT_INSPECTED = Labels(), Inspection()
 
 
 @cache
@@ -45,123 +45,117 @@ def _machine() -> tuple[int, int]:
     return usable_cores(), default_memory()
 
 
-def _cores() -> int:
-    """A caller that has limited BLAS, as joblib does in its workers, has limited us."""
-    return min(cores := _machine()[0], BLAS_THREADS.current(cores))
-
-
-class ArrayRows(Passes):
-    def __init__(self, values: Matrix, *, large_blocks: bool = False) -> None:
-        self.values = Sparse(values.matrix.tocsr()) if isinstance(values, Sparse) else values
+class ArrayDataset(Dataset):
+    def __init__(
+        self, name: str, values: Matrix, recipe: Recipe, planned: Sequence[Step] = (), memory: int | None = None
+    ) -> None:
+        """The steps of `recipe` are ready to apply."""
+        super().__init__(name, recipe, planned, _NO_LABELS, memory or _machine()[1])
+        density = 1.0
+        if isinstance(values, Sparse):
+            values = Sparse(values.matrix.tocsr())
+            density = min(len(values.entries) / (values.shape[0] * values.shape[1]), 0.999)
+        self.values = values
         self.cells = values.entries if isinstance(values, Sparse) else values  # Those that are stored.
-        count, width = values.shape
-        self.density = min(self.cells.size / (count * width), 0.999) if isinstance(values, Sparse) else 1.0
-        # Narrow blocks fit in the cache. Wide ones must be tall enough to be worth adding up.
-        cells = (
-            _MOST_CELLS if large_blocks or self.density < 1 else min(max(4 * width**2, _CELLS_IN_CACHE), _MOST_CELLS)
-        )
-        parts = min(max(round(self.cells.size / cells), 1), count)
+        self.storage = Storage(len(values), density, values.dtype == "float32")
+        self._partitions = self._cut(_CELLS_IN_CACHE)
+        self._cores = 1
+        if self.cells.size >= _FEWEST_CELLS_FOR_THREADS:
+            # A caller that has limited BLAS, as joblib does in its workers, has limited us.
+            self._cores = min(_machine()[0], BLAS_THREADS.current(_machine()[0]))
+
+    def _cut(self, least_cells: int) -> list[list[Block]]:
+        """Narrow blocks fit in the cache. Wide ones must be tall enough to be worth adding up."""
+        count, width = self.values.shape
+        if count * width <= least_cells:
+            return [[self._block(0, slice(0, None))]]
+        cells, each = self.cells.size, min(max(4 * width**2, least_cells), _MOST_CELLS)
+        if self.storage.density < 1:
+            dense_width = Recipe(self.recipe.inputs, (*self.steps, *self.planned)).dense_width
+            cells, each = max(cells, count * dense_width), _MOST_CELLS
+        parts = min(max(round(cells / each), 1), count)
         parts += parts % 2 if parts > 2 else 0  # So that two cores share them evenly.
-        self._blocks = [(rows, self.values[rows]) for rows in spans(count, -(-count // parts))]
-        self.cores = _cores() if self.cells.size >= _FEWEST_CELLS_FOR_THREADS else 0  # 0: not worth threads.
+        cuts = list(spans(count, -(-count // parts)))
+        partitions = min(len(cuts), _MOST_PARTITIONS)
+        ends = [at * len(cuts) // partitions for at in range(partitions + 1)]
+        return [[self._block(at, rows) for rows in cuts[ends[at] : ends[at + 1]]] for at in range(partitions)]
+
+    def _block(self, partition: int, rows: slice) -> Block:
+        origin = RowOrigin(self.name, Places(rows.start + 1), None)
+        return Block(Key(0, partition, rows.start), self.values[rows], (), None, None, origin, _NOT_INSPECTED)
+
+    @property
+    def _runner(self) -> Self:
+        return self
+
+    def map(self, function: Callable[[Any], T]) -> Iterator[T]:
+        return chain.from_iterable(self.each_partition(function, lambda _, results: list(results)))
+
+    def each_partition(self, function: Callable[[Any], T], consume: Callable[[Key, Iterator[T]], R]) -> Iterator[R]:
+        def work(blocks: list[Block]) -> R:
+            return consume(blocks[0].key, map(function, blocks))
+
+        workers = min(self._cores, len(self._partitions))
+        return map(work, self._partitions) if workers == 1 else self._on_threads(work, workers)
+
+    def _on_threads(self, work: Callable[[list[Block]], R], workers: int) -> Iterator[R]:
+        with BLAS_THREADS.at(self._cores // workers), thread_pool(workers) as pool:
+            yield from pool.map(work, self._partitions)
+
+    def _in_this_thread(self) -> Iterator[Block]:
+        return chain.from_iterable(self._partitions)
+
+    def _keep_as(self, prepare: Callable[[Block], Block], *, narrows: bool) -> None:
+        if narrows:
+            self._partitions = list(self.each_partition(prepare, lambda _, blocks: list(blocks)))
+
+    def _rounding_probe(self) -> Sample:
+        return probe_of(self.values, (0, 0, 0))
+
+    def first_rows(self) -> Array | None:
+        return None if self.planned or isinstance(self.values, Sparse) else self.values
 
     def without_idle_threads(self) -> AbstractContextManager[object]:
         """For all the work on a narrow array. After each call, BLAS's threads spin on the cores that ours need."""
         is_narrow = self.values.shape[1] <= min(WIDEST_QUICK, len(self.values))
-        return BLAS_THREADS.at(1) if self.cores > 1 and is_narrow else nullcontext()
+        return BLAS_THREADS.at(1) if self._cores > 1 and is_narrow else nullcontext()
 
-    def _in_shares(self, work: Callable[[Sequence[tuple[slice, Matrix]]], T]) -> Iterator[T]:
-        blocks, count = self._blocks, min(len(self._blocks), _MOST_SHARES)
-        if not self.cores or count < 2:
-            yield work(blocks)
-            return
-        shares = [blocks[at * len(blocks) // count : (at + 1) * len(blocks) // count] for at in range(count)]
-        workers = min(self.cores, count)
-        with BLAS_THREADS.at(self.cores // workers), ThreadPoolExecutor(workers) as pool:
-            yield from pool.map(work, shares)
-
-    def fold_as_stored(self, summarise: Callable[[Stored], T], merge: Callable[[T, T], T] = merged) -> T:
-        def of_share(blocks: Sequence[tuple[slice, Matrix]]) -> T:
-            return reduce(merge, (summarise(rows_of(values, None)) for _, values in blocks))
-
-        return reduce(merge, self._in_shares(of_share))
-
-    def blocks_as_stored(self) -> Iterator[Stored]:
-        return (rows_of(values, None) for _, values in self._blocks)
-
-    def route(self, components: Components, solver: SolverName, *, as_estimator: bool) -> Route:
-        """The estimator needs only the kept components, and need not match the command to the last digit."""
-        (count, width), values, k = self.values.shape, self.values, fixed_count(components)
-        route = route_for(
-            solver,
-            width,
-            k,
-            count,
-            _ANY_MEMORY if as_estimator else _machine()[1],
-            needs_float64=values.dtype != np.float32,
-            needs_spectrum=not as_estimator,
-            narrow_float32=as_estimator,
-            density=self.density,
-        )
-        if route.float32_products and not isinstance(values, Sparse):
-            return route.judging_by(values, k, count, scaled=bool(components.scaling))
-        return route
-
-    def scores(self, recipe: Recipe, projection: Projection) -> Array:
-        if len(self._blocks) == 1:
-            return _scores_of(self.values, recipe, projection, 0).astype(self.values.dtype, copy=False)
+    def scores(self, projection: Projection) -> Array:
+        """Of all its rows, in the array's own precision."""
+        if len(self._partitions) == 1:
+            return projection.scores(self._view.block(self._partitions[0][0]).values).astype(
+                self.values.dtype, copy=False
+            )
         scores = np.empty((len(self.values), projection.forward.shape[1]), self.values.dtype)
 
-        def fill(blocks: Sequence[tuple[slice, Matrix]]) -> None:
-            for rows, values in blocks:
-                scores[rows] = _scores_of(values, recipe, projection, rows.start)
+        def fill(block: Block) -> int:
+            scores[block.key.number :][: len(block.values)] = projection.scores(block.values)
+            return 0
 
-        list(self._in_shares(fill))
+        self.stream().map(fill).fold()
         return scores
 
-
-def prepared_rows(values: Matrix, recipe: Recipe, first_row: int = 0) -> Matrix:
-    """For rows without gaps, and a recipe that needs neither labels nor earlier rows."""
-    try:
-        return recipe.apply(values, {}, has_gaps=False)[0]
-    except UnfitRowError as unfit:
-        raise RowOrigin(_NAME, Places(first_row + 1), None).error_for(unfit) from None
-
-
-def _scores_of(values: Matrix, recipe: Recipe, projection: Projection, first_row: int) -> Array:
-    def of_band(rows: slice, band: Matrix) -> Array:
-        return projection.scores(prepared_rows(band, recipe, first_row + (rows.start or 0)))
-
-    return by_bands(of_band, values) if recipe.steps and recipe.dense_width else of_band(slice(None), values)
+    def passes_inspection(self, log: Log) -> bool:
+        """False if it has gaps, infinite cells or a row of totals, which it takes a table's reading to deal with."""
+        large_blocks = self.with_gaps()
+        large_blocks._partitions = self._cut(_MOST_CELLS)
+        inspections = list(large_blocks.map(_inspected))
+        if None in inspections:
+            return False
+        inspection = reduce(Inspection.merge, filter(None, inspections))
+        if any(rows.finding() for rows in inspection.open_files):
+            return False
+        inspection.warn_of_codes(self.features, log)
+        return True
 
 
-def first_pass(passes: Passes, route: Route) -> Moments:
-    return passes.fold_as_stored(route.moments_of, Moments.merge)
-
-
-@contextmanager
-def with_steps(
-    rows: ArrayRows, names: Names, steps: Sequence[Step], components: Components
-) -> Iterator[tuple[Recipe, Passes, Route]]:
-    """The steps as they have learned from the rows, the rows after them, and how to solve those. No role is guessed."""
-    values = rows.values
-    if not steps:
-        yield Recipe(names), rows, rows.route(components, "auto", as_estimator=True)
-        return
-    inputs = Inputs([matrix_table(values.matrix if isinstance(values, Sparse) else values, names)], Reading())
-    layout = Layout(tuple(Column(name, "feature", "") for name in names), names, (), seeks_totals=False)
-    feed = feed_for(inputs, layout, Labels(layout, None), steps, True)
-    with closing(Executor(Running(rows.cores or _cores()))) as executor:
-        width = max(Recipe(names, tuple(steps)).widths)
-        source = Source(inputs, layout, executor.memory, Log(), feed, refuse_missing=True, output_width=width)
-        recipe = learned(steps, executor, source)
-        route = route_for(
-            "auto",
-            len(recipe.features),
-            fixed_count(components),
-            len(values),
-            _ANY_MEMORY,
-            needs_float64=values.dtype != np.float32,
-            density=1.0 if recipe.dense_width else rows.density,
-        )
-        yield recipe, PreparedRows(executor, source, recipe), route
+def _inspected(block: Block) -> Inspection | None:
+    values = block.values
+    assert not isinstance(values, Sparse)
+    if not ((ends := ends_of(values)) > -LARGEST_VALUE).all():
+        return None
+    return Inspection(
+        extremes=Extremes.of(values, ends),
+        open_files=[FileRows.of(0, block.row_origin.places, values, (), None)],
+        scale_codes=None if block.key.number else ScaleCodes.of(values),
+    )

@@ -1,25 +1,23 @@
 """Giving steps the columns of text that they need: categorical features, and labels such as a batch."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 
 from pcatool.compute.steps.groups import MISSING, Groups, in_order
 from pcatool.compute.steps.indicators import Indicators
-from pcatool.compute.steps.step import Step, UnfitRowError
+from pcatool.compute.steps.refusals import UnfitRowError
+from pcatool.compute.steps.step import Names, Step, labels_of
 from pcatool.errors import Cure, PcaError
 from pcatool.io import arrays
 from pcatool.io.columns.layout import Layout
 from pcatool.io.notation import NumberStyle
 from pcatool.io.stream.blocks import Block
-from pcatool.io.stream.source import Source
 from pcatool.io.tables.inputs import Inputs
-from pcatool.records import Log
 from pcatool.wording import listed, quoted, suggestion
 from pcatool.workflow.data.labels import Labels, missing_labels
-from pcatool.workflow.run.executor import Executor
+from pcatool.workflow.run.stream import Stream
 
 MOST_LEVELS = 1000
 
@@ -34,11 +32,11 @@ def groups_in(cells: pa.Array, style: NumberStyle) -> Groups:
 
 
 def grouper(
-    inputs: Inputs, layout: Layout, labelling: Labels, steps: Sequence[Step], refuse_missing: bool
+    inputs: Inputs, layout: Layout, labels: Labels, steps: Sequence[Step], refuse_missing: bool
 ) -> Callable[[Block], Block]:
     """It takes the categories out of a block's labels, and gives the block its groups."""
-    names, style = [*labelling.names, *layout.categories], inputs.first.style
-    wanted = {name for step in steps for name in step.labels}
+    names, style = [*labels.names, *layout.categories], inputs.first.style
+    wanted = set(labels_of(steps))
     first_category = len(layout.labels) - len(layout.categories)
     for name in sorted(wanted - set(names)):
         hint = suggestion(name, names) or f"it may come from --metadata; the labels are {listed(names) or 'none'}"
@@ -47,21 +45,20 @@ def grouper(
     required = [pair for step in checked for pair in zip(step.columns, step.levels, strict=True)]
 
     def grouped(block: Block) -> Block:
-        labelled = replace(block, labels=block.labels[:first_category])
-        columns = dict(zip(names, [*labelling.of(labelled), *block.labels[first_category:]], strict=True))
+        labelled = block._replace(labels=block.labels[:first_category])
+        columns = dict(zip(names, [*labels.of(labelled), *block.labels[first_category:]], strict=True))
         groups = {name: groups_in(columns[name], style) for name in wanted}
         for name, levels in required:
             for row in np.flatnonzero(groups[name].among(levels) < 0)[:1].tolist():
                 cause, cure = "the level is missing, or new to the model", Cure("to estimate it", missing="impute")
                 raise block.row_origin.error_for(UnfitRowError(row, name, cause, cure))
-        return replace(labelled, groups=groups)
+        return labelled._replace(groups=groups)
 
     return grouped
 
 
-def indicators_for(inputs: Inputs, layout: Layout, executor: Executor, log: Log) -> Indicators:
-    """The levels take a pass of their own, since their number decides how many rows make a block."""
-    names, name, style = layout.categories, inputs.name, inputs.first.style
+def indicators_in(blocks: Stream[Block], name: str, names: Names, style: NumberStyle) -> Indicators:
+    """From blocks whose labels are the categorical columns."""
 
     def checked(levels: list[set[str]]) -> list[set[str]]:
         if many := [column for column, its in zip(names, levels, strict=True) if len(its) > MOST_LEVELS]:
@@ -69,12 +66,8 @@ def indicators_for(inputs: Inputs, layout: Layout, executor: Executor, log: Log)
             raise PcaError(cause, Cure("to leave it out", exclude=many), "or group its rare levels")
         return levels
 
-    source = Source(inputs, replace(layout, features=(), labels=names), executor.memory, log, is_last=False)
-    levels = executor.fold(
-        source,
-        lambda block: checked([set(groups_in(cells, style).levels) for cells in block.labels]),
-        lambda ours, theirs: checked(list(map(set.union, ours, theirs))),
-    )
+    of_blocks = blocks.map(lambda block: checked([set(groups_in(cells, style).levels) for cells in block.labels]))
+    levels = of_blocks.fold(lambda ours, theirs: checked(list(map(set.union, ours, theirs))))
     if empty := [column for column, its in zip(names, levels, strict=True) if not its]:
         raise PcaError(f"{name}: column {quoted(empty[0])} has no level", Cure("to leave it out", exclude=empty))
     return Indicators(names, tuple(map(in_order, levels)))

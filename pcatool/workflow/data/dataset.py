@@ -1,238 +1,299 @@
-"""A recipe at work on a source: applying it to blocks, and teaching its steps."""
+"""A table as every job sees it: the same blocks in the same order, as often as it asks, wherever they come from."""
 
+import operator
+from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from copy import copy
 from dataclasses import replace
 from functools import partial
-from itertools import takewhile
-from typing import TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from pcatool.compute.column_stats import ColumnStats
+from pcatool.compute.model import ReadSpec
 from pcatool.compute.passes import Stored
 from pcatool.compute.recipe import Recipe
-from pcatool.compute.rounding import RoundingProbe
+from pcatool.compute.rounding import rounding_after
 from pcatool.compute.rows import Array, Rows, joined, merged
-from pcatool.compute.solvers.route import WIDEST_SCATTER
-from pcatool.compute.sparse import WIDEST_DENSE, complete_rows, dense, dense_bands
+from pcatool.compute.sample import Sample, winners
+from pcatool.compute.solve import FitSpec
+from pcatool.compute.sparse import by_bands, dense, dense_bands
 from pcatool.compute.steps.chain import spreads_gaps
 from pcatool.compute.steps.groups import Groups
-from pcatool.compute.steps.selection import Chooser, Keep
-from pcatool.compute.steps.step import Step, TrainingData, UnfitRowError
+from pcatool.compute.steps.imputer import Resize
+from pcatool.compute.steps.selection import Keep
+from pcatool.compute.steps.step import Names, Step
+from pcatool.compute.steps.training_data import TrainingData
 from pcatool.errors import Cure, PcaError, Remedy
-from pcatool.io import arrays
-from pcatool.io.columns.layout import Layout
 from pcatool.io.stream.blocks import Block
 from pcatool.io.stream.named_rows import UnfitSamplesError
-from pcatool.io.stream.source import Feed, Source, no_rows_error
-from pcatool.io.tables.inputs import Inputs
+from pcatool.io.stream.source import no_rows_error
+from pcatool.io.stream.store import Reuse
+from pcatool.records import Column
+from pcatool.settings import Components, WeightsKind
+from pcatool.wording import quoted
+from pcatool.workflow.data.block_steps import prepared, unfit_rows
 from pcatool.workflow.data.labels import Labels
 from pcatool.workflow.data.lost_rows import require_most_rows
-from pcatool.workflow.run.executor import Executor
+from pcatool.workflow.run.stream import Runner, Stream
 
 T = TypeVar("T")
 
 
-def prepared(recipe: Recipe, block: Block) -> Block:
-    """The block after the steps that it has not been through yet."""
-    if block.steps_done == len(recipe.steps):
-        return block
-    block = replace(block, unseen=recipe.indicators.unseen(block.groups)) if recipe.indicators else block
-    past = block.past if block.past is not None and recipe.past_rows and len(block.values) else np.empty(0)
-    values = np.concatenate([past, dense(block.values)]) if len(past) else block.values
-    has_gaps = block.complete is not None or recipe.past_rows > 0 or bool(block.groups)
-    # Steps that need groups come after those that need the past, so any group will do for its rows.
-    groups = {
-        name: its._replace(codes=np.append(its.codes[:1].repeat(len(past)), its.codes))
-        for name, its in block.groups.items()
-    }
-    try:
-        values, estimated, hidden = recipe.apply(values, groups, block.steps_done, has_gaps=has_gaps)
-    except UnfitRowError as unfit:
-        unfit.row = max(unfit.row - len(past), 0)
-        unfit.rows = np.unique(np.maximum(unfit.rows - len(past), 0))
-        error = block.row_origin.error_for(unfit)
-        if isinstance(error, UnfitSamplesError):
-            error.recipe = recipe
-        raise error from None
-    block = replace(block, values=values[len(past) :], steps_done=len(recipe.steps))
-    if not has_gaps:
-        return block
-    values, early = block.values, min(max(recipe.past_rows - len(past), 0), len(block.values))
-    if early:
-        values = dense(values)
-        values[:early] = np.nan
-    if estimated is not None:
-        estimated = estimated[len(past) :]
-        block = replace(block, mostly_estimated=_mostly_estimated(recipe, estimated))
-    hidden = hidden.from_row(len(past)) if hidden else block.hidden
-    complete = complete_rows(values)
-    return replace(block, values=values, complete=complete, estimated=estimated, hidden=hidden, early=early)
+class Storage(NamedTuple):
+    """What it costs to read a dataset, which decides how it is best solved."""
+
+    expected_rows: float
+    density: float = 1.0  # The share of the cells that its sparse blocks store.
+    is_float32: bool = False  # For sparse blocks, whose steps hand on float64.
+    is_remote: bool = False
 
 
-def _mostly_estimated(recipe: Recipe, estimated: Array) -> Array:
-    gappy = np.flatnonzero(estimated.any(axis=1))
-    return gappy[estimated[gappy] @ recipe.column_shares > 0.5 + 1e-9]
+class Findings(NamedTuple):
+    """What reading a dataset has shown, beside its rows."""
+
+    notes: Sequence[str] = ()
+    ignored: Sequence[Column] = ()
+    dropped_at: Sequence[int] = ()  # The positions of the rows that were left out of a table in memory.
 
 
-def feed_for(
-    inputs: Inputs,
-    layout: Layout,
-    labelling: Labels,
-    steps: Sequence[Step],
-    refuse_missing: bool,
-    *,
-    runs_steps: bool = True,
-) -> Feed:
-    """The first steps, which need nothing but the block, are done once and kept with it."""
-    ready = list(takewhile(lambda step: step.merges and runs_steps, steps))
-    if len(ready) < len(steps) and isinstance(steps[len(ready)], Chooser):
-        while ready and ready[-1].by_cell:  # These can wait until there are fewer columns.
-            ready.pop()
-    whole = Recipe(layout.features, tuple(steps))
-    stages: list[Callable[[Block], Block]] = []
-    if whole.rounds:
-        stages.append(_with_rounding_probe)
-    if any(step.labels for step in steps):
-        from pcatool.workflow.data.categories import grouper
+class View(NamedTuple):
+    """What is done to each block. Workers are sent this, and never the dataset."""
 
-        stages.append(grouper(inputs, layout, labelling, steps, refuse_missing))
-    if ready:
-        stages.append(partial(prepared, Recipe(layout.features).then(*ready)))
-    # A block that stays sparse still gives dense scores, and a narrow one may be made dense for its products.
-    width = whole.dense_width or (whole.widths[-1] if whole.widths[-1] <= WIDEST_SCATTER else WIDEST_DENSE)
-    return Feed(partial(_through, stages) if stages else None, whole.past_rows, width)
+    recipe: Recipe
+    with_gaps: bool = False  # Whether `rows` has the rows with missing cells.
+    is_wild: Callable[[Array], Array] | None = None
+
+    def block(self, block: Block) -> Block:
+        block = prepared(self.recipe, block)
+        if not (is_wild := self.is_wild):
+            return block
+        wild = by_bands(lambda _, band: is_wild(band), block.values)
+        if block.counted is not None:
+            wild &= block.counted
+        return block._replace(set_aside=wild) if wild.any() else block
+
+    def rows(self, block: Block) -> Stored:
+        return self.block(block).rows(self.with_gaps)
 
 
-def _through(stages: Sequence[Callable[[Block], Block]], block: Block) -> Block:
-    for stage in stages:
-        block = stage(block)
-    return block
+class Dataset(TrainingData):
+    """Its views share its blocks. A subclass says where those come from, and what it knows beside the numbers."""
 
+    storage: Storage
+    is_transposed = False
+    weights_are: WeightsKind | None = None
 
-def _with_rounding_probe(block: Block) -> Block:
-    return replace(
-        block, inspection=block.inspection._replace(rounding_probe=RoundingProbe.of(block.values, block.key))
-    )
-
-
-def rounding_in(source: Source, recipe: Recipe) -> Array:
-    """For each feature, once a pass has been made."""
-    rounding_probe = source.inspection and source.inspection.rounding_probe
-    return rounding_probe.rounding_after(recipe) if rounding_probe else np.zeros(len(recipe.features))
-
-
-class PreparedRows(TrainingData):
-    """A source as the mathematics sees it. Solvers get its complete rows, and steps `with_gaps` as well."""
-
-    def __init__(self, executor: Executor, source: Source, recipe: Recipe, *, with_gaps: bool = False) -> None:
-        self._executor, self._source, self._recipe, self._with_gaps = executor, source, recipe, with_gaps
-        self.name, self.features, self.memory = source.inputs.name, recipe.features, executor.memory
-        self.steps: Sequence[Step] = recipe.steps
+    def __init__(self, name: str, recipe: Recipe, planned: Sequence[Step], labels: Labels, memory: int) -> None:
+        """The `planned` steps are not applied until they are `learned`."""
+        self.name, self.planned, self.labels, self.memory = name, tuple(planned), labels, memory
+        self._view = View(recipe)
         self._stats: ColumnStats | None = None
-        self._spreads: tuple[int, ColumnStats] | None = None  # With the number of steps that they come after.
+        self._spreads: ColumnStats | None = None
+        self._earlier_spreads: ColumnStats | None = None  # From before the last step.
 
-    def after(self, steps: Sequence[Step]) -> "PreparedRows":
-        recipe = Recipe(self._recipe.inputs).then(*steps)
-        other = PreparedRows(self._executor, self._source, recipe, with_gaps=self._with_gaps)
-        other._spreads = self._spreads
+    # What a subclass provides.
+
+    @property
+    @abstractmethod
+    def _runner(self) -> Runner: ...
+
+    @abstractmethod
+    def _in_this_thread(self) -> Iterator[Block]:
+        """With the cores left to BLAS."""
+
+    @abstractmethod
+    def _keep_as(self, prepare: Callable[[Block], Block], *, narrows: bool) -> None:
+        """Every later pass starts with this, so blocks that are kept need it only once."""
+
+    @abstractmethod
+    def _rounding_probe(self) -> Sample | None: ...
+
+    @abstractmethod
+    def first_rows(self) -> Array | None:
+        """Before any step, if they can be had without a pass and at little cost."""
+
+    def _before_steps(self, recipe: Recipe) -> "Dataset | None":
+        """The blocks as that recipe gets them, if they can be had again."""
+        return self.prepared_by(Recipe(recipe.inputs))
+
+    def keep(self, reuse: Reuse) -> None:
+        """Say, before the first pass, how much the blocks will be wanted again."""
+
+    def typed_stream(self) -> Stream[Block]:
+        """With one type for each label, whichever file its rows came from."""
+        return self.stream()
+
+    def read_spec(self, recipe: Recipe) -> ReadSpec:
+        return ReadSpec()
+
+    def name_of_input(self, number: int) -> str:
+        return self.name
+
+    def findings(self) -> Findings:
+        return Findings()
+
+    # Views.
+
+    @property
+    def recipe(self) -> Recipe:
+        return self._view.recipe
+
+    @property
+    def steps(self) -> Sequence[Step]:
+        return self.recipe.steps
+
+    @property
+    def features(self) -> Names:
+        return self.recipe.features
+
+    def _seen_as(self, view: View) -> Self:
+        other = copy(self)
+        other._view = view
+        other._stats = other._spreads = other._earlier_spreads = None
         return other
 
-    def complete(self) -> "PreparedRows":
-        """Without the rows that have gaps."""
-        return PreparedRows(self._executor, self._source, self._recipe) if self._with_gaps else self
+    def prepared_by(self, recipe: Recipe) -> Self:
+        return self._seen_as(self._view._replace(recipe=recipe))
 
-    def require_most_rows(self) -> None:
-        blocks = (prepared(self._recipe, block) for block in self._executor.blocks(self._source))
-        require_most_rows(blocks, self._source.inputs, self._recipe)
+    def with_gaps(self, has_them: bool = True) -> Self:
+        return self if has_them == self._view.with_gaps else self._seen_as(self._view._replace(with_gaps=has_them))
 
-    def leaving_out(self, features: Sequence[str]) -> Cure:
-        origin = dict(zip(self.features, self._recipe.origins, strict=True))
-        option = "drop_rows" if self._source.inputs.first.is_transposed else "exclude"
-        return Cure("to leave out all such features", **{option: list(dict.fromkeys(map(origin.get, features)))})
+    def without(self, is_wild: Callable[[Array], Array]) -> Self:
+        """The rows that this function picks stay in the blocks, marked, and are in no summary."""
+        return self._seen_as(self._view._replace(is_wild=is_wild))
 
-    def transposing(self, purpose: str, features: int) -> Remedy:
-        inputs = self._source.inputs
-        return (
-            Cure(purpose, transpose=True) if inputs.expected_rows >= features and not inputs.first.is_transposed else ""
-        )
+    def after(self, steps: Sequence[Step]) -> Self:
+        other = self.prepared_by(Recipe(self.recipe.inputs).then(*steps))
+        if len(steps) + 1 == len(self.steps) and all(map(operator.is_, steps, self.steps)):
+            other._spreads = self._earlier_spreads
+        return other
 
-    def then(self, step: Step) -> "PreparedRows":
-        following = self.after([*self.steps, step])
-        following._stats = self._stats.of_columns(step.columns) if self._stats and isinstance(step, Keep) else None
-        if isinstance(step, Keep):
-            following._spreads = None
-        elif step.resizes and self.spreads().is_whole:  # It has changed nothing.
-            following._spreads = len(following.steps), self.spreads()
+    def _then(self, step: Step) -> Self:
+        """With the statistics that the step leaves true, which saves the next step a pass."""
+        following = self.prepared_by(self.recipe.then(step))
+        following._earlier_spreads = None if isinstance(step, Keep) else self._spreads
+        if isinstance(step, Keep) and self._stats:
+            following._stats = self._stats.of_columns(step.columns)
+        if isinstance(step, Resize) and self.spreads().is_whole:
+            following._spreads = self.spreads()
         return following
 
+    def learned(self, *, drops_rows: bool = False) -> Self:
+        """After its planned steps, each of which learns from what the earlier ones leave."""
+        if not self.planned:
+            return self
+        table = self.with_gaps()
+        for at, step in enumerate(self.planned):
+            is_spread = spreads_gaps(self.planned, at)
+            if is_spread and drops_rows:  # Those rows will have no part in the fit, and all their cells are off.
+                table = table.with_gaps(False)
+            try:
+                step = step.learned(table)
+            except PcaError:
+                if is_spread and drops_rows:  # Too few rows may be left to learn from.
+                    table.require_most_rows()
+                raise
+            table = table._then(replace(step, needs_all=is_spread) if isinstance(step, Keep) else step)
+        recipe = table.recipe
+        if repeated := recipe.repeated_feature:
+            cause = f"{self.name}: two features would be called {quoted(repeated)}"
+            raise PcaError(cause, "rename that column, or take lags only once")
+        if not recipe.fills:  # The marks of the estimates would take room.
+            self._keep_as(partial(prepared, recipe), narrows=2 * recipe.widths[-1] <= recipe.widths[0])
+        return self.prepared_by(recipe)
+
+    # Passes.
+
+    def stream(self) -> Stream[Block]:
+        return Stream(self._runner, self._view.block)
+
     def fold_as_stored(self, summarise: Callable[[Stored], T], merge: Callable[[T, T], T] = merged) -> T:
-        recipe, with_gaps = self._recipe, self._with_gaps  # Workers are sent these, and must not be sent `self`.
-        return self._executor.fold(
-            self._source, lambda block: summarise(prepared(recipe, block).rows(with_gaps)), merge
-        )
-
-    def fold_groups(self, label: str, summarise: Callable[[Rows, Groups], T], merge: Callable[[T, T], T]) -> T:
-        recipe = self._recipe
-
-        def grouped(block: Block) -> T:
-            block, groups = prepared(recipe, block), block.groups[label]
-            values, weights = block.rows(with_gaps=True)
-            return summarise(Rows(dense(values), weights), groups._replace(codes=groups.codes[block.chosen(True)]))
-
-        return self._executor.fold(self._source, grouped, merge)
+        return Stream(self._runner, self._view.rows).map(summarise).fold(merge)
 
     def blocks_as_stored(self) -> Iterator[Stored]:
-        return (prepared(self._recipe, block).rows(self._with_gaps) for block in self._executor.blocks(self._source))
+        return map(self._view.rows, self._in_this_thread())
+
+    def whole_blocks(self) -> Iterator[Block]:
+        return map(self._view.block, self._in_this_thread())
+
+    def fold_groups(self, label: str, summarise: Callable[[Rows, Groups], T], merge: Callable[[T, T], T]) -> T:
+        def grouped(block: Block) -> T:
+            values, weights = block.rows(with_gaps=True)
+            groups = block.groups[label]
+            return summarise(Rows(dense(values), weights), groups._replace(codes=groups.codes[block.chosen(True)]))
+
+        return self.stream().map(grouped).fold(merge)
+
+    def share_of_rows(self, share: float) -> Rows:
+        with_gaps = self._view.with_gaps
+
+        def drawn(block: Block) -> list[Rows]:
+            return list(dense_bands(block.rows(with_gaps, among=block.lots() < share)))
+
+        return joined(self.stream().map(drawn).fold())
 
     def stats(self) -> ColumnStats:
         if self._stats is None:
-            stats = self._checked(self.fold_as_stored(ColumnStats.of))
-            self._stats = stats.without_rounding(rounding_in(self._source, self._recipe))
+            self._stats = self._checked(self.fold_as_stored(ColumnStats.of)).without_rounding(self.rounding())
         return self._stats
 
     def spreads(self) -> ColumnStats:
-        if self._spreads is None or self._spreads[0] != len(self.steps):
-            stats = self.fold_as_stored(partial(ColumnStats.of, with_ends=False))
-            self._spreads = len(self.steps), self._checked(stats)
-        return self._spreads[1]
+        if self._spreads is None:
+            self._spreads = self._checked(self.fold_as_stored(partial(ColumnStats.of, with_ends=False)))
+        return self._spreads
 
     def _checked(self, stats: ColumnStats) -> ColumnStats:
         if not stats.rows:
             raise no_rows_error(self.name)
-        return stats._replace(weighing=stats.weighing.as_kind(self._source.layout.weights_are))
+        return stats._replace(weighing=stats.weighing.as_kind(self.weights_are))
 
-    def label_texts(self) -> dict[str, list[str]]:
-        """For a small table: all the cells of each label."""
-        texts: dict[str, list[str]] = {name: [] for name in self._source.layout.labels}
-        for block in self._executor.blocks(self._source):
-            for cells, label in zip(texts.values(), block.labels, strict=False):
-                cells += [text or "" for text in arrays.as_texts(label).to_pylist()]
-        return texts
+    # What is known once a pass has been made.
 
-    def sample(self, share: float) -> Rows:
-        recipe, with_gaps = self._recipe, self._with_gaps
+    def rounding(self) -> Array:
+        """How far the steps' rounding alone can move each feature."""
+        probe = self._rounding_probe() if self.recipe.rounds else None
+        return rounding_after(self.recipe, probe) if probe else np.zeros(len(self.features))
 
-        def drawn(block: Block) -> list[Rows]:
-            return list(dense_bands(prepared(recipe, block).rows(with_gaps, among=block.lots() < share)))
+    def fit_spec(self, components: Components) -> FitSpec:
+        recipe = self.recipe.minimal()
+        return FitSpec(self.name, self.read_spec(recipe), recipe, components, self.weights_are, self.rounding())
 
-        return joined(self._executor.fold(self._source, drawn))
+    # Cures.
 
+    def leaving_out(self, features: Sequence[str], purpose: str = "to leave out all such features") -> Cure:
+        origin = dict(zip(self.features, self.recipe.origins, strict=True))
+        columns = list(dict.fromkeys(origin.get(name, name) for name in features))
+        return Cure(purpose, drop_rows=columns) if self.is_transposed else Cure(purpose, exclude=columns)
 
-def learned(steps: Sequence[Step], executor: Executor, source: Source, *, drops_rows: bool = False) -> Recipe:
-    table = PreparedRows(executor, source, Recipe(source.layout.features), with_gaps=True)
-    for at, step in enumerate(steps):
-        is_spread = spreads_gaps(steps, at)
-        if is_spread and drops_rows:  # Those rows will have no part in the fit, and all their cells are off.
-            table = table.complete()
+    def transposing(self, purpose: str, features: int) -> Remedy:
+        would_help = self.storage.expected_rows >= features and not self.is_transposed
+        return Cure(purpose, transpose=True) if would_help else ""
+
+    @contextmanager
+    def naming_all_unfit_samples(self) -> Iterator[None]:
+        """A pass stops at the first block with samples that a step refuses, so it takes another to find the rest."""
         try:
-            step = step.learned(table)
-        except PcaError:
-            if is_spread and drops_rows:  # Too few rows may be left to learn from.
-                table.require_most_rows()
-            raise
-        table = table.then(replace(step, needs_all=is_spread) if isinstance(step, Keep) else step)
-    recipe = Recipe(source.layout.features, tuple(table.steps))
-    if not recipe.fills:  # The marks of the estimates would take room.
-        source.keep_as(partial(prepared, recipe), narrows=2 * recipe.widths[-1] <= recipe.widths[0])
-    return recipe
+            yield
+        except UnfitSamplesError as error:
+            recipe, rows = error.recipe, error.rows
+            # Without a row, its neighbours in a series have other values.
+            if recipe is None or recipe.past_rows or not (raw := self._before_steps(recipe)):
+                raise
+            with suppress(PcaError):  # Another fault further on must wait its turn.
+                rows = raw.stream().map(partial(unfit_rows, recipe)).fold()
+            raise UnfitSamplesError(error.table, error.cause, rows if rows.total else error.rows) from None
+
+    def require_most_rows(self) -> None:
+        require_most_rows(self.whole_blocks(), self, self.recipe)
+
+
+def sample_of(block: Block, size: int) -> Sample:
+    """Of the rows that a fit learns from: their values and their weights."""
+    usable = np.arange(len(block.values)) if block.counted is None else np.flatnonzero(block.counted)
+    lots = block.lots()
+    rows = usable[winners(lots[usable], size)]
+    weights = np.ones(len(rows)) if block.weights is None else block.weights[rows]
+    return Sample(size, lots[rows], (dense(block.values[rows]), weights))

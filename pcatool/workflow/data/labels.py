@@ -42,10 +42,10 @@ class Matches:
 
 
 class Labels:
-    def __init__(self, layout: Layout, metadata: Join | None) -> None:
-        self.columns = [column for column in layout.columns if column.role == "label"]
+    def __init__(self, layout: Layout | None = None, metadata: Join | None = None) -> None:
+        self.columns = [column for column in layout.columns if column.role == "label"] if layout else []
         self._metadata = None
-        if metadata is not None:
+        if layout and metadata:
             table = Inputs([metadata.table], Reading(header=True, skip_footer=0)).first
             _require_sample_names(layout, table, metadata.key)
             self._metadata = Metadata(table, layout.labels, metadata.key)

@@ -7,9 +7,9 @@ import numpy as np
 
 from pcatool.compute.recipe import Recipe
 from pcatool.compute.sparse import dense
+from pcatool.compute.steps.training_data import TrainingData
 from pcatool.errors import Cure, PcaError
 from pcatool.io.stream.blocks import Block
-from pcatool.io.tables.inputs import Inputs
 from pcatool.wording import listed
 
 _MOST_LEFT_OUT = 20
@@ -18,7 +18,7 @@ _FEWEST_TO_FILTER = 20  # Among fewer features, a user would sooner name the bad
 Pattern = frozenset[str]  # The columns in which a row has gaps.
 
 
-def require_most_rows(blocks: Iterable[Block], inputs: Inputs, recipe: Recipe) -> None:
+def require_most_rows(blocks: Iterable[Block], table: TrainingData, recipe: Recipe) -> None:
     """`blocks` are all the prepared rows."""
     rows = incomplete = 0
     cells, patterns = Counter[str](), Counter[Pattern]()
@@ -37,13 +37,13 @@ def require_most_rows(blocks: Iterable[Block], inputs: Inputs, recipe: Recipe) -
     if len(recipe.inputs) >= _FEWEST_TO_FILTER:
         cures.append(Cure("to drop rare features first", steps=["present"], missing="impute"))
     chosen = _fewest_columns(patterns, incomplete - rows // 2)
-    if 0 < len(chosen) <= min(len(place) - 2, _MOST_LEFT_OUT) and not inputs.first.vector_widths:
+    are_columns = not any(name.endswith("]") for name in chosen)  # The entries of a list cannot be left out.
+    if are_columns and 0 < len(chosen) <= min(len(place) - 2, _MOST_LEFT_OUT):
         names = [name for name in worst if name in chosen]
-        without = Cure("to leave out the worst", **{"drop_rows" if inputs.first.is_transposed else "exclude": names})
         is_mostly_empty = 2 * cells[names[-1]] > rows
-        cures.insert(0 if is_mostly_empty else 1, without)
+        cures.insert(0 if is_mostly_empty else 1, table.leaving_out(names, "to leave out the worst"))
     raise PcaError(
-        f"{inputs.name}: {incomplete:,} of {rows:,} rows have missing cells, so dropping them would lose most of the "
+        f"{table.name}: {incomplete:,} of {rows:,} rows have missing cells, so dropping them would lose most of the "
         f"table; missing in {listed([f'{name} ({cells[name]:,})' for name in worst], 5)}",
         *cures,
     )

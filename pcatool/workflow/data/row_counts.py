@@ -10,10 +10,11 @@ from pcatool.compute.rows import Array
 from pcatool.compute.sparse import Sparse, cellwise
 from pcatool.io.stream.blocks import Block
 from pcatool.io.stream.named_rows import MOST_SHOWN, NamedRows
-from pcatool.io.stream.source import Source, no_rows_error
+from pcatool.io.stream.source import no_rows_error
 from pcatool.records import Log
 from pcatool.report.outcome import Outcome
 from pcatool.wording import counted, listed
+from pcatool.workflow.data.dataset import Dataset
 from pcatool.workflow.data.labels import Labels, Matches
 
 
@@ -39,10 +40,10 @@ class RowCounts(NamedTuple):
     mostly_estimated: NamedRows = NamedRows()
 
     @staticmethod
-    def of(block: Block, labelling: Labels) -> "RowCounts":
+    def of(block: Block, labels: Labels) -> "RowCounts":
         early, hidden = block.early, block.hidden and block.hidden.from_row(block.early)
         hidden_cells = Counter(hidden.columns.tolist() if hidden else ())
-        counts = RowCounts(len(block.values), early, labelling.matches(block), block.unseen, hidden_cells)
+        counts = RowCounts(len(block.values), early, labels.matches(block), block.unseen, hidden_cells)
         if block.estimated is None and block.complete is None:
             return counts
         gaps = cellwise(np.isnan, block.values) if block.estimated is None else block.estimated
@@ -63,24 +64,26 @@ class RowCounts(NamedTuple):
         shown = gappy[~np.isin(gappy, uncounted)] if uncounted.size else gappy
         return counts._replace(incomplete=len(gappy), missing=np.count_nonzero(gaps[shown], axis=0))
 
-    def outcome(self, source: Source, labelling: Labels, features: Sequence[str], log: Log, *, filled: bool) -> Outcome:
+    def outcome(self, dataset: Dataset, log: Log) -> Outcome:
         """Close the pass: refuse an empty table, report names that did not match, and say what was read."""
         if not self.rows:
-            raise no_rows_error(source.inputs.name)
-        labelling.report(self.matches, log)
+            raise no_rows_error(dataset.name)
+        dataset.labels.report(self.matches, log)
         if unseen := [f"{name} ({count:,})" for name, count in self.unseen.most_common()]:
             log.warn(f"levels that the model has not seen count as missing cells, in {listed(unseen)}")
         early = [f"no past for the first {counted(self.early, 'row')}, so no scores"] if self.early else []
+        recipe, findings = dataset.recipe, dataset.findings()
+        unused = self.empty.total + self.lost.total if recipe.fills else self.incomplete
         return Outcome(
-            name=source.inputs.name,
+            name=dataset.name,
             rows_read=self.rows,
-            rows_used=self.rows - self.early - (self.empty.total + self.lost.total if filled else self.incomplete),
-            labels=labelling.columns,
-            ignored=[column for column in source.layout.columns if column.role == "ignored"],
-            notes=[*source.notes, *labelling.notes, *early],
-            missing=self._by_column(features),
-            filled=filled,
-            dropped_at=source.inspection.dropped.positions if source.inspection else (),
+            rows_used=self.rows - self.early - unused,
+            labels=dataset.labels.columns,
+            ignored=findings.ignored,
+            notes=[*findings.notes, *early],
+            missing=self._by_column(recipe.origins) if self.incomplete or self.hidden else {},
+            filled=recipe.fills,
+            dropped_at=findings.dropped_at,
         )
 
     def _by_column(self, features: Sequence[str]) -> dict[str, int]:

@@ -1,32 +1,34 @@
-"""From what the user named to a table and its layout. An error while these are in use has its cures tried."""
+"""From what the user named to a dataset. An error while that is in use has its cures tried."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial, reduce
 from itertools import islice, takewhile
-from typing import Literal
 
 from pcatool.compute.model import Model, ReadSpec
 from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import merged
-from pcatool.compute.steps.chain import parsed
-from pcatool.compute.steps.step import Step
-from pcatool.errors import Cure, PcaError, Remedy
+from pcatool.compute.steps.chain import cure_for, parsed, steps_for, with_gap_steps
+from pcatool.compute.steps.step import Step, labels_of
+from pcatool.errors import Cure, PcaError, Remedy, StepChange
 from pcatool.io.columns.by_name import require_same_alleles
 from pcatool.io.columns.layout import Layout, guessed_layout, known_layout
 from pcatool.io.columns.ranks import refuse_nested_ranks
-from pcatool.io.stream.source import Feed, Source, require_features, width_of_texts
+from pcatool.io.names import is_default_name
+from pcatool.io.stream.source import require_features, width_of_texts
 from pcatool.io.stream.store import Reuse
+from pcatool.io.table import MOST_COLUMNS, too_many_columns
 from pcatool.io.tables.inputs import Inputs
 from pcatool.records import Column, Log
 from pcatool.settings import RESET, MissingPolicy, Preparation, Selection, require
-from pcatool.wording import quoted
-from pcatool.workflow.data.dataset import feed_for
+from pcatool.wording import listed, quoted
+from pcatool.workflow.data.categories import indicators_in
 from pcatool.workflow.data.labels import Labels
 from pcatool.workflow.data.lost_rows import require_most_rows
 from pcatool.workflow.data.request import Request
 from pcatool.workflow.data.row_counts import RowCounts
+from pcatool.workflow.data.table_dataset import OpenTable, TableDataset
 from pcatool.workflow.data.verify_hints import hints_verified
 from pcatool.workflow.run.executor import Executor
 
@@ -35,40 +37,72 @@ _REHEARSED_CELLS = 1 << 22
 
 
 @contextmanager
-def table_to_learn_from(
-    request: Request,
-    preparation: Preparation,
-    executor: Executor,
-    log: Log,
-    *,
-    purpose: Literal["fit", "impute", "describe"] = "fit",
-    steps: Sequence[Step] = (),
-) -> Iterator[tuple[Inputs, Layout]]:
+def dataset_to_fit(
+    request: Request, preparation: Preparation, executor: Executor, log: Log, *, mergeable: bool = False
+) -> Iterator[TableDataset]:
+    """With all the steps that the fit will need, as yet unlearned."""
+    steps = steps_for(preparation, mergeable=mergeable)
+    with _step_changes_spelled(preparation), guessed_table(request, executor, log, preparation, steps) as table:
+        inputs, layout = table.inputs, table.layout
+        require_features(inputs, layout, may_categorise=not preparation.transpose)
+        if (layout.as_stored or layout).seeks_totals:
+            refuse_nested_ranks(inputs.first, layout.features)
+        labels = Labels(layout, request.metadata)
+        if mergeable and (empty := [name for name in layout.empty if not is_default_name(name)]):
+            log.warn(
+                f"no value at all in {listed(empty)}, so this model will merge only with others that lack the same"
+            )
+        if steps and not layout.features:
+            raise PcaError(f"{inputs.name}: steps are for numeric columns, and it has none", "leave them out")
+        if layout.categories:
+            steps.append(_indicators_of(table))
+        if Recipe(layout.features, tuple(steps)).widths[-1] > MOST_COLUMNS:
+            raise too_many_columns(inputs.name)
+        steps = with_gap_steps(steps, preparation.missing, mergeable=mergeable)
+        dataset = TableDataset(table, steps, labels, preparation.missing)
+        with dataset.naming_all_unfit_samples():
+            yield dataset
+
+
+@contextmanager
+def _step_changes_spelled(preparation: Preparation) -> Iterator[None]:
+    try:
+        yield
+    except PcaError as error:
+        chain = preparation.chain
+        error.remedies = tuple(cure_for(one, chain) if isinstance(one, StepChange) else one for one in error.remedies)
+        raise
+
+
+def _indicators_of(table: OpenTable) -> Step:
+    """The levels take a pass of their own, since their number decides how many rows make a block."""
+    names = table.layout.categories
+    categories = TableDataset(table._replace(layout=replace(table.layout, features=(), labels=names)), is_last=False)
+    return indicators_in(categories.stream(), categories.name, names, table.inputs.first.style)
+
+
+@contextmanager
+def guessed_table(
+    request: Request, executor: Executor, log: Log, preparation: Preparation, steps: Sequence[Step] = ()
+) -> Iterator[OpenTable]:
     """With samples in rows, and roles guessed. The columns that `steps` go by are labels."""
 
     def guessed(request: Request, log: Log) -> tuple[Inputs, Layout]:
         if preparation.transpose:
             return _with_samples_in_columns(request, log)
         inputs = request.inputs()
-        own = [label for step in steps for label in step.labels if label in inputs.first.names]
+        own = [label for label in labels_of(steps) if label in inputs.first.names]
         selection = replace(request.selection, label=[*request.selection.label, *own])
         return inputs, guessed_layout(inputs, selection, log, preparation.weights, categorical=preparation.categorical)
 
-    drops_rows = preparation.missing == "drop" and not (
-        preparation.transpose or preparation.steps or preparation.matrix
-    )
-    with hints_verified(request, partial(_rehearse, guessed, executor.memory, drops_rows)):
+    is_plain = not (preparation.transpose or preparation.steps or preparation.matrix)
+    with hints_verified(request, partial(_rehearse, guessed, executor, is_plain and preparation.missing == "drop")):
         inputs, layout = guessed(request, log)
         _refuse_logged(inputs, steps, preparation.chain)
-        seeks_totals = layout.seeks_totals
         if preparation.transpose:
-            inputs = _transposed(inputs, layout, executor, log)
+            inputs = _transposed(OpenTable(inputs, layout, executor, log))
             layout = replace(guessed_layout(inputs, Selection(), Log()), as_stored=layout)
-        if purpose != "describe":
-            require_features(inputs, layout, may_categorise=purpose == "fit" and not preparation.transpose)
-        if purpose == "fit" and seeks_totals:
-            refuse_nested_ranks(inputs.first, layout.features)
-        yield inputs, replace(layout, weights_are=preparation.weights_are)
+        yield OpenTable(inputs, replace(layout, weights_are=preparation.weights_are), executor, log)
 
 
 def _with_samples_in_columns(request: Request, log: Log, read_spec: ReadSpec | None = None) -> tuple[Inputs, Layout]:
@@ -102,7 +136,7 @@ def _refuse_logged(inputs: Inputs, steps: Sequence[Step], chain: Sequence[str] =
 
 
 @contextmanager
-def source_for_model(
+def dataset_for_model(
     request: Request,
     model: Model,
     executor: Executor,
@@ -111,7 +145,7 @@ def source_for_model(
     *,
     weighted: bool = False,
     may_lack: bool = False,
-) -> Iterator[Source]:
+) -> Iterator[TableDataset]:
     """Rows read and prepared as the model's own were."""
     model.require_means()
     read_spec, features, recipe = model.read_spec, model.recipe.inputs, model.recipe_for(missing)
@@ -136,27 +170,25 @@ def source_for_model(
             inputs, features, read_spec.others, request.selection, read_spec.notation, categories, may_lack
         )
 
-    with hints_verified(request, partial(_rehearse, known, executor.memory, False)):
+    with hints_verified(request, partial(_rehearse, known, executor, False)):
         inputs, layout = known(request, log)
         _refuse_logged(inputs, recipe.steps)
         if read_spec.transpose:
-            inputs = _transposed(inputs, layout, executor, log, features)
+            inputs = _transposed(OpenTable(inputs, layout, executor, log), features)
             require_same_alleles(
                 inputs.name, inputs.first.alleles, dict(zip(features, read_spec.alleles, strict=False))
             )
             layout = replace(known_layout(inputs, features, (), Selection(), may_lack=may_lack), as_stored=layout)
         if weighted and read_spec.weights in inputs.first.names:
             layout = replace(layout, weights=read_spec.weights)
-        needs_labels = any(step.labels != categories for step in recipe.steps if step.labels)
-        refuse, width = missing == "error", max(recipe.widths)
-        feed = feed_for(
-            inputs, layout, Labels(layout, request.metadata if needs_labels else None), recipe.steps, refuse
-        )
-        yield Source(inputs, layout, executor.memory, log, feed, refuse_missing=refuse, output_width=width)
+        labels = Labels(layout, request.metadata)
+        dataset = TableDataset(OpenTable(inputs, layout, executor, log), recipe.steps, labels, missing)
+        with dataset.naming_all_unfit_samples():
+            yield dataset.prepared_by(recipe)
 
 
 @contextmanager
-def source_of_scores(request: Request, model: Model, executor: Executor, log: Log) -> Iterator[Source]:
+def dataset_of_scores(request: Request, model: Model, executor: Executor, log: Log) -> Iterator[TableDataset]:
     model.require_means()
 
     def scores(request: Request, log: Log) -> tuple[Inputs, Layout]:
@@ -168,8 +200,8 @@ def source_of_scores(request: Request, model: Model, executor: Executor, log: Lo
         labels = [Column(name, "label", reason) for name, role, reason in model.read_spec.others if role == "label"]
         return inputs, known_layout(inputs, names, labels, request.selection)
 
-    with hints_verified(request, partial(_rehearse, scores, executor.memory, False)):
-        yield Source(*scores(request, log), executor.memory, log, output_width=_reconstructed_width(model))
+    with hints_verified(request, partial(_rehearse, scores, executor, False)):
+        yield TableDataset(OpenTable(*scores(request, log), executor, log), dense_width=_reconstructed_width(model))
 
 
 def _reconstructed_width(model: Model) -> int:
@@ -179,25 +211,26 @@ def _reconstructed_width(model: Model) -> int:
     return max(len(model.features), width_of_texts(texts))
 
 
-def _transposed(stored: Inputs, layout: Layout, executor: Executor, log: Log, features: tuple[str, ...] = ()) -> Inputs:
+def _transposed(stored: OpenTable, features: tuple[str, ...] = ()) -> Inputs:
     from pcatool.io.stream.transposed import TransposedTable
 
-    require_features(stored, layout)
-    source = Source(stored, layout, executor.memory, log, Feed(sparse_width=1), Reuse.TURNED)
-    table = TransposedTable(source, executor.map, executor.memory, features)
-    return Inputs([table], replace(stored.reading, skip_rows=None, skip_footer=None))  # Skipping is done by now.
+    require_features(stored.inputs, stored.layout)
+    dataset = TableDataset(stored, dense_width=1)
+    dataset.keep(Reuse.TURNED)
+    table = TransposedTable(dataset.source, dataset.stream().map, dataset.memory, features)
+    return Inputs([table], replace(stored.inputs.reading, skip_rows=None, skip_footer=None))  # Skipping is done by now.
 
 
-def _rehearse(open_table: Open, memory: int, drops_rows: bool, request: Request, log: Log) -> None:
+def _rehearse(open_table: Open, executor: Executor, drops_rows: bool, request: Request, log: Log) -> None:
     inputs, layout = open_table(request, log)
     require_features(inputs, layout)
-    source, labelling = Source(inputs, layout, memory, log), Labels(layout, None)
-    # Not a pass of the source's own, after which a pipe could not be read again.
-    tasks = (task for reader in source.readers() for task in reader.tasks(inspect=True))
-    blocks = [task.load() for task in islice(tasks, _REHEARSED_CELLS // source.shape.cells)]
-    counts, inspection = reduce(merged, ((RowCounts.of(block, labelling), block.inspection) for block in blocks))
+    dataset = TableDataset(OpenTable(inputs, layout, executor, log))
+    # Not a pass of the dataset's own, after which a pipe could not be read again.
+    tasks = (task for reader in dataset.source.readers() for task in reader.tasks(inspect=True))
+    blocks = [task.load() for task in islice(tasks, _REHEARSED_CELLS // dataset.source.shape.cells)]
+    counts, inspection = reduce(merged, ((RowCounts.of(block, dataset.labels), block.inspection) for block in blocks))
     if next(tasks, None) is None:
         inspection.conclude(inputs, layout, log)
-        counts.outcome(source, labelling, layout.features, log, filled=False)
+        counts.outcome(dataset, log)
         if drops_rows:
-            require_most_rows(blocks, inputs, Recipe(layout.features))
+            require_most_rows(blocks, dataset, dataset.recipe)

@@ -6,13 +6,13 @@ import pyarrow as pa
 from pcatool.compute.column_stats import ColumnStats
 from pcatool.compute.rows import Array
 from pcatool.io.stream.blocks import Block
-from pcatool.io.stream.source import Feed, Source
 from pcatool.records import Log, Reason
 from pcatool.report.terminal.columns import ColumnFacts, TableFacts
 from pcatool.settings import Preparation
 from pcatool.workflow.data.labels import missing_labels
 from pcatool.workflow.data.request import Request
-from pcatool.workflow.data.tables import table_to_learn_from
+from pcatool.workflow.data.table_dataset import TableDataset
+from pcatool.workflow.data.tables import guessed_table
 from pcatool.workflow.run.executor import Executor
 
 
@@ -25,10 +25,10 @@ def describe(request: Request, executor: Executor, log: Log, *, transpose: bool)
     def summarise(block: Block) -> tuple[ColumnStats, Array]:
         return ColumnStats.of(block.rows(with_gaps=True)), np.array([gaps(label) for label in block.labels])
 
-    preparation = Preparation("mean", transpose=transpose)
-    with table_to_learn_from(request, preparation, executor, log, purpose="describe") as (inputs, layout):
-        source = Source(inputs, layout, executor.memory, log, Feed(sparse_width=1))
-        stats, label_gaps = executor.fold(source, summarise)
+    with guessed_table(request, executor, log, Preparation("mean", transpose=transpose)) as opened:
+        inputs, layout = opened.inputs, opened.layout
+        dataset = TableDataset(opened, dense_width=1)
+        stats, label_gaps = dataset.stream().map(summarise).fold()
     table, rows, missing = inputs.first, stats.rows, dict(zip(layout.labels, label_gaps.tolist(), strict=True))
     figures = np.column_stack([stats.counts, stats.mean, stats.deviation, stats.low, stats.high]).tolist()
     of_feature = dict(zip(layout.features, figures, strict=True))
@@ -40,4 +40,4 @@ def describe(request: Request, executor: Executor, log: Log, *, transpose: bool)
         for entry in table.entries(position):
             count, *statistics = of_feature[entry]
             columns.append(ColumnFacts(entry, role, reason, rows - int(count), *(statistics if count else ())))
-    return TableFacts(inputs.name, rows, table.details, source.notes, columns)
+    return TableFacts(inputs.name, rows, table.details, dataset.source.notes, columns)

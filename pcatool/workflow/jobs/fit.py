@@ -1,298 +1,202 @@
-"""Fitting a model to the inputs."""
+"""Fitting a model to a dataset."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Literal, NamedTuple
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.compute.advice import has_one_unit, suggested_step
-from pcatool.compute.component_count import fixed_count
+from pcatool.compute.advice import has_one_unit, suggested_step, warn_of_units
+from pcatool.compute.component_count import DEFAULT_K
 from pcatool.compute.merge_state import DIGEST_MODULUS, CountedInput, column_keys, digest_of
-from pcatool.compute.model import Model, ReadSpec
+from pcatool.compute.model import Model
 from pcatool.compute.moments import Moments
-from pcatool.compute.outliers.robust import Screen
-from pcatool.compute.recipe import Recipe
-from pcatool.compute.solve import FitSpec, fit_model
-from pcatool.compute.solvers.route import Route, route_for
-from pcatool.compute.sparse import dense_bands, rows_of
-from pcatool.compute.steps.chain import cure_for, steps_for, with_gap_steps
-from pcatool.compute.steps.step import Step
-from pcatool.errors import PcaError, StepChange
-from pcatool.io.columns.layout import Layout
-from pcatool.io.names import is_default_name
+from pcatool.compute.outliers.judge import Judge
+from pcatool.compute.outliers.learn import learn_monitor
+from pcatool.compute.outliers.monitor import Monitor
+from pcatool.compute.outliers.robust import Screen, sample_size, screen_for
+from pcatool.compute.scatter import Scatter
+from pcatool.compute.solve import solve
+from pcatool.compute.solvers.route import Route
+from pcatool.compute.sparse import dense_bands
+from pcatool.errors import Cure
+from pcatool.io import arrays
 from pcatool.io.stream.blocks import Block
-from pcatool.io.stream.source import Source
 from pcatool.io.stream.store import Reuse
-from pcatool.io.table import MOST_COLUMNS, Key, too_many_columns
-from pcatool.io.tables.inputs import Inputs
-from pcatool.records import Column, Log, Reason
-from pcatool.report.outcome import Outcome
-from pcatool.settings import Components, Monitoring, Preparation, Scoring, SolverName
-from pcatool.wording import counted, listed, quoted
-from pcatool.workflow.data.dataset import PreparedRows, feed_for, learned, prepared, rounding_in
-from pcatool.workflow.data.labels import Labels
+from pcatool.io.table import Key
+from pcatool.records import Log
+from pcatool.report.outcome import MOST_NAMED, Outcome, SetAside
+from pcatool.settings import Components, Monitoring, Preparation, SolverName, require
+from pcatool.wording import counted
+from pcatool.workflow.data.dataset import Dataset, sample_of
+from pcatool.workflow.data.given_matrix import has_unit_diagonal, matrix_in, refuse_matrix
 from pcatool.workflow.data.request import Request
 from pcatool.workflow.data.row_counts import RowCounts
-from pcatool.workflow.data.tables import table_to_learn_from
-from pcatool.workflow.data.unfit_samples import unfit_samples_gathered
-from pcatool.workflow.jobs.matrices import fit_to_matrix, fit_to_pairs, refuse_matrix
-from pcatool.workflow.jobs.robust import Survey, fit_robustly, require_screenable, surveyed, surveyor
-from pcatool.workflow.jobs.transform import Pass, project
-from pcatool.workflow.outputs.chart_rows import ChartSampler, require_label
-from pcatool.workflow.outputs.sinks import Sink
+from pcatool.workflow.data.summarise import route_of, scatter_of_matrix, scatter_of_pairs
+from pcatool.workflow.data.table_dataset import TableDataset
+from pcatool.workflow.data.tables import dataset_to_fit
 from pcatool.workflow.run.executor import Executor
 
-Sampling = Literal["always", "if labelled", "never"]
 
-
-class Plan(NamedTuple):
+class FitPlan(NamedTuple):
     components: Components
     preparation: Preparation
     solver: SolverName = "auto"
     mergeable: bool = False
-    thorough: bool = True  # The model will be saved or reported on, so it needs its limits and advice.
-    writes_rows: bool = False
-    sampling: Sampling = "never"  # Whether rows are sampled for charts, and their labels weighed.
-    color_by: str | None = None
-    judges: bool = False  # Whether the sample needs the rows that stand out, which loads scipy.
     robust: bool = False
+    monitors: bool = True  # The model will be saved or reported on, so it needs its limits and advice.
+    writes_rows: bool = False
+    draws_rows: bool = False
 
-    def samples(self, labelling: Labels) -> bool:
-        is_wanted = self.sampling == "always" or (self.sampling == "if labelled" and bool(labelling.columns))
-        return is_wanted and not self.preparation.matrix
+    def check(self) -> None:
+        if not self.robust:
+            return
+        reason = "which rows are wild depends on all the rows, so parts fitted apart would not add up exactly"
+        require(not self.mergeable, "--mergeable cannot go with --robust", reason)
+        require(not self.preparation.matrix, "--matrix has no rows to screen")
+        cure = Cure("to estimate the cells", missing="impute")
+        require(self.preparation.missing != "pairwise", "screening cannot go with --missing pairwise", cure)
 
 
 class Fitted(NamedTuple):
+    dataset: Dataset  # After the steps. It may hold columns that the model's own recipe need not read.
     model: Model
-    source: Source
-    recipe: Recipe  # For the source's blocks, which hold columns that the model's own need not read.
-    labelling: Labels
+    monitor: Monitor | None
     outcome: Outcome
-    screen: Screen | None = None  # Tells the rows that a robust fit set aside.
-    survey: Survey | None = None
+    screen: Screen | None  # Tells the rows that a robust fit set aside.
 
+    def judge(self, monitoring: Monitoring | None = None) -> Judge:
+        from pcatool.compute.outliers.limits import judge_of_fitted  # It loads scipy.
 
-def fit(request: Request, plan: Plan, executor: Executor, log: Log) -> Fitted:
-    if plan.robust:
-        require_screenable(plan.preparation, mergeable=plan.mergeable)
-    steps = steps_for(plan.preparation, mergeable=plan.mergeable)
-    with (
-        _step_changes_spelled(plan.preparation),
-        table_to_learn_from(request, plan.preparation, executor, log, steps=steps) as (inputs, layout),
-    ):
-        labelling = Labels(layout, request.metadata)
-        require_label(plan.color_by, labelling.columns, layout)
-        _warn_of_empty_columns(layout, plan, log)
-        steps = _completed(steps, inputs, layout, plan, executor, log)
-        route, source = _route_and_source(inputs, layout, labelling, steps, plan, executor, log)
-        with unfit_samples_gathered(source, labelling, executor):
-            return _fit(source, route, labelling, steps, plan, executor, log)
-
-
-@contextmanager
-def _step_changes_spelled(preparation: Preparation) -> Iterator[None]:
-    try:
-        yield
-    except PcaError as error:
-        chain = preparation.chain
-        error.remedies = tuple(cure_for(one, chain) if isinstance(one, StepChange) else one for one in error.remedies)
-        raise
-
-
-def _warn_of_empty_columns(layout: Layout, plan: Plan, log: Log) -> None:
-    if plan.mergeable and (empty := [name for name in layout.empty if not is_default_name(name)]):
-        log.warn(f"no value at all in {listed(empty)}, so this model will merge only with others that lack the same")
+        assert self.monitor is not None
+        return judge_of_fitted(self.model, self.monitor, self.screen, monitoring or Monitoring())
 
 
 class _FirstPass(NamedTuple):
     counts: RowCounts
     moments: Moments
+    aside: SetAside | None
     sizes: Counter[int]  # For a mergeable model: each file's rows,
     digests: Counter[int]  # and their digest.
     suggestion: str
     has_mixed_units: bool
-    survey: Survey | None
 
 
-def _fit(
-    source: Source, route: Route, labelling: Labels, steps: list[Step], plan: Plan, executor: Executor, log: Log
-) -> Fitted:
-    inputs, layout, preparation = source.inputs, source.layout, plan.preparation
-    recipe = learned(steps, executor, source, drops_rows=preparation.missing == "drop")
-    _require_distinct_features(inputs.name, recipe)
-    summarise = _summariser(recipe, labelling, plan, route)
-    counts, moments, sizes, digests, suggestion, has_mixed_units, survey = executor.fold(source, summarise)
-    outcome = counts.outcome(source, labelling, recipe.origins, log, filled=recipe.fills)
-    if (kept := len(set(recipe.origins) - set(layout.categories))) < len(layout.features):
-        outcome = outcome._replace(notes=[*outcome.notes, f"the top {kept:,} of {len(layout.features):,} features"])
-    gappy = PreparedRows(executor, source, recipe, with_gaps=True)
-    if preparation.matrix is None and counts.rows == len(layout.features) > 2 and not preparation.has_steps:
-        refuse_matrix(gappy)
-    _tell_of_gaps(counts, gappy, recipe, plan, log)
+@contextmanager
+def opened_for(request: Request, plan: FitPlan, executor: Executor, log: Log) -> Iterator[TableDataset]:
+    plan.check()
+    with dataset_to_fit(request, plan.preparation, executor, log, mergeable=plan.mergeable) as dataset:
+        yield dataset
 
-    files = [CountedInput(inputs.table(at).name, rows, digests[at] % DIGEST_MODULUS) for at, rows in (+sizes).items()]
-    read_spec = _read_spec(inputs, layout, preparation, minimal := recipe.minimal())
-    spec = FitSpec(
-        inputs.name,
-        read_spec,
-        minimal,
-        plan.components,
-        plan.thorough,
-        files,
-        weights_are=preparation.weights_are,
-        rounding=rounding_in(source, recipe),
-        has_one_unit=not has_mixed_units,
-    )
-    screen = None
-    if preparation.matrix:
-        model = fit_to_matrix(spec, gappy, counts.rows, preparation.matrix, log)
-        outcome = outcome._replace(rows_read=model.rows, missing={}, notes=[*outcome.notes, "a matrix"])
-    elif preparation.missing == "pairwise" and counts.incomplete:
-        model = fit_to_pairs(spec, gappy, log)
-    elif survey and plan.robust:
-        model, screen, aside = fit_robustly(spec, survey, executor, source, recipe, route, log)
-        outcome = outcome._replace(aside=aside)
+
+def fit(table: Dataset, plan: FitPlan, log: Log) -> Fitted:
+    route = route_of(table, plan.components, plan.solver, exact_sums=plan.mergeable)
+    table.keep(_reuse(table, route, plan))
+    dataset = table.learned(drops_rows=plan.preparation.missing == "drop")
+    screen = _screen_of(dataset, plan.components) if plan.robust else None
+    kept = dataset.without(screen.rejects) if screen else dataset
+    first = kept.stream().map(_summariser(dataset, plan, route)).fold()
+    outcome = _checked_outcome(dataset, first.counts, plan, log)
+
+    spec = dataset.fit_spec(plan.components)
+    spec = spec._replace(counts_signal=plan.monitors, set_aside=first.aside.total if first.aside else None)
+    if rows := plan.preparation.matrix:
+        matrix = matrix_in(dataset.with_gaps(), first.counts.rows)
+        components = replace(spec.components, scale=True) if has_unit_diagonal(matrix) else spec.components
+        spec = spec._replace(components=components, read_spec=spec.read_spec._replace(matrix=True))
+        scatter = scatter_of_matrix(dataset, components, matrix, rows, log)
+        outcome = outcome._replace(rows_read=rows, missing={}, notes=[*outcome.notes, "a matrix"])
+    elif plan.preparation.missing == "pairwise" and first.counts.incomplete:
+        scatter = scatter_of_pairs(dataset, plan.components, log)
     else:
-        model = fit_model(spec, PreparedRows(executor, source, recipe), moments, route, log)
-        model = surveyed(model, survey, route.memory, log) if survey else model
-    outcome = outcome._replace(rows_used=model.rows, suggestion=suggestion)
-    return Fitted(model, source, recipe, labelling, outcome, screen, survey)
+        scatter = Scatter(first.moments, route, kept, counted=_counted_inputs(dataset, first))
+
+    solution = solve(scatter, spec, log)
+    model = solution.model
+    warn_of_units(model, plan.components, log, has_one_unit=not first.has_mixed_units)
+    monitor = learn_monitor(solution) if plan.monitors else None
+    outcome = outcome._replace(rows_used=model.rows, suggestion=first.suggestion, aside=first.aside)
+    return Fitted(dataset, model, monitor, outcome, screen)
 
 
-def _route_and_source(
-    inputs: Inputs, layout: Layout, labelling: Labels, steps: list[Step], plan: Plan, executor: Executor, log: Log
-) -> tuple[Route, Source]:
-    recipe, memory, missing = Recipe(layout.features, tuple(steps)), executor.memory, plan.preparation.missing
-    widths, rows, count = recipe.widths, inputs.expected_rows, fixed_count(plan.components)
-    route = route_for(
-        plan.solver,
-        widths[-1],
-        count,
-        rows,
-        memory,
-        needs_float64=plan.mergeable
-        or (inputs.first.density < 1 and not all(table.stores_float32 for table in inputs)),
-        rows_are_remote=executor.is_remote,
-        density=1.0 if recipe.dense_width else inputs.first.density,
-    )
-    learns = any(step.learns for step in steps) or plan.components.scale_by == "range" or missing == "pairwise"
-    if not route.keeps_scatter and plan.solver != "svd":
-        reuse = Reuse.CONSTANTLY
-    elif learns or plan.robust or plan.judges or plan.solver == "svd":
-        reuse = Reuse.OFTEN
-    else:  # They may still be wanted for small variances or limits.
-        reuse = Reuse.ONCE if plan.writes_rows or plan.samples(labelling) else Reuse.PERHAPS
-    refuse = missing == "error"
-    feed = feed_for(inputs, layout, labelling, steps, refuse)
-    source = Source(inputs, layout, memory, log, feed, reuse, refuse_missing=refuse, output_width=max(widths))
-    if route.float32_products and not (steps or inputs.first.is_text or source.is_small):
-        sample = next(source.first_blocks()).rows().values
-        if isinstance(sample, np.ndarray) and sample.dtype == np.float32:
-            route = route.judging_by(sample, count, rows, scaled=bool(plan.components.scaling))
-    return route, source
+def _reuse(table: Dataset, route: Route, plan: FitPlan) -> Reuse:
+    if plan.solver == "svd":
+        return Reuse.OFTEN
+    if not route.keeps_scatter:
+        return Reuse.CONSTANTLY
+    needs_stats = plan.components.scale_by == "range" or plan.preparation.missing == "pairwise"
+    if needs_stats or plan.robust or any(step.learns for step in table.planned):
+        return Reuse.OFTEN
+    if plan.writes_rows or plan.draws_rows:
+        return Reuse.ONCE
+    return Reuse.PERHAPS  # For small variances or limits.
 
 
-def _summariser(recipe: Recipe, labelling: Labels, plan: Plan, route: Route) -> Callable[[Block], _FirstPass]:
+def _screen_of(dataset: Dataset, components: Components) -> Screen | None:
+    size = sample_size(len(dataset.features), dataset.memory)
+    sample, rows = dataset.stream().map(lambda block: (sample_of(block, size), len(block.rows().values))).fold()
+    # The rules for k need a model. The screen's third distance watches whichever axes they would add.
+    return screen_for(sample.parts[0], rows, components.count or DEFAULT_K, scaled=bool(components.scaling))
+
+
+def _summariser(dataset: Dataset, plan: FitPlan, route: Route) -> Callable[[Block], _FirstPass]:
+    recipe, labels, robust = dataset.recipe, dataset.labels, plan.robust
     keys = column_keys(recipe.features) if plan.mergeable else None
-    survey_of = (
-        surveyor(recipe, route.memory, robust=plan.robust or plan.judges) if plan.thorough or plan.robust else None
-    )
     is_raw = not (plan.preparation.has_steps or recipe.indicators)
-    keeps_units = not (
-        plan.preparation.transpose
-        or any(step.mixes or step.by_cell or step.takes_logs or step.by_order for step in recipe.steps)
-    )
+    changes_units = any(step.mixes or step.by_cell or step.takes_logs or step.by_order for step in recipe.steps)
+    may_mix_units = not (changes_units or dataset.is_transposed or plan.components.scaling)
 
     def summarise(block: Block) -> _FirstPass:
-        block = prepared(recipe, block)
-        rows, sizes, digests = block.rows(), Counter[int](), Counter[int]()
+        rows, is_first = block.rows(), block.key == Key(0, 0, 0)
+        sizes, digests = Counter[int](), Counter[int]()
         if keys is not None:
             sizes[block.key.file] = len(rows.values)
             digests[block.key.file] = sum(digest_of(band, keys) for band in dense_bands(rows))
-        summed = (
-            rows_of(block.values, block.weights, slice(0)) if plan.robust else rows
-        )  # A later pass sums up those that are kept.
-        moments = route.moments_of(summed)
-        is_first = block.key == Key(0, 0, 0)
-        suggestion = suggested_step(rows.values) if is_raw and is_first else ""
-        has_mixed_units = is_first and keeps_units and not has_one_unit(recipe.features, rows.values)
-        survey = survey_of(block) if survey_of else None
-        return _FirstPass(RowCounts.of(block, labelling), moments, sizes, digests, suggestion, has_mixed_units, survey)
+        return _FirstPass(
+            counts=RowCounts.of(block, labels),
+            moments=route.moments_of(rows),
+            aside=_set_aside_in(block) if robust else None,
+            sizes=sizes,
+            digests=digests,
+            suggestion=suggested_step(rows.values) if is_raw and is_first else "",
+            has_mixed_units=is_first and may_mix_units and not has_one_unit(recipe.features, rows.values),
+        )
 
     return summarise
 
 
-def _tell_of_gaps(counts: RowCounts, table: PreparedRows, recipe: Recipe, plan: Plan, log: Log) -> None:
-    rows, missing = counted(counts.incomplete, "row"), plan.preparation.missing
+def _set_aside_in(block: Block) -> SetAside:
+    wild = np.flatnonzero(False if block.set_aside is None else block.set_aside)
+    first, naming = wild[:MOST_NAMED], block.row_origin.names
+    names = [] if naming is None else arrays.as_texts(arrays.take(naming, first)).to_pylist()
+    return SetAside(len(block.values), len(wild), (first + 1).tolist(), names)
+
+
+def _counted_inputs(dataset: Dataset, first: _FirstPass) -> list[CountedInput]:
+    return [
+        CountedInput(dataset.name_of_input(number), rows, first.digests[number] % DIGEST_MODULUS)
+        for number, rows in first.sizes.items()
+        if rows
+    ]
+
+
+def _checked_outcome(dataset: Dataset, counts: RowCounts, plan: FitPlan, log: Log) -> Outcome:
+    """What was read. It refuses a table that is a matrix, or that has lost most of its rows."""
+    recipe, preparation = dataset.recipe, plan.preparation
+    outcome, width = counts.outcome(dataset, log), len(recipe.inputs)
+    if recipe.steps and (kept := len(set(recipe.origins) & set(recipe.inputs))) < width:
+        outcome = outcome._replace(notes=[*outcome.notes, f"the top {kept:,} of {width:,} features"])
+    if preparation.matrix is None and counts.rows == width > 2 and not preparation.has_steps:
+        refuse_matrix(dataset.with_gaps())
     counts.warn_of_estimates(log)
-    if counts.incomplete and missing == "pairwise" and plan.writes_rows:
+    rows = counted(counts.incomplete, "row")
+    if counts.incomplete and preparation.missing == "pairwise" and plan.writes_rows:
         log.warn(f"{rows} with gaps got empty scores; `transform --missing impute` scores them")
-    if counts.incomplete and missing == "drop" and not plan.preparation.matrix:
+    if counts.incomplete and preparation.missing == "drop" and not preparation.matrix:
         if 2 * counts.incomplete > counts.rows:
-            table.require_most_rows()
+            dataset.require_most_rows()
         gaps = counts.gaps(recipe.origins)
         log.warn(f"{rows} of {counts.rows:,} left out of the fit, with empty scores, for missing cells in {gaps}")
-
-
-def _completed(
-    steps: list[Step], inputs: Inputs, layout: Layout, plan: Plan, executor: Executor, log: Log
-) -> list[Step]:
-    """With the steps that come after all others."""
-    if steps and not layout.features:
-        raise PcaError(f"{inputs.name}: steps are for numeric columns, and it has none", "leave them out")
-    if layout.categories:
-        from pcatool.workflow.data.categories import indicators_for
-
-        steps = [*steps, indicators_for(inputs, layout, executor, log)]
-    if Recipe(layout.features, tuple(steps)).widths[-1] > MOST_COLUMNS:
-        raise too_many_columns(inputs.name)
-    return with_gap_steps(steps, plan.preparation.missing, mergeable=plan.mergeable)
-
-
-def _require_distinct_features(name: str, recipe: Recipe) -> None:
-    for feature, count in Counter(recipe.features if recipe.steps else ()).most_common(1):
-        if count > 1:
-            raise PcaError(
-                f"{name}: two features would be called {quoted(feature)}", "rename that column, or take lags only once"
-            )
-
-
-def score(fitted: Fitted, plan: Plan, scoring: Scoring, executor: Executor, sink: Sink, log: Log) -> Outcome:
-    """The pass over the fitted rows, if the plan has a use for it."""
-    model, source, recipe, labelling, outcome, screen, survey = fitted
-    sampler = judge = None
-    if plan.samples(labelling):
-        if plan.judges:
-            from pcatool.compute.outliers.limits import judge_of_fitted
-            from pcatool.workflow.jobs.own_rows import judge_by_screening
-
-            if survey and not plan.robust:
-                judge = judge_by_screening(model, survey, source, recipe, executor, Monitoring())
-            else:
-                judge = judge_of_fitted(model, screen, Monitoring())
-        sampler = ChartSampler(model, source, labelling.columns, plan.color_by, model.rows, judge=judge)
-    if not (plan.writes_rows or sampler):
-        return outcome
-    return outcome._replace(
-        sample=project(Pass(executor, source, labelling, sink, log), model, recipe, scoring, sampler)[1]
-    )
-
-
-def _read_spec(inputs: Inputs, layout: Layout, preparation: Preparation, recipe: Recipe) -> ReadSpec:
-    table, stored, reading = inputs.first, layout.as_stored or layout, inputs.reading
-    # The unused entries of list columns are named, so that the model knows how long the lists were.
-    unused = set(layout.features) - set(recipe.inputs) if table.vector_widths else set()
-    entries = (entry for column in table.vector_widths for entry in table.entries(column) if entry in unused)
-    return ReadSpec(
-        (*stored.others, *(Column(entry, "ignored", Reason.NOT_TOP) for entry in entries)),
-        tuple(reading.na_values),
-        preparation.missing,
-        layout.weights,
-        preparation.transpose,
-        stored.notation,
-        reading.ignore_suffix,
-        sample_column=stored.sample_column,
-        alleles=tuple(table.alleles[name] for name in recipe.inputs) if table.alleles else (),
-    )
+    return outcome

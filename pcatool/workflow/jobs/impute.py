@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import Array
 from pcatool.compute.sparse import dense
 from pcatool.compute.steps.imputer import Fill
@@ -16,45 +15,46 @@ from pcatool.io.formats.columnar import float_type_for
 from pcatool.io.names import positions_of
 from pcatool.io.output.frames import Frame, rounded, vectors
 from pcatool.io.stream.blocks import Block
-from pcatool.io.stream.source import Source, width_of_texts
+from pcatool.io.stream.source import require_features, width_of_texts
 from pcatool.io.stream.store import Reuse
 from pcatool.io.table import LARGEST_EXACT_INTEGER, Table
-from pcatool.io.tables.inputs import Inputs
 from pcatool.records import Log, Reason
 from pcatool.report.outcome import Outcome
 from pcatool.settings import Preparation
 from pcatool.wording import listed
-from pcatool.workflow.data.dataset import PreparedRows, prepared
-from pcatool.workflow.data.labels import Labels
+from pcatool.workflow.data.block_steps import prepared
 from pcatool.workflow.data.request import Request
 from pcatool.workflow.data.row_counts import RowCounts
-from pcatool.workflow.data.tables import table_to_learn_from
+from pcatool.workflow.data.table_dataset import OpenTable, TableDataset
+from pcatool.workflow.data.tables import guessed_table
 from pcatool.workflow.outputs.sinks import Sink
 from pcatool.workflow.run.executor import Executor
 
 
 def fill_table(request: Request, executor: Executor, sink: Sink, log: Log) -> tuple[Outcome, tuple[str, ...]]:
     """What was read, and the features."""
-    with table_to_learn_from(request, Preparation("impute"), executor, log, purpose="impute") as (inputs, layout):
-        return _fill(inputs, layout, executor, sink, log)
+    with guessed_table(request, executor, log, Preparation("impute")) as opened:
+        require_features(opened.inputs, opened.layout)
+        return _fill(opened, sink, log), opened.layout.features
 
 
-def _fill(inputs: Inputs, layout: Layout, executor: Executor, sink: Sink, log: Log) -> tuple[Outcome, tuple[str, ...]]:
-    table = inputs.first
+def _fill(opened: OpenTable, sink: Sink, log: Log) -> Outcome:
+    inputs, layout, table = opened.inputs, opened.layout, opened.inputs.first
     # Every column is also read as a label, which is how it comes out untouched.
     written = [at for at, column in enumerate(layout.columns) if column.reason != Reason.EXCLUDED]
     names = tuple(table.names[column] for column in written)
-    width = width_of_texts(names)
-    source = Source(inputs, replace(layout, labels=names), executor.memory, log, reuse=Reuse.OFTEN, output_width=width)
-    rows = PreparedRows(executor, source, Recipe(layout.features), with_gaps=True)
-    recipe, gappy = Recipe(layout.features).then(Fill().learned(rows)), rows.stats().counts < rows.stats().rows
+    width = max(width_of_texts(names), len(layout.features))
+    dataset = TableDataset(opened._replace(layout=replace(layout, labels=names)), dense_width=width).with_gaps()
+    dataset.keep(Reuse.OFTEN)
+    recipe = dataset.recipe.then(Fill().learned(dataset))
+    gappy = dataset.stats().counts < dataset.stats().rows
     if layout.empty:
         log.warn(f"nothing to estimate from, so left empty: {listed(layout.empty)}")
 
     sink.prefer_delimiter(table.delimiter)
     text_to_text = table.delimiter and sink.serialiser and sink.serialiser.is_text
     from_text = any(one.is_text for one in inputs)
-    labelling, spans = Labels(layout, None), _spans(table, layout)
+    labels, spans = dataset.labels, _spans(table, layout)
 
     def produce(block: Block) -> tuple[Frame, RowCounts]:
         absent = np.isnan(dense(block.values))
@@ -69,11 +69,11 @@ def _fill(inputs: Inputs, layout: Layout, executor: Executor, sink: Sink, log: L
                 parts[column] = _patched(table, column, parts[column], filled[:, span.start], absent[:, span.start])
             elif from_text or column in table.vector_widths or gappy[span].any():
                 parts[column] = _as_floats(table, column, parts[column].type, filled[:, span])
-        return Frame(names, list(parts.values())), RowCounts.of(block, labelling)
+        return Frame(names, list(parts.values())), RowCounts.of(block, labels)
 
-    counts = sink.run(executor, source, produce)
+    counts = sink.write(sink.blocks_of(dataset).map(produce))
     counts.warn_of_estimates(log, "stayed empty")
-    return counts.outcome(source, labelling, layout.features, log, filled=True), layout.features
+    return counts.outcome(dataset.prepared_by(recipe), log)
 
 
 def _spans(table: Table, layout: Layout) -> dict[int, slice]:

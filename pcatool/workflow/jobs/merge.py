@@ -5,14 +5,16 @@ from functools import reduce
 
 import numpy as np
 
+from pcatool.compute.advice import warn_of_units
 from pcatool.compute.merge_state import DIGEST_MODULUS, MergeState
 from pcatool.compute.model import Model
+from pcatool.compute.outliers.learn import learn_monitor
 from pcatool.compute.rows import Array
-from pcatool.compute.solve import FitSpec, fit_model
-from pcatool.compute.solvers.route import Route
+from pcatool.compute.scatter import Scatter
+from pcatool.compute.solve import FitSpec, solve
 from pcatool.errors import Cure, PcaError, UsageError
 from pcatool.io.columns.by_name import require_same_alleles
-from pcatool.io.models.file import read_model
+from pcatool.io.models.file import SavedModel, read_model
 from pcatool.io.names import match_names, positions_of
 from pcatool.io.storage.locations import expand
 from pcatool.io.storage.remote import is_remote
@@ -37,33 +39,24 @@ class ModelInputs:
             )
 
     def read(self) -> list[tuple[str, Model]]:
-        return [(origin.name, read_model(origin)) for origin in map(self.files.open, range(len(self.paths)))]
+        return [(origin.name, read_model(origin).model) for origin in map(self.files.open, range(len(self.paths)))]
 
 
-def merged(inputs: ModelInputs, request: Components, memory: int, log: Log) -> Model:
+def merge_models(inputs: ModelInputs, request: Components, memory: int, log: Log) -> SavedModel:
     names, models = zip(*inputs.read(), strict=True)
     first = models[0]
     states = [_state_of(name, model) for name, model in zip(names, models, strict=True)]
     orders = [_order_like(names[0], first, name, model) for name, model in zip(names, models, strict=True)]
     states = [state.reordered(order) for state, order in zip(states, orders, strict=True)]
-    rounding = np.max(
-        [
-            np.broadcast_to(model.standard.rounding, order.shape)[order]
-            for model, order in zip(models, orders, strict=True)
-        ],
-        axis=0,
-    )
+    roundings = [np.broadcast_to(model.standard.rounding, len(model.features)) for model in models]
+    rounding = np.max([own[order] for own, order in zip(roundings, orders, strict=True)], axis=0)
     _refuse_repeats(names, states)
     state = reduce(MergeState.merge, states)
-    spec = FitSpec(
-        "the merged table",
-        first.read_spec,
-        first.recipe,
-        _completed(request, models),
-        weights_are=state.moments.weighing.kind,
-        rounding=rounding,
-    )
-    return fit_model(spec, state, state.moments, Route("svd", memory), log)
+    components, kind = _completed(request, models), state.moments.weighing.kind
+    spec = FitSpec("the merged table", first.read_spec, first.recipe, components, kind, rounding)
+    solution = solve(Scatter.of_merged(state, memory), spec, log)
+    warn_of_units(solution.model, components, log)
+    return SavedModel(solution.model, learn_monitor(solution))
 
 
 def _completed(request: Components, models: Sequence[Model]) -> Components:

@@ -6,6 +6,7 @@ import numpy as np
 
 from pcatool.compute.interpret import loadings_of
 from pcatool.compute.model import Model
+from pcatool.compute.outliers.monitor import Monitor
 from pcatool.io import arrays
 from pcatool.io.models.file import model_bytes
 from pcatool.io.output.extensions import TABLE_NAMES, ending_of, require_model_name
@@ -81,7 +82,7 @@ class ModelFiles:
             require_model_name(outputs.save_model)
             self._model = publication.add("--save-model", outputs.save_model, updates)
 
-    def write(self, model: Model) -> None:
+    def write(self, model: Model, monitor: Monitor | None) -> None:
         if self._loadings:
             self._loadings.write_frame(loadings_frame(model, self._kind))
         if self._variance:
@@ -89,4 +90,5 @@ class ModelFiles:
         if self._table:
             self._table(model)
         if self._model:
-            self._model.write(model_bytes(model))
+            assert monitor is not None
+            self._model.write(model_bytes(model, monitor))

@@ -1,4 +1,4 @@
-"""Where the rows of a result go, and the pass that sends them there."""
+"""Where the rows of a result go."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -12,16 +12,15 @@ from pcatool.io.output.serialiser import Serialised, Serialiser, serialiser_for
 from pcatool.io.output.targets import Target
 from pcatool.io.output.writers import write_all
 from pcatool.io.stream.blocks import Block
-from pcatool.io.stream.label_types import as_type, common_types
-from pcatool.io.stream.source import Source
 from pcatool.io.table import Key
 from pcatool.records import Log
 from pcatool.settings import Writing
-from pcatool.workflow.run.executor import Executor
+from pcatool.workflow.data.dataset import Dataset
+from pcatool.workflow.run.stream import Stream
 
 S = TypeVar("S")
 T = TypeVar("T")
-Produce = Callable[[Block], tuple[Frame, S]]
+Results = Stream[tuple[Frame, S]]  # Each block's rows, and a summary that merges.
 
 
 class Sink:
@@ -45,8 +44,15 @@ class Sink:
         if self.serialiser and self.serialiser.format == "csv" and delimiter in (";", "|"):
             self.serialiser = replace(self.serialiser, delimiter=delimiter)
 
-    def run(self, executor: Executor, source: Source, produce: Produce[S]) -> S:
-        return executor.fold(source, lambda block: produce(block)[1])
+    def blocks_of(self, dataset: Dataset) -> Stream[Block]:
+        return dataset.typed_stream() if self.is_columnar else dataset.stream()
+
+    def write(self, results: Results[S]) -> S:
+        return results.map(lambda result: result[1]).fold()
+
+
+def _converted(results: Results[S], convert: Callable[[Frame], T]) -> Stream[tuple[T, S]]:
+    return results.map(lambda result: (convert(result[0]), result[1]))
 
 
 class _Summaries(Generic[S]):
@@ -58,21 +64,6 @@ class _Summaries(Generic[S]):
         for number, (rows, summary) in enumerate(results):
             self.total = merged(self.total, summary) if number else summary
             yield rows
-
-
-def _work(
-    source: Source, produce: Produce[S], convert: Callable[[Frame], T], *, typed: bool
-) -> Callable[[Block], tuple[T, S]]:
-    """`typed` is for a result in which each column has one type, whichever file its rows came from."""
-    kinds = common_types(source.inputs, source.layout.labels) if typed and len(source.inputs) > 1 else None
-
-    def work(block: Block) -> tuple[T, S]:
-        if kinds:
-            block = replace(block, labels=tuple(map(as_type, block.labels, kinds)))
-        frame, summary = produce(block)
-        return convert(frame), summary
-
-    return work
 
 
 class MemorySink(Sink):
@@ -91,10 +82,12 @@ class MemorySink(Sink):
     def rows(self) -> list[list[object]]:
         return [row for frame in self.frames for row in frame.cells()]
 
-    def run(self, executor: Executor, source: Source, produce: Produce[S]) -> S:
+    def blocks_of(self, dataset: Dataset) -> Stream[Block]:
+        return dataset.typed_stream() if self._limit is None else dataset.stream()
+
+    def write(self, results: Results[S]) -> S:
         room, summaries = self._limit, _Summaries[S]()
-        work = _work(source, produce, partial(Frame.head, rows=room), typed=room is None)
-        for frame in summaries.taken_from(executor.map(source, work)):
+        for frame in summaries.taken_from(_converted(results, partial(Frame.head, rows=room))):
             if not self.frames or (frame.rows and room != 0):
                 self.frames.append(frame.head(room).detached())
                 room = room and room - self.frames[-1].rows
@@ -109,10 +102,9 @@ class FileSink(Sink):
         self._target, self.serialiser, self._log = target, serialiser, log
         self.is_stream = not target.is_staged and serialiser.has_lines
 
-    def run(self, executor: Executor, source: Source, produce: Produce[S]) -> S:
+    def write(self, results: Results[S]) -> S:
         summaries = _Summaries[S]()
-        work = _work(source, produce, self.serialiser.serialise, typed=self.is_columnar)
-        self._write(summaries.taken_from(executor.map(source, work)))
+        self._write(summaries.taken_from(_converted(results, self.serialiser.serialise)))
         return summaries.total
 
     def write_frame(self, frame: Frame) -> None:
@@ -132,7 +124,7 @@ class FolderSink(Sink):
     def __init__(self, publication: Publication, location: str, serialiser: Serialiser, log: Log) -> None:
         self._folder, self.serialiser, self._log = publication.add_folder("-o", location), serialiser, log
 
-    def run(self, executor: Executor, source: Source, produce: Produce[S]) -> S:
+    def write(self, results: Results[S]) -> S:
         from pcatool.io.output.parts import PartWriter
 
         writer = PartWriter(self._folder.staging, self.serialiser)
@@ -142,8 +134,7 @@ class FolderSink(Sink):
             return writer.write(key, summaries.taken_from(results)), summaries.total
 
         summaries = _Summaries[S]()
-        work = _work(source, produce, self.serialiser.serialise, typed=self.is_columnar)
-        parts = executor.each_partition(source, work, write_part)
+        parts = _converted(results, self.serialiser.serialise).each_partition(write_part)
         for name, warnings in summaries.taken_from(parts):
             self._folder.parts.append(name)
             for warning in warnings:

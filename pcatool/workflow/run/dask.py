@@ -22,7 +22,8 @@ from pcatool.report.terminal.progress import Progress
 from pcatool.settings import Running
 from pcatool.stopping import signals_deferred
 from pcatool.threads import BLAS_THREADS
-from pcatool.workflow.run.executor import Executor, by_partition, reuse_block_memory
+from pcatool.workflow.run.executor import Executor, reuse_block_memory
+from pcatool.workflow.run.stream import by_partition
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -2,25 +2,23 @@
 
 import pickle
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
-from functools import reduce
-from itertools import groupby
 from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
 
-from pcatool.compute.rows import merged
 from pcatool.io.inspection.whole_table import Inspection
 from pcatool.io.stream.blocks import Block, Task
 from pcatool.io.stream.source import WORKING_BYTES_PER_CELL, Source
 from pcatool.io.table import Key
 from pcatool.report.terminal.progress import Progress
 from pcatool.settings import Running
-from pcatool.threads import BLAS_THREADS, Pool, ThreadLimit
+from pcatool.threads import BLAS_THREADS, Pool, ThreadLimit, thread_pool
 from pcatool.workflow.run.resources import default_memory, usable_cores
+from pcatool.workflow.run.stream import by_partition
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -31,11 +29,6 @@ _ARROW_THREADS = ThreadLimit(lambda: {"arrow": Pool(pa.cpu_count, pa.set_cpu_cou
 def reuse_block_memory() -> None:
     """Freeing one large array teaches glibc to reuse such memory, not to fault it in for every block."""
     np.empty(_LARGEST_REUSED_BYTES, np.uint8)
-
-
-def by_partition(results: Iterable[tuple[Key, T]], consume: Callable[[Key, Iterator[T]], R]) -> Iterator[R]:
-    for (file, partition), group in groupby(results, lambda result: result[0][:2]):
-        yield consume(Key(file, partition, 0), (value for _, value in group))
 
 
 class Executor:
@@ -59,9 +52,6 @@ class Executor:
     ) -> Iterator[R]:
         """`consume` gets each partition's results, where they were computed."""
         return by_partition(self._run(source, function), consume)
-
-    def fold(self, source: Source, summarise: Callable[[Block], T], merge: Callable[[T, T], T] = merged) -> T:
-        return reduce(merge, self.each_partition(source, summarise, lambda _, parts: reduce(merge, parts)))
 
     def map(self, source: Source, function: Callable[[Block], T]) -> Iterator[T]:
         return (value for _, value in self._run(source, function))
@@ -113,8 +103,8 @@ def on_threads(
     work: Callable[[Task], R], tasks: Iterator[Task], workers: int, memory: int, is_waiting: Callable[[], bool]
 ) -> Iterator[R]:
     """The results in order. Workers get a row group each, if `memory` can hold the results that come early."""
-    pool, pending, room = ThreadPoolExecutor(workers), deque[Future[R]](), 0
-    try:
+    pending, room = deque[Future[R]](), 0
+    with thread_pool(workers) as pool:
         for first in tasks:
             batch = _row_groups(first, tasks, workers, room)
             # Starting those with the most followers first lets the groups advance side by side.
@@ -122,12 +112,11 @@ def on_threads(
             pending.extend(started.pop(task.key) for task in batch)
             while len(pending) > (0 if is_waiting() else max(workers + workers // 2, len(batch))):
                 result = pending.popleft().result()
-                room = room or (first.followers and max(memory // (2 * _size_of(result)), 1))
+                if first.followers and not room:
+                    room = max(memory // (2 * _size_of(result)), 1)
                 yield result
         while pending:
             yield pending.popleft().result()
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def _row_groups(first: Task, rest: Iterator[Task], count: int, room: int) -> list[Task]:

@@ -1,22 +1,16 @@
-"""Fits that start from a covariance matrix: one that is the input, or one of pairs of columns."""
+"""A table that is a correlation or covariance matrix, whether or not the user has said so."""
 
-from dataclasses import replace
 from typing import NamedTuple, NoReturn
 
 import numpy as np
 
-from pcatool.compute.covariances import as_covariances, pairwise, stand_ins
-from pcatool.compute.model import Model
-from pcatool.compute.moments import Weighing
+from pcatool.compute.covariances import as_covariances
 from pcatool.compute.rows import Array, joined
-from pcatool.compute.solve import FitSpec, fit_model
-from pcatool.compute.solvers.route import Route
 from pcatool.errors import Cure, PcaError
+from pcatool.io import arrays
 from pcatool.io.names import match_names, positions_of
-from pcatool.records import Log
-from pcatool.settings import require
 from pcatool.wording import counted, quoted
-from pcatool.workflow.data.dataset import PreparedRows
+from pcatool.workflow.data.dataset import Dataset
 
 _BYTES_PER_PAIR = 200  # Four sums in each of a few workers, and then the solver's copies.
 
@@ -41,21 +35,29 @@ class _Square(NamedTuple):
         return next((row for row, column in enumerate(self.columns) if column not in (None, row)), None)
 
 
-def _square_in(table: PreparedRows) -> _Square:
+def _square_in(table: Dataset) -> _Square:
     values = joined(table.blocks()).values
     best, position = _Square(values, "", [], []), positions_of(table.features)
-    for label, names in table.label_texts().items():
+    for label, names in _label_texts(table).items():
         columns = match_names(names, position)
         if _named(columns) > _named(best.columns):
             best = _Square(values, label, names, columns)
     return best
 
 
+def _label_texts(table: Dataset) -> dict[str, list[str]]:
+    texts: dict[str, list[str]] = {name: [] for name in table.labels.names}
+    for block in table.whole_blocks():
+        for cells, label in zip(texts.values(), block.labels, strict=False):
+            cells += [text or "" for text in arrays.as_texts(label).to_pylist()]
+    return texts
+
+
 def _named(columns: list[int | None]) -> int:
     return len(set(columns) - {None})
 
 
-def refuse_matrix(table: PreparedRows) -> None:
+def refuse_matrix(table: Dataset) -> None:
     """For a square table that was given as rows."""
     if not _has_room(table):
         return
@@ -63,7 +65,7 @@ def refuse_matrix(table: PreparedRows) -> None:
     for values in (square.by_name, square.values):
         if (matrix := as_covariances(values)) is None:
             continue
-        is_correlation = _has_unit_diagonal(matrix)
+        is_correlation = has_unit_diagonal(matrix)
         has_zero_triangle = np.any((values == 0) & (matrix != 0))  # So may a small table of counts.
         if is_correlation or square.row_names or not has_zero_triangle:
             raise PcaError(
@@ -74,10 +76,9 @@ def refuse_matrix(table: PreparedRows) -> None:
             )
 
 
-def fit_to_matrix(spec: FitSpec, table: PreparedRows, rows: int, behind: int, log: Log) -> Model:
-    """`behind` is the number of rows that the matrix was computed from."""
+def matrix_in(table: Dataset, rows: int) -> Array:
     width = len(table.features)
-    _require_room(table, "--matrix")
+    require_room_for_matrix(table, "--matrix")
     if rows != width:
         _refuse_shape(table, rows)
     square = _square_in(table)
@@ -93,29 +94,10 @@ def fit_to_matrix(spec: FitSpec, table: PreparedRows, rows: int, behind: int, lo
     if matrix is None:
         rule = "it must be symmetric or one triangle, with the variances or ones on its diagonal"
         raise PcaError(f"{table.name} is no correlation or covariance matrix", rule)
-    components = replace(spec.components, scale=True) if _has_unit_diagonal(matrix) else spec.components
-    spec = spec._replace(read_spec=spec.read_spec._replace(matrix=True), components=components)
-    return _fit(spec, matrix, np.zeros(width), behind, Weighing(behind, behind), table.memory, log)
+    return matrix
 
 
-def fit_to_pairs(spec: FitSpec, table: PreparedRows, log: Log) -> Model:
-    _require_room(table, "--missing pairwise")
-    stats = table.stats()
-    matrix = pairwise(table, stats, as_correlations=spec.components.scaling == "sd")
-    return _fit(spec, matrix, stats.mean, stats.rows, stats.weighing, table.memory, log)
-
-
-def _fit(spec: FitSpec, matrix: Array, mean: Array, rows: int, weighing: Weighing, memory: int, log: Log) -> Model:
-    components, indicators = spec.components, spec.recipe.indicators
-    is_possible = components.center is not False and components.scale_by != "range"
-    require(is_possible, "--no-center and --scale-by range need whole rows, not a matrix or pairs")
-    root, moments = stand_ins(
-        matrix, mean, rows, weighing, components.scaling, indicators.count if indicators else 0, log
-    )
-    return fit_model(spec, root, moments, Route("svd", memory), log)
-
-
-def _refuse_shape(table: PreparedRows, rows: int) -> NoReturn:
+def _refuse_shape(table: Dataset, rows: int) -> NoReturn:
     width, cure = len(table.features), None
     square = _square_in(table) if rows < 2 * width else None
     if square and _named(square.columns) > 2:
@@ -130,15 +112,15 @@ def _refuse_shape(table: PreparedRows, rows: int) -> NoReturn:
     raise PcaError(cause, cure or "leave out the rows and columns that are not its own")
 
 
-def _has_unit_diagonal(matrix: Array) -> bool:
+def has_unit_diagonal(matrix: Array) -> bool:
     return bool(np.allclose(matrix.diagonal(), 1))
 
 
-def _has_room(table: PreparedRows) -> bool:
+def _has_room(table: Dataset) -> bool:
     return _BYTES_PER_PAIR * len(table.features) ** 2 <= table.memory
 
 
-def _require_room(table: PreparedRows, option: str) -> None:
+def require_room_for_matrix(table: Dataset, option: str) -> None:
     if not _has_room(table):
         needed = (_BYTES_PER_PAIR * len(table.features) ** 2 >> 20) + 1
         cure = Cure("to allow that", memory=f"{needed}MiB")

@@ -8,7 +8,9 @@ import numpy as np
 
 from pcatool.compute.model import Model
 from pcatool.compute.outliers.hawkins import hawkins
+from pcatool.compute.outliers.monitor import Monitor
 from pcatool.compute.outliers.robust import Screen
+from pcatool.compute.projection import distances
 from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import Array, spans
 from pcatool.compute.sparse import Matrix, Sparse, dense
@@ -40,16 +42,6 @@ class Verdicts(NamedTuple):
     blamed: Array  # rows × MOST_BLAMED positions in `blamed_names`, padded with -1
 
 
-def distances(standard: Array, axes: Array, variances: Array) -> tuple[Array, Array, Array]:
-    """Scores, T² and Q. `standard` is left holding the residuals."""
-    scores = standard @ axes
-    if axes.shape[0] == axes.shape[1]:
-        standard *= 0
-    else:
-        standard -= scores @ axes.T
-    return scores, np.square(scores) @ (1 / variances), np.einsum("ij,ij->i", standard, standard)
-
-
 def blamed_names(recipe: Recipe) -> list[str]:
     """Features that come from one column, such as its lags, are blamed together."""
     return list(dict.fromkeys(recipe.origins))
@@ -58,6 +50,7 @@ def blamed_names(recipe: Recipe) -> list[str]:
 @dataclass(frozen=True)
 class Judge:
     model: Model
+    monitor: Monitor
     limits: Limits
     screen: Screen | None = None  # Where the rows are the model's own. Those that it set aside are outliers too.
 
@@ -69,7 +62,11 @@ class Judge:
         of_scores = limits.q / (limits.t2 * variances) if model.k < len(axes) else 1 / variances
         leverage = np.maximum(1 - (axes**2).sum(axis=1), 0) + axes**2 @ of_scores
         of_quiet = limits.q / limits.hawkins if limits.hawkins else 0.0
-        return of_scores, of_quiet, leverage + (of_quiet * model.quiet.precision.diagonal() if model.quiet else 0)
+        return (
+            of_scores,
+            of_quiet,
+            leverage + (of_quiet * self.monitor.hawkins.precision.diagonal() if self.monitor.hawkins else 0),
+        )
 
     @cached_property
     def _groups(self) -> tuple[Array, Array] | None:
@@ -93,8 +90,8 @@ class Judge:
         model, pull = self.model, None
         residuals = model.standard.apply(values)
         scores, *columns = distances(residuals, model.basis.axes, model.basis.variances)
-        if model.quiet:
-            statistic, pull = hawkins(model.quiet, residuals, estimated)
+        if self.monitor.hawkins:
+            statistic, pull = hawkins(self.monitor.hawkins, residuals, estimated)
             columns.append(statistic)
         statistics = np.column_stack(columns)
         wild = self.screen.rejects(values) if self.screen else np.zeros(len(values), bool)

@@ -1,0 +1,190 @@
+"""A dataset that is read from files, pipes or frames, by a layout."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import takewhile
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from pcatool.compute.model import ReadSpec
+from pcatool.compute.recipe import Recipe
+from pcatool.compute.rounding import probe_of
+from pcatool.compute.rows import Array
+from pcatool.compute.sample import Sample
+from pcatool.compute.solvers.route import WIDEST_SCATTER
+from pcatool.compute.sparse import WIDEST_DENSE
+from pcatool.compute.steps.selection import Chooser
+from pcatool.compute.steps.step import Step, labels_of, merges
+from pcatool.io.columns.layout import Layout
+from pcatool.io.stream.blocks import Block
+from pcatool.io.stream.label_types import as_type, common_types
+from pcatool.io.stream.source import Feed, Source
+from pcatool.io.stream.store import Reuse
+from pcatool.io.table import Key
+from pcatool.io.tables.inputs import Inputs
+from pcatool.records import Column, Log, Reason
+from pcatool.settings import MissingPolicy
+from pcatool.workflow.data.block_steps import prepared
+from pcatool.workflow.data.categories import grouper
+from pcatool.workflow.data.dataset import Dataset, Findings, Storage
+from pcatool.workflow.data.labels import Labels
+from pcatool.workflow.run.executor import Executor
+from pcatool.workflow.run.stream import Stream
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+class OpenTable(NamedTuple):
+    """Inputs whose columns have their roles, and the run that reads them."""
+
+    inputs: Inputs
+    layout: Layout
+    executor: Executor
+    log: Log
+
+
+class _OnExecutor(NamedTuple):
+    executor: Executor
+    source: Source
+
+    def map(self, function: Callable[[Any], T]) -> Iterator[T]:
+        return self.executor.map(self.source, function)
+
+    def each_partition(self, function: Callable[[Any], T], consume: Callable[[Key, Iterator[T]], R]) -> Iterator[R]:
+        return self.executor.each_partition(self.source, function, consume)
+
+
+class TableDataset(Dataset):
+    def __init__(
+        self,
+        table: OpenTable,
+        steps: Sequence[Step] = (),
+        labels: Labels | None = None,
+        missing: MissingPolicy = "drop",
+        *,
+        dense_width: int | None = None,
+        is_last: bool = True,
+        defers_steps: bool = False,
+    ) -> None:
+        """`dense_width` is the most numbers that the job makes of one row, if it is not that of the steps.
+
+        Unless this `is_last` of the datasets on these inputs, pipes are recorded for the next.
+        """
+        inputs, layout, executor, log = self._table = table
+        super().__init__(inputs.name, Recipe(layout.features), steps, labels or Labels(layout), executor.memory)
+        self.inputs, self.layout, self._missing = inputs, layout, missing
+        self.is_transposed, self.weights_are = inputs.first.is_transposed, layout.weights_are
+        is_float32 = inputs.first.density < 1 and all(one.stores_float32 for one in inputs)
+        self.storage = Storage(inputs.expected_rows, inputs.first.density, is_float32, executor.is_remote)
+        recipe = Recipe(layout.features, self.planned)
+        stages = self._stages(recipe, defers_steps)
+        feed = Feed(
+            partial(_through, stages) if stages else None, recipe.past_rows, dense_width or _dense_width(recipe)
+        )
+        width = max(*recipe.widths, dense_width or 0)
+        self.source = Source(
+            inputs,
+            layout,
+            self.memory,
+            log,
+            feed,
+            refuse_missing=missing == "error",
+            output_width=width,
+            is_last=is_last,
+        )
+
+    def _stages(self, recipe: Recipe, defers_steps: bool) -> list[Callable[[Block], Block]]:
+        """What is done once and kept with each block. That includes the first steps, which need nothing else."""
+        steps = recipe.steps
+        ready = [] if defers_steps else list(takewhile(merges, steps))
+        if len(ready) < len(steps) and isinstance(steps[len(ready)], Chooser):
+            while ready and ready[-1].by_cell:  # These can wait until there are fewer columns.
+                ready.pop()
+        stages: list[Callable[[Block], Block]] = []
+        if recipe.rounds:
+            stages.append(_with_rounding_probe)
+        if labels_of(steps):
+            stages.append(grouper(self.inputs, self.layout, self.labels, steps, self._missing == "error"))
+        if ready:
+            stages.append(partial(prepared, Recipe(recipe.inputs).then(*ready)))
+        return stages
+
+    @property
+    def _runner(self) -> _OnExecutor:
+        return _OnExecutor(self._table.executor, self.source)
+
+    def _in_this_thread(self) -> Iterator[Block]:
+        return self._table.executor.blocks(self.source)
+
+    def keep(self, reuse: Reuse) -> None:
+        self.source.keep(reuse)
+
+    def _keep_as(self, prepare: Callable[[Block], Block], *, narrows: bool) -> None:
+        self.source.keep_as(prepare, narrows=narrows)
+
+    def _rounding_probe(self) -> Sample | None:
+        return self.source.inspection.rounding_probe if self.source.inspection else None
+
+    def first_rows(self) -> Array | None:
+        if self.planned or self.inputs.first.is_text or self.source.is_small:
+            return None
+        values = next(self.source.first_blocks()).rows().values
+        return values if isinstance(values, np.ndarray) else None
+
+    def name_of_input(self, number: int) -> str:
+        return self.inputs.table(number).name
+
+    def findings(self) -> Findings:
+        inspection = self.source.inspection
+        return Findings(
+            notes=[*self.source.notes, *self.labels.notes],
+            ignored=[column for column in self.layout.columns if column.role == "ignored"],
+            dropped_at=inspection.dropped.positions if inspection else (),
+        )
+
+    def read_spec(self, recipe: Recipe) -> ReadSpec:
+        table, reading = self.inputs.first, self.inputs.reading
+        stored = self.layout.as_stored or self.layout
+        # The unused entries of list columns are named, so that the model knows how long the lists were.
+        unused = set(self.layout.features) - set(recipe.inputs) if table.vector_widths else set()
+        entries = (entry for column in table.vector_widths for entry in table.entries(column) if entry in unused)
+        return ReadSpec(
+            others=(*stored.others, *(Column(entry, "ignored", Reason.NOT_TOP) for entry in entries)),
+            na_values=tuple(reading.na_values),
+            missing=self._missing,
+            weights=self.layout.weights,
+            transpose=self.is_transposed,
+            notation=stored.notation,
+            ignore_suffix=reading.ignore_suffix,
+            sample_column=stored.sample_column,
+            alleles=tuple(table.alleles[name] for name in recipe.inputs) if table.alleles else (),
+        )
+
+    def typed_stream(self) -> Stream[Block]:
+        if len(self.inputs) == 1:
+            return self.stream()
+        kinds = common_types(self.inputs, self.layout.labels)
+        return self.stream().map(lambda block: block._replace(labels=tuple(map(as_type, block.labels, kinds))))
+
+    def _before_steps(self, recipe: Recipe) -> Dataset | None:
+        if not self.inputs.repeatable:
+            return None
+        return TableDataset(self._table._replace(log=Log()), recipe.steps, self.labels, defers_steps=True)
+
+
+def _dense_width(recipe: Recipe) -> int:
+    """A block that stays sparse still gives dense scores, and a narrow one may be made dense for its products."""
+    width = recipe.widths[-1]
+    return recipe.dense_width or (width if width <= WIDEST_SCATTER else WIDEST_DENSE)
+
+
+def _through(stages: Sequence[Callable[[Block], Block]], block: Block) -> Block:
+    for stage in stages:
+        block = stage(block)
+    return block
+
+
+def _with_rounding_probe(block: Block) -> Block:
+    return block._replace(inspection=block.inspection._replace(rounding_probe=probe_of(block.values, block.key)))
