@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from dataclasses import fields
 from functools import cached_property
@@ -100,13 +100,23 @@ class Options(TypedDict, total=False):
 class PCA:
     """A fitted model. `fit` and `load` make one."""
 
-    def __init__(self, model: Model, monitor: Monitor) -> None:
+    def __init__(self, model: Model, monitor: Monitor | Callable[[], Monitor]) -> None:
         self._model, self._monitor = model, monitor
         self.set_aside: list[int] = []  # The positions of the first 1,000 rows that `fit(robust=True)` left out.
 
     @property
     def _saved(self) -> SavedModel:
+        """The limits are worked out when they are first needed."""
+        if callable(self._monitor):
+            self._monitor = self._monitor()
         return SavedModel(self._model, self._monitor)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            "_model": self._model,
+            "_monitor": self._saved.monitor,
+            "set_aside": self.set_aside,
+        }  # Without any rows.
 
     def __repr__(self) -> str:
         model = self._model
@@ -153,7 +163,7 @@ class PCA:
             return scores
         with self._job(data, options, columns) as (request, executor, log):
             scoring = Scoring(diagnostics=diagnostics)
-            outcome = transform_job.transform(request, self._saved, executor, sink, log, missing, scoring)
+            outcome = transform_job.transform(request, self._model, executor, sink, log, missing, scoring)
         return _result(data, options, sink, outcome, self._model.read_spec.transpose)
 
     def _job(
@@ -301,8 +311,8 @@ def fit(
             fit_job.opened_for(request, plan, executor, run_log) as table,
         ):
             fitted = fit_job.fit(table, plan, run_log)
-    assert fitted.monitor is not None
-    pca = PCA(aligned(fitted.model, align_to._model if align_to else None)[0], fitted.monitor)
+    assert fitted.learner is not None
+    pca = PCA(aligned(fitted.model, align_to._model if align_to else None)[0], fitted.learner)
     if aside := fitted.outcome.aside:
         pca.set_aside = [number - 1 for number in aside.numbers]
     return pca

@@ -183,7 +183,7 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
         values = validate_data(self, X, skip_check_array=is_ready, **kinds, **checks)
         if not checks["reset"] and not hasattr(self, "n_features_in_"):
             self._require_width(values.shape[1])
-        return canonical(values) if scipy.sparse.issparse(values) else np.asarray(values)
+        return canonical(scipy.sparse.csr_array(values)) if scipy.sparse.issparse(values) else np.asarray(values)
 
     def _to_learn_from(self, values: Matrix, *, mergeable: bool = False) -> ArrayDataset:
         """scikit-learn's programs set no budget of memory."""

@@ -1,5 +1,6 @@
 """Plain records that pass between the layers."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import reduce
@@ -49,12 +50,20 @@ class Log:
 
     warnings: list[str] = field(default_factory=list)
     cures: list[Cure] = field(default_factory=list)
+    tell: Callable[[str], object] | None = None  # How to show one before the run ends.
+    told: set[str] = field(default_factory=set)
 
     def warn(self, text: str, cure: Cure | None = None) -> None:
         text = f"{text}; {cure}" if cure else text
         if text not in self.warnings:
             self.warnings.append(text)
             self.cures += [cure] if cure else []
+
+    def warn_at_once(self, text: str) -> None:
+        self.warn(text)
+        if self.tell:
+            self.tell(text)
+            self.told.add(text)
 
     @property
     def cure(self) -> Cure | None:

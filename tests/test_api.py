@@ -52,7 +52,7 @@ def test_it_runs_the_same_code_as_the_command(pca, tmp_path):
     model = pcatool.load("out/model.json")
     assert np.array_equal(components(model.transform(WINE)), components("out/scores.csv"))
     expected = pca("outliers", WINE, "-m", "m.json").table
-    pd.testing.assert_frame_equal(model.outliers(pd.read_csv(WINE)), expected, check_dtype=False)
+    pd.testing.assert_frame_equal(model.outliers(pd.read_csv(WINE)), expected.fillna({"blame": ""}), check_dtype=False)
 
 
 def test_samples_in_columns():
@@ -128,7 +128,7 @@ def test_one_row(steps):
     ):
         pd.testing.assert_frame_equal(model.transform(row), expected)
     assert list(model.transform(named | {"site": "x"})) == ["site", "PC1", "PC2"]
-    assert not model.outliers(named).outlier.item()
+    pd.testing.assert_frame_equal(model.outliers(named), model.outliers(frame)[:1])
     with pytest.warns(pcatool.PcaWarning, match="empty scores"):
         assert model.transform([1, None, 2, 3]).isna().all(axis=None)
     with pytest.raises(pcatool.PcaError, match='lacks the column "a"'):
@@ -148,7 +148,9 @@ def test_the_limits_of_an_array_are_those_of_its_file_even_if_it_changes(pca, sh
     assert np.load("t.npy")[0].tobytes() not in pickled
     for rows in (np.load("t.npy"), planted(20, shape[1], seed=1)):
         ours, theirs = pickle.loads(pickled).outliers(rows), expected.outliers(rows)
-        assert ours.attrs["limits"] == pytest.approx(theirs.attrs["limits"])
+        assert ours.attrs["limits"].pop("kind") == theirs.attrs["limits"].pop("kind")
+        is_sampled = shape[0] > 4000  # Which rows are drawn follows from the blocks.
+        assert ours.attrs["limits"] == pytest.approx(theirs.attrs["limits"], 0.05 if is_sampled else 1e-6)
         close(ours.t2, theirs.t2)
 
 
@@ -165,5 +167,4 @@ def test_an_array_is_inspected_as_a_file_is():
 def test_wild_rows_that_come_regularly_are_noticed():
     values = planted(20_000, 4)
     values[7::20] += 200
-    with pytest.warns(pcatool.PcaWarning, match="wild rows"):
-        pcatool.fit(values).save("m.json")
+    assert pcatool.fit(values).outliers(values).outlier[7::20].all()

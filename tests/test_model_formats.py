@@ -29,6 +29,13 @@ def test_format_2(pca, model):
     again, released = json.loads(Path("again.json").read_text()), json.loads(model.read_text())
     for step in again["steps"]:
         step.pop("needs_all", None)
+    limits = again.pop("monitor")
+    for name in ("t2", "q", "hawkins") if limits["calibration"] else ():
+        stored = released["calibration"][name]
+        assert limits["calibration"][name] == (stored and stored | {"high": 0})
+    assert again.pop("discarded_variance") == released["discarded_power_sums"][0]
+    again |= {key: limits[key] for key in ("discarded_power_sums", "hawkins")}
+    del released["calibration"], released["fingerprint"]
     assert again == released | {"version": 3, "sample_column": None, "alleles": [], "rounding": None}
 
 

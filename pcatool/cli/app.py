@@ -13,7 +13,7 @@ from typer.core import TyperArgument, TyperCommand, TyperGroup
 
 import pcatool
 from pcatool.cli.commands import COMMANDS, Job
-from pcatool.cli.options import OPTIONS
+from pcatool.cli.options import OPTIONS, UNLISTED
 from pcatool.errors import UsageError
 from pcatool.settings import STEP_OPTIONS
 
@@ -49,6 +49,8 @@ class _Help:
         for name, command in getattr(ctx.command, "commands", {}).items():
             sections.setdefault("Commands", []).append((name, command.help.splitlines()[0]))
         for parameter in ctx.command.get_params(ctx):
+            if parameter.name in UNLISTED.get(ctx.command.name, ()):
+                continue
             if isinstance(parameter, TyperArgument):
                 section, spelling, text = "Arguments", parameter.metavar or "", parameter.help or ""
             else:

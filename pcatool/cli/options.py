@@ -35,6 +35,9 @@ def _option(section: str, kind: Any, spelling: str, text: str) -> Any:
     return Annotated[kind, typer.Option(*names, metavar=metavar, help=text, rich_help_panel=section)]
 
 
+# They change no verdict. They are taken so that one list of options serves for `fit` and `outliers`.
+UNLISTED = {"outliers": ("whiten", "rotate", "solver", "matrix")}
+
 _model = partial(_option, "Model")
 _components = partial(_option, "Components")
 _columns = partial(_option, "Columns")

@@ -50,7 +50,7 @@ class Run:
         """`request` and `models` are the inputs, which no output may overwrite."""
         inputs = [*(request.paths if request else ()), *filter(None, models)]
         require(inputs.count("-") <= 1, "standard input can be read only once", "give the others as files")
-        self.verbosity, self.log = verbosity, Log()
+        self.verbosity, self.log = verbosity, Log(tell=_show_warning)
         self._preview: MemorySink | None = None
         self._open = ExitStack()
         self.publication = self._open.enter_context(Publication(inputs))
@@ -123,4 +123,10 @@ class Run:
             show(preview(self._preview.names, self._preview.rows(), width_of(sys.stdout)), sys.stdout)
 
     def _show_warnings(self) -> None:
-        show([("warning: ", "bold yellow"), warning] for warning in self.log.warnings)
+        for warning in self.log.warnings:
+            if warning not in self.log.told:
+                _show_warning(warning)
+
+
+def _show_warning(warning: str) -> None:
+    show([[("warning: ", "bold yellow"), warning]])

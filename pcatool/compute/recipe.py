@@ -75,11 +75,16 @@ class Recipe:
         return reduce(lambda origins, step: step.origins(origins), self.steps, self.inputs)
 
     @cached_property
-    def column_shares(self) -> Array:
+    def _column_shares(self) -> Array:
         """For each feature, its share of the table's columns: a column with ten levels counts as one."""
         origins = self.origins
         counts = Counter(origins)
         return np.array([1 / (counts[name] * len(counts)) for name in origins])
+
+    def mostly_estimated(self, estimated: Array) -> Array:
+        """The positions of the rows that have under half their cells."""
+        gappy = np.flatnonzero(estimated.any(axis=1))
+        return gappy[estimated[gappy] @ self._column_shares > 0.5 + 1e-9]
 
     @property
     def indicators(self) -> Indicators | None:

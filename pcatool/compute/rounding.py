@@ -41,7 +41,7 @@ def rounding_after(recipe: Recipe, probe: Sample) -> Array:
     plain = np.where(np.isnan(plain), np.fmax.reduce(plain), plain)  # Or one gap could spoil every row.
     nudged = _nudged(plain, are_float32=bool(are_float32.any()))
     for step in recipe.steps:
-        groups = _in_first_group(step, len(plain))
+        groups = in_first_group(step, len(plain))
         try:
             plain, nudged = dense(applied(step, plain, groups)), dense(applied(step, nudged, groups))
         except UnfitRowError:  # These rows are no series, so their differences may not suit a later step.
@@ -51,7 +51,7 @@ def rounding_after(recipe: Recipe, probe: Sample) -> Array:
     return rounding
 
 
-def _in_first_group(step: Step, rows: int) -> GroupsByName:
+def in_first_group(step: Step, rows: int) -> GroupsByName:
     if not isinstance(step, CenterBy):
         return {}
     return {step.label: Groups(np.zeros(rows, np.intp), step.levels[:1])}

@@ -53,6 +53,7 @@ class Alarms(NamedTuple):
     blamed: Mapping[str, int]  # How often each column came first among the flagged rows, the worst first.
     model: Model  # The one that judged.
     persist: int
+    is_screening: bool = False  # Whether the rows were judged by a fit to themselves.
 
     @property
     def share(self) -> float:

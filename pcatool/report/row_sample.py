@@ -25,6 +25,7 @@ class Judged(NamedTuple):
     statistics: Array  # Of the drawn rows.
     excess: Array  # The largest of those as a multiple of its limit; above 1 for every flagged row.
     flagged: int  # In the whole table.
+    is_robust: bool  # Whether the statistics are those of a fit without wild rows.
 
     @property
     def kinds(self) -> tuple[Statistic, ...]:

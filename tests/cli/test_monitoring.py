@@ -9,7 +9,7 @@ import pytest
 from scipy.signal import lfilter
 
 import pcatool
-from tests.support import ROOT, close, full_svd, planted, save
+from tests.support import ROOT, close, full_svd, planted, save, write
 from tests.workflow.test_live import answer, running
 
 NOISE = np.random.default_rng(1).normal(size=(900, 8)) * [1, 1, 1, 1, 1, 0.02, 0.02, 0.02]
@@ -55,13 +55,86 @@ def test_short_tables_and_older_models_do_without(pca):
     assert "hawkins" not in pca("outliers", save("t.csv", LATER), "-m", "m.json").table
     folder = ROOT / "tests/models/format-1"
     table = pca("outliers", folder / "rows.csv", "-m", folder / "plain.json").table
-    pd.testing.assert_frame_equal(table, pd.read_csv(folder / "plain-outliers.csv"))
+    released = pd.read_csv(folder / "plain-outliers.csv")
+    pd.testing.assert_frame_equal(table, released.assign(blame=released.blame.where(released.outlier)), False)
 
 
-@pytest.mark.parametrize("field", ["hawkins", "fingerprint", "set_aside"])
-def test_a_damaged_field_is_named(pca, model, field):
-    Path(model).write_text(json.dumps(json.loads(Path(model).read_text()) | {field: ["x"]}))
-    assert f'"{field}" is missing or wrong' in pca.error("outliers", "reference.csv", "-m", model)
+def test_a_damaged_field_of_the_monitor_is_named(pca):
+    values = np.column_stack([np.exp(REFERENCE / 9), np.arange(600) % 2])
+    values[:30, 0] += 50
+    pca("fit", save("t.csv", values), "--step", "savgol:3,order=1", "--save-model", "m.json")
+    model = json.loads(Path("m.json").read_text())
+    parts = [part for part in model["monitor"].values() if isinstance(part, dict)]
+    assert len(parts) == 4
+    for part in [model["monitor"], *parts]:
+        for key, good in list(part.items()):
+            part[key] = ["x"]
+            assert f'"{key}" is missing or wrong' in pca.error("show", write("bad.json", json.dumps(model)))
+            part[key] = good
+
+
+@pytest.mark.parametrize(("rows", "k"), [(40, 2), (45, 6)])
+def test_hawkins_limit_of_a_short_reference(rows, k):
+    """The kept axes are estimated too, and their error adds to a new row's residual."""
+    shares = []
+    for seed in range(60):
+        values = planted(rows + 1000, 10, rank=k, seed=seed)
+        verdicts = pcatool.fit(values[:rows], k, scale=False).outliers(values[rows:], limits="theory", confidence=0.9)
+        shares.append((verdicts.hawkins > verdicts.attrs["limits"]["hawkins"]).mean())
+    assert 0.7 < np.mean(shares) / (1 - 0.9 ** (1 / 3)) < 1.3
+
+
+def slow(rows, columns, memory, seed=0):
+    return lfilter([1], [1, -memory], planted(rows + 500, columns, seed=seed), axis=0)[500:]
+
+
+def test_a_slow_reference_gets_wide_limits_and_a_warning(pca):
+    shares = []
+    for seed in range(6):
+        values = slow(2500, 12, 0.99, seed)
+        pca("fit", save("r.parquet", values[:500]), "-k", 3, "--scale", "--save-model", "m.json", "--strict")
+        document = pca.json("outliers", save("t.parquet", values[500:]), "-m", "m.json")
+        assert "independent rows" in document["warnings"][0]
+        shares.append(document["flagged_share"])
+    assert np.mean(shares) < 0.04
+    pca("fit", save("r.parquet", slow(500, 12, 0.8)), "--scale", "--save-model", "m.json")
+    pca("outliers", "r.parquet", "-m", "m.json", "--strict")
+
+
+@pytest.mark.parametrize("steps", [[], ["--step", "snv"], ["--step", "diff"]])
+@pytest.mark.parametrize(("value", "words"), [(np.nan, "dead: no value in v3 (200 rows)"), (0.5, "v3 (at 0.5 for 200")])
+def test_a_dead_or_frozen_sensor_is_named(pca, small_blocks, steps, value, words):
+    small_blocks(300)
+    pca("fit", save("r.csv", REFERENCE), *steps, "--save-model", "m.json")
+    pca("outliers", save("t.csv", LATER), "-m", "m.json", "-q", "--strict")
+    later = LATER.copy()
+    later[100:, 3] = value
+    assert words in pca.error("outliers", save("t.csv", later), "-m", "m.json", "-q", "--strict")
+
+
+def test_what_the_reference_did_too_is_no_frozen_sensor(pca):
+    sun = np.maximum(np.sin(np.arange(900) / 20), 0)
+    values = np.column_stack([VALUES, sun, np.arange(900) // 150, np.ones(900)])
+    pca("fit", save("r.csv", values), "--save-model", "m.json")
+    for end in (125, 299, 900):
+        assert not pca.json("outliers", save("t.csv", values[:end]), "-m", "m.json")["warnings"]
+
+
+def test_a_short_file_with_an_empty_column_is_a_warning(pca, model):
+    rows = LATER[:4].copy()
+    rows[:, 2] = rows[3, 1:] = np.nan
+    result = pca("outliers", save("t.csv", rows), "-m", model)
+    assert "no value in v2 (4 rows)" in result.err and "1 row had under half" in result.err
+    assert result.table.t2.isna().tolist() == [False, False, False, True]
+
+
+def test_a_frozen_sensor_is_named_while_the_pipe_is_open(a_model):
+    with running("outliers", "-m", a_model) as process:
+        process.stdin.write("".join(["x,y\n", *(f"{row / 9},2\n" for row in range(20))]).encode())
+        assert b"frozen: no change in y" in process.stderr.readline()
+        process.stdin.write(b"1,2\n" * 3)
+        process.stdin.close()
+        assert process.stderr.read() == b""
 
 
 @pytest.mark.parametrize(("rows", "columns", "memory"), [(150, 40, 0), (200, 10, 0.5), (500, 20, 0.9)])

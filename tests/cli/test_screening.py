@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
 
 import pcatool
 from tests.support import close, components, full_svd, planted, save
@@ -63,13 +62,6 @@ def test_clean_rows_pass(pca, rows, columns):
     assert np.mean([pca.json("outliers", save("t.parquet", values))["flagged_share"] for values in tables]) < 0.02
 
 
-def test_fitted_rows_take_the_beta_limit(pca):
-    name = save("t.csv", np.random.default_rng(0).normal(size=(20, 3)))
-    limits = pca.json("outliers", name, "-k", 3)["limits"]
-    close(limits["t2"], 19**2 / 20 * stats.beta.ppf(0.99, 1.5, 8))
-    assert limits["kind"] == "screening" and round(limits["t2"], 3) == 8.990
-
-
 def test_confidence_holds_for_rows_set_aside_too(pca):
     values = np.random.default_rng(0).normal(size=(300, 2))
     values[:2] = [[6, 0], [0, 40]]
@@ -119,36 +111,99 @@ def test_a_failed_library(pca):
 
 
 @pytest.mark.parametrize("robust", [[], ["--robust"]])
-def test_a_model_knows_its_own_rows(pca, robust):
-    fit = pca("fit", name := save("t.csv", masked()), *robust, "--save-model", "m.json")
-    assert ("widened by 14 wild rows among 75; to set such rows aside, add --robust" in fit.err) != bool(robust)
-    alone = pca("outliers", name).table
-    pd.testing.assert_frame_equal(pca("outliers", name, "-m", "m.json").table, alone)
-    pd.read_csv(name, engine="pyarrow").iloc[::-1, ::-1].to_parquet("turned.parquet", index=False)
-    assert pca("outliers", "turned.parquet", "-m", "m.json").table.outlier[-14:].all()
-    assert flagged(pca("outliers", "-m", "m.json", stdin=Path(name).read_bytes()))[:14] == WILD
+def test_any_part_of_a_table_gets_the_verdicts_of_the_whole(pca, robust):
+    values = masked()
+    pca("fit", name := save("t.csv", values), *robust, "--scale", "--save-model", "m.json", "--strict")
+    whole = pca("outliers", name, "-m", "m.json").table
+    assert np.flatnonzero(whole.outlier).tolist() == WILD
+    pd.testing.assert_frame_equal(pca("outliers", name, "--scale").table, whole)
+    clean = full_svd(values[14:], scale=True)
+    close(whole.t2[14:], (clean.scores[:, :2] ** 2 / clean.variances[:2]).sum(axis=1))
+    for rows in (np.arange(1, 75), np.arange(75)[::-3], [5]):
+        part = pca("outliers", save("part.parquet", values[rows] + 1e-12), "-m", "m.json").table
+        assert part.outlier.tolist() == whole.outlier[rows].tolist()
+    assert flagged(pca("outliers", "-m", "m.json", stdin=Path(name).read_bytes())) == WILD
 
 
-def test_a_nearby_group_is_warned_of_too(pca):
-    values = np.random.default_rng(0).normal(size=(3000, 5))
+def test_a_plain_fit_keeps_the_wild_rows_in_its_components_only(pca):
+    values = np.random.default_rng(0).normal(size=(9000, 5))
     values[::5, 0] += 7
-    assert "wild rows among a sample of 1,000" in pca("fit", save("t.parquet", values), "--save-model", "m.json").err
+    document = pca.json("fit", name := save("t.parquet", values), "--save-model", "m.json")
+    close(document["explained_variance"], full_svd(values).variances[:2])
+    outlier = pca("outliers", name, "-m", "m.json").table.outlier
+    assert outlier[::5].mean() > 0.99 and outlier[outlier.index % 5 > 0].mean() < 0.02
 
 
-def test_other_rows_are_not_taken_for_them(pca):
-    values = masked(wild=0)
-    pca("fit", save("t.csv", values), "--save-model", "m.json", "--strict")
-    values[1:, 0] = values[:0:-1, 0].copy()
-    assert pca.json("outliers", save("other.csv", values), "-m", "m.json")["limits"]["kind"] == "calibrated"
+def test_a_gross_row_outside_the_sample_does_not_blind_the_monitor(pca):
+    values = planted(60_000, 6)
+    values[31_111, 2] = 1e7
+    pca("fit", save("t.parquet", values), "--scale-by", "pareto", "--save-model", "m.json")
+    later = save("later.parquet", values[:500] + 5 * np.eye(6)[2])
+    assert pca.json("outliers", later, "-m", "m.json")["flagged_share"] > 0.95
 
 
-def test_large_tables_are_known_by_their_first_row_or_else_at_their_end(pca, small_blocks, monkeypatch):
-    small_blocks(60)
-    monkeypatch.setattr("pcatool.workflow.jobs.own_rows._CELLS_WORTH_A_PASS", 0)
-    pca("fit", name := save("t.csv", masked()), "--save-model", "m.json")
-    assert flagged(pca("outliers", name, "-m", "m.json"))[:14] == WILD
-    assert pca.json("outliers", save("less.csv", masked()[:-1]), "-m", "m.json")["limits"]["kind"] == "calibrated"
-    assert "leave out -m" in pca("outliers", save("turned.csv", masked()[::-1]), "-m", "m.json").err
+def correlated(random, rows, columns):
+    values = planted(rows, columns, seed=random.integers(99), noise=1.5)
+    return values / values.std(axis=0)
+
+
+ORDINARY = {
+    "lognormal": lambda random, x: np.exp(x),
+    "falling tails": lambda random, x: 100 - np.exp(x),
+    "counts": lambda random, x: random.poisson(np.exp(x / 2 + np.linspace(-1, 3, x.shape[1]))),
+    "mostly zero": lambda random, x: np.exp(x / 2) * (random.random(x.shape) < np.tile([1, 0.2], x.shape[1] // 2)),
+    "rare levels": lambda random, x: np.c_[x, np.eye(4)[random.choice(4, len(x), p=[0.94, 0.02, 0.02, 0.02])]],
+    "sparse counts": lambda random, x: random.poisson(np.exp(np.tile(x, 40) / 2 + random.normal(-3, 1, 400))),
+    "Student's t": lambda random, x: x / np.sqrt(random.chisquare(5, (len(x), 1)) / 5),
+}
+
+
+@pytest.mark.parametrize("kind", ORDINARY)
+def test_a_long_tail_is_ordinary(kind):
+    shares = []
+    for seed in range(3):
+        random = np.random.default_rng(seed)
+        values = ORDINARY[kind](random, correlated(random, 3000, 10))
+        shares.append(pcatool.fit(values[:1000], scale=True).outliers(values).outlier.mean())
+    assert np.mean(shares) < (0.05 if kind == "Student's t" else 0.03)
+
+
+def test_a_column_that_is_mostly_zero_keeps_its_rows_in_any_unit():
+    random = np.random.default_rng(0)
+    values = ORDINARY["mostly zero"](random, correlated(random, 800, 6))
+    plain, other = (pcatool.fit(table, scale=True, robust=True) for table in (values, values * [1, 1e4, 1, 1e-4, 1, 1]))
+    assert len(plain.set_aside) < 24 and plain.set_aside == other.set_aside
+    close(plain.outliers(values).q, other.outliers(values * [1, 1e4, 1, 1e-4, 1, 1]).q, 1e-6)
+
+
+def test_rows_that_are_too_small_are_found_among_long_tails():
+    random = np.random.default_rng(0)
+    values = np.exp(correlated(random, 1000, 9))
+    values[::20, :3] *= np.exp([-4, 4, -4])
+    outlier = pcatool.fit(values, scale=True).outliers(values).outlier
+    assert outlier[::20].mean() > 0.9 and outlier[outlier.index % 20 > 0].mean() < 0.03
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(400, 8), (3000, 20)])
+def test_a_near_group_along_the_first_component(rows, columns):
+    """Only T² can see it, and its nearest rows touch the tail of the others."""
+    found = []
+    for seed in range(8):
+        values = planted(rows, columns, seed=seed, noise=0.6)
+        truth = full_svd(values)
+        values[: rows // 5] += 6 * truth.variances[0] ** 0.5 * truth.axes[:, 0]
+        found.append(np.isin(range(rows // 5), pcatool.fit(values, scale=True, robust=True).set_aside).mean())
+    assert np.mean(found) > 0.95
+
+
+def test_a_small_group_that_a_category_explains_is_not_wild():
+    random = np.random.default_rng(0)
+    group = random.choice(3, 900, p=[0.6, 0.3, 0.1])
+    values = planted(900, 6) + np.array([0, 3, 40])[group, None] * random.normal(size=6)
+    values[5, 2] += 1e6
+    table = pd.DataFrame(values).add_prefix("v").assign(kind=np.array(["a", "b", "c"])[group])
+    set_aside = pcatool.fit(table, scale=True, robust=True, categorical="kind").set_aside
+    assert 5 in set_aside and len(set_aside) < 10
 
 
 def test_the_result_is_the_same_for_any_jobs(pca, small_blocks):
@@ -178,8 +233,7 @@ def test_with_other_options(pca, options):
 
 
 def test_from_python():
-    with pytest.warns(pcatool.PcaWarning, match="--robust"):
-        assert pcatool.fit(masked()).outliers(masked()).outlier[:14].all()
+    assert pcatool.fit(masked()).outliers(masked()).outlier[:14].all()
     model = pcatool.fit(masked(), robust=True)
     assert model.set_aside == WILD and model.outliers(masked(seed=1)).outlier[:14].all()
 

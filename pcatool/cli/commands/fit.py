@@ -4,6 +4,7 @@ from pcatool.settings import (
     Components,
     Joining,
     ModelOutputs,
+    Monitoring,
     Preparation,
     Reading,
     Running,
@@ -98,14 +99,19 @@ def fit(
         run.stop_if_strict()
         model, turns = aligned(fitted.model, earlier)
         outcome = fitted.outcome._replace(turns=turns, advises=components.k == "auto")
-        sampler = None
+        monitor = fitted.learn_monitor() if plan.monitors else None
+        sampler = judge = None
+        if page and monitor:
+            from pcatool.compute.outliers.limits import judge_for  # It loads scipy.
+
+            judge = judge_for(model, monitor, Monitoring())
         if plan.draws_rows:
-            sampler = ChartSampler(model, table, figure, model.rows, fitted.judge() if page else None)
+            sampler = ChartSampler(model, table, figure, model.rows, judge)
         if plan.writes_rows or sampler:
             outcome = outcome._replace(sample=score(fitted.dataset, model, scoring, sink, run.log, sampler)[1])
         if page:
             page.write(outcome, model, run.log)
-        files.write(model, fitted.monitor)
+        files.write(model, monitor)
 
         def summary(width: int) -> list[Line]:
             picture = [[], *scatter(model, outcome.sample, width)] if outcome.sample and run.draws else []

@@ -1,4 +1,15 @@
-from pcatool.settings import ChartName, Joining, MissingPolicy, Reading, Running, Samples, Scoring, Verbosity, require
+from pcatool.settings import (
+    ChartName,
+    Joining,
+    MissingPolicy,
+    Monitoring,
+    Reading,
+    Running,
+    Samples,
+    Scoring,
+    Verbosity,
+    require,
+)
 
 
 def plot(
@@ -54,11 +65,15 @@ def plot(
     request = request_for(inputs, reading, extras.selection, joining) if inputs or needs_rows else None
     with Run(verbosity, running, request, [model]) as run:
         file = PictureFile(run.publication, "-o", picture, figure)
-        saved = load_model(model)
-        fitted = saved.model
+        fitted, monitor = load_model(model)
         catalogue.check(figure, fitted.k, request is not None, run.log)
         outcome = outcome_of_model(model, fitted)
         if request and (needs_rows or chart is None):
-            outcome = transform(request, saved, run.executor, Sink(), run.log, missing, Scoring(), figure=figure)
+            from pcatool.compute.outliers.limits import judge_for  # It loads scipy.
+
+            judge = judge_for(fitted, monitor, Monitoring())
+            outcome = transform(
+                request, fitted, run.executor, Sink(), run.log, missing, Scoring(), figure=figure, judge=judge
+            )
         file.write(outcome, fitted, run.log)
         run.finish(lambda width: heading(outcome, len(fitted.features), width), lambda: model_document(outcome, fitted))

@@ -38,9 +38,6 @@ def transform(
         sink = run.sink(request.destination(output, verbosity), writing)
         request = replace(request, is_awaited=sink.is_stream)
         job.check_scoring(sink, scoring, run.log)
-        saved = load_model(model)
+        saved = load_model(model).model
         outcome = job.transform(request, saved, run.executor, sink, run.log, missing, scoring)
-        run.finish(
-            lambda width: applied_summary(outcome, saved.model, "onto", width),
-            lambda: model_document(outcome, saved.model),
-        )
+        run.finish(lambda width: applied_summary(outcome, saved, "onto", width), lambda: model_document(outcome, saved))

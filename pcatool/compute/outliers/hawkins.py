@@ -1,11 +1,11 @@
 """Hawkins' statistic: the residual with each discarded direction weighed by its own variance (Hawkins, 1974)."""
 
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from pcatool.compute.moments import moments_of
-from pcatool.compute.outliers.monitor import Hawkins
 from pcatool.compute.rows import Array, spans
 from pcatool.compute.solvers.problem import Problem
 from pcatool.compute.spectrum import eigenpairs
@@ -17,7 +17,14 @@ _FEWEST_ROWS, _ROWS_PER_COLUMN = 30, 3
 _BATCH_CELLS = 1 << 18
 
 
-def quiet_for(problem: Problem, axes: Array) -> Hawkins | None:
+class Hawkins(NamedTuple):
+    """Hawkins' statistic of a standard row z is z · `precision` · z."""
+
+    precision: Array
+    freedom: float  # Its mean over the fitted rows: about the number of discarded directions that vary.
+
+
+def hawkins_for(problem: Problem, axes: Array) -> Hawkins | None:
     """None if the table is too short or too wide, or if it would only repeat Q."""
     moments, standard, (width, k) = problem.moments, problem.standard, axes.shape
     if not k + 2 <= width <= WIDEST or min(moments.rows, moments.count) < max(_ROWS_PER_COLUMN * width, _FEWEST_ROWS):
@@ -26,11 +33,11 @@ def quiet_for(problem: Problem, axes: Array) -> Hawkins | None:
         moments = moments.with_scatter(root.T @ root)
     elif not moments.is_full:
         moments = problem.passes.fold(partial(moments_of, full=True))
-    quiet = quiet_of(standard.scatter(moments) / moments.divisor, standard, axes)
-    return quiet if quiet.freedom > 1.5 else None
+    hawkins = hawkins_of(standard.scatter(moments) / moments.divisor, standard, axes)
+    return hawkins if hawkins.freedom > 1.5 else None
 
 
-def quiet_of(covariance: Array, standard: Standard, axes: Array) -> Hawkins:
+def hawkins_of(covariance: Array, standard: Standard, axes: Array) -> Hawkins:
     """From the covariance of the standard rows. A constant column is left to Q."""
     inverse = standard.active / np.sqrt(np.where(standard.active, standard.variance, 1.0))
     sizes, turn = eigenpairs(covariance * np.outer(inverse, inverse))
@@ -40,11 +47,11 @@ def quiet_of(covariance: Array, standard: Standard, axes: Array) -> Hawkins:
     return Hawkins(precision, max(float(np.sum(precision * covariance)), 0.0))
 
 
-def hawkins(quiet: Hawkins, residuals: Array, estimated: Array | None = None) -> tuple[Array, Array]:
+def hawkins_statistic(hawkins: Hawkins, residuals: Array, estimated: Array | None = None) -> tuple[Array, Array]:
     """The statistic and half its gradient. Estimated cells take the values that make it least."""
     if estimated is not None and estimated.any():
-        residuals = _relaxed(quiet.precision, residuals, estimated)
-    pull = residuals @ quiet.precision
+        residuals = _relaxed(hawkins.precision, residuals, estimated)
+    pull = residuals @ hawkins.precision
     return np.maximum(np.einsum("ij,ij->i", pull, residuals), 0), pull
 
 

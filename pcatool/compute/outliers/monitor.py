@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+from pcatool.compute.model import Model
+from pcatool.compute.outliers.hawkins import Hawkins
+from pcatool.compute.outliers.screen import Screen
 from pcatool.compute.rows import Array
 
 
@@ -10,6 +13,7 @@ class Spread(NamedTuple):
 
     mean: float
     variance: float
+    high: float  # Its 99th percentile, for rare groups that those two do not tell of.
 
 
 class Calibration(NamedTuple):
@@ -17,17 +21,22 @@ class Calibration(NamedTuple):
 
     t2: Spread
     q: Spread
-    hawkins: Spread | None = None
+    hawkins: Spread | None
+    rows: float  # How many independent ones they come to.
+    is_series: bool
 
 
-class Hawkins(NamedTuple):
-    """Hawkins' statistic of a standard row z is z · `precision` · z."""
+class RawColumns(NamedTuple):
+    """What the reference's columns were like before any step."""
 
-    precision: Array
-    freedom: float  # Its mean over the fitted rows: about the number of discarded directions that vary.
+    typical: Array | None = None  # One row, if a step spreads a column's fault over other features.
+    longest_runs: Array | None = None  # For how many rows in succession each kept one value, or had none.
 
 
 class Monitor(NamedTuple):
     discarded: tuple[float, float, float]  # Sums of the discarded variances, their squares and cubes.
     calibration: Calibration | None
     hawkins: Hawkins | None
+    refit: Model | None = None  # The model of the reference without its wild rows, if that is another one.
+    screen: Screen | None = None  # The one that found those. A row that it rejects is an outlier too.
+    columns: RawColumns = RawColumns()

@@ -27,21 +27,21 @@ class Indicators(GroupStep):
     def count(self) -> int:
         return sum(map(len, self.levels))
 
-    def _spans(self, first: int) -> list[tuple[str, Names, slice]]:
+    def spans(self, first: int) -> list[tuple[str, Names, slice]]:
         spans = (slice(*ends) for ends in pairwise(accumulate(map(len, self.levels), initial=first)))
         return list(zip(self.columns, self.levels, spans, strict=True))
 
     def outputs(self, inputs: Names) -> Names:
-        return inputs + tuple(f"{column}={level}" for column, levels, _ in self._spans(0) for level in levels)
+        return inputs + tuple(f"{column}={level}" for column, levels, _ in self.spans(0) for level in levels)
 
     def origins(self, origins: Names) -> Names:
-        return origins + tuple(column for column, levels, _ in self._spans(0) for _ in levels)
+        return origins + tuple(column for column, levels, _ in self.spans(0) for _ in levels)
 
     def apply_by(self, values: Array, groups: GroupsByName) -> Array:
         rows, width = values.shape
         wider = np.zeros((rows, width + self.count))
         wider[:, :width] = values
-        for column, levels, span in self._spans(width):
+        for column, levels, span in self.spans(width):
             codes = groups[column].among(levels)
             wider[np.arange(rows), span.start + np.maximum(codes, 0)] = 1
             wider[codes < 0, span] = np.nan
@@ -49,7 +49,7 @@ class Indicators(GroupStep):
 
     def unseen(self, groups: GroupsByName) -> Counter[str]:
         """How many cells of each column have a level that the fitted table lacked."""
-        return +Counter({name: int((groups[name].among(known) == UNSEEN).sum()) for name, known, _ in self._spans(0)})
+        return +Counter({name: int((groups[name].among(known) == UNSEEN).sum()) for name, known, _ in self.spans(0)})
 
     def invert(self, values: Array) -> Array:
         return values[:, : -self.count]
@@ -58,7 +58,7 @@ class Indicators(GroupStep):
         """For each column, the level whose indicator is largest."""
         return [
             Groups(np.where(np.isnan(values[:, span.start]), MISSING, values[:, span].argmax(axis=1)), levels)
-            for _, levels, span in self._spans(values.shape[1] - self.count)
+            for _, levels, span in self.spans(values.shape[1] - self.count)
         ]
 
     def describe(self) -> str:

@@ -1,10 +1,13 @@
 """What only the whole table can show of how it was read. Every block adds to it, and the end of a pass judges."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+import numpy as np
+
+from pcatool.compute.rows import Array, T
 from pcatool.compute.sample import Sample
 from pcatool.errors import Cure, PcaError, Remedy
 from pcatool.io.columns.layout import Layout
@@ -29,14 +32,16 @@ class Inspection(NamedTuple):
     has_sound_file: bool = False
     rounding_probe: Sample | None = None  # Only where steps will compute with the rows.
     scale_codes: ScaleCodes | None = None  # Only of the first block.
+    longest_runs: Array | None = None  # Only for a monitor.
 
     def merge(self, other: "Inspection") -> "Inspection":
-        rounding_probe = self.rounding_probe or other.rounding_probe
-        if self.rounding_probe and other.rounding_probe:
-            rounding_probe = self.rounding_probe.merge(other.rounding_probe)
+        probe = _either(self.rounding_probe, other.rounding_probe, Sample.merge)
+        runs = _either(self.longest_runs, other.longest_runs, np.maximum)
         if self.extremes is None or other.extremes is None:
             inspected = other if self.extremes is None else self
-            return inspected._replace(dropped=self.dropped.merge(other.dropped), rounding_probe=rounding_probe)
+            return inspected._replace(
+                dropped=self.dropped.merge(other.dropped), rounding_probe=probe, longest_runs=runs
+            )
         files = [*self.open_files, *other.open_files]
         if (joint := len(self.open_files)) and other.open_files and files[joint - 1].file == files[joint].file:
             files[joint - 1 : joint + 1] = [files[joint - 1].merge(files[joint])]
@@ -48,8 +53,9 @@ class Inspection(NamedTuple):
             files[:1] + files[1:][-1:],
             sorted([*self.findings, *other.findings, *filter(None, closed)])[:_MOST_FINDINGS],
             self.has_sound_file or other.has_sound_file or None in closed,
-            rounding_probe,
+            probe,
             self.scale_codes or other.scale_codes,
+            runs,
         )
 
     def conclude(self, inputs: Inputs, layout: Layout, log: Log) -> None:
@@ -115,6 +121,12 @@ class Inspection(NamedTuple):
                 raise PcaError(
                     f"{inputs.name}: column {quoted(name)} starts with text and goes on with numbers", *cures
                 )
+
+
+def _either(left: T | None, right: T | None, merge: Callable[[T, T], T]) -> T | None:
+    if left is None or right is None:
+        return right if left is None else left
+    return merge(left, right)
 
 
 def _names_any(item: str, names: Sequence[str]) -> bool:

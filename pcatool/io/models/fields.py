@@ -33,6 +33,9 @@ class Fields:
         check(all(type(item) is kind for item in self.value(key, list)), key)
         return list(self._document[key])
 
+    def optional_array(self, key: str, *shape: int | None) -> Array | None:
+        return None if self.value(key, list, type(None)) is None else self.array(key, *shape)
+
     def part(self, key: str) -> "Fields | None":
         found = self.value(key, dict, type(None))
         return None if found is None else Fields(found)

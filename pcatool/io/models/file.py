@@ -12,7 +12,7 @@ from pcatool.compute.basis import Basis, basis_for
 from pcatool.compute.merge_state import CountedInput, MergeState
 from pcatool.compute.model import Model, ReadSpec
 from pcatool.compute.moments import Moments, Weighing
-from pcatool.compute.outliers.monitor import Calibration, Hawkins, Monitor, Spread
+from pcatool.compute.outliers.monitor import Monitor
 from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import Array
 from pcatool.compute.standard import Standard
@@ -23,6 +23,7 @@ from pcatool.compute.steps.step import Step
 from pcatool.errors import PcaError
 from pcatool.io.models.fields import DamageError, Fields, check, hexadecimal
 from pcatool.io.models.migrations import migrated
+from pcatool.io.models.monitor import monitor_document, monitor_in
 from pcatool.io.storage.locations import origin_at
 from pcatool.io.storage.origins import Origin, failures_of
 from pcatool.methods import ROTATIONS, STEPS, method_at
@@ -40,7 +41,7 @@ class SavedModel(NamedTuple):
 
 def model_bytes(model: Model, monitor: Monitor) -> bytes:
     read_spec, standard, basis = model.read_spec, model.standard, model.basis
-    calibration, state = monitor.calibration, model.merge_state
+    state = model.merge_state
     document = {
         "format": FORMAT,
         "version": VERSION,
@@ -71,15 +72,14 @@ def model_bytes(model: Model, monitor: Monitor) -> bytes:
         "components": basis.axes.T,
         "explained_variance": basis.variances,
         "further_variance": model.spectrum[model.k :],
-        "discarded_power_sums": monitor.discarded,
+        "discarded_variance": model.discarded,
         "above_noise": model.signal,
         "adequacy": model.adequacy and model.adequacy._asdict(),
         "whiten": basis.whiten,
         "rotation": basis.turn if basis.rotation else None,
         "rotation_method": basis.rotation or None,
-        "calibration": calibration and {name: own and own._asdict() for name, own in calibration._asdict().items()},
-        "hawkins": monitor.hawkins and monitor.hawkins._asdict(),
         "set_aside": model.set_aside,
+        "monitor": monitor_document(monitor),
         "moments": state
         and {
             "inputs": [counted._asdict() | {"digest": f"{counted.digest:016x}"} for counted in state.counted],
@@ -130,7 +130,7 @@ def read_model(origin: Origin) -> SavedModel:
     try:
         fields = Fields(migrated(document))
         model = _model(fields)
-        return SavedModel(model, _monitor(fields, len(model.features)))
+        return SavedModel(model, monitor_in(Fields(fields.value("monitor", dict)), model))
     except DamageError as damage:
         raise PcaError(f'{origin.name}: the model is damaged: "{damage}" is missing or wrong', refit) from None
 
@@ -144,7 +144,7 @@ def _model(fields: Fields) -> Model:
     check(len(variances), "explained_variance")
     rows, weight = fields.value("rows", int), float(fields.array("weight", least=1 + 1e-15))
     recipe = _recipe(fields, features)
-    has_rounding = fields.value("rounding", list, type(None)) is not None
+    rounding = fields.optional_array("rounding", width)
     standard = Standard(
         fields.value("centered", bool),
         fields.choice("scale_by", get_args(ScaleBy))
@@ -154,7 +154,7 @@ def _model(fields: Fields) -> Model:
         fields.array("scale", width, least=tiny),
         fields.array("feature_variance", width, least=0),
         indicators=recipe.indicators.count if recipe.indicators else 0,
-        rounding=fields.array("rounding", width, least=0) if has_rounding else 0.0,
+        rounding=0.0 if rounding is None else rounding,
     )
     check(variances.sum() <= standard.variance.sum() * (1 + 1e-4), "feature_variance")
     moments = fields.part("moments")
@@ -168,7 +168,7 @@ def _model(fields: Fields) -> Model:
         weight_unit=float(fields.array("weight_unit", least=tiny)),
         solver=fields.value("solver", str),
         spectrum=np.append(variances, fields.array("further_variance", None, least=0)),
-        discarded=float(fields.array("discarded_power_sums", 3, least=0)[0]),
+        discarded=float(fields.array("discarded_variance", least=0)),
         signal=fields.value("above_noise", int, type(None)),
         adequacy=_adequacy(adequacy, width) if (adequacy := fields.part("adequacy")) else None,
         merge_state=_merge_state(moments, rows, width) if moments else None,
@@ -234,28 +234,6 @@ def _adequacy(fields: Fields, width: int) -> Adequacy:
     return Adequacy(
         float(fields.array("kmo", least=0)), float(fields.array("chi_square", least=0)), fields.value("df", int)
     )
-
-
-def _monitor(fields: Fields, width: int) -> Monitor:
-    first, second, third = fields.array("discarded_power_sums", 3, least=0).tolist()
-    calibration, hawkins = fields.part("calibration"), fields.part("hawkins")
-    return Monitor(
-        (first, second, third),
-        _calibration(calibration) if calibration else None,
-        Hawkins(hawkins.array("precision", width, width), float(hawkins.array("freedom", least=1)))
-        if hawkins
-        else None,
-    )
-
-
-def _calibration(fields: Fields) -> Calibration:
-    hawkins = _spread(fields, "hawkins") if fields.part("hawkins") else None
-    return Calibration(_spread(fields, "t2"), _spread(fields, "q"), hawkins)
-
-
-def _spread(calibration: Fields, name: str) -> Spread:
-    fields = Fields(calibration.value(name, dict))
-    return Spread(*(float(fields.array(key, least=0)) for key in Spread._fields))
 
 
 def _merge_state(fields: Fields, rows: int, width: int) -> MergeState:

@@ -22,7 +22,19 @@ def _from_format_2(old: dict[str, Any]) -> dict[str, Any]:
         if names[at] == "keep":
             is_sized = any(name in ("sum", "l2", "clr") for name in names[:at])
             steps[at] = step | {"needs_all": is_sized and "fill-low" not in names}
-    return old | {"version": 3, "steps": steps, "sample_column": None, "alleles": [], "rounding": None}
+    fields = Fields(old)
+    calibration = fields.value("calibration", dict, type(None))
+    for spread in (calibration or {}).values():
+        if isinstance(spread, dict):
+            spread["high"] = 0
+    monitor: dict[str, Any] = {
+        "discarded_power_sums": fields.array("discarded_power_sums", 3, least=0).tolist(),
+        "calibration": calibration and calibration | {"rows": fields.value("rows", int), "is_series": False},
+        "hawkins": fields.value("hawkins", dict, type(None)),
+        **dict.fromkeys(("refit", "screen", "typical_row", "longest_runs")),
+    }
+    added: dict[str, Any] = {"sample_column": None, "alleles": [], "rounding": None, "monitor": monitor}
+    return old | added | {"version": 3, "steps": steps, "discarded_variance": monitor["discarded_power_sums"][0]}
 
 
 def _from_format_1(old: dict[str, Any]) -> dict[str, Any]:
@@ -43,7 +55,7 @@ def _from_format_1(old: dict[str, Any]) -> dict[str, Any]:
     new |= {"matrix": False, "adequacy": None}
     new["scale_by"] = "sd" if fields.value("scaled", bool) else None
     new |= {"inputs": inputs, "steps": steps, "rotation_method": "varimax" if old.get("rotation") else None}
-    new |= {"hawkins": None, "fingerprint": None, "set_aside": None}
+    new |= {"hawkins": None, "set_aside": None}
     if isinstance(old.get("calibration"), dict):
         new["calibration"] = old["calibration"] | {"hawkins": None}
     if isinstance(old.get("moments"), dict):

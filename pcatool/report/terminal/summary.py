@@ -17,7 +17,7 @@ _MOST_KEPT_SHOWN = 10
 _DROPPED_SHOWN = 3
 _LOADINGS_SHOWN = 5
 _WILD_SHOWN = 20
-_LIMITS = {"calibrated": "calibrated on held-out rows", "theory": "from theory", "screening": "for the fitted rows"}
+_LIMITS = {"calibrated": "calibrated on held-out rows", "theory": "from theory"}
 _MOST_LABELS = 4
 
 
@@ -144,9 +144,9 @@ def applied_summary(outcome: Outcome, model: Model, action: str, width: int) -> 
 
 
 def outlier_summary(alarms: Alarms, width: int) -> list[Line]:
-    outcome, limits, flagged, blamed, model, persist = alarms
+    outcome, limits, flagged, blamed, model, persist, is_screening = alarms
     lines = heading(outcome, len(model.features), width) + reading_lines(outcome, width)
-    if limits.kind == "screening":
+    if is_screening:
         fit = f"by {counted(model.k, 'component')} of its own rows"
         without = [f"without {counted(model.set_aside, 'wild row')}"] if model.set_aside else []
         lines += wrapped("screened", [fit, *without], width)

@@ -10,13 +10,14 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from pcatool.compute.moments import LARGEST_VALUE
+from pcatool.compute.outliers.sensors import longest_runs
 from pcatool.compute.projection import Projection
 from pcatool.compute.recipe import Recipe
 from pcatool.compute.rounding import probe_of
 from pcatool.compute.rows import Array, spans
 from pcatool.compute.sample import Sample
 from pcatool.compute.solvers.route import WIDEST_QUICK
-from pcatool.compute.sparse import Matrix, Sparse
+from pcatool.compute.sparse import Matrix, Sparse, dense
 from pcatool.compute.steps.step import Step
 from pcatool.io.inspection.placeholders import Extremes, ScaleCodes, ends_of
 from pcatool.io.inspection.totals import FileRows
@@ -111,6 +112,9 @@ class ArrayDataset(Dataset):
 
     def _rounding_probe(self) -> Sample:
         return probe_of(self.values, (0, 0, 0))
+
+    def _longest_runs(self) -> Array | None:
+        return longest_runs(dense(self.values)) if self.has_sensors else None
 
     def first_rows(self) -> Array | None:
         return None if self.planned or isinstance(self.values, Sparse) else self.values

@@ -3,7 +3,6 @@
 import numpy as np
 
 from pcatool.compute.recipe import Recipe
-from pcatool.compute.rows import Array
 from pcatool.compute.sparse import complete_rows, dense
 from pcatool.compute.steps.refusals import UnfitRowError
 from pcatool.io.stream.blocks import Block
@@ -43,15 +42,10 @@ def prepared(recipe: Recipe, block: Block) -> Block:
         values[:early] = np.nan
     if estimated is not None:
         estimated = estimated[len(past) :]
-        block = block._replace(mostly_estimated=_mostly_estimated(recipe, estimated))
+        block = block._replace(mostly_estimated=recipe.mostly_estimated(estimated))
     hidden = hidden.from_row(len(past)) if hidden else block.hidden
     complete = complete_rows(values)
     return block._replace(values=values, complete=complete, estimated=estimated, hidden=hidden, early=early)
-
-
-def _mostly_estimated(recipe: Recipe, estimated: Array) -> Array:
-    gappy = np.flatnonzero(estimated.any(axis=1))
-    return gappy[estimated[gappy] @ recipe.column_shares > 0.5 + 1e-9]
 
 
 def unfit_rows(recipe: Recipe, block: Block) -> NamedRows:

@@ -13,6 +13,9 @@ import numpy as np
 
 from pcatool.compute.column_stats import ColumnStats
 from pcatool.compute.model import ReadSpec
+from pcatool.compute.outliers.blame import spreads_faults
+from pcatool.compute.outliers.monitor import RawColumns
+from pcatool.compute.outliers.sensors import MOST_WATCHED
 from pcatool.compute.passes import Stored
 from pcatool.compute.recipe import Recipe
 from pcatool.compute.rounding import rounding_after
@@ -27,6 +30,7 @@ from pcatool.compute.steps.selection import Keep
 from pcatool.compute.steps.step import Names, Step
 from pcatool.compute.steps.training_data import TrainingData
 from pcatool.errors import Cure, PcaError, Remedy
+from pcatool.io.names import positions_of
 from pcatool.io.stream.blocks import Block
 from pcatool.io.stream.named_rows import UnfitSamplesError
 from pcatool.io.stream.source import no_rows_error
@@ -112,6 +116,9 @@ class Dataset(TrainingData):
     def _rounding_probe(self) -> Sample | None: ...
 
     @abstractmethod
+    def _longest_runs(self) -> Array | None: ...
+
+    @abstractmethod
     def first_rows(self) -> Array | None:
         """Before any step, if they can be had without a pass and at little cost."""
 
@@ -134,6 +141,11 @@ class Dataset(TrainingData):
 
     def findings(self) -> Findings:
         return Findings()
+
+    @property
+    def has_sensors(self) -> bool:
+        """Whether its columns could be those of instruments that are read again and again."""
+        return len(self.recipe.inputs) <= MOST_WATCHED and self.storage.density == 1 and not self.is_transposed
 
     # Views.
 
@@ -256,6 +268,17 @@ class Dataset(TrainingData):
         """How far the steps' rounding alone can move each feature."""
         probe = self._rounding_probe() if self.recipe.rounds else None
         return rounding_after(self.recipe, probe) if probe else np.zeros(len(self.features))
+
+    def raw_columns(self, recipe: Recipe) -> RawColumns:
+        """Of the inputs that this recipe reads."""
+        runs, typical = self._longest_runs(), None
+        read: Array | slice = slice(None)
+        if recipe.inputs != self.recipe.inputs:
+            read = np.array(list(map(positions_of(self.recipe.inputs).get, recipe.inputs)), np.intp)
+        if spreads_faults(recipe) and (probe := self._rounding_probe()):
+            rows = probe.parts[0][:, read]
+            typical = np.nansum(rows, axis=0) / np.maximum(np.count_nonzero(rows == rows, axis=0), 1)
+        return RawColumns(typical, None if runs is None else runs[read])
 
     def fit_spec(self, components: Components) -> FitSpec:
         recipe = self.recipe.minimal()

@@ -8,12 +8,13 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from pcatool.compute.model import ReadSpec
+from pcatool.compute.outliers.sensors import longest_runs
 from pcatool.compute.recipe import Recipe
 from pcatool.compute.rounding import probe_of
 from pcatool.compute.rows import Array
 from pcatool.compute.sample import Sample
 from pcatool.compute.solvers.route import WIDEST_SCATTER
-from pcatool.compute.sparse import WIDEST_DENSE
+from pcatool.compute.sparse import WIDEST_DENSE, dense
 from pcatool.compute.steps.selection import Chooser
 from pcatool.compute.steps.step import Step, labels_of, merges
 from pcatool.io.columns.layout import Layout
@@ -67,6 +68,7 @@ class TableDataset(Dataset):
         dense_width: int | None = None,
         is_last: bool = True,
         defers_steps: bool = False,
+        finds_runs: bool = False,
     ) -> None:
         """`dense_width` is the most numbers that the job makes of one row, if it is not that of the steps.
 
@@ -80,6 +82,8 @@ class TableDataset(Dataset):
         self.storage = Storage(inputs.expected_rows, inputs.first.density, is_float32, executor.is_remote)
         recipe = Recipe(layout.features, self.planned)
         stages = self._stages(recipe, defers_steps)
+        if finds_runs and self.has_sensors:
+            stages.insert(0, _with_longest_runs)
         feed = Feed(
             partial(_through, stages) if stages else None, recipe.past_rows, dense_width or _dense_width(recipe)
         )
@@ -126,6 +130,9 @@ class TableDataset(Dataset):
 
     def _rounding_probe(self) -> Sample | None:
         return self.source.inspection.rounding_probe if self.source.inspection else None
+
+    def _longest_runs(self) -> Array | None:
+        return self.source.inspection.longest_runs if self.source.inspection else None
 
     def first_rows(self) -> Array | None:
         if self.planned or self.inputs.first.is_text or self.source.is_small:
@@ -184,6 +191,10 @@ def _through(stages: Sequence[Callable[[Block], Block]], block: Block) -> Block:
     for stage in stages:
         block = stage(block)
     return block
+
+
+def _with_longest_runs(block: Block) -> Block:
+    return block._replace(inspection=block.inspection._replace(longest_runs=longest_runs(dense(block.values))))
 
 
 def _with_rounding_probe(block: Block) -> Block:

@@ -38,7 +38,7 @@ _REHEARSED_CELLS = 1 << 22
 
 @contextmanager
 def dataset_to_fit(
-    request: Request, preparation: Preparation, executor: Executor, log: Log, *, mergeable: bool = False
+    request: Request, preparation: Preparation, executor: Executor, log: Log, *, mergeable: bool, monitors: bool
 ) -> Iterator[TableDataset]:
     """With all the steps that the fit will need, as yet unlearned."""
     steps = steps_for(preparation, mergeable=mergeable)
@@ -59,7 +59,7 @@ def dataset_to_fit(
         if Recipe(layout.features, tuple(steps)).widths[-1] > MOST_COLUMNS:
             raise too_many_columns(inputs.name)
         steps = with_gap_steps(steps, preparation.missing, mergeable=mergeable)
-        dataset = TableDataset(table, steps, labels, preparation.missing)
+        dataset = TableDataset(table, steps, labels, preparation.missing, finds_runs=monitors)
         with dataset.naming_all_unfit_samples():
             yield dataset
 
@@ -182,7 +182,9 @@ def dataset_for_model(
         if weighted and read_spec.weights in inputs.first.names:
             layout = replace(layout, weights=read_spec.weights)
         labels = Labels(layout, request.metadata)
-        dataset = TableDataset(OpenTable(inputs, layout, executor, log), recipe.steps, labels, missing)
+        dataset = TableDataset(
+            OpenTable(inputs, layout, executor, log), recipe.steps, labels, missing, defers_steps=True
+        )
         with dataset.naming_all_unfit_samples():
             yield dataset.prepared_by(recipe)
 

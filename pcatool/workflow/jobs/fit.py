@@ -13,10 +13,10 @@ from pcatool.compute.component_count import DEFAULT_K
 from pcatool.compute.merge_state import DIGEST_MODULUS, CountedInput, column_keys, digest_of
 from pcatool.compute.model import Model
 from pcatool.compute.moments import Moments
-from pcatool.compute.outliers.judge import Judge
-from pcatool.compute.outliers.learn import learn_monitor
+from pcatool.compute.outliers.learn import Reference, monitor_learner, reference_of
 from pcatool.compute.outliers.monitor import Monitor
-from pcatool.compute.outliers.robust import Screen, sample_size, screen_for
+from pcatool.compute.outliers.screen import sample_size
+from pcatool.compute.sample import Sample
 from pcatool.compute.scatter import Scatter
 from pcatool.compute.solve import solve
 from pcatool.compute.solvers.route import Route
@@ -28,7 +28,7 @@ from pcatool.io.stream.store import Reuse
 from pcatool.io.table import Key
 from pcatool.records import Log
 from pcatool.report.outcome import MOST_NAMED, Outcome, SetAside
-from pcatool.settings import Components, Monitoring, Preparation, SolverName, require
+from pcatool.settings import Components, Preparation, SolverName, require
 from pcatool.wording import counted
 from pcatool.workflow.data.dataset import Dataset, sample_of
 from pcatool.workflow.data.given_matrix import has_unit_diagonal, matrix_in, refuse_matrix
@@ -63,15 +63,12 @@ class FitPlan(NamedTuple):
 class Fitted(NamedTuple):
     dataset: Dataset  # After the steps. It may hold columns that the model's own recipe need not read.
     model: Model
-    monitor: Monitor | None
     outcome: Outcome
-    screen: Screen | None  # Tells the rows that a robust fit set aside.
+    learner: Callable[[], Monitor] | None  # If the plan `monitors`. It holds a sample of the rows.
 
-    def judge(self, monitoring: Monitoring | None = None) -> Judge:
-        from pcatool.compute.outliers.limits import judge_of_fitted  # It loads scipy.
-
-        assert self.monitor is not None
-        return judge_of_fitted(self.model, self.monitor, self.screen, monitoring or Monitoring())
+    def learn_monitor(self) -> Monitor:
+        assert self.learner is not None
+        return self.learner()
 
 
 class _FirstPass(NamedTuple):
@@ -82,12 +79,15 @@ class _FirstPass(NamedTuple):
     digests: Counter[int]  # and their digest.
     suggestion: str
     has_mixed_units: bool
+    sample: Sample | None
 
 
 @contextmanager
 def opened_for(request: Request, plan: FitPlan, executor: Executor, log: Log) -> Iterator[TableDataset]:
     plan.check()
-    with dataset_to_fit(request, plan.preparation, executor, log, mergeable=plan.mergeable) as dataset:
+    with dataset_to_fit(
+        request, plan.preparation, executor, log, mergeable=plan.mergeable, monitors=plan.monitors
+    ) as dataset:
         yield dataset
 
 
@@ -95,8 +95,8 @@ def fit(table: Dataset, plan: FitPlan, log: Log) -> Fitted:
     route = route_of(table, plan.components, plan.solver, exact_sums=plan.mergeable)
     table.keep(_reuse(table, route, plan))
     dataset = table.learned(drops_rows=plan.preparation.missing == "drop")
-    screen = _screen_of(dataset, plan.components) if plan.robust else None
-    kept = dataset.without(screen.rejects) if screen else dataset
+    reference = _screened_reference(dataset, plan.components) if plan.robust else None
+    kept = dataset.without(reference.screen.rejects) if reference and reference.screen else dataset
     first = kept.stream().map(_summariser(dataset, plan, route)).fold()
     outcome = _checked_outcome(dataset, first.counts, plan, log)
 
@@ -116,9 +116,12 @@ def fit(table: Dataset, plan: FitPlan, log: Log) -> Fitted:
     solution = solve(scatter, spec, log)
     model = solution.model
     warn_of_units(model, plan.components, log, has_one_unit=not first.has_mixed_units)
-    monitor = learn_monitor(solution) if plan.monitors else None
     outcome = outcome._replace(rows_used=model.rows, suggestion=first.suggestion, aside=first.aside)
-    return Fitted(dataset, model, monitor, outcome, screen)
+    learner = None
+    if plan.monitors:
+        sample = first.sample if scatter.root is None else None
+        learner = monitor_learner(solution, reference or sample, dataset.raw_columns(model.recipe))
+    return Fitted(dataset, model, outcome, learner)
 
 
 def _reuse(table: Dataset, route: Route, plan: FitPlan) -> Reuse:
@@ -134,16 +137,17 @@ def _reuse(table: Dataset, route: Route, plan: FitPlan) -> Reuse:
     return Reuse.PERHAPS  # For small variances or limits.
 
 
-def _screen_of(dataset: Dataset, components: Components) -> Screen | None:
+def _screened_reference(dataset: Dataset, components: Components) -> Reference:
     size = sample_size(len(dataset.features), dataset.memory)
     sample, rows = dataset.stream().map(lambda block: (sample_of(block, size), len(block.rows().values))).fold()
     # The rules for k need a model. The screen's third distance watches whichever axes they would add.
-    return screen_for(sample.parts[0], rows, components.count or DEFAULT_K, scaled=bool(components.scaling))
+    return reference_of(sample, rows, components.count or DEFAULT_K, scaled=bool(components.scaling))
 
 
 def _summariser(dataset: Dataset, plan: FitPlan, route: Route) -> Callable[[Block], _FirstPass]:
     recipe, labels, robust = dataset.recipe, dataset.labels, plan.robust
     keys = column_keys(recipe.features) if plan.mergeable else None
+    sampled = sample_size(len(recipe.features), dataset.memory) if plan.monitors and not robust else 0
     is_raw = not (plan.preparation.has_steps or recipe.indicators)
     changes_units = any(step.mixes or step.by_cell or step.takes_logs or step.by_order for step in recipe.steps)
     may_mix_units = not (changes_units or dataset.is_transposed or plan.components.scaling)
@@ -162,6 +166,7 @@ def _summariser(dataset: Dataset, plan: FitPlan, route: Route) -> Callable[[Bloc
             digests=digests,
             suggestion=suggested_step(rows.values) if is_raw and is_first else "",
             has_mixed_units=is_first and may_mix_units and not has_one_unit(recipe.features, rows.values),
+            sample=sample_of(block, sampled) if sampled else None,
         )
 
     return summarise

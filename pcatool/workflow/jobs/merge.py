@@ -8,7 +8,8 @@ import numpy as np
 from pcatool.compute.advice import warn_of_units
 from pcatool.compute.merge_state import DIGEST_MODULUS, MergeState
 from pcatool.compute.model import Model
-from pcatool.compute.outliers.learn import learn_monitor
+from pcatool.compute.outliers.learn import monitor_learner
+from pcatool.compute.outliers.monitor import RawColumns
 from pcatool.compute.rows import Array
 from pcatool.compute.scatter import Scatter
 from pcatool.compute.solve import FitSpec, solve
@@ -38,12 +39,13 @@ class ModelInputs:
                 "save it under a new name, or keep each day's model and merge them all",
             )
 
-    def read(self) -> list[tuple[str, Model]]:
-        return [(origin.name, read_model(origin).model) for origin in map(self.files.open, range(len(self.paths)))]
+    def read(self) -> list[tuple[str, SavedModel]]:
+        return [(origin.name, read_model(origin)) for origin in map(self.files.open, range(len(self.paths)))]
 
 
 def merge_models(inputs: ModelInputs, request: Components, memory: int, log: Log) -> SavedModel:
-    names, models = zip(*inputs.read(), strict=True)
+    names, saved = zip(*inputs.read(), strict=True)
+    models = [one.model for one in saved]
     first = models[0]
     states = [_state_of(name, model) for name, model in zip(names, models, strict=True)]
     orders = [_order_like(names[0], first, name, model) for name, model in zip(names, models, strict=True)]
@@ -56,7 +58,7 @@ def merge_models(inputs: ModelInputs, request: Components, memory: int, log: Log
     spec = FitSpec("the merged table", first.read_spec, first.recipe, components, kind, rounding)
     solution = solve(Scatter.of_merged(state, memory), spec, log)
     warn_of_units(solution.model, components, log)
-    return SavedModel(solution.model, learn_monitor(solution))
+    return SavedModel(solution.model, monitor_learner(solution, None, _raw_columns(saved))())
 
 
 def _completed(request: Components, models: Sequence[Model]) -> Components:
@@ -119,6 +121,13 @@ def _preparation(model: Model) -> dict[str, object]:
         "--weights": model.read_spec.weights,
         "--na-value": set(model.read_spec.na_values),
     }
+
+
+def _raw_columns(saved: Sequence[SavedModel]) -> RawColumns:
+    first, own = saved[0].model.recipe.inputs, saved[0].monitor.columns
+    runs = [monitor.columns.longest_runs for model, monitor in saved if model.recipe.inputs == first]
+    known = [its for its in runs if its is not None]
+    return own._replace(longest_runs=np.max(known, axis=0) if len(known) == len(saved) else None)
 
 
 def _refuse_repeats(names: Sequence[str], states: Sequence[MergeState]) -> None:

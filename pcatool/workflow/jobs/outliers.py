@@ -7,9 +7,13 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from pcatool.compute.outliers.judge import Judge, Runs, Verdicts, blamed_names
+from pcatool.compute.outliers.judge import Judge, Runs, Verdicts
 from pcatool.compute.outliers.limits import judge_for
+from pcatool.compute.outliers.monitor import Monitor
+from pcatool.compute.outliers.sensors import SensorWatch, Stillness
+from pcatool.compute.recipe import Recipe
 from pcatool.compute.rows import Array
+from pcatool.compute.sparse import dense
 from pcatool.errors import PcaError
 from pcatool.io import arrays
 from pcatool.io.models.file import SavedModel
@@ -19,6 +23,7 @@ from pcatool.records import Log
 from pcatool.report.outcome import Alarms
 from pcatool.settings import Monitoring
 from pcatool.wording import counted
+from pcatool.workflow.data.block_steps import prepared
 from pcatool.workflow.data.dataset import Dataset
 from pcatool.workflow.data.request import Request
 from pcatool.workflow.data.row_counts import RowCounts, by_name
@@ -27,11 +32,14 @@ from pcatool.workflow.jobs.fit import FitPlan, fit, opened_for
 from pcatool.workflow.outputs.sinks import Sink
 from pcatool.workflow.run.executor import Executor
 
+_FEWEST_INDEPENDENT_ROWS = 15
+
 
 class _Judged(NamedTuple):
     labels: list[pa.Array]
     verdicts: Verdicts
     counts: RowCounts
+    stillness: Stillness | None
 
 
 class _Tally(NamedTuple):
@@ -39,6 +47,7 @@ class _Tally(NamedTuple):
     judged: int
     flagged: int
     first_blamed: Array  # How often each column came first.
+    stillness: Stillness | None
 
 
 def find_outliers(
@@ -46,8 +55,12 @@ def find_outliers(
 ) -> Alarms:
     # A column that is lost must not pass for a quiet night, unless the user has said how to fill it.
     may_lack = monitoring.missing in ("mean", "impute")
-    with dataset_for_model(request, saved.model, executor, log, monitoring.policy, may_lack=may_lack) as dataset:
-        return _judge_rows(dataset, judge_for(*saved, monitoring), monitoring, sink, log)
+    judge = judge_for(*saved, monitoring)
+    with dataset_for_model(request, judge.model, executor, log, monitoring.policy, may_lack=may_lack) as dataset:
+        _warn_of_short_series(saved.monitor, log)
+        is_live = request.is_awaited and not dataset.inputs.repeatable
+        watch = SensorWatch(dataset.recipe.inputs, saved.monitor.columns.longest_runs) if dataset.has_sensors else None
+        return _judge_rows(dataset, judge, monitoring, sink, log, _Watching(watch, is_live, log))
 
 
 def screen_table(
@@ -57,12 +70,43 @@ def screen_table(
     plan = plan._replace(robust=True, writes_rows=True)
     with opened_for(request, plan, executor, log) as table:
         fitted = fit(table, plan, log)
-    alarms = _judge_rows(fitted.dataset, fitted.judge(monitoring), monitoring, sink, log)
-    return alarms._replace(outcome=alarms.outcome._replace(notes=fitted.outcome.notes))
+    judge = judge_for(fitted.model, fitted.learn_monitor(), monitoring)
+    alarms = _judge_rows(fitted.dataset, judge, monitoring, sink, log, _Watching(None, False, log))
+    return alarms._replace(outcome=alarms.outcome._replace(notes=fitted.outcome.notes), is_screening=True)
 
 
-def _judge_rows(dataset: Dataset, judge: Judge, monitoring: Monitoring, sink: Sink, log: Log) -> Alarms:
-    labels, columns = dataset.labels, blamed_names(judge.model.recipe)
+def _warn_of_short_series(monitor: Monitor, log: Log) -> None:
+    calibration = monitor.calibration
+    if calibration and calibration.is_series and calibration.rows < _FEWEST_INDEPENDENT_ROWS:
+        log.warn(
+            f"the model's reference changes so slowly that it amounts to about {calibration.rows:.0f} independent "
+            "rows, so its limits are wide and rough; fit it to a longer stretch, or with --step diff"
+        )
+
+
+class _Watching(NamedTuple):
+    sensors: SensorWatch | None
+    is_live: bool  # If so, a warning cannot wait for the end.
+    log: Log
+
+    def live(self, block: _Judged) -> _Judged:
+        if self.sensors and block.stillness:
+            self.sensors.see(block.stillness)
+            for finding in self.sensors.news(is_end=False):
+                self.log.warn_at_once(finding)
+        return block._replace(stillness=None)
+
+    def finish(self, stillness: Stillness | None) -> None:
+        if self.sensors and stillness:
+            self.sensors.see(stillness)
+        for finding in self.sensors.news(is_end=True) if self.sensors else ():
+            self.log.warn(finding)
+
+
+def _judge_rows(
+    dataset: Dataset, judge: Judge, monitoring: Monitoring, sink: Sink, log: Log, watching: _Watching
+) -> Alarms:
+    labels, recipe, columns = dataset.labels, dataset.recipe, judge.blame.names
     adds_row_numbers = monitoring.only_flagged and not labels.columns
     results = ["t2", "q", "outlier", "blame"]
     if adds_row_numbers:
@@ -71,21 +115,29 @@ def _judge_rows(dataset: Dataset, judge: Judge, monitoring: Monitoring, sink: Si
         results.append("hawkins")
     names = labels.names_beside(results, log)
 
-    def judged(block: Block) -> _Judged:
-        return _Judged(labels.of(block), judge.verdicts(block.values, block.estimated), RowCounts.of(block, labels))
+    watches = watching.sensors is not None
 
-    blocks = sink.blocks_of(dataset).map(judged)
-    if adds_row_numbers or monitoring.persist > 1:
+    def judged(block: Block) -> _Judged:
+        stillness = Stillness.of(dense(block.values)) if watches else None
+        block = prepared(recipe, block)
+        verdicts = judge.verdicts(block.values, block.estimated)
+        return _Judged(labels.of(block), verdicts, RowCounts.of(block, labels), stillness)
+
+    blocks = sink.blocks_of(dataset.prepared_by(Recipe(recipe.inputs)) if watches else dataset).map(judged)
+    if adds_row_numbers or monitoring.persist > 1 or watching.is_live:
         blocks = blocks.in_order().map(partial(_in_runs, Runs(monitoring.persist), adds_row_numbers))
+    if watching.is_live:
+        blocks = blocks.map(watching.live)
     tally = sink.write(blocks.map(_framer(names, columns, monitoring.only_flagged)))
 
     outcome, fills = tally.counts.outcome(dataset, log), dataset.recipe.fills
     if not tally.judged:
-        lack = "any value" if fills else "all its cells"
+        lack = "half its cells" if fills else "all its cells"
         raise PcaError(f"{outcome.name}: no row has {lack}, so none could be judged", "check the step that wrote it")
     if unjudged := tally.counts.rows - tally.counts.early - tally.judged:
-        lack = "no value at all" if fills else "missing cells"
+        lack = "under half their cells" if fills else "missing cells"
         log.warn(f"{counted(unjudged, 'row')} had {lack}, and got no statistics")
+    watching.finish(tally.stillness)
     blamed = by_name(tally.first_blamed, columns)
     outcome = outcome._replace(rows_used=tally.judged)
     return Alarms(outcome, judge.limits, tally.flagged, blamed, judge.model, monitoring.persist)
@@ -93,8 +145,9 @@ def _judge_rows(dataset: Dataset, judge: Judge, monitoring: Monitoring, sink: Si
 
 def _in_runs(runs: Runs, adds_row_numbers: bool, block: _Judged) -> _Judged:
     numbers, outlier = runs.advance(block.verdicts.outlier)
+    blamed = np.where(outlier[:, None], block.verdicts.blamed, -1)
     labels = [arrays.from_numpy(numbers)] if adds_row_numbers else block.labels
-    return block._replace(labels=labels, verdicts=block.verdicts._replace(outlier=outlier))
+    return block._replace(labels=labels, verdicts=Verdicts(block.verdicts.statistics, outlier, blamed))
 
 
 def _framer(names: list[str], columns: list[str], only_flagged: bool) -> Callable[[_Judged], tuple[Frame, _Tally]]:
@@ -108,6 +161,7 @@ def _framer(names: list[str], columns: list[str], only_flagged: bool) -> Callabl
             judged=int(np.count_nonzero(~np.isnan(statistics[:, 0]))),
             flagged=int(np.count_nonzero(outlier)),
             first_blamed=np.bincount(blamed[outlier, 0] + 1, minlength=len(columns) + 1)[1:],
+            stillness=block.stillness,
         )
         if only_flagged:
             labels = [arrays.take(label, np.flatnonzero(outlier)) for label in labels]

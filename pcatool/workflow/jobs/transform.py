@@ -2,17 +2,17 @@
 
 from pcatool.compute.interpret import diagnostic_names, diagnostics_of
 from pcatool.compute.model import Model
+from pcatool.compute.outliers.judge import Judge
 from pcatool.compute.rows import Array, Rows
 from pcatool.compute.sparse import by_bands
 from pcatool.errors import Cure
-from pcatool.io.models.file import SavedModel
 from pcatool.io.output.frames import Frame, rounded, vectors
 from pcatool.io.stream.blocks import Block
 from pcatool.records import Log
 from pcatool.report.figures.options import Figure
 from pcatool.report.outcome import Outcome
 from pcatool.report.row_sample import RowSample
-from pcatool.settings import MissingPolicy, Monitoring, Scoring, require
+from pcatool.settings import MissingPolicy, Scoring, require
 from pcatool.wording import counted
 from pcatool.workflow.data.dataset import Dataset
 from pcatool.workflow.data.request import Request
@@ -77,7 +77,7 @@ def score(
 
 def transform(
     request: Request,
-    saved: SavedModel,
+    model: Model,
     executor: Executor,
     sink: Sink,
     log: Log,
@@ -85,18 +85,14 @@ def transform(
     scoring: Scoring,
     *,
     figure: Figure | None = None,
+    judge: Judge | None = None,
 ) -> Outcome:
-    model = saved.model
     missing = missing or model.read_spec.missing
     fills = missing in ("mean", "impute")
     with dataset_for_model(
         request, model, executor, log, missing, weighted=scoring.diagnostics, may_lack=fills
     ) as dataset:
-        sampler = None
-        if figure:
-            from pcatool.compute.outliers.limits import judge_for  # It loads scipy.
-
-            sampler = ChartSampler(model, dataset, figure, judge=judge_for(model, saved.monitor, Monitoring()))
+        sampler = ChartSampler(model, dataset, figure, judge=judge) if figure else None
         counts, sample = score(dataset, model, scoring, sink, log, sampler)
         outcome = counts.outcome(dataset, log)
     if counts.incomplete and not fills:

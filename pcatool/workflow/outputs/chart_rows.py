@@ -126,7 +126,8 @@ class ChartSampler:
         numbers, statistics, scores, *cells = (part[firsts] for part in both)
         judged = None
         if self._judge:
-            judged = Judged(self._judge.limits, statistics[:, 1:], statistics[:, 0], drawn.flagged)
+            is_robust = self._judge.monitor.screen is not None
+            judged = Judged(self._judge.limits, statistics[:, 1:], statistics[:, 0], drawn.flagged, is_robust)
         columns = list(zip(self._chosen.values(), cells, drawn.sums, strict=True))
         labels = [self._label(*column) for column in columns]
         found = [association for label, _, sums in columns if (association := sums.association(label.name))]

@@ -57,7 +57,7 @@ def outliers(scene: Scene, _: Axes) -> Chart:
     reading = sentences(flagged_in_words(scene), furthest)
     inside = (judged.statistics[:, :2] <= [x_limit, y_limit]).all(axis=1) & (judged.excess > 1)
     hidden = f"Inside both lines, but flagged in another direction: {counted(inside.sum(), 'point')}."
-    robust = "The statistics are those of a fit without the table's wild rows." * (judged.limits.kind == "screening")
+    robust = "The statistics are those of a fit without the reference's wild rows." * judged.is_robust
     note = sentences(points_note(scene, ellipses=False), hidden * bool(inside.any()), robust)
     return Chart("Rows that stand out", reading, spec, note)
 
