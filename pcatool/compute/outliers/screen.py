@@ -171,16 +171,22 @@ class _Bulk:
         roots, mean, freedom = np.cbrt(self.ordinary), self.ordinary.mean(axis=0), self._freedom
         z = -NormalDist().inv_cdf(risk)
         t = z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)  # Student's point.
-        t *= 1 + (2 / freedom) ** 2  # The tamest of a few rows are much tamer than the rest.
         by_bulk = (roots.mean(axis=0) + t * roots.std(axis=0, ddof=1) * np.sqrt(1 + 1 / len(roots))) ** 3
         tail = len(self._tail) - 1  # It is taken for an exponential one, whose slope these few rows only estimate.
         by_tail = self._tail[0] + self.slopes * tail * ((tail / len(roots) / risk) ** (1 / tail) - 1)
         by_tail *= len(roots) >= _ROWS_FOR_A_TAIL
         # One strong direction among the discarded ones gives Q a long tail, even if few rows do not show it.
-        repeats_q = len(self.ellipsoid.variances) == self.ellipsoid.k
-        by_theory = mean + self._next_variance * np.array([0, 1, 0, repeats_q]) * NormalDist().inv_cdf(risk / 2) ** 2
+        k, axes = self.ellipsoid.k, len(self.ellipsoid.variances)
+        strong = self._next_variance * NormalDist().inv_cdf(risk / 2) ** 2
+        by_theory = [_hotelling(len(roots), k, z), mean[1] + strong, _hotelling(len(roots), axes, z), mean[3] + strong * (axes == k)]
         rounding = 1e-12 * self.ellipsoid.variances.sum() * np.array([0, 1, 0, 1])
         return np.asarray(np.max([by_bulk, by_tail, by_theory, _LEAST_EXCESS * mean], axis=0) + rounding)
+
+
+def _hotelling(rows: int, axes: int, z: float) -> float:
+    """The limit of a new row's T², through the chi-square point of Wilson and Hilferty."""
+    chi_square = axes * (1 - 2 / (9 * axes) + z * (2 / (9 * axes)) ** 0.5) ** 3
+    return float((rows - 1) * np.expm1(chi_square / (rows - axes)))
 
 
 def _grown(values: Array, core: Array, k: int, ridge: Array | None) -> _Bulk:
@@ -204,7 +210,7 @@ def _ellipsoid(values: Array, k: int, ridge: Array | None) -> tuple[Ellipsoid, f
     """With the largest variance after the first k."""
     center, variances, axes, covariance = _principal(values)
     rank = int((variances > 1e-13 * variances[0]).sum())
-    k = min(k, rank)
+    k = max(min(k, rank), 1)
     count, whitener = max(k, min(_MOST_AXES, rank // 8)), None
     if ridge is not None:
         deviations = np.sqrt(covariance.diagonal() + ridge)

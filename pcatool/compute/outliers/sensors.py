@@ -13,10 +13,10 @@ _STRIDE = 8
 _FEWEST_DEAD = 3
 
 
-def longest_runs(values: Array) -> Array:
+def longest_runs(values: Array, *, has_gaps: bool) -> Array:
     """At least as many rows as each column keeps one value for. Looking at some rows only costs far less."""
     some = values[::_STRIDE]
-    is_same = _is_same(some[1:], some[:-1])
+    is_same = _is_same(some[1:], some[:-1]) if has_gaps else some[1:] == some[:-1]
     runs = np.zeros(values.shape[1], int)
     if (repeating := np.flatnonzero(is_same.any(axis=0))).size:
         places = np.arange(1, len(some))[:, None]

@@ -17,7 +17,7 @@ from pcatool.compute.rounding import probe_of
 from pcatool.compute.rows import Array, spans
 from pcatool.compute.sample import Sample
 from pcatool.compute.solvers.route import WIDEST_QUICK
-from pcatool.compute.sparse import Matrix, Sparse, dense
+from pcatool.compute.sparse import Matrix, Sparse
 from pcatool.compute.steps.step import Step
 from pcatool.io.inspection.placeholders import Extremes, ScaleCodes, ends_of
 from pcatool.io.inspection.totals import FileRows
@@ -58,8 +58,9 @@ class ArrayDataset(Dataset):
             density = min(len(values.entries) / (values.shape[0] * values.shape[1]), 0.999)
         self.values = values
         self.cells = values.entries if isinstance(values, Sparse) else values  # Those that are stored.
-        self.storage = Storage(len(values), density, values.dtype == "float32")
+        self.storage = Storage(len(values), density, values.dtype == "float32", knows_rows=True)
         self._partitions = self._cut(_CELLS_IN_CACHE)
+        self._inspection = _NOT_INSPECTED
         self._cores = 1
         if self.cells.size >= _FEWEST_CELLS_FOR_THREADS:
             # A caller that has limited BLAS, as joblib does in its workers, has limited us.
@@ -114,7 +115,7 @@ class ArrayDataset(Dataset):
         return probe_of(self.values, (0, 0, 0))
 
     def _longest_runs(self) -> Array | None:
-        return longest_runs(dense(self.values)) if self.has_sensors else None
+        return self._inspection.longest_runs if self.has_sensors else None
 
     def first_rows(self) -> Array | None:
         return None if self.planned or isinstance(self.values, Sparse) else self.values
@@ -146,7 +147,7 @@ class ArrayDataset(Dataset):
         inspections = list(large_blocks.map(_inspected))
         if None in inspections:
             return False
-        inspection = reduce(Inspection.merge, filter(None, inspections))
+        inspection = self._inspection = reduce(Inspection.merge, filter(None, inspections))
         if any(rows.finding() for rows in inspection.open_files):
             return False
         inspection.warn_of_codes(self.features, log)
@@ -162,4 +163,5 @@ def _inspected(block: Block) -> Inspection | None:
         extremes=Extremes.of(values, ends),
         open_files=[FileRows.of(0, block.row_origin.places, values, (), None)],
         scale_codes=None if block.key.number else ScaleCodes.of(values),
+        longest_runs=longest_runs(values, has_gaps=False),
     )

@@ -53,6 +53,7 @@ class Storage(NamedTuple):
     density: float = 1.0  # The share of the cells that its sparse blocks store.
     is_float32: bool = False  # For sparse blocks, whose steps hand on float64.
     is_remote: bool = False
+    knows_rows: bool = False  # Whether `expected_rows` is near the truth.
 
 
 class Findings(NamedTuple):
@@ -239,6 +240,12 @@ class Dataset(TrainingData):
 
         return self.stream().map(grouped).fold(merge)
 
+    def sampler(self, size: int) -> Callable[[Block], Sample]:
+        """For a pass to draw from the rows that a fit learns from: their values and their weights."""
+        # Knowing the rows saves copying those that cannot win. Up to half may be dropped for their gaps.
+        highest_lot = 2.2 * size / max(self.storage.expected_rows, 1) if self.storage.knows_rows else 1.0
+        return partial(_sample_of, size, highest_lot)
+
     def share_of_rows(self, share: float) -> Rows:
         with_gaps = self._view.with_gaps
 
@@ -313,10 +320,10 @@ class Dataset(TrainingData):
         require_most_rows(self.whole_blocks(), self, self.recipe)
 
 
-def sample_of(block: Block, size: int) -> Sample:
-    """Of the rows that a fit learns from: their values and their weights."""
-    usable = np.arange(len(block.values)) if block.counted is None else np.flatnonzero(block.counted)
+def _sample_of(size: int, highest_lot: float, block: Block) -> Sample:
     lots = block.lots()
-    rows = usable[winners(lots[usable], size)]
+    is_candidate = lots < highest_lot
+    rows = np.flatnonzero(is_candidate if block.counted is None else is_candidate & block.counted)
+    rows = rows[winners(lots[rows], size)]
     weights = np.ones(len(rows)) if block.weights is None else block.weights[rows]
     return Sample(size, lots[rows], (dense(block.values[rows]), weights))

@@ -79,7 +79,8 @@ class TableDataset(Dataset):
         self.inputs, self.layout, self._missing = inputs, layout, missing
         self.is_transposed, self.weights_are = inputs.first.is_transposed, layout.weights_are
         is_float32 = inputs.first.density < 1 and all(one.stores_float32 for one in inputs)
-        self.storage = Storage(inputs.expected_rows, inputs.first.density, is_float32, executor.is_remote)
+        knows_rows = len(inputs) == 1 and inputs.expected_rows < np.inf and not (layout.dropped_rows or layout.weights)
+        self.storage = Storage(inputs.expected_rows, inputs.first.density, is_float32, executor.is_remote, knows_rows)
         recipe = Recipe(layout.features, self.planned)
         stages = self._stages(recipe, defers_steps)
         if finds_runs and self.has_sensors:
@@ -194,7 +195,8 @@ def _through(stages: Sequence[Callable[[Block], Block]], block: Block) -> Block:
 
 
 def _with_longest_runs(block: Block) -> Block:
-    return block._replace(inspection=block.inspection._replace(longest_runs=longest_runs(dense(block.values))))
+    runs = longest_runs(dense(block.values), has_gaps=block.complete is not None)
+    return block._replace(inspection=block.inspection._replace(longest_runs=runs))
 
 
 def _with_rounding_probe(block: Block) -> Block:

@@ -30,7 +30,7 @@ from pcatool.records import Log
 from pcatool.report.outcome import MOST_NAMED, Outcome, SetAside
 from pcatool.settings import Components, Preparation, SolverName, require
 from pcatool.wording import counted
-from pcatool.workflow.data.dataset import Dataset, sample_of
+from pcatool.workflow.data.dataset import Dataset
 from pcatool.workflow.data.given_matrix import has_unit_diagonal, matrix_in, refuse_matrix
 from pcatool.workflow.data.request import Request
 from pcatool.workflow.data.row_counts import RowCounts
@@ -138,8 +138,8 @@ def _reuse(table: Dataset, route: Route, plan: FitPlan) -> Reuse:
 
 
 def _screened_reference(dataset: Dataset, components: Components) -> Reference:
-    size = sample_size(len(dataset.features), dataset.memory)
-    sample, rows = dataset.stream().map(lambda block: (sample_of(block, size), len(block.rows().values))).fold()
+    draw = dataset.sampler(sample_size(len(dataset.features), dataset.memory))
+    sample, rows = dataset.stream().map(lambda block: (draw(block), len(block.rows().values))).fold()
     # The rules for k need a model. The screen's third distance watches whichever axes they would add.
     return reference_of(sample, rows, components.count or DEFAULT_K, scaled=bool(components.scaling))
 
@@ -147,7 +147,7 @@ def _screened_reference(dataset: Dataset, components: Components) -> Reference:
 def _summariser(dataset: Dataset, plan: FitPlan, route: Route) -> Callable[[Block], _FirstPass]:
     recipe, labels, robust = dataset.recipe, dataset.labels, plan.robust
     keys = column_keys(recipe.features) if plan.mergeable else None
-    sampled = sample_size(len(recipe.features), dataset.memory) if plan.monitors and not robust else 0
+    draw = dataset.sampler(sample_size(len(recipe.features), dataset.memory)) if plan.monitors and not robust else None
     is_raw = not (plan.preparation.has_steps or recipe.indicators)
     changes_units = any(step.mixes or step.by_cell or step.takes_logs or step.by_order for step in recipe.steps)
     may_mix_units = not (changes_units or dataset.is_transposed or plan.components.scaling)
@@ -166,7 +166,7 @@ def _summariser(dataset: Dataset, plan: FitPlan, route: Route) -> Callable[[Bloc
             digests=digests,
             suggestion=suggested_step(rows.values) if is_raw and is_first else "",
             has_mixed_units=is_first and may_mix_units and not has_one_unit(recipe.features, rows.values),
-            sample=sample_of(block, sampled) if sampled else None,
+            sample=draw(block) if draw else None,
         )
 
     return summarise
