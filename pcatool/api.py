@@ -32,7 +32,7 @@ from pcatool.io.formats.dataframes import (
 )
 from pcatool.io.models.file import SavedModel, load_model, model_bytes
 from pcatool.io.names import default_name
-from pcatool.io.output.extensions import require_model_name
+from pcatool.io.output.catalogue import require_model_name
 from pcatool.io.output.publication import Publication
 from pcatool.io.tables.inputs import Inputs
 from pcatool.records import Log

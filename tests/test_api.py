@@ -6,7 +6,19 @@ import pyarrow as pa
 import pytest
 
 import pcatool
-from tests.support import A_VALUES, A_VARIANCES, PENGUINS, WINE, close, components, full_svd, planted
+from pcatool.estimator import PCA
+from tests.support import (
+    A_VALUES,
+    A_VARIANCES,
+    PENGUINS,
+    WINE,
+    close,
+    components,
+    full_svd,
+    planted,
+    save,
+    step_options,
+)
 
 VALUES = planted(40, 4)
 NAMES = list("abcd")
@@ -168,3 +180,34 @@ def test_wild_rows_that_come_regularly_are_noticed():
     values = planted(20_000, 4)
     values[7::20] += 200
     assert pcatool.fit(values).outliers(values).outlier[7::20].all()
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_command_the_function_and_the_estimator_give_one_model(pca, small_blocks, seed):
+    random = np.random.default_rng(seed)
+    small_blocks(int(random.choice([200, 5000])))
+    values = np.exp(planted(random.choice([9, 60, 700]), random.choice([5, 12, 90]), seed=seed) / 9)
+    values[:, 0] = values[:, 1:].sum(axis=1) / 9 if seed % 4 == 0 else values[:, 0]  # A constant share.
+    steps = [[], [], ["sum"], ["sum", "log", "top:4"], ["snv"], ["size-factors", "sqrt"]][random.integers(6)]
+    scale, whiten = (random.random(2) < 0.5).tolist()
+    options = [*step_options(" ".join(steps)), "--scale" if scale else "--no-scale", *["--whiten"] * whiten]
+    pca("fit", save("t.parquet", values), "-k", 3, *options, "--out-dir", "out")
+    axes, scores = components("out/loadings.csv"), components("out/scores.csv")
+
+    for running in ({}, {"jobs": 1}):
+        model = pcatool.fit(values, 3, steps=steps, scale=scale, whiten=whiten, **running)
+        close(model.loadings, axes, 1e-7)
+        close(model.transform(values, **running), scores, 1e-7)
+    estimator = PCA(3, steps=steps, scale=scale, whiten=whiten)
+    close(estimator.fit_transform(values), scores, 1e-7)
+    close(estimator.transform(values), scores, 1e-7)
+    close(estimator.components_.T, axes, 1e-7)
+    close(estimator.explained_variance_, model.variance["variance"])
+
+
+def test_bare_numbers_are_read_with_the_model_s_words_for_missing():
+    values = planted(50, 4)
+    model = pcatool.fit(values, na_values=-99, missing="mean")
+    coded, gappy = values.copy(), values.copy()
+    coded[3, 1], gappy[3, 1] = -99, np.nan
+    close(model.transform(coded), model.transform(gappy))

@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+import scipy.sparse
 from numpy.testing import assert_allclose
 from sklearn.decomposition import PCA
 
@@ -171,3 +172,13 @@ def test_the_same_command_gives_the_same_bytes(pca, small_blocks, solver):
     small_blocks(500)
     name = save("t.csv", planted(900, 20))
     assert len({pca("fit", name, "--solver", solver, "-j", 3).data for _ in range(3)}) == 1
+
+
+def test_a_sparse_table_whose_variance_repeats_more_often_than_a_step_has_vectors(pca):
+    """One-hot columns of equal counts have one variance many times over."""
+    counts = np.r_[np.full(21, 40), np.arange(900) % 23 + 2]
+    table = scipy.sparse.csr_array(np.eye(len(counts)))[np.repeat(np.arange(len(counts)), counts)]
+    scipy.sparse.save_npz("t.npz", table)
+    expected = np.linalg.eigvalsh((np.diag(counts) - np.outer(counts, counts) / counts.sum()) / (counts.sum() - 1))
+    found = pca.json("fit", "t.npz", "-k", 20, "--solver", "iterative")["explained_variance"]
+    assert_allclose(found, expected[:-21:-1], rtol=1e-9)

@@ -95,3 +95,12 @@ def test_one_rule_for_missing_words_in_labels(pca):
 def test_text_alone_is_cured_by_categories(pca):
     name = lines("colour,size / red,big / blue,big / red,small / blue,small / red,big / red,big")
     close(pca.cured("fit", name)["explained_variance"], variances(pca, name, "--categorical", "colour,size"))
+
+
+def test_a_row_that_lacks_most_of_its_total_gets_its_size(pca):
+    values = np.exp(planted(200, 6, rank=1, noise=0.02) / 30) * [5000, 10, 20, 30, 40, 50]
+    options = ["--step", "sum", "--step", "log", "-k", 1, "--missing", "impute"]
+    whole = pca("fit", save("t.csv", values), *options, "-o", "-", "--save-model", "m.json").table["PC1"]
+    values[:, 0] = np.nan
+    gappy = pca("transform", save("gaps.csv", values), "-m", "m.json").table["PC1"]
+    assert np.abs(gappy - whole).max() < 0.5 * whole.std()

@@ -78,9 +78,9 @@ class Screen(NamedTuple):
 def sample_size(width: int, memory: int) -> int:
     """How many rows a screen and limits are learned from."""
     if width > WIDEST:
-        return int(np.clip((1 << 20) // width, 40, 250))
-    wanted = np.clip((1 << 17) // width, 5 * width, 4000)
-    return int(max(min(wanted, memory // (128 * width)), 40))
+        return max(min((1 << 20) // width, 250), 40)
+    wanted = min(max((1 << 17) // width, 5 * width), 4000)
+    return max(min(wanted, memory // (128 * width)), 40)
 
 
 @np.errstate(all="ignore")
@@ -178,7 +178,12 @@ class _Bulk:
         # One strong direction among the discarded ones gives Q a long tail, even if few rows do not show it.
         k, axes = self.ellipsoid.k, len(self.ellipsoid.variances)
         strong = self._next_variance * NormalDist().inv_cdf(risk / 2) ** 2
-        by_theory = [_hotelling(len(roots), k, z), mean[1] + strong, _hotelling(len(roots), axes, z), mean[3] + strong * (axes == k)]
+        by_theory = [
+            _hotelling(len(roots), k, z),
+            mean[1] + strong,
+            _hotelling(len(roots), axes, z),
+            mean[3] + strong * (axes == k),
+        ]
         rounding = 1e-12 * self.ellipsoid.variances.sum() * np.array([0, 1, 0, 1])
         return np.asarray(np.max([by_bulk, by_tail, by_theory, _LEAST_EXCESS * mean], axis=0) + rounding)
 

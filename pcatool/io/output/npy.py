@@ -9,17 +9,18 @@ import numpy as np
 
 from pcatool.errors import PcaError
 from pcatool.io.output.frames import Frame
+from pcatool.io.output.serialiser import Serialised, Serialiser
 from pcatool.io.output.targets import Target, write_failures
 from pcatool.wording import listed
 
 _HELD_BYTES = 8 << 20
 
 
-def write_npy(target: Target, frames: Iterable[Frame]) -> list[str]:
-    """Returns warnings. The header counts the rows, so they wait in a temporary file."""
+def write_npy(target: Target, serialiser: Serialiser, blocks: Iterable[Serialised]) -> list[str]:
+    """The header counts the rows, so they wait in a temporary file."""
     rows, dtype = 0, None
     with write_failures(target.name), tempfile.SpooledTemporaryFile(_HELD_BYTES) as waiting:
-        for frame in frames:
+        for frame in (block.data for block in blocks):
             labels = _count_labels(target.name, frame)
             matrix = np.hstack(frame.parts[labels:])
             if dtype and not np.can_cast(matrix.dtype, dtype):

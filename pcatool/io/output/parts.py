@@ -11,7 +11,6 @@ from typing import NamedTuple, get_args
 from pcatool.errors import PcaError
 from pcatool.io.output.serialiser import Serialised, Serialiser
 from pcatool.io.output.targets import Target, hidden_beside, require_bucket, target_at, write_failures
-from pcatool.io.output.writers import write_all
 from pcatool.io.storage import remote
 from pcatool.io.table import Key
 from pcatool.settings import TableFormat
@@ -28,10 +27,10 @@ class PartWriter(NamedTuple):
 
     def write(self, key: Key, blocks: Iterable[Serialised]) -> tuple[str, list[str]]:
         """The part's name, and warnings."""
-        name = f"part-{key.file:05}-{key.partition:07}.{self.serialiser.format}"
+        name = f"part-{key.file:05}-{key.partition:07}.{self.serialiser.format.name}"
         with ExitStack() as cleanup, write_failures(self.staging):
             target = target_at(f"{self.staging}/{name}", cleanup)
-            warnings = write_all(target, self.serialiser, blocks)
+            warnings = self.serialiser.write(target, blocks)
             target.finish()
             target.publish()
         return name, warnings

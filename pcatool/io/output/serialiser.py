@@ -1,8 +1,9 @@
 """The format of a result, and the share of writing it that the workers do."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,10 +12,11 @@ import pyarrow as pa
 from pcatool.compute.rows import Array
 from pcatool.errors import UsageError
 from pcatool.io import arrays, formulas
-from pcatool.io.output.extensions import TABLE_FORMATS, TABLE_NAMES, ending_of
+from pcatool.io.output.catalogue import TABLE_FORMATS, TABLE_NAMES, OutputFormat, ending_of
 from pcatool.io.output.frames import Frame, json_numbers, rounded
+from pcatool.io.output.targets import Target
 from pcatool.io.storage.compression import zstd_module
-from pcatool.settings import TableFormat, Writing
+from pcatool.settings import Writing
 
 
 class Serialised(NamedTuple):
@@ -25,29 +27,26 @@ class Serialised(NamedTuple):
 
 @dataclass(frozen=True)
 class Serialiser:
-    format: TableFormat
+    format: OutputFormat
     codec: str | None
     writing: Writing
-    delimiter: str = ","
+    delimiter: str  # Empty unless it is delimited text.
 
-    @property
-    def is_text(self) -> bool:
-        """Delimited text."""
-        return self.format in ("csv", "tsv")
-
-    @property
-    def has_lines(self) -> bool:
-        return self.is_text or self.format == "jsonl"
+    def write(self, target: Target, blocks: Iterable[Serialised]) -> list[str]:
+        """Returns warnings. A format's libraries are loaded only here."""
+        module, _, function = self.format.writer.partition(".")
+        warnings: list[str] = getattr(import_module(f"{__package__}.{module}"), function)(target, self, blocks)
+        return warnings
 
     def serialise(self, frame: Frame) -> Serialised:
         if digits := self.writing.digits:
             parts = [rounded(part, digits) if isinstance(part, np.ndarray) else part for part in frame.parts]
             frame = Frame(frame.names, parts)
-        if self.format == "jsonl":
+        if self.format.name == "jsonl":
             from pcatool.io.output.json_lines import json_lines
 
             return Serialised(self._packed(json_lines(frame) if frame.rows else b""), frame.names)
-        if not self.is_text:
+        if not self.delimiter:
             return Serialised(frame.detached(), frame.names)
         if not frame.rows:
             return Serialised(b"", frame.names)
@@ -111,9 +110,9 @@ class Serialiser:
 def serialiser_for(location: str, writing: Writing, offered: str = TABLE_NAMES) -> Serialiser:
     """By the extension; `--output-format` serves where that says nothing. A refusal lists the `offered` names."""
     ending = ending_of(location)
-    kind = TABLE_FORMATS.get(ending.extension) or writing.output_format or "csv"
-    serialiser = Serialiser(kind, ending.codec, writing, "\t" if kind == "tsv" else ",")
-    if ending.is_foreign or (ending.codec and not serialiser.has_lines):
+    kind = TABLE_FORMATS.get(ending.extension) or TABLE_FORMATS[writing.output_format or "csv"]
+    serialiser = Serialiser(kind, ending.codec, writing, kind.delimiter)
+    if ending.is_foreign or (ending.codec and not kind.has_lines):
         raise UsageError(
             f"{location}: pcatool does not write tables in this format", ending.advice, f"for a table, use {offered}"
         )

@@ -1,6 +1,7 @@
-"""Joining serialised blocks into one file of each format."""
+"""Joining serialised blocks into one file of text, Parquet or Arrow."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -13,82 +14,60 @@ _ROW_GROUP_BYTES, _WIDE_ROW_GROUP_BYTES = 6 << 20, 128 << 20
 _GUARD_WARNING = "text that a spreadsheet would run as a formula got a leading apostrophe; --raw-text turns this off"
 
 
-def write_all(target: Target, serialiser: Serialiser, blocks: Iterable[Serialised]) -> list[str]:
-    """Returns warnings."""
-    if serialiser.has_lines:
-        return [_GUARD_WARNING] if _write_text(target, serialiser, blocks) else []
-    if serialiser.format == "npy":
-        from pcatool.io.output.npy import write_npy
-
-        return write_npy(target, (block.data for block in blocks))
-    if serialiser.format == "xlsx":
-        from pcatool.io.output.xlsx import SheetWriter
-
-        writer: SheetWriter | _ColumnarWriter = SheetWriter(target)
-    else:
-        writer = _ColumnarWriter(target, serialiser.format)
-    for block in blocks:
-        writer.write(block.data)
-    writer.close()
-    return []
-
-
-def _write_text(target: Target, serialiser: Serialiser, blocks: Iterable[Serialised]) -> bool:
+def write_lines(target: Target, serialiser: Serialiser, blocks: Iterable[Serialised]) -> list[str]:
     guarded = False
     for number, block in enumerate(blocks):
-        if not number and serialiser.is_text:
+        if not number and serialiser.delimiter:
             header, guarded = serialiser.header(block.names)
             target.write(header)
         target.write(block.data)
         guarded |= block.guarded
-    return guarded
+    return [_GUARD_WARNING] if guarded else []
 
 
-class _ColumnarWriter:
-    def __init__(self, target: Target, kind: str) -> None:
-        self._target, self._kind = target, kind
-        self._pending: list[Frame] = []
-        self._pending_bytes = 0
-        self._writer: Any = None
-        self._schema: pa.Schema = None
+def write_parquet(target: Target, serialiser: Serialiser, blocks: Iterable[Serialised]) -> list[str]:
+    import pyarrow.parquet as pq
 
-    def write(self, frame: Frame) -> None:
-        self._pending.append(frame)
-        self._pending_bytes += sum(part.nbytes for part in frame.parts)
+    batches = _row_groups(blocks)
+    schema = (first := next(batches)).schema
+    # Scores neither repeat nor compress, and trying takes six times as long as writing them.
+    labels = [field.name for field in schema if not (pa.types.is_floating(field.type) or field.type.num_fields)]
+    writer = pq.ParquetWriter(
+        pa.PythonFile(target, mode="w"),
+        schema,
+        use_dictionary=labels,
+        write_statistics=labels,
+        compression=dict.fromkeys(labels, "snappy"),
+        write_page_checksum=True,
+    )
+    return _write_batches(writer, schema, chain([first], batches))
+
+
+def write_arrow(target: Target, serialiser: Serialiser, blocks: Iterable[Serialised]) -> list[str]:
+    batches = _row_groups(blocks)
+    first = next(batches)
+    # An Arrow file cannot change a dictionary between batches.
+    plain = [kind.value_type if pa.types.is_dictionary(kind) else kind for kind in first.schema.types]
+    schema = pa.schema(zip(first.schema.names, plain, strict=True))
+    return _write_batches(pa.ipc.new_file(pa.PythonFile(target, mode="w"), schema), schema, chain([first], batches))
+
+
+def _write_batches(writer: Any, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> list[str]:
+    for batch in batches:
+        writer.write_batch(batch if batch.schema == schema else batch.cast(schema))
+    writer.close()
+    return []
+
+
+def _row_groups(blocks: Iterable[Serialised]) -> Iterator[pa.RecordBatch]:
+    pending: list[Frame] = []
+    size = 0
+    for block in blocks:
+        pending.append(block.data)
+        size += sum(part.nbytes for part in block.data.parts)
         # Every column of every group has a fixed cost, so wide tables get taller groups.
-        if self._pending_bytes >= min(max(_ROW_GROUP_BYTES, 4096 * len(frame.names)), _WIDE_ROW_GROUP_BYTES):
-            self._flush()
-
-    def _open(self, schema: pa.Schema) -> None:
-        sink = pa.PythonFile(self._target, mode="w")
-        if self._kind == "arrow":  # An Arrow file cannot change a dictionary between batches.
-            plain = [field.type.value_type if pa.types.is_dictionary(field.type) else field.type for field in schema]
-            self._schema = pa.schema(zip(schema.names, plain, strict=True))
-            self._writer = pa.ipc.new_file(sink, self._schema)
-            return
-        import pyarrow.parquet as pq
-
-        # Scores neither repeat nor compress, and trying takes six times as long as writing them.
-        labels = [field.name for field in schema if not (pa.types.is_floating(field.type) or field.type.num_fields)]
-        self._schema = schema
-        self._writer = pq.ParquetWriter(
-            sink,
-            schema,
-            use_dictionary=labels,
-            write_statistics=labels,
-            compression=dict.fromkeys(labels, "snappy"),
-            write_page_checksum=True,
-        )
-
-    def _flush(self) -> None:
-        frames, self._pending, self._pending_bytes = self._pending, [], 0
-        if not frames:
-            return
-        batch = concatenated(frames).record_batch()
-        if self._writer is None:
-            self._open(batch.schema)
-        self._writer.write_batch(batch if batch.schema == self._schema else batch.cast(self._schema))
-
-    def close(self) -> None:
-        self._flush()
-        self._writer.close()
+        if size >= min(max(_ROW_GROUP_BYTES, 4096 * len(block.names)), _WIDE_ROW_GROUP_BYTES):
+            yield concatenated(pending).record_batch()
+            pending, size = [], 0
+    if pending:
+        yield concatenated(pending).record_batch()

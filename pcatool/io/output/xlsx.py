@@ -4,6 +4,7 @@ import datetime
 import math
 import os
 import tempfile
+from collections.abc import Iterable
 from decimal import Decimal
 
 import xlsxwriter
@@ -11,6 +12,7 @@ import xlsxwriter
 from pcatool.errors import PcaError
 from pcatool.io import arrays
 from pcatool.io.output.frames import Frame
+from pcatool.io.output.serialiser import Serialised, Serialiser
 from pcatool.io.output.targets import Target
 from pcatool.stopping import signals_deferred
 
@@ -24,7 +26,15 @@ class _Exact(float):
         return float.__repr__(self)
 
 
-class SheetWriter:
+def write_sheet(target: Target, serialiser: Serialiser, blocks: Iterable[Serialised]) -> list[str]:
+    writer = _SheetWriter(target)
+    for block in blocks:
+        writer.write(block.data)
+    writer.close()
+    return []
+
+
+class _SheetWriter:
     def __init__(self, target: Target) -> None:
         self._target = target
         with signals_deferred():

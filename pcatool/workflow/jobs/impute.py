@@ -52,7 +52,7 @@ def _fill(opened: OpenTable, sink: Sink, log: Log) -> Outcome:
         log.warn(f"nothing to estimate from, so left empty: {listed(layout.empty)}")
 
     sink.prefer_delimiter(table.delimiter)
-    text_to_text = table.delimiter and sink.serialiser and sink.serialiser.is_text
+    text_to_text = table.delimiter and sink.serialiser and sink.serialiser.delimiter
     from_text = any(one.is_text for one in inputs)
     labels, spans = dataset.labels, _spans(table, layout)
 

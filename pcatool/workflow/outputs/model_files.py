@@ -9,7 +9,7 @@ from pcatool.compute.model import Model
 from pcatool.compute.outliers.monitor import Monitor
 from pcatool.io import arrays
 from pcatool.io.models.file import model_bytes
-from pcatool.io.output.extensions import TABLE_NAMES, ending_of, require_model_name
+from pcatool.io.output.catalogue import TABLE_NAMES, ending_of, require_model_name
 from pcatool.io.output.frames import Frame
 from pcatool.io.output.publication import Publication
 from pcatool.io.output.serialiser import serialiser_for

@@ -10,7 +10,6 @@ from pcatool.io.output.frames import Frame
 from pcatool.io.output.publication import Publication
 from pcatool.io.output.serialiser import Serialised, Serialiser, serialiser_for
 from pcatool.io.output.targets import Target
-from pcatool.io.output.writers import write_all
 from pcatool.io.stream.blocks import Block
 from pcatool.io.table import Key
 from pcatool.records import Log
@@ -37,11 +36,11 @@ class Sink:
     @property
     def is_columnar(self) -> bool:
         """Whether its columns have types, and may hold lists."""
-        return self.serialiser is not None and self.serialiser.format in ("parquet", "arrow", "jsonl")
+        return self.serialiser is not None and self.serialiser.format.has_types
 
     def prefer_delimiter(self, delimiter: str) -> None:
         """For CSV that should look like its input."""
-        if self.serialiser and self.serialiser.format == "csv" and delimiter in (";", "|"):
+        if self.serialiser and self.serialiser.format.name == "csv" and delimiter in (";", "|"):
             self.serialiser = replace(self.serialiser, delimiter=delimiter)
 
     def blocks_of(self, dataset: Dataset) -> Stream[Block]:
@@ -100,7 +99,7 @@ class FileSink(Sink):
 
     def __init__(self, target: Target, serialiser: Serialiser, log: Log) -> None:
         self._target, self.serialiser, self._log = target, serialiser, log
-        self.is_stream = not target.is_staged and serialiser.has_lines
+        self.is_stream = not target.is_staged and serialiser.format.has_lines
 
     def write(self, results: Results[S]) -> S:
         summaries = _Summaries[S]()
@@ -111,7 +110,7 @@ class FileSink(Sink):
         self._write([self.serialiser.serialise(frame)])
 
     def _write(self, blocks: Iterable[Serialised]) -> None:
-        for warning in write_all(self._target, self.serialiser, blocks):
+        for warning in self.serialiser.write(self._target, blocks):
             self._log.warn(warning)
 
 

@@ -1,24 +1,30 @@
-"""What the name of an output promises. A file must never hold another format than its name says."""
+"""The formats of results. A file must never hold another one than its name says."""
 
 from typing import NamedTuple
 
 from pcatool.errors import UsageError
 from pcatool.settings import TableFormat
 
-TABLE_FORMATS: dict[str, TableFormat] = {
-    "csv": "csv",
-    "tsv": "tsv",
-    "tab": "tsv",
-    "parquet": "parquet",
-    "pq": "parquet",
-    "arrow": "arrow",
-    "feather": "arrow",
-    "ipc": "arrow",
-    "xlsx": "xlsx",
-    "jsonl": "jsonl",
-    "ndjson": "jsonl",
-    "npy": "npy",
-}
+
+class OutputFormat(NamedTuple):
+    name: TableFormat
+    extensions: str
+    writer: str  # In this package: a function of a target, a serialiser and its blocks, which returns warnings.
+    delimiter: str = ""
+    has_lines: bool = False  # If so workers make its bytes, and it can be compressed or read as it is written.
+    has_types: bool = False  # Whether each column has one, and may hold lists.
+
+
+OUTPUT_FORMATS = (
+    OutputFormat("csv", "csv", "writers.write_lines", ",", has_lines=True),
+    OutputFormat("tsv", "tsv tab", "writers.write_lines", "\t", has_lines=True),
+    OutputFormat("jsonl", "jsonl ndjson", "writers.write_lines", has_lines=True, has_types=True),
+    OutputFormat("parquet", "parquet pq", "writers.write_parquet", has_types=True),
+    OutputFormat("arrow", "arrow feather ipc", "writers.write_arrow", has_types=True),
+    OutputFormat("xlsx", "xlsx", "xlsx.write_sheet"),
+    OutputFormat("npy", "npy", "npy.write_npy"),
+)
+TABLE_FORMATS = {extension: kind for kind in OUTPUT_FORMATS for extension in kind.extensions.split()}
 TABLE_NAMES = ".parquet, .arrow, .xlsx, .npy, or .csv, .tsv or .jsonl, which may end in .gz, .zst, .bz2 or .xz"
 _CODECS = {"gz": "gzip", "bz2": "bz2", "xz": "xz", "zst": "zstd"}
 _CHARTS = "for charts, use `fit --report` or `pcatool plot`, which write .html, .png, .svg or .pdf"
