@@ -124,8 +124,8 @@ def test_a_short_file_with_an_empty_column_is_a_warning(pca, model):
     rows = LATER[:4].copy()
     rows[:, 2] = rows[3, 1:] = np.nan
     result = pca("outliers", save("t.csv", rows), "-m", model)
-    assert "no value in v2 (4 rows)" in result.err and "1 row had under half" in result.err
-    assert result.table.t2.isna().tolist() == [False, False, False, True]
+    assert "no value in v2 (4 rows)" in result.err and "had to be estimated in 1 row" in result.err
+    assert result.table.t2.notna().all()
 
 
 def test_a_frozen_sensor_is_named_while_the_pipe_is_open(a_model):

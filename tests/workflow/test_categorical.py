@@ -94,7 +94,7 @@ def test_outliers_estimates_a_lacking_column_only_when_told(pca):
     pca("fit", save("t.csv", values := planted(40, 5)), "--save-model", "m.json")
     judge = "outliers", save("new.csv", values[:, :4]), "-m", "m.json"
     assert 'lacks the column "v4"' in pca.error(*judge)
-    assert "v4" not in "".join(pca(*judge, "--missing", "impute").table["blame"])
+    assert "v4" not in pca(*judge, "--missing", "impute").data.decode()
 
 
 def test_missing_error_stops_at_a_level_too(pca):

@@ -85,7 +85,7 @@ def joined_parts(folder):
         "_SUCCESS",
         *(part.name for part in parts),
     }
-    return pd.concat(map(pd.read_csv, parts), ignore_index=True)
+    return pd.concat((pd.read_csv(part, dtype={"blame": "str"}) for part in parts), ignore_index=True)
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,7 @@ from pcatool.__main__ import main
 sys.setprofile(watch)
 main()
 """
-BEFORE_PUBLISHING = ["pcatool.errors", "numpy", "fchmod", "SheetWriter.write", "Publication.commit"]
+BEFORE_PUBLISHING = ["pcatool.errors", "numpy", "fchmod", "_SheetWriter.write", "Publication.commit"]
 FROM_PUBLISHING_ON = ["StagedFile.publish", "Run._tell", "Publication.__exit__"]
 
 

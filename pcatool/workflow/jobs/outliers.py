@@ -132,11 +132,11 @@ def _judge_rows(
 
     outcome, fills = tally.counts.outcome(dataset, log), dataset.recipe.fills
     if not tally.judged:
-        lack = "half its cells" if fills else "all its cells"
+        lack = "any value" if fills else "all its cells"
         raise PcaError(f"{outcome.name}: no row has {lack}, so none could be judged", "check the step that wrote it")
-    if unjudged := tally.counts.rows - tally.counts.early - tally.judged:
-        lack = "under half their cells" if fills else "missing cells"
-        log.warn(f"{counted(unjudged, 'row')} had {lack}, and got no statistics")
+    if tally.counts.incomplete and not fills:
+        log.warn(f"{counted(tally.counts.incomplete, 'row')} had missing cells, and got no statistics")
+    tally.counts.warn_of_estimates(log, "got no statistics")
     watching.finish(tally.stillness)
     blamed = by_name(tally.first_blamed, columns)
     outcome = outcome._replace(rows_used=tally.judged)

@@ -136,7 +136,7 @@ def test_options_give_what_they_do_on_a_dense_table(pca, small_blocks, options):
     for result in ("scores", "loadings"):
         pd.testing.assert_frame_equal(*(pd.read_csv(f"{at}/{result}.csv") for at in ("h5ad", "parquet")), atol=1e-6)
     assert results[0].err.count("warning") == results[1].err.count("warning")
-    for command in ("transform", "outliers"):  # Each model on the other table, whose rows it must recognise.
+    for command in ("transform", "outliers"):  # Each model on the other table.
         crossed = pca(command, sparse, "-m", "parquet/model.json"), pca(command, dense, "-m", "h5ad/model.json")
         pd.testing.assert_frame_equal(*(one.table.select_dtypes(float) for one in crossed), rtol=1e-4, atol=1e-5)
 
