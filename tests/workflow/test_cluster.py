@@ -75,7 +75,7 @@ def tables():
     return [
         save("1.csv", VALUES[:4000], name=[f"row, {row}" for row in range(4000)]),
         save("2.csv", VALUES[4000:5000], name=[f"a\nb\nc\nd\ne\nf\n{row}" for row in range(1000)]),
-        pd.read_csv(save("3.csv", VALUES[5000:], name="p")).to_parquet("3.parquet", row_group_size=20) or "3.parquet",
+        pd.read_csv(save("3.csv", VALUES[5000:], name="p")).to_parquet("3.parquet", row_group_size=125) or "3.parquet",
     ]
 
 
@@ -92,7 +92,7 @@ def joined_parts(folder):
     "options", [[], ["--solver", "svd", "--scale"], ["--solver", "iterative"], ["--missing", "impute"]]
 )
 def test_a_cluster_gives_the_same_bytes(pca, cluster, small_blocks, options):
-    small_blocks(70)
+    small_blocks(150)
     names = tables()
     pca("fit", *names, *options, "--out-dir", "local")
     pca("fit", *names, *options, "--out-dir", "remote", "--cluster", cluster.address)
@@ -105,8 +105,8 @@ def test_a_cluster_gives_the_same_bytes(pca, cluster, small_blocks, options):
     ["--step diff --step lags:3 --step center-by:g --step top:9", "--step snv --categorical g --scale-by range"],
 )
 def test_steps_give_the_same_bytes_on_a_cluster(pca, cluster, small_blocks, options):
-    small_blocks(70)
-    names = [save(f"{n}.{kind}", VALUES[n::2][:1500], g=list("abc") * 500) for n, kind in enumerate(["csv", "parquet"])]
+    small_blocks(150)
+    names = [save(f"{n}.{kind}", VALUES[n::2][:1800], g=list("abc") * 600) for n, kind in enumerate(["csv", "parquet"])]
     assert (
         pca("fit", *names, *options.split(), "--cluster", cluster.address).data
         == pca("fit", *names, *options.split()).data
@@ -124,7 +124,7 @@ def test_sparse_tables_give_the_same_bytes_on_a_cluster(pca, cluster, small_bloc
 
 @pytest.mark.parametrize("command", ["transform", "outliers"])
 def test_workers_write_parts(pca, cluster, small_blocks, command):
-    small_blocks(70)
+    small_blocks(150)
     names = tables()
     pca("fit", *names, "--save-model", "m.json")
     pca(command, *names, "-m", "m.json", "-o", "parts/", "--cluster", cluster.address)
@@ -136,7 +136,7 @@ def test_workers_write_parts(pca, cluster, small_blocks, command):
 
 
 def test_a_killed_worker_costs_only_time(pca, cluster, small_blocks, tmp_path):
-    small_blocks(70)
+    small_blocks(150)
     name = save("t.csv", np.tile(VALUES, (4, 1)))
     pca("fit", name, "--out-dir", "local")
     doomed, was_running = cluster.add_worker(), []

@@ -1,6 +1,7 @@
 """Rows that resemble their neighbours, as those of a slow process do. They count for fewer than they are."""
 
 from itertools import pairwise
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ FEW_ROWS = 30
 _FIFTHS = 5
 _LAGS = 3, 4, 5
 _MOST_COLUMNS = 200
+_LEAST_RANGE = 1e-100  # Its square is still a float.
 
 
 class Series(NamedTuple):
@@ -41,8 +43,10 @@ def folds_of(rows: int, series: Series | None, of_few: int = _FIFTHS) -> list[tu
 def series_in(values: Array) -> Series | None:
     """In a series, rows differ more as they lie further apart. Rows that are sorted by group only jump now and then."""
     count = len(values)
-    values = values[:, :: -(-values.shape[1] // _MOST_COLUMNS)].astype(np.float64)
-    values = values[:, values.var(axis=0) > 0] if count > 4 * max(_LAGS) else values[:, :0]
+    if count <= 4 * max(_LAGS):
+        return None
+    values = values[:, :: ceil(values.shape[1] / _MOST_COLUMNS)].astype(np.float64)
+    values = values[:, np.ptp(values, axis=0) > _LEAST_RANGE]
     if not values.size:
         return None
     near = np.square(values[1:] - values[:-1])
