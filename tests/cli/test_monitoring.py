@@ -190,3 +190,36 @@ def test_lags_are_blamed_on_their_column(pca):
     pca("fit", save("r.csv", REFERENCE), "--step", "lags:2", "-k", 6, "--save-model", "m.json")
     table = pca("outliers", save("t.csv", LATER + 9 * np.eye(8)[1]), "-m", "m.json")
     assert table.table.outlier[2:].all() and table.table.blame[2:].str.startswith("v1").all() and "[t" not in table.out
+
+
+@pytest.mark.parametrize("others", [planted(400, 6), np.random.default_rng(1).poisson(0.3, (400, 6))])
+def test_a_slip_in_a_column_of_rare_counts_hides_no_fault(pca, others):
+    values = np.column_stack([others, np.random.default_rng(0).poisson(0.3, 400)])
+    values[7, 6] = 60
+    pca("fit", save("r.csv", values[:200]), "-k", 3, "--scale", "--save-model", "m.json")
+    assert pca.json("outliers", save("t.csv", values[200:]), "-m", "m.json")["flagged_share"] < 0.04
+    values[200:, 6] += 6
+    assert pca.json("outliers", save("t.csv", values[200:]), "-m", "m.json")["flagged_share"] > 0.95
+
+
+def test_a_flag_that_was_set_once_does_not_widen_the_limits():
+    values = np.column_stack([planted(400, 6), np.arange(400) == 7])
+    truth = full_svd(values[:200])
+    faulty = values[200:] + 7 * truth.variances[0] ** 0.5 * truth.axes[:, 0]
+    assert pcatool.fit(values[:200], 4, scale=True).outliers(faulty).outlier.mean() > 0.9
+
+
+def test_a_level_of_one_row_in_fifty_is_ordinary():
+    shares = []
+    for seed in range(4):
+        levels = np.random.default_rng(seed).choice(list("abc"), 4000, p=[0.6, 0.38, 0.02])
+        table = pd.DataFrame(planted(4000, 6, seed=seed)).add_prefix("v").assign(level=levels)
+        model = pcatool.fit(table[:2000], scale=True, categorical="level")
+        shares.append(model.outliers(table[2000:]).outlier.mean())
+    assert np.mean(shares) < 0.018
+
+
+def test_bystanders_are_not_blamed():
+    values = np.random.default_rng(0).normal(size=(600, 12))
+    model, faulty = pcatool.fit(values[:500]), values[500:] + 15 * (np.arange(12) == 4)
+    assert model.outliers(faulty).blame.eq("column_5").mean() > 0.9

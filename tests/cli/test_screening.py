@@ -249,3 +249,61 @@ def test_a_fit_does_not_load_scipy():
     arguments = ["fit", save("t.csv", masked(columns=5)), "--save-model", "m.json"]
     code = f"import sys; from pcatool.cli.main import execute; sys.exit(execute({arguments}) or 'scipy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0
+
+
+def share_set_aside(values, rows=None, **options):
+    return np.isin(rows or range(len(values)), pcatool.fit(values, robust=True, **options).set_aside).mean()
+
+
+def test_a_group_that_no_axis_shows():
+    """The table varies alike in every direction, so only its skew gives the group away."""
+    found = []
+    for random in map(np.random.default_rng, range(5)):
+        values = random.normal(size=(600, 12))
+        values[:120, 0] += 8
+        values[:, 0] /= values[:, 0].std()
+        found.append(share_set_aside(values @ np.linalg.qr(random.normal(size=(12, 12)))[0], range(120)))
+    assert np.mean(found) > 0.75
+
+
+def test_columns_that_are_mostly_zero_make_no_row_wild():
+    for seed in range(10):
+        random, values = np.random.default_rng(seed), planted(400, 6, seed=seed)
+        values[:, :3] = np.exp(1.5 * random.normal(size=(400, 3))) * (random.random((400, 3)) < 0.3)
+        assert share_set_aside(values, scale=True) < 0.005
+
+
+def test_a_wider_quarter_of_the_rows_is_a_tail_and_no_group():
+    shares = []
+    for random in map(np.random.default_rng, range(10)):
+        values = random.normal(size=(300, 5))
+        values[:75] *= 2.2
+        values[-1] = 90
+        shares.append(share_set_aside(values))
+    assert np.mean(shares) < 0.03
+
+
+def test_a_strong_direction_beyond_k_seldom_makes_a_row_wild():
+    tables_with_wild_rows = 0
+    for random in map(np.random.default_rng, range(60)):
+        factors = random.normal(size=(20, 3)) @ (random.normal(size=(3, 500)) * [[3], [2], [1]])
+        values = factors + random.normal(size=(20, 500)) * random.uniform(0.1, 1, 500)
+        tables_with_wild_rows += share_set_aside(values, scale=True) > 0
+    assert tables_with_wild_rows <= 7
+
+
+def test_wild_rows_do_not_take_their_far_category_with_them():
+    values, is_far = np.random.default_rng(0).normal(size=(400, 5)), np.arange(400) < 60
+    values[is_far] += 300
+    values[:12, 1] += 50
+    table = np.column_stack([values, is_far])
+    assert share_set_aside(table, range(12), scale=True) == 1
+    assert share_set_aside(table, range(12, 60), scale=True) < 0.05
+
+
+@pytest.mark.parametrize("size", [1e3, 1e12])
+def test_a_gross_row_of_a_wide_table_hides_no_other(size):
+    values = planted(40, 600)
+    values[0] *= size
+    values[1] += 3 * np.random.default_rng(1).normal(size=600)
+    assert list(pcatool.fit(values, 3, scale=True, robust=True).set_aside) == [0, 1]

@@ -66,3 +66,9 @@ def test_merging_does_not_bring_rounding_back(pca):
     for name, part in (("a", values[:15]), ("b", values[15:])):
         pca("fit", save(f"{name}.csv", part), "--step", "sum", "--scale", "--mergeable", "--save-model", f"{name}.json")
     close(pca.json("merge", "a.json", "b.json")["explained_variance"], full_svd(shares(OTHERS), True).variances[:2])
+
+
+def test_thirds_that_a_spreadsheet_saved_have_no_differences(pca):
+    rows = (f"{1000 + row / 3:.15g},{a:.4f},{b:.4f}" for row, (a, b) in enumerate(OTHERS[:, :2]))
+    result = pca.json("fit", lines("depth,a,b / " + " / ".join(rows)), "--step", "diff", "--scale")
+    assert result["constant"] == ["depth"]

@@ -11,6 +11,7 @@ import numpy as np
 from pcatool.compute.model import Model
 from pcatool.compute.outliers.hawkins import Hawkins, hawkins_for, hawkins_of, hawkins_statistic
 from pcatool.compute.outliers.monitor import Calibration, Monitor, RawColumns, Spread
+from pcatool.compute.outliers.ordinary import largest_ordinary
 from pcatool.compute.outliers.screen import Screen, screen_for, stretch
 from pcatool.compute.outliers.series import folds_of, quantile, series_in
 from pcatool.compute.passes import HeldRows
@@ -27,7 +28,6 @@ from pcatool.settings import Components, WeightsKind
 
 _FEWEST_ROWS = 10
 _MOST_DISTORTION = 2  # Of a column's variance in the whole table, beside that in the sample.
-_GROSS_DEVIATIONS, _GROSS_STEP = 5, 5
 
 
 class Reference(NamedTuple):
@@ -162,22 +162,9 @@ def _statistics(model: Model, hawkins: Hawkins | None, values: Array) -> Array:
 
 
 def _spread(values: Array, weights: Array | None) -> Spread:
-    values, weights = Rows(values, weights).where(values <= _largest_ordinary(values))
+    # The one row that has a flag set would widen the limit until nothing is beyond it.
+    largest = largest_ordinary(values, np.cbrt)  # Of a chi-square, cube roots are close to normal.
+    values, weights = Rows(values, weights).where(values <= largest)
     mean = np.average(values, weights=weights)
     variance = np.average((values - mean) ** 2, weights=weights) * len(values) / (len(values) - 1)
     return Spread(float(mean), float(variance), float(quantile(values, 0.99)) if len(values) > 100 else 0.0)
-
-
-def _largest_ordinary(values: Array) -> float:
-    """A slip in a column that the screen passes over would widen the limit until nothing is beyond it.
-
-    Slips are few, far from the bulk, and cut off from it by a step.
-    """
-    falling = np.sort(values)[::-1]
-    roots = np.cbrt(falling)  # Of a chi-square, these are close to normal (Wilson and Hilferty, 1931).
-    above = roots - roots[len(roots) // 2]
-    deviation = 1.48 * np.sort(np.abs(above))[len(roots) // 2]
-    most = max(2, len(values) // 100)
-    is_cut_off = falling[:most] > _GROSS_STEP * falling[1 : most + 1]
-    slips = np.flatnonzero(is_cut_off & (above[:most] > _GROSS_DEVIATIONS * deviation))
-    return float(falling[slips[-1] + 1 if slips.size else 0])

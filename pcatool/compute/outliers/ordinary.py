@@ -1,5 +1,6 @@
 """What the screen takes out of each column first, since it is ordinary: rare values, groups and skew."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,8 @@ from pcatool.compute.rows import Array
 _BENDS = np.array([0, 0.25, 0.5, 1, 2, 4])
 _ROWS_PER_FLAG, _MOST_FLAGS = 10, 200
 _REWEIGHTINGS = 8
+_SLIP_DEVIATIONS, _SLIP_STEP = 5, 5
+_FEWEST_UNTIED = 20
 
 
 class Columns(NamedTuple):
@@ -19,6 +22,11 @@ class Columns(NamedTuple):
     spread: Array
     bend: Array  # How far a long tail is drawn in; above 0 for the upper one.
     unit: Array  # What one spread comes to; 0 for a column that has no say.
+    reach: Array  # For a column that has no say but had a slip, how far from the middle it may be; 0 for the others.
+
+    def has_slip(self, values: Array) -> Array:
+        watched = np.flatnonzero(self.reach)
+        return np.asarray((np.abs(values[:, watched] - self.middle[watched]) > self.reach[watched]).any(axis=1))
 
     def standard(self, values: Array) -> Array:
         standard = values - self.middle
@@ -54,7 +62,33 @@ def columns_of(sample: Array, scaled: bool) -> Columns:
     spread = quantile(np.abs(rest - middle), 0.75) / 1.15
     has_say &= spread > 1e-12 * np.abs(ordered[:, count // 2])
     spread = np.where(has_say, spread, 1.0)
-    return Columns(flags, effects, middle, spread, np.zeros_like(middle), has_say * (1.0 if scaled else spread))
+    unit = has_say * (1.0 if scaled else spread)
+    reach, mostly_one = np.zeros_like(middle), is_tied & (distinct > 2)
+    reach[mostly_one] = _reaches(np.abs(ordered[mostly_one] - middle[mostly_one, None]))
+    return Columns(flags, effects, middle, spread, np.zeros_like(middle), unit, reach)
+
+
+def _reaches(distances: Array) -> Array:
+    """Of columns that are mostly one value, which is the middle. The other values are judged among themselves."""
+    reaches = np.zeros(len(distances))
+    for column in np.flatnonzero(np.count_nonzero(distances, axis=1) >= _FEWEST_UNTIED):
+        own = distances[column][distances[column] > 0]
+        if (largest := largest_ordinary(own, np.log)) < own.max():
+            reaches[column] = _SLIP_STEP * largest
+    return reaches
+
+
+def largest_ordinary(values: Array, to_normal: Callable[[Array], Array]) -> float:
+    """The largest value that is no slip. Slips are few, far from the bulk, and cut off from it by a step."""
+    falling = np.sort(values)[::-1]
+    most = max(2, len(values) // 100)
+    is_cut_off = falling[:most] > _SLIP_STEP * falling[1 : most + 1]
+    if not is_cut_off.any():
+        return float(falling[0])
+    above = to_normal(falling) - to_normal(median(falling))
+    deviation = 1.48 * median(np.abs(above))
+    slips = np.flatnonzero(is_cut_off & (above[:most] > _SLIP_DEVIATIONS * deviation))
+    return float(falling[slips[-1] + 1 if slips.size else 0])
 
 
 def _effects(flags: Array, values: Array) -> Array:

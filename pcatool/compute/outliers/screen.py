@@ -23,7 +23,6 @@ _SKEW_DIRECTIONS, _SKEW_ROUNDS = 16, 8
 _SHRINKING_ROUNDS, _GROWING_ROUNDS = 3, 10
 _ROW_RISK = 1e-3  # That one distance sets an ordinary row aside, in a table that has wild ones.
 _TABLE_RISK = 0.01  # That one distance finds a wild row in a table that has none.
-_LEAST_EXCESS = 1.25  # Over thousands of columns, rows differ so little that any quirk would be significant.
 _WELL_BEYOND = 1.4
 _TAIL_SHARE, _ROWS_FOR_A_TAIL = 0.1, 40
 
@@ -68,8 +67,9 @@ class Screen(NamedTuple):
 
     @np.errstate(over="ignore", invalid="ignore")
     def rejects(self, values: Array) -> Array:
-        """A row with gaps is not rejected."""
-        return np.asarray((self.ellipsoid.distances(self.columns.apply(values)) > self.cutoffs).any(axis=1))
+        """A row with gaps has no distances to be rejected by."""
+        is_far = (self.ellipsoid.distances(self.columns.apply(values)) > self.cutoffs).any(axis=1)
+        return np.asarray(is_far | self.columns.has_slip(values))
 
     def no_riskier_than(self, risk: float) -> "Screen":
         return self._replace(cutoffs=self.cutoffs + self.slopes * max(np.log(_ROW_RISK / risk), 0))
@@ -91,7 +91,7 @@ def screen_for(sample: Array, rows: int, k: int, *, scaled: bool) -> Screen | No
         return None
     columns = columns_of(sample, scaled)
     if not (has_say := columns.unit > 0).any():
-        return None
+        return _of_slips_only(columns) if columns.reach.any() else None
     plain, unit = columns.standard(sample)[:, has_say], columns.unit[has_say]
     is_tall = count >= _ROWS_PER_COLUMN * len(unit) and len(unit) <= WIDEST
     ridge = RIDGE * unit**2 if is_tall else None
@@ -110,6 +110,11 @@ def screen_for(sample: Array, rows: int, k: int, *, scaled: bool) -> Screen | No
     screen = Screen(columns, _in_all_columns(bulk.ellipsoid, span, has_say), cutoffs, bulk.slopes)
     left = sample[~screen.rejects(sample)]
     return screen if 2 * len(left) > count and (left != left[0]).any() else None
+
+
+def _of_slips_only(columns: Columns) -> Screen:
+    origin = np.zeros(len(columns.unit))
+    return Screen(columns, Ellipsoid(origin, origin[:, None], np.ones(1), 1, None), *np.zeros((2, DISTANCES)))
 
 
 def _core(standard: Array, unit: Array, k: int, ridge: Array | None) -> Array:
@@ -185,7 +190,7 @@ class _Bulk:
             mean[3] + strong * (axes == k),
         ]
         rounding = 1e-12 * self.ellipsoid.variances.sum() * np.array([0, 1, 0, 1])
-        return np.asarray(np.max([by_bulk, by_tail, by_theory, _LEAST_EXCESS * mean], axis=0) + rounding)
+        return np.asarray(np.max([by_bulk, by_tail, by_theory], axis=0) + rounding)
 
 
 def _hotelling(rows: int, axes: int, z: float) -> float:
@@ -238,8 +243,13 @@ def _in_span(values: Array) -> tuple[Array, Array | None]:
     """Wide rows in an orthonormal basis of their own span, and that basis."""
     if len(values) >= values.shape[1]:
         return values, None
-    span, coordinates = np.linalg.qr(values.T)
-    return coordinates.T, span
+    # This is several times quicker than a QR. At unit length, no gross row takes the digits of the others.
+    products = np.nan_to_num(values @ values.T)
+    lengths = np.sqrt(products.diagonal()).clip(1e-150)[:, None]
+    squares, vectors = eigenpairs(products / lengths / lengths.T)
+    rank = max(int((squares > 1e-14 * squares[0]).sum()), 1)
+    vectors, roots = vectors[:, :rank], np.sqrt(squares[:rank])
+    return lengths * vectors * roots, values.T @ (vectors / lengths / roots)
 
 
 def _principal(values: Array) -> tuple[Array, Array, Array, Array]:
