@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-PYTEST := pytest -q -n 3 --dist loadfile
+PYTEST := pytest -q -n auto --maxprocesses 4 --dist loadfile
 OLDEST := build/oldest
 
 .PHONY: demo test test-oldest lint bench docs clean

@@ -87,7 +87,6 @@ class Piece(NamedTuple):
     number: int  # Rises through the table; where the format counts its rows, it is the first one's.
     size: float  # Its share of the table's `size`, for progress.
     load: Callable[[], Batch]
-    followers: int = 0  # How many of the next pieces come from the same decoder, and so cannot load beside it.
 
 
 class Key(NamedTuple):

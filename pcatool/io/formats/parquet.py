@@ -33,9 +33,7 @@ _MANY_COLUMNS = 500
 _SMALL_FILE = 16 << 20
 _ROWS_IN_A_PAGE = 1 << 15
 _ROWS_PROBED = 16
-# An open row group holds a page of each column. So narrow groups are decoded side by side, and of a wider one, Arrow
-# shares the columns among its threads.
-_FEW_COLUMNS = 40
+_FEW_COLUMNS = 40  # Up to here, Arrow's own threads cost more than they save.
 T = TypeVar("T")
 
 
@@ -253,8 +251,7 @@ class ParquetTable(ColumnarTable):
             relay, parts = Relay(self._decoded(run, height, columns)), list(spans(stop - row, height))
             for turn, rows in enumerate(parts):
                 first, size = row + rows.start, (rows.stop - rows.start) * row_size
-                followers = len(parts) - 1 - turn if len(columns) <= _FEW_COLUMNS else 0
-                yield Piece(partition, first, size, partial(take, relay, turn, first), followers)
+                yield Piece(partition, first, size, partial(take, relay, turn, first))
 
     def _decoded(self, run: range, height: int, columns: Sequence[int]) -> Iterator[pa.RecordBatch]:
         """In batches of exactly `height` rows, which Arrow does not promise, and then the rest."""

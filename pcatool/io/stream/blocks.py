@@ -106,7 +106,6 @@ class Task(NamedTuple):
     key: Key
     size: float
     load: Callable[[], Block]
-    followers: int = 0  # As its piece's.
 
 
 class Rules(NamedTuple):
@@ -177,7 +176,7 @@ class BlockReader:
     def tasks(self, partitions: range | None = None, *, inspect: bool) -> Iterator[Task]:
         for piece in self.table.pieces(self._at.needed, self.rules.shape, partitions):
             key = Key(self.number, piece.partition, piece.number)
-            yield Task(key, piece.size, partial(self._block, key, piece, inspect), piece.followers)
+            yield Task(key, piece.size, partial(self._block, key, piece, inspect))
 
     def _block(self, key: Key, piece: Piece, inspect: bool) -> Block:
         table, at = self.table, self._at

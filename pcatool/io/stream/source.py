@@ -202,4 +202,4 @@ def with_past(tasks: Iterable[Task], count: int, past: Array | None) -> Iterator
     before = Future[Array | None]()
     before.set_result(past)
     for task in tasks:
-        yield task._replace(load=partial(load, task.load, before, before := Future()), followers=0)
+        yield task._replace(load=partial(load, task.load, before, before := Future()))

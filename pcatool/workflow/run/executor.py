@@ -1,6 +1,5 @@
 """Running a function over every block, on threads, with results in the order of the input."""
 
-import pickle
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
@@ -86,7 +85,7 @@ class Executor:
             if workers == 1:
                 yield from map(work, tasks)
             else:
-                yield from on_threads(work, tasks, workers, self.memory // 8, lambda: source.inputs.is_waiting)
+                yield from on_threads(work, tasks, workers, lambda: source.inputs.is_waiting)
 
     @contextmanager
     def _blas_shared_by(self, workers: int) -> Iterator[None]:
@@ -100,35 +99,14 @@ class Executor:
 
 
 def on_threads(
-    work: Callable[[Task], R], tasks: Iterator[Task], workers: int, memory: int, is_waiting: Callable[[], bool]
+    work: Callable[[Task], R], tasks: Iterator[Task], workers: int, is_waiting: Callable[[], bool]
 ) -> Iterator[R]:
-    """The results in order. Workers get a row group each, if `memory` can hold the results that come early."""
-    pending, room = deque[Future[R]](), 0
+    """The results in order. While the input `is_waiting`, none is held back."""
+    pending = deque[Future[R]]()
     with thread_pool(workers) as pool:
-        for first in tasks:
-            batch = _row_groups(first, tasks, workers, room)
-            # Starting those with the most followers first lets the groups advance side by side.
-            started = {task.key: pool.submit(work, task) for task in sorted(batch, key=lambda task: -task.followers)}
-            pending.extend(started.pop(task.key) for task in batch)
-            while len(pending) > (0 if is_waiting() else max(workers + workers // 2, len(batch))):
-                result = pending.popleft().result()
-                if first.followers and not room:
-                    room = max(memory // (2 * _size_of(result)), 1)
-                yield result
+        for task in tasks:
+            pending.append(pool.submit(work, task))
+            while len(pending) > (0 if is_waiting() else workers + workers // 2):
+                yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
-
-
-def _row_groups(first: Task, rest: Iterator[Task], count: int, room: int) -> list[Task]:
-    """The tasks of up to `count` groups, within `room`; or the first alone, if its group would fill that."""
-    batch, ended = [first], 0
-    while 0 < first.followers < room - 1 and len(batch) < room and ended < count and (task := next(rest, None)):
-        batch.append(task)
-        ended += not task.followers
-    return batch
-
-
-def _size_of(result: object) -> int:
-    buffers: list[pickle.PickleBuffer] = []
-    rest = pickle.dumps(result, protocol=5, buffer_callback=buffers.append)
-    return len(rest) + sum(memoryview(buffer).nbytes for buffer in buffers)
