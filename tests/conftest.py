@@ -127,8 +127,11 @@ class Command:
         return json.loads(self(*arguments, "--json", **options).out)
 
     def error(self, *arguments, code=1, **options):
+        return self.complaint(self(*arguments, code=code, **options), *arguments, code=code, **options)
+
+    def complaint(self, result, *arguments, code=1, **options):
         """Every cure that any test meets is run, on a copy of the folder."""
-        result = self(*arguments, code=code, **options)
+        assert result.code == code, result.err
         assert "error: " in result.err and "Traceback" not in result.err
         if ", add -" in result.err:
             with TemporaryDirectory() as copy, chdir(shutil.copytree(".", copy, symlinks=True, dirs_exist_ok=True)):

@@ -110,7 +110,7 @@ def test_the_table_is_sorted_and_cut(pca):
     close(table.loc["Rotated variance"][:2], read("out/variance.csv")["variance"])
     close(abs(table.loc["Correlation with RC1", "RC2"]), 0.06989857, 1e-6)
     pca("show", "out/model.json", "--table", "t.xlsx", "--cutoff", 0.3)
-    close(pd.read_excel("t.xlsx", index_col=0), table)
+    close(pd.read_excel("t.xlsx", index_col=0, engine="openpyxl"), table)
     close(pcatool.load("out/model.json").table(0.3), table)
     lines = pca("show", "out/model.json", "--table", "-").out.splitlines()
     assert lines[1].split() == [

@@ -32,7 +32,7 @@ from tests.support import (
     write,
 )
 
-VALUES = planted(6000, 6).round(4)
+VALUES = planted(3600, 6).round(4)
 
 
 class Cluster(ExitStack):
@@ -73,9 +73,9 @@ def cluster(tmp_path_factory):
 
 def tables():
     return [
-        save("1.csv", VALUES[:4000], name=[f"row, {row}" for row in range(4000)]),
-        save("2.csv", VALUES[4000:5000], name=[f"a\nb\nc\nd\ne\nf\n{row}" for row in range(1000)]),
-        pd.read_csv(save("3.csv", VALUES[5000:], name="p")).to_parquet("3.parquet", row_group_size=125) or "3.parquet",
+        save("1.csv", VALUES[:1700], name=[f"row, {row}" for row in range(1700)]),
+        save("2.csv", VALUES[1700:3400], name=[f"a\nb\nc\nd\ne\nf\n{row}" for row in range(1700)]),
+        pd.read_csv(save("3.csv", VALUES[3400:], name="p")).to_parquet("3.parquet", row_group_size=20) or "3.parquet",
     ]
 
 
@@ -131,7 +131,7 @@ def test_workers_write_parts(pca, cluster, small_blocks, command):
     pd.testing.assert_frame_equal(joined_parts("parts"), pca(command, *names, "-m", "m.json").table)
     write("1.csv", Path("1.csv").read_text() + "last,1,2,3,4,5,oops\n")
     before = files()
-    assert "line 4002" in pca.error(command, *names, "-m", "m.json", "-o", "parts/", "--cluster", cluster.address)
+    assert "line 1702" in pca.error(command, *names, "-m", "m.json", "-o", "parts/", "--cluster", cluster.address)
     assert files() == before
 
 

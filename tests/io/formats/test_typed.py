@@ -134,7 +134,8 @@ def test_every_output_format_round_trips_exactly(pca, small_blocks, name):
     pca("fit", source, "-o", "plain.csv")
     ours, plain = (pca("reconstruct", scores, "-m", "m.json").table for scores in (name, "plain.csv"))
     pd.testing.assert_frame_equal(ours, plain, rtol=1e-14)
-    readers = {".parquet": pd.read_parquet, ".feather": pd.read_feather, ".xlsx": pd.read_excel}
+    readers = {".parquet": pd.read_parquet, ".feather": pd.read_feather}
+    readers[".xlsx"] = lambda name: pd.read_excel(name, engine="openpyxl")
     if not name.endswith("zst"):
         read = readers.get(
             Path(name).suffix, lambda path: pd.read_csv(path, sep="\t" if "tsv" in name.lower() else ",")

@@ -11,6 +11,7 @@ from pcatool.io.formats.text.cells import Cells, Syntax, TextFaultError, line_en
 from pcatool.io.formats.text.grid import is_comment, opens_with_comment_sign
 from pcatool.io.notation import VECTOR, Kind, kind_of
 
+_LINE_END = re.compile(rb"\r\n|\n|\r")
 _MOST_LINES = 400
 _MOST_CELLS = 4000
 SEEN_COLUMNS = 100  # Structure is judged on the first columns alone, however wide the table.
@@ -91,7 +92,7 @@ def _scan_leniently(data: bytes, syntax: Syntax) -> Cells:
 
 
 def _after_line_end(data: bytes, position: int) -> int:
-    found = re.compile(rb"\r\n|\n|\r").search(data, position)
+    found = _LINE_END.search(data, position)
     return found.end() if found else len(data)
 
 

@@ -87,7 +87,7 @@ def test_one_fault_is_never_misread(pca, small_blocks, seed):
         return
     # The refusal must name the damaged row, and the same table without the damage must be read.
     first = len("".join(lines[:row]).splitlines()) + 1
-    named = int(re.search(r"t\.csv, line (\d+)", pca.error("fit", name))[1])
+    named = int(re.search(r"t\.csv, line (\d+)", pca.complaint(result, "fit", name))[1])
     assert first <= named <= first + len(lines[row].splitlines())
     assert pca.json("fit", saved(random, "".join(intact)))["rows_used"] == len(intact) - 1
 
