@@ -52,6 +52,7 @@ def test_the_crontab_recipes(pca):
         if day != days[-1]:
             assert (watched.returncode, watched.stdout, updated.stdout) == (0, b"", b"")
     assert watched.returncode == 3 and b"most blamed: coolant_flow" in watched.stdout
+    assert b"no value in vibration" in watched.stdout
     rows = pd.concat(pd.read_csv(f"plant/incoming/{day}.csv", index_col="time") for day in set(days)).dropna()
     close(pca.json("show", "plant/rolling.json")["explained_variance"], full_svd(rows, scale=True).variances[:3])
 

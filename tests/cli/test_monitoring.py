@@ -124,8 +124,16 @@ def test_a_short_file_with_an_empty_column_is_a_warning(pca, model):
     rows = LATER[:4].copy()
     rows[:, 2] = rows[3, 1:] = np.nan
     result = pca("outliers", save("t.csv", rows), "-m", model)
-    assert "no value in v2 (4 rows)" in result.err and "had to be estimated in 1 row" in result.err
-    assert result.table.t2.notna().all()
+    assert "no value in v2 (4 rows)" in result.err and "a row needs half its cells" in result.err
+    assert result.table.t2.isna().tolist() == [False, False, False, True]
+
+
+def test_rows_as_empty_as_the_reference_s_are_judged(pca):
+    values = planted(400, 20)
+    values[np.random.default_rng(0).random(values.shape) < 0.6] = np.nan
+    pca("fit", save("r.csv", values[:300]), "--missing", "impute", "--save-model", "m.json")
+    table = pca("outliers", save("t.csv", values[300:]), "-m", "m.json").table
+    assert table.t2.notna().all() and table.outlier.mean() < 0.1
 
 
 def test_a_frozen_sensor_is_named_while_the_pipe_is_open(a_model):
@@ -223,3 +231,14 @@ def test_bystanders_are_not_blamed():
     values = np.random.default_rng(0).normal(size=(600, 12))
     model, faulty = pcatool.fit(values[:500]), values[500:] + 15 * (np.arange(12) == 4)
     assert model.outliers(faulty).blame.eq("column_5").mean() > 0.9
+
+
+@pytest.mark.parametrize("cells", [24, 100, 100_000])
+def test_a_sensor_that_recovers_is_still_named(pca, model, small_blocks, cells):
+    small_blocks(cells)
+    rows = LATER.copy()
+    rows[33:49, 1], rows[101:171, 3], rows[200:215, 4] = np.nan, 0.25, np.nan
+    assert pca.json("outliers", save("t.csv", rows), "-m", model)["warnings"] == [
+        "a sensor may be dead: no value in v1 (16 rows)",
+        "a sensor may be frozen: no change in v3 (at 0.25 for 70 rows)",
+    ]

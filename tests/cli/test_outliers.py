@@ -59,7 +59,7 @@ def test_nor_does_one_in_normalised_rows(pca, steps):
 
 
 def test_a_table_of_dead_sensors_does_not_pass(pca, a_model):
-    assert "no row has any value" in pca.error("outliers", write("t.csv", "x,y\nNA,NA\n"), "-m", a_model)
+    assert "no row has half its cells" in pca.error("outliers", write("t.csv", "x,y\nNA,NA\n"), "-m", a_model)
 
 
 def test_a_huge_column_does_not_hide_faults_in_the_others(pca):

@@ -50,7 +50,7 @@ class Judge:
         return Blame(self.model, self.monitor, *self.limits.bounds)
 
     def verdicts(self, values: Matrix, estimated: Array | None, *, blames: bool = True) -> Verdicts:
-        """On prepared rows. A row with gaps that were not filled gets no verdict."""
+        """On prepared rows. A row with gaps gets no verdict, nor does one that is unusual in being mostly estimates."""
         values = Sparse(values.matrix.tocsr()) if isinstance(values, Sparse) else values
         bands = list(spans(len(values), max(_CELLS_IN_CACHE // values.shape[1], 16))) or [slice(0)]
         parts = (
@@ -69,6 +69,8 @@ class Judge:
         statistics = np.column_stack(columns)
         wild = screen.rejects(values) if screen else np.zeros(len(values), bool)
         if estimated is not None:
+            if not self.monitor.columns.mostly_missing:
+                statistics[model.recipe.mostly_estimated(estimated)] = np.nan
             wild &= ~estimated.any(axis=1)  # The screen cannot allow for a rough estimate.
         outlier = wild | (statistics > self.limits.bounds).any(axis=1)
         blamed = np.full((len(values), MOST_BLAMED), -1, np.int32)

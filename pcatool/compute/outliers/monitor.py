@@ -31,6 +31,7 @@ class RawColumns(NamedTuple):
 
     typical: Array | None = None  # One row, if a step spreads a column's fault over other features.
     longest_runs: Array | None = None  # For how many rows in succession each kept one value, or had none.
+    mostly_missing: bool = False  # Whether the usual row lacked over half its cells, as in a table of ratings.
 
 
 class Monitor(NamedTuple):

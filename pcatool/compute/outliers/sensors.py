@@ -15,8 +15,11 @@ _FEWEST_DEAD = 3
 
 def longest_runs(values: Array, *, has_gaps: bool) -> Array:
     """At least as many rows as each column keeps one value for. Looking at some rows only costs far less."""
-    some = values[::_STRIDE]
-    is_same = _is_same(some[1:], some[:-1]) if has_gaps else some[1:] == some[:-1]
+    some, same = values[::_STRIDE], _is_same if has_gaps else np.equal
+    is_same = same(some[1:], some[:-1])
+    if is_same.any():  # Rounded readings repeat by chance, but seldom in the rows between as well.
+        for step in (_STRIDE // 4, _STRIDE * 5 // 8):
+            is_same &= same(values[step::_STRIDE][: len(is_same)], some[:-1])
     runs = np.zeros(values.shape[1], int)
     if (repeating := np.flatnonzero(is_same.any(axis=0))).size:
         places = np.arange(1, len(some))[:, None]
@@ -29,28 +32,59 @@ def _is_same(left: Array, right: Array) -> Array:
     return np.asarray((left == right) | ((left != left) & (right != right)))
 
 
+class Run(NamedTuple):
+    """For each column, a value and for how many rows in succession it had it."""
+
+    values: Array
+    lengths: Array
+
+    def or_longer(self, other: "Run") -> "Run":
+        is_longer = other.lengths > self.lengths
+        return Run(np.where(is_longer, other.values, self.values), np.maximum(self.lengths, other.lengths))
+
+
 class Stillness(NamedTuple):
-    """Each column's last value, and for how many rows it has had it."""
+    """The runs of some rows. A `longest` one of under two strides may be missed."""
 
     rows: int
-    last: Array
-    lengths: Array
+    first: Run
+    last: Run
+    longest: Run
 
     @staticmethod
     def of(values: Array) -> "Stillness":
         if not len(values):
-            return Stillness(0, np.zeros(values.shape[1]), np.zeros(values.shape[1], int))
-        last, lengths = values[-1].astype(np.float64), np.ones(values.shape[1], int)
-        still = np.flatnonzero(_is_same(values[-2:][0], last))
-        differs = ~_is_same(values[::-1, still], last[still])
-        lengths[still] = np.where(differs.any(axis=0), differs.argmax(axis=0), len(values))
-        return Stillness(len(values), last, lengths)
+            nothing = Run(np.zeros(values.shape[1]), np.zeros(values.shape[1], int))
+            return Stillness(0, nothing, nothing, nothing)
+        first, last = _opening_run(values), _opening_run(values[::-1])
+        return Stillness(len(values), first, last, _longest_run(values).or_longer(first).or_longer(last))
 
     def merge(self, later: "Stillness") -> "Stillness":
-        if not later.rows:
-            return self
-        goes_on = (later.lengths == later.rows) & _is_same(self.last, later.last)
-        return Stillness(self.rows + later.rows, later.last, later.lengths + goes_on * self.lengths)
+        if not self.rows or not later.rows:
+            return self if self.rows else later
+        goes_on = _is_same(self.last.values, later.first.values)
+        across = Run(self.last.values, goes_on * (self.last.lengths + later.first.lengths))
+        first = self.first.or_longer(Run(across.values, across.lengths * (self.first.lengths == self.rows)))
+        last = later.last.or_longer(Run(across.values, across.lengths * (later.last.lengths == later.rows)))
+        return Stillness(self.rows + later.rows, first, last, self.longest.or_longer(later.longest).or_longer(across))
+
+
+def _opening_run(values: Array) -> Run:
+    opening, lengths = values[0].astype(np.float64), np.ones(values.shape[1], int)
+    still = np.flatnonzero(_is_same(values[:2][-1], opening))
+    differs = ~_is_same(values[:, still], opening[still])
+    lengths[still] = np.where(differs.any(axis=0), differs.argmax(axis=0), len(values))
+    return Run(opening, lengths)
+
+
+def _longest_run(values: Array) -> Run:
+    run, some = Run(np.zeros(values.shape[1]), np.zeros(values.shape[1], int)), values[::_STRIDE]
+    for column in np.flatnonzero(_is_same(some[1:], some[:-1]).any(axis=0)):
+        cells = np.ascontiguousarray(values[:, column])
+        starts = np.flatnonzero(np.r_[True, ~_is_same(cells[1:], cells[:-1]), True])
+        lengths = np.diff(starts)
+        run.values[column], run.lengths[column] = cells[starts[lengths.argmax()]], lengths.max()
+    return run
 
 
 class SensorWatch:
@@ -67,8 +101,8 @@ class SensorWatch:
         self._so_far = self._so_far.merge(stillness)
 
     def news(self, *, is_end: bool) -> list[str]:
-        rows, last, lengths = self._so_far
-        is_dead = np.isnan(last)
+        rows, (values, lengths) = self._so_far.rows, self._so_far.longest
+        is_dead = np.isnan(values)
         is_long = (lengths >= self._limits) & (is_dead | self._knows_values)
         if is_end and rows >= _FEWEST_DEAD:
             is_long |= is_dead & (lengths == rows) & (self._limits == 2 * _STRIDE)
@@ -76,7 +110,7 @@ class SensorWatch:
         self._told |= is_new
         dead = [f"{self._names[at]} ({counted(lengths[at], 'row')})" for at in np.flatnonzero(is_new & is_dead)]
         frozen = [
-            f"{self._names[at]} (at {last[at]:.10g} for {counted(lengths[at], 'row')})"
+            f"{self._names[at]} (at {values[at]:.10g} for {counted(lengths[at], 'row')})"
             for at in np.flatnonzero(is_new & ~is_dead)
         ]
         findings = {"a sensor may be dead: no value in": dead, "a sensor may be frozen: no change in": frozen}

@@ -32,6 +32,7 @@ def _from_format_2(old: dict[str, Any]) -> dict[str, Any]:
         "calibration": calibration and calibration | {"rows": fields.value("rows", int), "is_series": False},
         "hawkins": fields.value("hawkins", dict, type(None)),
         **dict.fromkeys(("refit", "screen", "typical_row", "longest_runs")),
+        "mostly_missing": False,
     }
     added: dict[str, Any] = {"sample_column": None, "alleles": [], "rounding": None, "monitor": monitor}
     return old | added | {"version": 3, "steps": steps, "discarded_variance": monitor["discarded_power_sums"][0]}

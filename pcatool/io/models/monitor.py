@@ -43,6 +43,7 @@ def monitor_document(monitor: Monitor) -> dict[str, object]:
         },
         "typical_row": monitor.columns.typical,
         "longest_runs": None if (runs := monitor.columns.longest_runs) is None else np.minimum(runs, 1e15),
+        "mostly_missing": monitor.columns.mostly_missing,
     }
 
 
@@ -56,7 +57,11 @@ def monitor_in(fields: Fields, model: Model) -> Monitor:
         hawkins=_hawkins(hawkins, width) if hawkins else None,
         refit=_refit(refit, model, first) if refit else None,
         screen=_screen(screen, width) if screen else None,
-        columns=RawColumns(fields.optional_array("typical_row", inputs), fields.optional_array("longest_runs", inputs)),
+        columns=RawColumns(
+            fields.optional_array("typical_row", inputs),
+            fields.optional_array("longest_runs", inputs),
+            fields.value("mostly_missing", bool),
+        ),
     )
 
 

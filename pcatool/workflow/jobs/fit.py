@@ -57,7 +57,9 @@ class FitPlan(NamedTuple):
         require(not self.mergeable, "--mergeable cannot go with --robust", reason)
         require(not self.preparation.matrix, "--matrix has no rows to screen")
         cure = Cure("to estimate the cells", missing="impute")
-        require(self.preparation.missing != "pairwise", "screening cannot go with --missing pairwise", cure)
+        require(
+            self.preparation.missing != "pairwise", "the search for wild rows cannot go with --missing pairwise", cure
+        )
 
 
 class Fitted(NamedTuple):
@@ -120,7 +122,9 @@ def fit(table: Dataset, plan: FitPlan, log: Log) -> Fitted:
     learner = None
     if plan.monitors:
         sample = first.sample if scatter.root is None else None
-        learner = monitor_learner(solution, reference or sample, dataset.raw_columns(model.recipe))
+        mostly_missing = 2 * first.counts.mostly_estimated.total > first.counts.rows
+        columns = dataset.raw_columns(model.recipe)._replace(mostly_missing=mostly_missing)
+        learner = monitor_learner(solution, reference or sample, columns)
     return Fitted(dataset, model, outcome, learner)
 
 

@@ -131,12 +131,13 @@ def _judge_rows(
     tally = sink.write(blocks.map(_framer(names, columns, monitoring.only_flagged)))
 
     outcome, fills = tally.counts.outcome(dataset, log), dataset.recipe.fills
+    needed = "all its cells"
+    if fills:
+        needed = "a value" if judge.monitor.columns.mostly_missing else "half its cells"
     if not tally.judged:
-        lack = "any value" if fills else "all its cells"
-        raise PcaError(f"{outcome.name}: no row has {lack}, so none could be judged", "check the step that wrote it")
-    if tally.counts.incomplete and not fills:
-        log.warn(f"{counted(tally.counts.incomplete, 'row')} had missing cells, and got no statistics")
-    tally.counts.warn_of_estimates(log, "got no statistics")
+        raise PcaError(f"{outcome.name}: no row has {needed}, so none could be judged", "check the step that wrote it")
+    if unjudged := tally.counts.rows - tally.counts.early - tally.judged:
+        log.warn(f"{counted(unjudged, 'row')} had missing cells, and got no statistics: a row needs {needed}")
     watching.finish(tally.stillness)
     blamed = by_name(tally.first_blamed, columns)
     outcome = outcome._replace(rows_used=tally.judged)
