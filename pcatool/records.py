@@ -1,6 +1,6 @@
 """Plain records that pass between the layers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import reduce
@@ -71,3 +71,7 @@ class Log:
         if not self.cures or len(self.cures) < len(self.warnings):
             return None
         return reduce(Cure.followed_by, self.cures)
+
+
+def positions_of(names: Sequence[str]) -> dict[str, int]:
+    return {name: position for position, name in enumerate(names)}

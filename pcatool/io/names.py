@@ -82,10 +82,6 @@ def list_column(features: Sequence[str]) -> str | None:
     return stem if features and all(name == f"{stem}[{entry}]" for entry, name in enumerate(features)) else None
 
 
-def positions_of(names: Sequence[str]) -> dict[str, int]:
-    return {name: position for position, name in enumerate(names)}
-
-
 def spelled(names: Sequence[str], columns: Sequence[int]) -> list[str]:
     """These columns as values for -c, -x or --label, with ranges for runs."""
     items = []

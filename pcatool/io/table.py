@@ -10,10 +10,10 @@ import pyarrow as pa
 from pcatool.compute.rows import Array
 from pcatool.compute.sparse import Matrix, Sparse
 from pcatool.errors import PcaError, Remedy
-from pcatool.io.names import distinct_names, index_levels, match_names, positions_of
+from pcatool.io.names import distinct_names, index_levels, match_names
 from pcatool.io.notation import NumberStyle
 from pcatool.io.storage.origins import Origin
-from pcatool.records import Notation, Reason
+from pcatool.records import Notation, Reason, positions_of
 from pcatool.wording import quoted
 
 M = TypeVar("M", Array, Sparse)

@@ -3,8 +3,6 @@
 These are the reconstruction-based contributions of Alcala and Qin (2009).
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from pcatool.compute.model import Model
@@ -13,6 +11,7 @@ from pcatool.compute.recipe import Recipe, applied
 from pcatool.compute.rounding import in_first_group
 from pcatool.compute.rows import Array
 from pcatool.compute.sparse import dense
+from pcatool.records import positions_of
 
 MOST_BLAMED = 3
 MOST_TRACED = 2000  # In a wider table, a step that sizes rows spreads little of one column's fault.
@@ -34,8 +33,9 @@ class Blame:
             self._directions = _traced(recipe, monitor.columns.typical) / model.standard.scale[: self._numeric]
             origins = recipe.inputs
         self._leverage = self._leverages()
-        self._owners = np.array(list(map(positions_of_first(origins).get, origins)), np.intp)
-        self.names = [*dict.fromkeys(origins), *(recipe.indicators.columns if recipe.indicators else ())]
+        columns = list(dict.fromkeys(origins))
+        self._owners = np.array(list(map(positions_of(columns).get, origins)), np.intp)
+        self.names = [*columns, *(recipe.indicators.columns if recipe.indicators else ())]
         # A wrong level changes two indicators, so all those of a column are corrected together.
         levels = recipe.indicators.spans(self._numeric) if recipe.indicators else []
         self._categories = [(span, np.linalg.pinv(self._curvature(span), 1e-9, True)) for _, _, span in levels]
@@ -76,10 +76,6 @@ class Blame:
         for at, (span, inverse) in enumerate(self._categories, len(self.names) - len(self._categories)):
             blame[:, at] = ((gradient[:, span] @ inverse) * gradient[:, span]).sum(axis=1)
         return _largest(blame)
-
-
-def positions_of_first(names: Sequence[str]) -> dict[str, int]:
-    return {name: at for at, name in enumerate(dict.fromkeys(names))}
 
 
 def spreads_faults(recipe: Recipe) -> bool:

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from pcatool.errors import Cure, PcaError, Remedy
 from pcatool.io.formats.known_layouts import layout_having
-from pcatool.io.names import default_name, match_names, positions_of
+from pcatool.io.names import default_name, match_names
 from pcatool.io.table import Table
+from pcatool.records import positions_of
 from pcatool.wording import counted, listed, quoted, suggestion
 
 

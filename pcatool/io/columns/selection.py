@@ -8,10 +8,9 @@ import numpy as np
 
 from pcatool.errors import PcaError, UsageError
 from pcatool.io.columns.roles import Guess, is_id_name
-from pcatool.io.names import positions_of
 from pcatool.io.table import Table
 from pcatool.io.tables.inputs import Inputs
-from pcatool.records import Reason, Role
+from pcatool.records import Reason, Role, positions_of
 from pcatool.settings import Selection
 from pcatool.wording import listed, quoted, suggestion
 

@@ -14,10 +14,11 @@ from pcatool.errors import PcaError
 from pcatool.io import arrays
 from pcatool.io.formats.ipc import ArrowTable
 from pcatool.io.formats.matrix import MatrixTable
-from pcatool.io.names import default_name, distinct_names, is_default_name, positions_of
+from pcatool.io.names import default_name, distinct_names, is_default_name
 from pcatool.io.output.frames import Frame, concatenated
 from pcatool.io.storage.locations import Location, expand
 from pcatool.io.table import Table
+from pcatool.records import positions_of
 from pcatool.settings import Reading
 from pcatool.wording import listed
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from pcatool.io.models.fields import Fields, check
-from pcatool.io.names import positions_of
+from pcatool.records import positions_of
 
 
 def migrated(document: dict[str, Any]) -> dict[str, Any]:

@@ -11,8 +11,9 @@ import pyarrow as pa
 from pcatool.compute.rows import Array
 from pcatool.errors import Cure, PcaError, Remedy
 from pcatool.io import arrays
-from pcatool.io.names import EXTENSION, folded, match_names, positions_of
+from pcatool.io.names import EXTENSION, folded, match_names
 from pcatool.io.table import Shape, Table
+from pcatool.records import positions_of
 from pcatool.wording import column_name, listed, quoted, suggestion
 
 

@@ -30,12 +30,11 @@ from pcatool.compute.steps.selection import Keep
 from pcatool.compute.steps.step import Names, Step
 from pcatool.compute.steps.training_data import TrainingData
 from pcatool.errors import Cure, PcaError, Remedy
-from pcatool.io.names import positions_of
 from pcatool.io.stream.blocks import Block
 from pcatool.io.stream.named_rows import UnfitSamplesError
 from pcatool.io.stream.source import no_rows_error
 from pcatool.io.stream.store import Reuse
-from pcatool.records import Column
+from pcatool.records import Column, positions_of
 from pcatool.settings import Components, WeightsKind
 from pcatool.wording import quoted
 from pcatool.workflow.data.block_steps import prepared, unfit_rows

@@ -8,7 +8,8 @@ from pcatool.compute.covariances import as_covariances
 from pcatool.compute.rows import Array, joined
 from pcatool.errors import Cure, PcaError
 from pcatool.io import arrays
-from pcatool.io.names import match_names, positions_of
+from pcatool.io.names import match_names
+from pcatool.records import positions_of
 from pcatool.wording import counted, quoted
 from pcatool.workflow.data.dataset import Dataset
 

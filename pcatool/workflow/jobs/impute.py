@@ -12,13 +12,12 @@ from pcatool.errors import Cure, PcaError
 from pcatool.io import arrays
 from pcatool.io.columns.layout import Layout
 from pcatool.io.formats.columnar import float_type_for
-from pcatool.io.names import positions_of
 from pcatool.io.output.frames import Frame, rounded, vectors
 from pcatool.io.stream.blocks import Block
 from pcatool.io.stream.source import require_features, width_of_texts
 from pcatool.io.stream.store import Reuse
 from pcatool.io.table import LARGEST_EXACT_INTEGER, Table
-from pcatool.records import Log, Reason
+from pcatool.records import Log, Reason, positions_of
 from pcatool.report.outcome import Outcome
 from pcatool.settings import Preparation
 from pcatool.wording import listed

@@ -16,11 +16,11 @@ from pcatool.compute.solve import FitSpec, solve
 from pcatool.errors import Cure, PcaError, UsageError
 from pcatool.io.columns.by_name import require_same_alleles
 from pcatool.io.models.file import SavedModel, read_model
-from pcatool.io.names import match_names, positions_of
+from pcatool.io.names import match_names
 from pcatool.io.storage.locations import expand
 from pcatool.io.storage.remote import is_remote
 from pcatool.io.storage.watch import WatchedInputs
-from pcatool.records import Log, Reason
+from pcatool.records import Log, Reason, positions_of
 from pcatool.settings import Components, Preparation, require_mergeable
 from pcatool.wording import listed
 
