@@ -40,7 +40,7 @@ docs: $(VENV)/.base
 clean:
 	rm -rf $(VENV) build dist
 
-$(VENV)/.base: pyproject.toml
+$(VENV)/.base: pyproject.toml setup.py pcatool/io/formats/text/decimal_loop.py
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --editable .
 	touch $@

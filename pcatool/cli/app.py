@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import fields, is_dataclass
 from functools import partial
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Annotated, Any
 
 import typer
@@ -23,6 +24,8 @@ _OPTION_WIDTH = 21
 def _print_version(wanted: bool) -> None:
     if wanted:
         print(f"pcatool {pcatool.__version__}")
+        if not find_spec("pcatool.io.formats.text._decimal_loop"):
+            print("It was installed without a C compiler or Python's headers, so it reads text more slowly.")
         raise typer.Exit
 
 

@@ -38,6 +38,16 @@ class Grid:
         """The flat positions of these columns' cells, row by row."""
         return np.add.outer(np.arange(self.rows) * self.width, columns).ravel()
 
+    def cells_at(self, positions: Array, columns: Array) -> Array:
+        """`self.flat(columns)[positions]`, without making all the others."""
+        rows, places = np.divmod(positions, len(columns))
+        return np.asarray(rows * self.width + columns[places])
+
+    def column_of(self, cells: Array) -> "Grid":
+        """The cells at these flat positions, one to a row."""
+        text, offsets = arrays.text_parts(self.texts(cells))
+        return Grid(text, offsets.repeat(2)[1:], 1, self.syntax)
+
     def lines(self) -> Array | None:
         """Each row's line, counted from 0; None where that is its own number."""
         if self._is_dense:

@@ -10,6 +10,7 @@ from pcatool.compute.rows import Array
 from pcatool.errors import Cure
 from pcatool.io import arrays
 from pcatool.io.formats.text.grid import Grid
+from pcatool.io.formats.text.plain_numbers import is_digit, plain_numbers
 from pcatool.io.notation import (
     IP_ADDRESS,
     MULTIPLIER,
@@ -23,7 +24,7 @@ from pcatool.io.notation import (
     kind_of,
     suffix_of,
 )
-from pcatool.io.table import BadCellError, Evidence, columns_at
+from pcatool.io.table import BadCellError, Evidence
 
 UNCALCULATED = "#UNCALCULATED!"  # Stands in for a formula that a workbook holds no result of.
 _NOT_FINITE = r"[-+]?(nan(\([0-9a-z_]*\))?|inf(inity)?)"  # Arrow's cast reads these, so the careful way must too.
@@ -50,7 +51,7 @@ def _is_zero_padded(grid: Grid, columns: Array) -> Array:
     starts, ends = grid.starts[:, columns], grid.ends[:, columns]
     while (is_space := (grid.text[starts] == ord(" ")) & (starts < ends)).any():
         starts = starts + is_space
-    return np.asarray((grid.text[starts] == ord("0")) & _is_digit(grid.text.take(starts + 1, mode="clip")))
+    return np.asarray((grid.text[starts] == ord("0")) & is_digit(grid.text.take(starts + 1, mode="clip")))
 
 
 def looks_numeric(texts: pa.Array) -> Array:
@@ -59,47 +60,26 @@ def looks_numeric(texts: pa.Array) -> Array:
     return numeric & ~arrays.matches(texts, IP_ADDRESS) if numeric.any() else numeric
 
 
-def _is_digit(characters: Array) -> Array:
-    return np.less(characters - np.uint8(ord("0")), 10)
-
-
 def _parse_grid(grid: Grid, columns: Array, style: NumberStyle) -> tuple[Array, Array]:
-    """The values, and the flat positions of the cells that are not numbers."""
-    wanted = np.zeros(grid.width, bool)
-    wanted[columns] = True
-    plain = wanted.copy()
-    plain[list(style.signs)] = False
-    text = grid.text
-    if style.decimal == ",":  # Commas and points differ in one bit, so this swaps them.
-        text = text ^ (((text | 2) == ord(".")).view(np.uint8) << 1)
-
-    if style.care == 0 and not style.signs:
-        if (values := _cast(text, grid, np.tile(plain, (4, 1)))) is not None:
-            return np.ascontiguousarray(columns_at(values, columns)), np.empty(0, np.intp)
-        style.care = 1
-
-    # Only the cells that need it pay for regular expressions: first those that end oddly, such as NA.
-    usual = plain & _is_digit(text[grid.ends - 1]) & (grid.ends > grid.starts)
-    values = _cast(text, grid, usual) if style.care < 2 else None
-    if values is None:  # Then those with anything odd inside, such as a thousands separator.
-        style.care = 2
-        odd = ((text > ord("9")) & ((text | 32) != ord("e"))) | (text <= ord(","))
-        usual &= ~np.logical_or.reduceat(np.append(odd, False), grid.bounds)[:-1:2].reshape(usual.shape)
-        values = _cast(text, grid, usual)
-    if values is None:
-        values, usual[:] = np.empty(usual.shape), False
-    values = values.copy()
-    rest = np.flatnonzero(wanted & ~usual)
-    bad = np.zeros(len(rest), bool)
-    sign_of_column = np.full(grid.width, "")
-    sign_of_column[list(style.signs)] = list(style.signs.values())
+    """The values, and the flat positions in the grid of the cells that are not numbers."""
+    signs = np.full(grid.width, "")
+    signs[list(style.signs)] = list(style.signs.values())
+    values, left = plain_numbers(grid, columns, style)
+    if style.signs:  # Among cells with a sign, a plain number is wrong.
+        is_left = np.tile(signs[columns] != "", (grid.rows, 1))
+        is_left.flat[left] = True
+        left = np.flatnonzero(is_left)
+    if not left.size:
+        return values, left
+    cells = grid.cells_at(left, columns)
+    bad = np.zeros(len(cells), bool)
     for sign in {"", *style.signs.values()}:
-        chosen = (sign_of_column == sign)[rest % grid.width]
-        values.flat[rest[chosen]], bad[chosen] = parse_texts(grid.texts(rest[chosen]), style, sign)
+        chosen = (signs == sign)[cells % grid.width]
+        values.flat[left[chosen]], bad[chosen] = parse_texts(grid.texts(cells[chosen]), style, sign)
     if style.ignores_suffixes:
         units = arrays.texts_of([style.units.get(column, "") for column in range(grid.width)])
-        bad |= _has_other_unit(grid.texts(rest), arrays.take(units, rest % grid.width))
-    return np.ascontiguousarray(columns_at(values, columns)), rest[bad]
+        bad |= _has_other_unit(grid.texts(cells), arrays.take(units, cells % grid.width))
+    return values, np.sort(cells[bad])
 
 
 def _has_other_unit(texts: pa.Array, units: pa.Array) -> Array:
@@ -111,21 +91,6 @@ def _has_other_unit(texts: pa.Array, units: pa.Array) -> Array:
     return np.asarray(
         rescales & arrays.matches(texts, SUFFIXED) & arrays.to_numpy(arrays.call("not_equal", suffixes, units))
     )
-
-
-def _cast(text: Array, grid: Grid, chosen: Array) -> Array | None:
-    """The chosen cells as floats, or None if one is not a plain number. `chosen` repeats if it is short.
-
-    The text is not copied: separators and other cells are null entries of one string array.
-    """
-    # Two flags per cell, of which the second, for the gap after it, stays false.
-    flags = np.packbits(chosen.astype("<u2", order="C").view(np.uint8), bitorder="little")
-    validity = pa.py_buffer(np.tile(flags, -(-grid.rows // max(len(chosen), 1))))
-    try:
-        floats = arrays.cast(arrays.texts_over(text, grid.bounds, validity), pa.float64())
-    except pa.ArrowInvalid:
-        return None
-    return arrays.to_numpy(floats)[::2].reshape(grid.starts.shape)
 
 
 def parse_texts(texts: pa.Array, style: NumberStyle, sign: str = "") -> tuple[Array, Array]:
