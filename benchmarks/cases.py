@@ -8,6 +8,8 @@ MAIN_CASES = [
     ("500 × 20,000 CSV, k 10", "wide.csv", 10),
     ("200k × 768 float32 vectors, k 64", "vectors.parquet", 64),
     ("10,000 × 4,000 Parquet, k 10", "square.parquet", 10),
+    ("5M × 50 CSV, 2 GB, k 10", "large.csv", 10),
+    ("5M × 50 Parquet, 2 GB, k 10", "large.parquet", 10),
 ]
 GENE_STEPS = "--transpose --normalize sum --log --top-features 2000"
 # Title, input, output format, pcatool's arguments, the script, and whether the results are comparable.

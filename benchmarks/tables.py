@@ -51,10 +51,16 @@ def compressed(path, codec):
         stream.write(tall().write_csv(float_precision=4).encode())
 
 
-def huge(path):
+def in_parts(path, millions):
     with open(path, "wb") as file:
-        for part in range(10):
+        for part in range(millions):
             write_csv(file, tall(seed=part), include_header=part == 0)
+
+
+def large_parquet(path):
+    with pq.ParquetWriter(path, tall(10).to_arrow().schema, use_dictionary=False) as writer:
+        for part in range(5):
+            writer.write_table(tall(seed=part).to_arrow(), row_group_size=125_000)
 
 
 def vectors(path):
@@ -167,7 +173,9 @@ TABLES = {
     "wide.csv": lambda path: write_csv(path, frame(signal(500, 20_000))),
     "vectors.parquet": vectors,
     "square.parquet": lambda path: frame(signal(10_000, 4_000)).write_parquet(path, compression="snappy"),
-    "huge.csv": huge,
+    "large.csv": lambda path: in_parts(path, 5),
+    "large.parquet": large_parquet,
+    "huge.csv": lambda path: in_parts(path, 10),
     "labels.csv": lambda path: write_csv(path, labelled(1_000_000)),
     "commas.csv": lambda path: write_csv(path, tall(), separator=";", decimal_comma=True),
     "gaps.csv": lambda path: write_csv(path, with_gaps(1_000_000, 0.005), null_value="NA"),

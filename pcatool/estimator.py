@@ -290,7 +290,7 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
             variances = np.zeros(axes.shape[1])
         forward = axes / standard.scale[:, None] / (self._deviations if self.whiten else 1)
         with _working_on(rows):
-            scores = rows.scores(Projection(standard, forward, axes, np.asarray(variances), True))
+            scores = rows.scores(Projection(standard, forward, axes, np.asarray(variances)))
         if not np.isfinite(scores[:, :1].sum()):
             assert_all_finite(rows.cells)
         return scores

@@ -176,3 +176,9 @@ def small_blocks(monkeypatch):
             monkeypatch.setattr(f"pcatool.io.stream.source.{name}", cells)
 
     return set_cells
+
+
+@pytest.fixture
+def no_store(monkeypatch):
+    """Every pass reads the input again, as for a table that does not fit."""
+    monkeypatch.setattr("pcatool.io.stream.source.store_for", lambda *arguments: None)

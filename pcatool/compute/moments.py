@@ -12,7 +12,6 @@ from pcatool.settings import WeightsKind
 
 LARGEST_VALUE = 1e100  # Its square, summed over any table, is still a float.
 _SAFE_FLOAT32_SQUARES = (1e-20, 1e30)
-_NARROWEST_FLOAT32 = 256  # Below this, float32 products save too little to be worth checking.
 _LONGEST_FLOAT32_SUM = 8192
 _NO_COLUMNS = np.empty(0, np.intp)
 _TINY = float(np.finfo(float).tiny)
@@ -145,10 +144,6 @@ def products_of(matrix: Array) -> Array:
     width = matrix.shape[1]
     padding = 16 if width >= 256 and width % 128 == 0 else 0
     return np.asarray(np.matmul(matrix.T, matrix, out=np.empty((width, width + padding), matrix.dtype)[:, :width]))
-
-
-def float32_products_pay(width: int) -> bool:
-    return width >= _NARROWEST_FLOAT32
 
 
 @np.errstate(all="ignore")  # Overflow shows in the result, where it is reported by column.

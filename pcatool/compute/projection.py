@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.compute.moments import float32_products_pay
 from pcatool.compute.rows import Array, minus
 from pcatool.compute.sparse import Matrix, Sparse, by_bands
 from pcatool.compute.standard import Standard
@@ -26,7 +25,6 @@ class Projection:
     forward: Array  # Scores are the centred rows times this.
     axes: Array
     variances: Array
-    always_tries_float32: bool = False  # Even on narrow rows, where it pays only if they take no time to read.
 
     def _factors(self, dtype: type, deviations: float) -> _Factors:
         center = self.standard.center
@@ -44,11 +42,7 @@ class Projection:
         """In float32 only where its rounding is far below every score."""
         mixed_in = self.standard.variance @ self.axes**2
         extreme = np.abs(np.log10(self.standard.scale)).max() > 20
-        if (
-            not (self.always_tries_float32 or float32_products_pay(len(self.axes)))
-            or extreme
-            or (mixed_in > 100 * self.variances).any()
-        ):
+        if extreme or (mixed_in > 100 * self.variances).any():
             return self._float64
         return self._factors(np.float32, 1)
 

@@ -103,6 +103,7 @@ class Shape(NamedTuple):
     cells: int
     width: int
     sparse_width: int = 0  # The same for a sparse table, unless its pieces must be dense.
+    decoded_bytes: int = 0  # How much may be decoded at once, for several pieces.
 
     def rows(self, own_width: int = 1) -> int:
         return max(self.cells // max(self.width, own_width), 1)
@@ -131,7 +132,7 @@ class Table(ABC):
     may_hold_ids = True
     is_transposed = False
     density = 1.0  # The share of the cells that a sparse table stores.
-    stores_float32 = False  # Whether it stores them as float32.
+    stores_float32 = False
     is_logged = False  # Whether the file declares that its numbers are logarithms.
     counts_sheet = ""  # The --sheet of a matrix in the same file that holds raw counts.
 

@@ -1,6 +1,8 @@
 """Every solver and shape against a full SVD, and the identities that define the method."""
 
+import json
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -182,3 +184,18 @@ def test_a_sparse_table_whose_variance_repeats_more_often_than_a_step_has_vector
     expected = np.linalg.eigvalsh((np.diag(counts) - np.outer(counts, counts) / counts.sum()) / (counts.sum() - 1))
     found = pca.json("fit", "t.npz", "-k", 20, "--solver", "iterative")["explained_variance"]
     assert_allclose(found, expected[:-21:-1], rtol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_float32_variances_hold_on_any_spectrum_and_so_do_a_narrow_table_s_smallest(pca, seed):
+    random = np.random.default_rng(seed)
+    rows, width = int(random.choice([60, 2000, 20_000])), int(random.choice([3, 12, 40]))
+    sizes = np.geomspace(1, 10 ** -random.uniform(0, 4), width)
+    values = random.normal(size=(rows, width)) * sizes @ np.linalg.qr(random.normal(size=(width, width)))[0]
+    np.save("t.npy", values := (values + random.choice([0, 5])).astype(np.float32))
+    k = int(random.integers(1, width // 2 + 1))
+    pca("fit", "t.npy", "-k", k, "--save-model", "m.json")
+    model, truth = json.loads(Path("m.json").read_text()), full_svd(values).variances
+    found = model["explained_variance"] + model["further_variance"]
+    assert_allclose(found[:k], truth[:k], rtol=1e-5)
+    assert_allclose(found, truth, rtol=1e-3)

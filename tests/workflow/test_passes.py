@@ -24,12 +24,14 @@ def test_large_row_groups_give_the_same_bytes_on_any_number_of_threads(pca, smal
     close(components(alone.table), full_svd(values).scores[:, :2])
 
 
-@pytest.mark.parametrize(("width", "strength"), [(300, 1), (300, 300), (1100, 1)])
-def test_float32_vectors_take_one_pass_even_into_the_noise(pca, monkeypatch, width, strength):
+@pytest.mark.parametrize(("width", "strength", "count"), [(60, 1, 1), (300, 1, 1), (300, 300, 2), (1100, 1, 1)])
+def test_float32_vectors_take_a_second_pass_only_for_noise_under_a_huge_signal(
+    pca, monkeypatch, width, strength, count
+):
     random, scan, passes = np.random.default_rng(0), Source.scan, []
     values = (strength * planted(8000, width, noise=0) / width**0.5 + random.normal(size=(8000, width))).astype("f4")
     np.save("t.npy", values)
     monkeypatch.setattr(Source, "scan", lambda *arguments: passes.append(1) or scan(*arguments))
     found = pca.json("fit", "t.npy", "-k", 40)["explained_variance"]
     np.testing.assert_allclose(found, np.linalg.eigvalsh(np.cov(values.T, dtype=float))[:-41:-1], rtol=1e-6)
-    assert len(passes) == 1
+    assert len(passes) == count

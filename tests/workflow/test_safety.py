@@ -189,7 +189,7 @@ def test_overlapping_runs_leave_the_files_of_one():
     assert len(os.listdir("out")) == 4
 
 
-def test_an_input_that_changes_between_passes(pca, monkeypatch):
+def test_an_input_that_changes_between_passes(pca, monkeypatch, no_store):
     from pcatool.workflow.jobs import transform
 
     name, score = save("t.parquet", planted(20, 3)), transform.score

@@ -5,20 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from pcatool.compute.adequacy import MOST_FEATURES
 from pcatool.compute.rows import Array
 from pcatool.compute.solvers.eigen import solve_eigen
 from pcatool.compute.solvers.iterative import FEWEST_PASSES, NoConvergenceError, solve_iterative
 from pcatool.compute.solvers.problem import Problem
-from pcatool.compute.solvers.route import (
-    LEAST_FLOAT32_GAP,
-    NARROWEST_ITERATED,
-    WIDEST_QUICK,
-    Route,
-    float32_suffices,
-    passes_for_eigen,
-)
+from pcatool.compute.solvers.route import NARROWEST_ITERATED, WIDEST_QUICK, Route, passes_for_eigen
 from pcatool.compute.solvers.svd import refined, solve_svd
-from pcatool.compute.spectrum import Spectrum, separations
+from pcatool.compute.spectrum import Spectrum
 from pcatool.errors import Cure, PcaError
 from pcatool.records import Log
 from pcatool.wording import size_text
@@ -40,13 +34,12 @@ def spectrum_of(problem: Problem, route: Route, log: Log) -> Spectrum:
         _require_memory(problem, solver)
         spectrum = solve_svd(problem) if solver == "svd" else solve_eigen(problem)
 
-    lost_digits = route.float32_products and problem.moments.from_float32 and not _float32_sufficed(problem, spectrum)
     if solver == "auto" and _blurred(spectrum):
         _require_memory(problem, "svd")
         spectrum = solve_svd(problem)
     elif _blurred(spectrum):
         spectrum = refined(problem, spectrum)
-    elif lost_digits:
+    elif route.float32_products and problem.moments.from_float32 and _lost_digits(problem, spectrum, route):
         spectrum = solve_eigen(replace(problem, moments=problem.moments.with_scatter(problem.moments.squares)))
 
     spectrum = replace(spectrum, count=_numerical_rank(problem, spectrum))
@@ -96,12 +89,16 @@ def _blurred(spectrum: Spectrum) -> bool:
     return spectrum.squared and bool(smallest < _SQUARING_LIMIT * spectrum.variances[0])
 
 
-def _float32_sufficed(problem: Problem, spectrum: Spectrum) -> bool:
-    """Whether float32 products left the kept variances and separated axes within 1e-5."""
-    variances = spectrum.variances[: spectrum.count]
-    gaps = np.maximum(separations(spectrum.variances, spectrum.count), LEAST_FLOAT32_GAP * variances)
-    mixed_in = problem.standard.variance @ spectrum.axes[:, : spectrum.count] ** 2
-    return float32_suffices(problem.rows, mixed_in, np.minimum(gaps, 0.2 * variances))
+def _lost_digits(problem: Problem, spectrum: Spectrum, route: Route) -> bool:
+    """Whether float32 products may have moved a kept variance by 1e-5, or a narrow table's others by 1e-3."""
+    count = spectrum.count
+    if route.needs_spectrum and problem.width <= MOST_FEATURES:  # Its adequacy rests on the smallest.
+        count = min(len(spectrum.variances), spectrum.axes.shape[1])
+    tolerances = np.where(np.arange(count) < spectrum.count, 1e-5, 1e-3)
+    # A product is off by rounding times its columns' deviations; long sums average that down.
+    rounding = 1e-6 * np.clip((4000 / problem.rows) ** 0.5, 0.1, 1)
+    mixed_in = problem.standard.variance @ spectrum.axes[:, :count] ** 2
+    return bool((rounding * mixed_in > tolerances * spectrum.variances[:count]).any())
 
 
 def _numerical_rank(problem: Problem, spectrum: Spectrum) -> int:

@@ -94,6 +94,8 @@ class ColumnarTable(Table):
         self.types: list[pa.DataType] = schema.types
         # Comparing types is far quicker than hashing them, and most columns share one.
         self.kinds = {kind for kind, _ in groupby(self.types)}
+        numeric = {kind for kind in self.kinds if is_number(kind) or _is_vector(kind)}
+        self.stores_float32 = float_type_for(numeric) == pa.float32()
         self._unmeasured: list[int] = []
         kinds = {kind for kind in self.kinds if not is_number(kind) and not pa.types.is_null(kind)}
         self._varying: set[int] = set()

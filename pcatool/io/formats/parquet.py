@@ -31,7 +31,7 @@ from pcatool.settings import Reading
 _PIECES_PER_PARTITION = 32
 _MANY_COLUMNS = 500
 _SMALL_FILE = 16 << 20
-_ROWS_IN_A_PAGE = 1 << 15
+_ROWS_IN_A_PAGE, _ROWS_IN_A_FEW_PAGES = 1 << 15, 1 << 18
 _ROWS_PROBED = 16
 _FEW_COLUMNS = 40  # Up to here, Arrow's own threads cost more than they save.
 T = TypeVar("T")
@@ -242,7 +242,7 @@ class ParquetTable(ColumnarTable):
             if stop - row <= 2 * height:
                 yield Piece(partition, row, (stop - row) * row_size, partial(load, run, row))
                 continue
-            if len(columns) > _MANY_COLUMNS and stop - row <= _ROWS_IN_A_PAGE and not self.vector_widths:
+            if self._is_best_whole(stop - row, height, columns, shape):
                 group = WideGroup(partial(self._bands, run, row), stop - row, self.types)
                 for rows in spans(stop - row, height):
                     size = (rows.stop - rows.start) * row_size
@@ -252,6 +252,16 @@ class ParquetTable(ColumnarTable):
             for turn, rows in enumerate(parts):
                 first, size = row + rows.start, (rows.stop - rows.start) * row_size
                 yield Piece(partition, first, size, partial(take, relay, turn, first))
+
+    def _is_best_whole(self, rows: int, height: int, columns: Sequence[int], shape: Shape) -> bool:
+        """Whether to decode a large row group column by column, which is quicker."""
+        if self.vector_widths:
+            return False
+        if len(columns) > _MANY_COLUMNS and rows <= _ROWS_IN_A_PAGE:
+            return True
+        size = rows * len(columns) * (4 if self.stores_float32 else 8)
+        has_long_texts = height < shape.rows()
+        return rows <= _ROWS_IN_A_FEW_PAGES and size <= shape.decoded_bytes and not has_long_texts
 
     def _decoded(self, run: range, height: int, columns: Sequence[int]) -> Iterator[pa.RecordBatch]:
         """In batches of exactly `height` rows, which Arrow does not promise, and then the rest."""

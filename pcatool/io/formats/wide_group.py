@@ -1,7 +1,6 @@
-"""A Parquet row group of very many columns.
+"""A Parquet row group that is read column by column into one matrix, of which the blocks are slices.
 
 Decoding it row by row would hold a page of every column, twice over, beside the blocks made from them.
-Read column by column into one matrix, of which the blocks are slices, it takes a third of the memory.
 """
 
 import threading

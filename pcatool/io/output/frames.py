@@ -25,7 +25,10 @@ class Frame(NamedTuple):
         return Frame(self.names, [part[:rows] for part in self.parts])
 
     def detached(self) -> "Frame":
-        """For keeping. A part may be a view of a whole block, which would then stay in memory with it."""
+        """For keeping. A part may be a view of a whole block, which would then stay in memory with it.
+
+        Matrices are laid out by columns, as their writers want them.
+        """
         return Frame(self.names, [_detached(part) for part in self.parts])
 
     def cells(self) -> list[list[object]]:
@@ -53,7 +56,7 @@ class Frame(NamedTuple):
 def _detached(part: pa.Array | Array) -> pa.Array | Array:
     if not isinstance(part, np.ndarray):
         return pa.concat_arrays([part])
-    return part if part.base is None else part.copy(order="K")
+    return part if part.base is None and part.flags.f_contiguous else part.copy(order="F")
 
 
 def concatenated(frames: Sequence[Frame]) -> Frame:

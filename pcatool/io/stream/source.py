@@ -24,8 +24,8 @@ from pcatool.settings import DELIMITER_NAMES
 from pcatool.wording import listed
 
 T = TypeVar("T")
-WORKING_BYTES_PER_CELL = 64  # A worker's peak while it parses and reduces a block.
-_WRITTEN_BYTES_PER_CELL = WORKING_BYTES_PER_CELL // 4  # Text is copied some times on its way out.
+_WORKING_BYTES_PER_CELL = 64  # A worker's peak while it parses and reduces a block.
+_WRITTEN_BYTES_PER_CELL = _WORKING_BYTES_PER_CELL // 4  # Text is copied some times on its way out.
 _FEWEST_CELLS = 1 << 18
 _MOST_TEXT_CELLS, _MOST_CELLS = 1 << 19, 1 << 21
 _TALL_BLOCK = 8192
@@ -60,9 +60,9 @@ class Source:
         """Unless this `is_last` of the sources on these inputs, pipes are recorded for the next."""
         self.inputs, self.layout, self.feed, self._log, self._is_last = inputs, layout, feed, log, is_last
         width = max(len(layout.features) + len(layout.labels), output_width, 1)
-        cells = min(_block_cells(width, inputs.first.is_text), memory // (4 * WORKING_BYTES_PER_CELL))
+        cells = min(_block_cells(width, inputs.first.is_text), memory // (4 * _WORKING_BYTES_PER_CELL))
         sparse_width = feed.sparse_width + len(layout.labels) if feed.sparse_width and _is_sparse(inputs, layout) else 0
-        self.shape = Shape(cells, width, sparse_width)
+        self.shape = Shape(cells, width, sparse_width, memory // 4)
         self._readers = [BlockReader(0, inputs.first, Rules(layout, self.shape, refuse_missing))]
         self.inspection: Inspection | None = None  # Set by the first pass.
         self._memory = memory
@@ -84,9 +84,14 @@ class Source:
     def notes(self) -> list[str]:
         return [*self.inputs.notes, *(self.inspection.dropped.notes if self.inspection else ())]
 
-    def keep(self, reuse: Reuse) -> None:
+    def workers(self, jobs: int) -> int:
+        """As many of these as half the memory allows."""
+        return max(min(jobs, self._memory // (2 * _WORKING_BYTES_PER_CELL * self.shape.cells)), 1)
+
+    def keep(self, reuse: Reuse, jobs: int) -> None:
         """Say, before the first pass, how much the blocks will be wanted again."""
-        self._store = store_for(self.inputs, self._memory, reuse)
+        busy = self.workers(jobs) * _WORKING_BYTES_PER_CELL * self.shape.cells
+        self._store = store_for(self.inputs, len(self.layout.features), self._memory, busy, reuse)
 
     def keep_as(self, prepare: Callable[[Block], Block], *, narrows: bool) -> None:
         """Say that every later pass starts with this, so that kept blocks need it only once."""
@@ -101,11 +106,6 @@ class Source:
             if number == len(self._readers):
                 self._readers.append(BlockReader(number, self.inputs.table(number), first.rules, first))
             yield self._readers[number]
-
-    def first_blocks(self) -> Iterator[Block]:
-        """A look ahead, which is no pass and may be left unfinished."""
-        tasks = self.feed.tasks(task for reader in self.readers() for task in reader.tasks(inspect=False))
-        return (task.load() for task in tasks)
 
     def scan(self, run: Callable[[Iterator[Task]], Iterator[tuple[Inspection, T]]]) -> Iterator[T]:
         """One pass. `run` does the tasks, or the same work elsewhere, and gives the results in order."""

@@ -11,6 +11,7 @@ from typing import IO
 
 import numpy as np
 
+from pcatool.compute.rows import Array
 from pcatool.io.inspection.whole_table import Inspection
 from pcatool.io.stream.blocks import Block, Task
 from pcatool.io.table import Key
@@ -18,6 +19,7 @@ from pcatool.io.tables.inputs import Inputs
 
 _DISK_RESERVE = 0.05  # The share of the temporary disk that is left to others.
 _LARGE_ARRAY = 1 << 17  # From this size on, it goes to the disk and back without a copy.
+_SLAB = 32 << 20
 _MANY_FILES = 20  # Opening more than these again costs more than keeping their blocks.
 
 
@@ -31,28 +33,24 @@ class Reuse(Enum):
     CONSTANTLY = auto()
 
 
-_MEMORY_SHARES = {
-    Reuse.PERHAPS: 1 / 32,
-    Reuse.ONCE: 1 / 8,
-    Reuse.OFTEN: 1 / 8,
-    Reuse.TURNED: 1 / 4,
-    Reuse.CONSTANTLY: 1 / 2,
-}
-
-
-def store_for(inputs: Inputs, memory: int, reuse: Reuse) -> "BlockStore | None":
-    """None where reading the input again is as good."""
+def store_for(inputs: Inputs, width: int, memory: int, busy: int, reuse: Reuse) -> "BlockStore | None":
+    """None where reading the input again is as good. The workers need `busy` bytes of the `memory`."""
     table = inputs.first
-    room = int(_MEMORY_SHARES[reuse] * memory)
+    spare = 3 * memory // 4 - busy  # A quarter is left for the solver and the outputs.
+    rooms = {Reuse.PERHAPS: memory // 32, Reuse.TURNED: memory // 4, Reuse.CONSTANTLY: max(spare, memory // 2)}
+    room = rooms.get(reuse, spare)
     if table.is_transposed:  # Its own source holds a quarter of the memory already.
         return BlockStore(min(room, memory // 4), use_disk=False)
     if not inputs.repeatable:
         return BlockStore(room, use_disk=True)
     if len(inputs) > _MANY_FILES or table.is_worth_storing(often=reuse not in (Reuse.PERHAPS, Reuse.ONCE)):
         return BlockStore(room, use_disk=reuse is not Reuse.PERHAPS)
-    # Sparse blocks take some arranging, which those in memory need only once.
-    fits = 12 * table.density * len(table.names) * inputs.expected_rows <= room
-    return BlockStore(room, use_disk=False) if table.density < 1 and reuse is Reuse.CONSTANTLY and fits else None
+    if table.density < 1:  # Sparse blocks take some arranging, which those in memory need only once.
+        is_wanted, cell_bytes = reuse is Reuse.CONSTANTLY, 12 * table.density
+    else:
+        is_wanted, cell_bytes = table.origin is not None, 4 if table.stores_float32 else 8
+    fits = cell_bytes * width * inputs.expected_rows <= room
+    return BlockStore(room, use_disk=False) if is_wanted and fits else None
 
 
 class BlockStore:
@@ -65,6 +63,7 @@ class BlockStore:
         self._file: IO[bytes] | None = None
         self._file_size = self._disk = 0
         self._held: set[Key] = set()  # Those in memory.
+        self._slab: Array = np.empty(0, np.uint8)  # What is still free of it.
         self.is_complete = False
 
     def keeping(self, tasks: Iterator[Task]) -> Iterator[Task]:
@@ -96,15 +95,40 @@ class BlockStore:
         block = task.load()
         if (tasks := self._tasks) is not None:
             kept = block._replace(inspection=Inspection())
-            with self._lock:
-                self._memory -= block.values.nbytes + sum(label.nbytes for label in block.labels)
-                if fits := self._memory >= 0:
-                    self._held.add(task.key)
-            if load := (lambda: kept) if fits else self._written(kept):
+            if load := self._in_memory(kept) or self._written(kept):
                 tasks[task.key] = task._replace(load=load)
             else:
                 self._tasks = self._file = None
         return block
+
+    def _in_memory(self, block: Block) -> Callable[[], Block] | None:
+        """How to get it back, unless the memory has no room."""
+        if self._memory < 0:
+            return None
+        values = block.values
+        # A slice of a row group is in a large array already.
+        narrow = _narrowed(values) if isinstance(values, np.ndarray) and values.flags.forc else None
+        with self._lock:
+            self._memory -= (values if narrow is None else narrow).nbytes + sum(one.nbytes for one in block.labels)
+            if self._memory < 0:
+                return None
+            self._held.add(block.key)
+        if narrow is None:
+            return lambda: block
+        held, dtype = self._in_slab(narrow), values.dtype
+        block = block._replace(values=held)
+        return lambda: block._replace(values=held.astype(dtype, copy=False))
+
+    def _in_slab(self, values: Array) -> Array:
+        """A copy. Large arrays get huge pages, so that filling them costs a sixth as much as keeping small ones."""
+        size = -(-values.nbytes // 64) * 64
+        with self._lock:
+            if len(self._slab) < size:
+                self._slab = np.empty(max(_SLAB, size), np.uint8)
+            space, self._slab = self._slab[:size], self._slab[size:]
+        copy: Array = np.ndarray(values.shape, values.dtype, space, order="C" if values.flags.c_contiguous else "F")
+        copy[:] = values
+        return copy
 
     def _written(self, block: Block) -> Callable[[], Block] | None:
         """How to read it back, unless the disk has no room."""
@@ -134,6 +158,15 @@ class BlockStore:
                 self._disk = int(max(free - _DISK_RESERVE * disk.f_blocks * disk.f_frsize, free / 2))
             self._file_size += size
             return self._file if self._file_size <= self._disk else None, self._file_size - size
+
+
+@np.errstate(invalid="ignore")
+def _narrowed(values: Array) -> Array:
+    """Pixels, counts and answers take one or two bytes a cell."""
+    for kind in (np.uint8, np.int16):
+        if (values[:8].astype(kind) == values[:8]).all() and ((narrow := values.astype(kind)) == values).all():
+            return narrow
+    return values
 
 
 def _read_block(file: IO[bytes], offset: int, sizes: list[int]) -> Block:

@@ -117,9 +117,6 @@ class ArrayDataset(Dataset):
     def _longest_runs(self) -> Array | None:
         return self._inspection.longest_runs if self.has_sensors else None
 
-    def first_rows(self) -> Array | None:
-        return None if self.planned or isinstance(self.values, Sparse) else self.values
-
     def without_idle_threads(self) -> AbstractContextManager[object]:
         """For all the work on a narrow array. After each call, BLAS's threads spin on the cores that ours need."""
         is_narrow = self.values.shape[1] <= min(WIDEST_QUICK, len(self.values))

@@ -118,10 +118,6 @@ class Dataset(TrainingData):
     @abstractmethod
     def _longest_runs(self) -> Array | None: ...
 
-    @abstractmethod
-    def first_rows(self) -> Array | None:
-        """Before any step, if they can be had without a pass and at little cost."""
-
     def _before_steps(self, recipe: Recipe) -> "Dataset | None":
         """The blocks as that recipe gets them, if they can be had again."""
         return self.prepared_by(Recipe(recipe.inputs))

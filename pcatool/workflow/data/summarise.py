@@ -25,7 +25,7 @@ def route_of(
 ) -> Route:
     """For a dataset whose steps are yet to be learned. Sums that will be merged with others must be `exact_sums`."""
     recipe, storage, count = Recipe(table.features, table.planned), table.storage, fixed_count(components)
-    route = route_for(
+    return route_for(
         solver,
         recipe.widths[-1],
         count,
@@ -36,9 +36,6 @@ def route_of(
         rows_are_remote=storage.is_remote,
         density=1.0 if recipe.dense_width else storage.density,
     )
-    if route.float32_products and (first := table.first_rows()) is not None and first.dtype == np.float32:
-        return route.judging_by(first, count, storage.expected_rows, scaled=bool(components.scaling))
-    return route
 
 
 def scatter_of_rows(dataset: Dataset, route: Route) -> Scatter:

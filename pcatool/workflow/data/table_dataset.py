@@ -124,7 +124,7 @@ class TableDataset(Dataset):
         return self._table.executor.blocks(self.source)
 
     def keep(self, reuse: Reuse) -> None:
-        self.source.keep(reuse)
+        self.source.keep(reuse, self._table.executor.jobs)
 
     def _keep_as(self, prepare: Callable[[Block], Block], *, narrows: bool) -> None:
         self.source.keep_as(prepare, narrows=narrows)
@@ -134,12 +134,6 @@ class TableDataset(Dataset):
 
     def _longest_runs(self) -> Array | None:
         return self.source.inspection.longest_runs if self.source.inspection else None
-
-    def first_rows(self) -> Array | None:
-        if self.planned or self.inputs.first.is_text or self.source.is_small:
-            return None
-        values = next(self.source.first_blocks()).rows().values
-        return values if isinstance(values, np.ndarray) else None
 
     def name_of_input(self, number: int) -> str:
         return self.inputs.table(number).name

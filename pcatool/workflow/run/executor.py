@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from pcatool.io.inspection.whole_table import Inspection
 from pcatool.io.stream.blocks import Block, Task
-from pcatool.io.stream.source import WORKING_BYTES_PER_CELL, Source
+from pcatool.io.stream.source import Source
 from pcatool.io.table import Key
 from pcatool.report.terminal.progress import Progress
 from pcatool.settings import Running
@@ -68,7 +68,7 @@ class Executor:
             return map(work, tasks) if source.is_small else self._in_parallel(work, tasks, workers, source)
 
         self.progress.start(source.size)
-        workers = max(min(self.jobs, self.memory // (2 * WORKING_BYTES_PER_CELL * source.shape.cells)), 1)
+        workers = source.workers(self.jobs)
         is_live = False
         for key, size, value in source.scan(results):
             if is_live := is_live or source.inputs.is_waiting:

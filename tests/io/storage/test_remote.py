@@ -174,7 +174,7 @@ def test_many_objects_keep_their_order(pca, bucket):
     close(pca("fit", f"{bucket.url}/in/").table, full_svd(values).scores[:, :2])
 
 
-def test_an_object_that_changes_is_an_error(pca, bucket, monkeypatch):
+def test_an_object_that_changes_is_an_error(pca, bucket, monkeypatch, no_store):
     from pcatool.workflow.jobs import transform
 
     np.save("t.npy", A_VALUES)

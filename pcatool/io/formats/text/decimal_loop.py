@@ -18,6 +18,7 @@ _LETTER_BIT = cython.declare(cython.const[cython.int], 64)
 _EACH_BYTE = cython.declare(cython.const[Word], 0x0101010101010101)
 _BYTE_PLACES = cython.declare(cython.const[Word], 0x0706050403020100)
 _LOW_HALF = cython.declare(cython.const[Word], 0xFFFFFFFF)
+_SURELY_EXACT = cython.declare(cython.const[Word], 1_000_000_000_000_000)
 _NAN = cython.declare(cython.double, float("nan"))
 
 _SIGNS = cython.declare(cython.double[2], [1.0, -1.0])
@@ -48,9 +49,9 @@ def convert(text: Text, bounds: Bounds, columns: Positions, mark: cython.uchar, 
     with cython.nogil:
         for row in range(values.shape[0]):
             for at in range(values.shape[1]):
-                value: cython.double = _cell(text, bounds[row, 2 * columns[at]], bounds[row, 2 * columns[at] + 1], mark)
-                values[row, at] = value
-                left += value != value
+                values[row, at] = _cell(text, bounds[row, 2 * columns[at]], bounds[row, 2 * columns[at] + 1], mark)
+            for at in range(values.shape[1]):
+                left += values[row, at] != values[row, at]
     return left
 
 
@@ -60,17 +61,17 @@ def convert(text: Text, bounds: Bounds, columns: Positions, mark: cython.uchar, 
 @cython.exceptval(check=False)
 def _cell(text: Text, start: Index, end: Index, mark: cython.uchar) -> cython.double:
     """Eight characters are taken at once, from the end, since a branch for each would often be mispredicted."""
-    if start == end:
-        return _NAN
     is_negative: cython.int = text[start] == ord("-")
     start += is_negative | (text[start] == ord("+"))
+    if start >= end:
+        return _NAN
     power: Index = 0
     word: Word = _word_before(text, start, end)
     if word & (_EACH_BYTE * _LETTER_BIT):  # It can only start the exponent.
         letter: Index = end - 1
         while not text[letter] & _LETTER_BIT:
             letter -= 1
-        power = _exponent(text, letter, end)
+        power = _exponent(text, letter, end) if letter > start else _NO_EXPONENT
         end = letter
         word = _word_before(text, start, end)
 
@@ -94,7 +95,7 @@ def _cell(text: Text, start: Index, end: Index, mark: cython.uchar) -> cython.do
             return _NAN
         digits += part * _TENS[count]
         if end - start <= 8:
-            return _nearest(digits, power) * _SIGNS[is_negative] if end > start else _NAN
+            return _nearest(digits, power) * _SIGNS[is_negative]
         count += size
         end -= 8
         word = _word_before(text, start, end)
@@ -152,7 +153,7 @@ def _joined(word: Word) -> Word:
 @cython.exceptval(check=False)
 def _nearest(digits: Word, power: Index) -> cython.double:
     """The float nearest to digits × 10^power, or NaN for the few that 64 bits cannot settle."""
-    if digits < _TENS[15] and -_MOST_EXACT <= power <= 0:  # Both sides are exact, so only the division rounds.
+    if digits < _SURELY_EXACT and -_MOST_EXACT <= power <= 0:  # Both sides are exact, so only the division rounds.
         return cython.cast(cython.longlong, digits) / _EXACT_TENS[-power]
     if not -_MOST_POWER <= power <= _MOST_POWER:
         return _NAN
