@@ -1,7 +1,7 @@
 """The fixed cases of the benchmarks."""
 
 MAIN_CASES = [
-    ("150 × 4 CSV, k 2, into a pipe", "small.csv", 2),
+    ("150 × 4 CSV, k 2", "small.csv", 2),
     ("1M × 50 CSV, k 2", "tall.csv", 2),
     ("1M × 50 CSV, k 10", "tall.csv", 10),
     ("1M × 50 Parquet, k 10", "tall.parquet", 10),

@@ -92,10 +92,6 @@ def by_hand(source, target, k):
     write(target, exact_scores(split(read(source))[1], k))
 
 
-def read_only(source, target, k):
-    read(source)
-
-
 def full_svd(source, target, k):
     polars_sklearn(source, target, k, svd_solver="full")
 

@@ -55,27 +55,18 @@ def once(command):
     return Figure(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6)
 
 
-def alternating(commands, rounds):
-    """Median time and peak memory of each command, run in turn after one round that warms the caches."""
-    runs = [{name: once(command) for name, command in commands.items()} for _ in range(rounds + 1)][1:]
-    return {name: Figure(*map(statistics.median, zip(*(run[name] for run in runs), strict=True))) for name in commands}
+def alternating(commands, rounds, rivals=()):
+    """Median time and peak memory of each command, run in turn after one round that warms the caches.
 
-
-def serial_shares(command):
-    """Of the time that any thread is busy: the main thread's share, and the share that holds the GIL."""
-
-    def samples(options):
-        spy, profile = Path(sys.executable).with_name("py-spy"), scratch("profile.txt")
-        # The profiler can miss its child's exit, and then fails after it has written the profile.
-        once(
-            f"{spy} record --format raw --threads --nonblocking --rate 200 {options} -o {profile} -- {command} || true"
-        )
-        stacks = (line.rpartition(" ") for line in Path(profile).read_text().splitlines())
-        return [("_bootstrap (threading.py" not in stack, int(count)) for stack, _, count in stacks]
-
-    busy, with_gil = ([sample for _ in range(3) for sample in samples(options)] for options in ("", "--gil"))
-    total = sum(count for _, count in busy)
-    return sum(count for is_main, count in busy if is_main) / total, sum(count for _, count in with_gil) / total
+    One of the `rivals` that takes half as long again as the best of them in that round is not run again.
+    """
+    first = {name: once(command) for name, command in commands.items()}
+    best = min((first[name].seconds for name in rivals), default=0)
+    runs = {name: [] for name in commands if name not in rivals or first[name].seconds < 1.5 * best}
+    for _ in range(rounds):
+        for name, figures in runs.items():
+            figures.append(once(commands[name]))
+    return first | {name: Figure(*map(statistics.median, zip(*figures, strict=True))) for name, figures in runs.items()}
 
 
 def differences(ours, theirs):

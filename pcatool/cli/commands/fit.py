@@ -106,7 +106,7 @@ def fit(
 
             judge = judge_for(model, monitor, Monitoring())
         if plan.draws_rows:
-            sampler = ChartSampler(model, table, figure, model.rows, judge)
+            sampler = ChartSampler(model, table, figure, judge)
         if plan.writes_rows or sampler:
             outcome = outcome._replace(sample=score(fitted.dataset, model, scoring, sink, run.log, sampler)[1])
         if page:

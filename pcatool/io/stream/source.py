@@ -62,7 +62,9 @@ class Source:
         width = max(len(layout.features) + len(layout.labels), output_width, 1)
         cells = min(_block_cells(width, inputs.first.is_text), memory // (4 * _WORKING_BYTES_PER_CELL))
         sparse_width = feed.sparse_width + len(layout.labels) if feed.sparse_width and _is_sparse(inputs, layout) else 0
-        self.shape = Shape(cells, width, sparse_width, memory // 4)
+        # Large arrays are fresh memory each time, which pays only for a table that may be kept.
+        may_be_kept = 8 * len(layout.features) * inputs.expected_rows <= 3 * memory // 4
+        self.shape = Shape(cells, width, sparse_width, memory // 4 if may_be_kept else 0)
         self._readers = [BlockReader(0, inputs.first, Rules(layout, self.shape, refuse_missing))]
         self.inspection: Inspection | None = None  # Set by the first pass.
         self._memory = memory

@@ -237,9 +237,11 @@ class Dataset(TrainingData):
 
     def sampler(self, size: int) -> Callable[[Block], Sample]:
         """For a pass to draw from the rows that a fit learns from: their values and their weights."""
-        # Knowing the rows saves copying those that cannot win. Up to half may be dropped for their gaps.
-        highest_lot = 2.2 * size / max(self.storage.expected_rows, 1) if self.storage.knows_rows else 1.0
-        return partial(_sample_of, size, highest_lot)
+        return partial(_sample_of, size, self.highest_lot(size))
+
+    def highest_lot(self, size: int) -> float:
+        """That could win a place in a sample, which saves copying the others. Half the rows may have gaps."""
+        return 2.2 * size / max(self.storage.expected_rows, 1) if self.storage.knows_rows else 1.0
 
     def share_of_rows(self, share: float) -> Rows:
         with_gaps = self._view.with_gaps

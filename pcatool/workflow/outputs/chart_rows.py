@@ -57,18 +57,13 @@ def _renumbered(sample: Sample, earlier_rows: int) -> Sample:
 
 
 class ChartSampler:
-    def __init__(
-        self, model: Model, dataset: TableDataset, figure: Figure, rows: int | None = None, judge: Judge | None = None
-    ) -> None:
-        """`rows`, where it is known, saves keeping rows that cannot be in the sample.
-
-        A `judge` finds the table's worst rows, which takes the outlier statistics of every row.
-        """
+    def __init__(self, model: Model, dataset: TableDataset, figure: Figure, judge: Judge | None = None) -> None:
+        """A `judge` finds the table's worst rows, which takes the outlier statistics of every row."""
         require_labels(figure, dataset)
         self._color_by, self._width = figure.color_by, max(figure.components(model.k)) + 1
         labels, asked = dataset.labels.columns, figure.labels().values()
         self._chosen = {at: label for at, label in enumerate(labels) if at < _MOST_LABELS or label.name in asked}
-        self._highest_lot = 1.5 * SAMPLE_ROWS / rows if rows else 1.0
+        self._highest_lot = dataset.highest_lot(SAMPLE_ROWS)
         self._style = dataset.inputs.first.style
         self._judge = judge
 
