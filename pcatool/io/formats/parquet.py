@@ -31,7 +31,7 @@ from pcatool.settings import Reading
 _PIECES_PER_PARTITION = 32
 _MANY_COLUMNS = 500
 _SMALL_FILE = 16 << 20
-_ROWS_IN_A_PAGE, _ROWS_IN_A_FEW_PAGES = 1 << 15, 1 << 18
+_ROWS_IN_A_PAGE = 1 << 15
 _ROWS_PROBED = 16
 _FEW_COLUMNS = 40  # Up to here, Arrow's own threads cost more than they save.
 T = TypeVar("T")
@@ -261,7 +261,8 @@ class ParquetTable(ColumnarTable):
             return True
         size = rows * len(columns) * (4 if self.stores_float32 else 8)
         has_long_texts = height < shape.rows()
-        return rows <= _ROWS_IN_A_FEW_PAGES and size <= shape.decoded_bytes and not has_long_texts
+        may_be_kept_narrow = not any(map(pa.types.is_floating, self.kinds))
+        return size <= shape.decoded_bytes and not (has_long_texts or may_be_kept_narrow)
 
     def _decoded(self, run: range, height: int, columns: Sequence[int]) -> Iterator[pa.RecordBatch]:
         """In batches of exactly `height` rows, which Arrow does not promise, and then the rest."""

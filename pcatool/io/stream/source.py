@@ -28,7 +28,8 @@ _WORKING_BYTES_PER_CELL = 64  # A worker's peak while it parses and reduces a bl
 _WRITTEN_BYTES_PER_CELL = _WORKING_BYTES_PER_CELL // 4  # Text is copied some times on its way out.
 _FEWEST_CELLS = 1 << 18
 _MOST_TEXT_CELLS, _MOST_CELLS = 1 << 19, 1 << 21
-_TALL_BLOCK = 8192
+_TALL_BLOCK, _HALF_A_ROW_GROUP = 1 << 13, 1 << 16
+_NARROW = 24
 
 
 class Feed(NamedTuple):
@@ -62,9 +63,7 @@ class Source:
         width = max(len(layout.features) + len(layout.labels), output_width, 1)
         cells = min(_block_cells(width, inputs.first.is_text), memory // (4 * _WORKING_BYTES_PER_CELL))
         sparse_width = feed.sparse_width + len(layout.labels) if feed.sparse_width and _is_sparse(inputs, layout) else 0
-        # Large arrays are fresh memory each time, which pays only for a table that may be kept.
-        may_be_kept = 8 * len(layout.features) * inputs.expected_rows <= 3 * memory // 4
-        self.shape = Shape(cells, width, sparse_width, memory // 4 if may_be_kept else 0)
+        self.shape = Shape(cells, width, sparse_width)
         self._readers = [BlockReader(0, inputs.first, Rules(layout, self.shape, refuse_missing))]
         self.inspection: Inspection | None = None  # Set by the first pass.
         self._memory = memory
@@ -90,10 +89,15 @@ class Source:
         """As many of these as half the memory allows."""
         return max(min(jobs, self._memory // (2 * _WORKING_BYTES_PER_CELL * self.shape.cells)), 1)
 
-    def keep(self, reuse: Reuse, jobs: int) -> None:
-        """Say, before the first pass, how much the blocks will be wanted again."""
+    def keep(self, reuse: Reuse, jobs: int, *, as_read: bool) -> None:
+        """Say, before the first pass, how much the blocks will be wanted again, and if steps leave them `as_read`."""
+        width, first = len(self.layout.features), self._readers[0]
         busy = self.workers(jobs) * _WORKING_BYTES_PER_CELL * self.shape.cells
-        self._store = store_for(self.inputs, len(self.layout.features), self._memory, busy, reuse)
+        self._store = store_for(self.inputs, width, self._memory, busy, reuse)
+        # Large arrays are fresh memory each time, which pays only where they are kept.
+        if reuse is not Reuse.PERHAPS and self.inputs.expected_bytes(width) <= 5 * self._memory // 8:
+            decoded_bytes = self._memory if as_read else self._memory // 4
+            first.rules = first.rules._replace(shape=self.shape._replace(decoded_bytes=decoded_bytes))
 
     def keep_as(self, prepare: Callable[[Block], Block], *, narrows: bool) -> None:
         """Say that every later pass starts with this, so that kept blocks need it only once."""
@@ -157,7 +161,9 @@ def _is_sparse(inputs: Inputs, layout: Layout) -> bool:
 
 def _block_cells(width: int, is_text: bool) -> int:
     """Each column of a block has a cost of its own, and so has adding up a scatter matrix."""
-    cells = min(4 * width**2, _MOST_TEXT_CELLS) if is_text else min(_TALL_BLOCK * width, _MOST_CELLS)
+    # A narrow row group of the usual height is then one block, and each worker decodes its own.
+    height = _HALF_A_ROW_GROUP if width <= _NARROW else _TALL_BLOCK
+    cells = min(4 * width**2, _MOST_TEXT_CELLS) if is_text else min(height * width, _MOST_CELLS)
     return max(cells, _FEWEST_CELLS, width**2 // 2 if WIDEST_QUICK < width <= WIDEST_SCATTER else 0)
 
 

@@ -45,12 +45,9 @@ def store_for(inputs: Inputs, width: int, memory: int, busy: int, reuse: Reuse) 
         return BlockStore(room, use_disk=True)
     if len(inputs) > _MANY_FILES or table.is_worth_storing(often=reuse not in (Reuse.PERHAPS, Reuse.ONCE)):
         return BlockStore(room, use_disk=reuse is not Reuse.PERHAPS)
-    if table.density < 1:  # Sparse blocks take some arranging, which those in memory need only once.
-        is_wanted, cell_bytes = reuse is Reuse.CONSTANTLY, 12 * table.density
-    else:
-        is_wanted, cell_bytes = table.origin is not None, 4 if table.stores_float32 else 8
-    fits = cell_bytes * width * inputs.expected_rows <= room
-    return BlockStore(room, use_disk=False) if is_wanted and fits else None
+    # Sparse blocks take some arranging, which those in memory need only once.
+    is_wanted = reuse is Reuse.CONSTANTLY if table.density < 1 else table.origin is not None
+    return BlockStore(room, use_disk=False) if is_wanted and inputs.expected_bytes(width) <= room else None
 
 
 class BlockStore:

@@ -79,6 +79,12 @@ class Inputs:
     def expected_rows(self) -> float:
         return self.first.expected_rows * len(self)
 
+    def expected_bytes(self, width: int) -> float:
+        """Of so many of its columns, as blocks."""
+        if self.first.density < 1:
+            return 12 * self.first.density * width * self.expected_rows
+        return (4 if self.first.stores_float32 else 8) * width * self.expected_rows
+
     def previews(self, columns: Array) -> Iterator[Preview]:
         return previews_of(iter(self), self.first.names, columns, self.naming, self.dropped_rows)
 

@@ -124,7 +124,7 @@ class TableDataset(Dataset):
         return self._table.executor.blocks(self.source)
 
     def keep(self, reuse: Reuse) -> None:
-        self.source.keep(reuse, self._table.executor.jobs)
+        self.source.keep(reuse, self._table.executor.jobs, as_read=not self.planned)
 
     def _keep_as(self, prepare: Callable[[Block], Block], *, narrows: bool) -> None:
         self.source.keep_as(prepare, narrows=narrows)
