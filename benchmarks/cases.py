@@ -82,3 +82,12 @@ STEP_CASES = [
     ("range", "positive.csv", "--scale-by range"),
     ("categorical", "survey.csv", "--categorical all --scale"),
 ]
+# Title, input, pcatool's options, the script, and the least lead.
+SHAPE_CASES = [
+    ("1M × 50, newest first", "newest-first.csv", "--step diff", "changes", 1),
+    ("1,000 firms × 1,000 times × 20", "panel.csv", "--step diff --within firm", "within", 1),
+    ("50M lines of CSV", "long.csv", "--pivot sensor,value", "pivot", 1),
+    ("50M shuffled lines of Parquet", "long-shuffled.parquet", "--pivot sensor,value", "pivot", 1),
+    ("1,000 groups of 1,000 × 20", "panel.csv", "--by firm", "loop", 3),
+    ("1,000 groups of 60 × 8", "short-panel.csv", "--by firm", "loop", 3),
+]

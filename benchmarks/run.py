@@ -6,7 +6,7 @@ import statistics
 import subprocess
 import sys
 
-from benchmarks.cases import BREADTH_CASES, MAIN_CASES, SPARSE_CASES, STEP_CASES
+from benchmarks.cases import BREADTH_CASES, MAIN_CASES, SHAPE_CASES, SPARSE_CASES, STEP_CASES
 from benchmarks.results import header, missed, row, target
 from benchmarks.sweep import cases
 from benchmarks.timing import FOLDER, PCATOOL, SCANPY, alternating, differences, once, peer, scratch, table
@@ -157,12 +157,27 @@ def steps(only, rounds):
         target(lead >= 1, f"{options}: no slower than the script")
 
 
+def shapes(only, rounds):
+    header("Table", "Options", "pcatool", "Script", "Lead")
+    for title, name, options, script, least in (case for case in SHAPE_CASES if only in case[0]):
+        source, ours, theirs = table(name), scratch("ours.csv"), scratch("theirs.csv")
+        commands = {
+            "ours": f"{PCATOOL} fit {source} {options} -o {ours}",
+            "theirs": f"{sys.executable} -m benchmarks.shape_peers {script} {source} {theirs}",
+        }
+        mine, other = alternating(commands, rounds).values()
+        row(title, f"`{options}`", mine, other, f"{other.seconds / mine.seconds:.1f}×")
+        target(other.seconds >= least * mine.seconds, f"{title}: {least}× its script")
+        target(mine.megabytes * 1e6 < 2**30, f"{title}: within the default --memory")
+
+
 if __name__ == "__main__":
     suites = {
         "main": main_cases,
         "scaling": scaling,
         "breadth": breadth,
         "steps": steps,
+        "shapes": shapes,
         "sparse": sparse,
         "cores": cores,
     }

@@ -95,6 +95,25 @@ def with_texts(table, *names):
     )
 
 
+def minutes(count):
+    return pl.from_epoch(pl.int_range(count, eager=True) * 60 + 1_600_000_000).dt.to_string("%F %T").rename("date")
+
+
+def panel(firms, times, columns):
+    """One time after another."""
+    rows = np.arange(firms * times)
+    owners = pl.select(pl.format("firm {}", pl.Series(rows % firms)).alias("firm"))
+    return pl.DataFrame(minutes(times).gather(rows // firms)).hstack(owners).hstack(frame(signal(len(rows), columns)))
+
+
+def long_table():
+    """50 million lines."""
+    lines = np.arange(50_000_000)
+    sensors = pl.Series("sensor", [f"s{number}" for number in range(50)])
+    values = pl.Series("value", signal(1_000_000, 50).round(4).ravel())
+    return pl.DataFrame([minutes(1_000_000).gather(lines // 50), sensors.gather(lines % 50), values])
+
+
 def drawn_counts(rows, columns, kinds, draws, seed=0):
     """Each row draws its columns from a mixture of two kinds. The columns' popularity has a long tail."""
     import scipy.sparse
@@ -189,6 +208,11 @@ TABLES = {
     "many.csv": many_files,
     "flat.parquet": lambda path: frame(signal(10_000, 2_000, factors=0)).write_parquet(path),
     "widest.csv": lambda path: write_csv(path, frame(signal(100, 200_000))),
+    "newest-first.csv": lambda path: write_csv(path, panel(1, 1_000_000, 50).drop("firm").reverse()),
+    "panel.csv": lambda path: write_csv(path, panel(1000, 1000, 20)),
+    "short-panel.csv": lambda path: write_csv(path, panel(1000, 60, 8)),
+    "long.csv": lambda path: long_table().write_csv(path),
+    "long-shuffled.parquet": lambda path: long_table().sample(fraction=1, shuffle=True, seed=0).write_parquet(path),
     "genes.csv": genes,
     "positive.csv": lambda path: write_csv(path, positive()),
     "batches.csv": lambda path: write_csv(path, with_texts(positive(), "batch")),

@@ -4,10 +4,10 @@ import sys
 
 TYPE_CHECKING = False  # Until `typing` had loaded, the command would have no handler for signals.
 if TYPE_CHECKING:
-    from pcatool.api import PCA, fit, load
+    from pcatool.api import PCA, GroupedPCA, fit, load
     from pcatool.errors import PcaError, PcaWarning
 
-__all__ = ["PCA", "PcaError", "PcaWarning", "fit", "load"]
+__all__ = ["PCA", "GroupedPCA", "PcaError", "PcaWarning", "fit", "load"]
 __version__ = "0.3.0"
 _NEEDS_POSIX = "pcatool needs a POSIX system; on Windows, run it in WSL"
 

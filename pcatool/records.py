@@ -27,6 +27,8 @@ class Reason(StrEnum):
     TEXT = "text"
     TRUTHS = "true or false"
     CATEGORY = "category"
+    TIME_NAME = "time, by its name"
+    WHOLE_NUMBERS = "whole numbers"
     DATES = "date or time"
 
 

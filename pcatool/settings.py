@@ -17,6 +17,7 @@ WeightsKind = Literal["relative", "counts"]
 ScaleBy = Literal["sd", "pareto", "range"]
 LoadingsKind = Literal["weights", "scaled", "correlation", "contribution", "cos2"]
 Quotes = Literal["off", "trust"]
+BadRows = Literal["error", "skip"]
 LimitsKind = Literal["calibrated", "theory"]
 TableFormat = Literal["csv", "tsv", "parquet", "arrow", "xlsx", "jsonl", "npy"]
 ChartName = Literal["scree", "scores", "biplot", "circle", "loadings", "outliers", "pairs", "timeline"]
@@ -25,6 +26,7 @@ DELIMITER_NAMES = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ":
 _DELIMITER_BY_NAME = {name: mark for mark, name in DELIMITER_NAMES.items()} | {"\\t": "\t"}
 _SMALLEST_MEMORY = 16 << 20
 STEP_OPTIONS = ("normalize", "log", "steps", "top_features")  # In the order that holds where none was typed.
+NO_TIME = "none"  # As --time, it takes the rows in the order that they have.
 RESET = "reset"  # As a step, it drops those before it, so that adding options to a command can change its steps.
 
 
@@ -55,8 +57,10 @@ class Reading:
     na_values: Sequence[str] = ()
     sheet: str | None = None
     raw_text: bool = False
+    bad_rows: BadRows | None = None
 
     def __post_init__(self) -> None:
+        require_choice("--bad-rows", self.bad_rows, BadRows)
         mark = self.delimiter_mark
         require(
             mark is None or re.fullmatch(r'\t\t|(?![\w"\r\n])[\0-\x7f]|_', mark),
@@ -76,6 +80,10 @@ class Reading:
                 raise UsageError(f"unknown encoding {self.encoding}", "try utf-8, utf-16 or cp1252") from None
 
     @property
+    def skips_bad_rows(self) -> bool:
+        return self.bad_rows == "skip"
+
+    @property
     def delimiter_mark(self) -> str | None:
         return self.delimiter and _DELIMITER_BY_NAME.get(self.delimiter, self.delimiter)
 
@@ -88,6 +96,9 @@ class Selection:
     exclude: Sequence[str] = ()
     label: Sequence[str] = ()
     drop_rows: Sequence[str] = ()
+    time: Sequence[str] = ()
+    within: Sequence[str] = ()
+    pivot: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -114,13 +125,16 @@ class Extras:
 
 @dataclass(frozen=True)
 class Samples(Extras):
-    """A transposed model leaves the columns to be chosen too."""
+    """A transposed model leaves the columns to be chosen too. The rest goes before what a model has stored."""
 
     samples: Sequence[str] = ()
+    time: Sequence[str] = ()
+    within: Sequence[str] = ()
+    pivot: Sequence[str] = ()
 
     @property
     def selection(self) -> Selection:
-        return Selection(self.samples, self.exclude, self.label, self.drop_rows)
+        return Selection(self.samples, self.exclude, self.label, self.drop_rows, self.time, self.within, self.pivot)
 
 
 @dataclass(frozen=True)
@@ -296,13 +310,13 @@ class ModelOutputs:
     def any(self) -> bool:
         return (self.loadings, self.variance, self.save_model, self.table) != (None,) * 4
 
-    def completed_in(self, folder: str, extension: str) -> "ModelOutputs":
+    def completed_in(self, folder: str, extension: str, *, for_groups: bool) -> "ModelOutputs":
         """With the files of --out-dir for the outputs that have no name of their own."""
         return replace(
             self,
             loadings=self.loadings or f"{folder}/loadings.{extension}",
             variance=self.variance or f"{folder}/variance.{extension}",
-            save_model=self.save_model or f"{folder}/model.json",
+            save_model=self.save_model or f"{folder}/{'models/' if for_groups else 'model.json'}",
         )
 
 

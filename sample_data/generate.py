@@ -104,6 +104,30 @@ def prices(random):
     pd.DataFrame(closes, days, names).round(2).to_csv(HERE / "prices.csv")
 
 
+def yields(random):
+    """Two years of a yield curve that wanders in three ways, newest first, as the US Treasury writes it."""
+    years = {"3 Mo": 0.25, "6 Mo": 0.5, "1 Yr": 1, "2 Yr": 2, "3 Yr": 3, "5 Yr": 5, "7 Yr": 7, "10 Yr": 10, "30 Yr": 30}
+    decay = np.array(list(years.values())) / 1.4
+    slope = (1 - np.exp(-decay)) / decay
+    shapes = np.array([np.ones(len(years)), slope - slope.mean(), slope - np.exp(-decay) - 0.15])
+    days = pd.bdate_range("2024-01-02", "2025-12-31")
+    calm = np.where(days.year == 2025, 0.6, 1)
+    moves = random.normal(size=(len(days), 3)) * np.column_stack([0.05 * calm, [[0.06, 0.12]] * len(days)])
+    curves = ([4, -0.5, 0] + moves.cumsum(axis=0)) @ shapes + random.normal(0, 0.002, (len(days), len(years)))
+    table = pd.DataFrame(curves, pd.Index(days.strftime("%m/%d/%Y"), name="Date"), list(years))
+    table[::-1].round(2).to_csv(HERE / "yields.csv")
+
+
+def sensor_logs(_):
+    """The reference's first three days and the last day, with one line for each reading."""
+    units = dict(zip(SENSORS, ["°C", "°C", "bar", "l/min", "A", "mm/s", "l/min", "%"], strict=True))
+    (HERE / "log").mkdir(exist_ok=True)
+    for name in ("reference", "2026-03-03"):
+        table = pd.read_csv(HERE / f"sensors/{name}.csv", index_col="time")[: 3 * 96].rename_axis(columns="sensor")
+        lines = table.stack().dropna().rename("value").reset_index()
+        lines.assign(unit=lines.sensor.map(units)).to_csv(HERE / f"log/{name}.csv", index=False)
+
+
 def survey(random):
     """120 answers to a survey on travel to work."""
     urban, age = random.normal(size=120), random.integers(18, 70, 120)
@@ -140,5 +164,17 @@ def cells(random):
 
 
 if __name__ == "__main__":
-    for make in (sensors, expression, embeddings, metabolites, species, spectra, prices, survey, cells):
+    for make in (
+        sensors,
+        expression,
+        embeddings,
+        metabolites,
+        species,
+        spectra,
+        prices,
+        yields,
+        sensor_logs,
+        survey,
+        cells,
+    ):
         make(np.random.default_rng(0))

@@ -36,7 +36,8 @@ def test_format_2(pca, model):
     assert again.pop("discarded_variance") == released["discarded_power_sums"][0]
     again |= {key: limits[key] for key in ("discarded_power_sums", "hawkins")}
     del released["calibration"], released["fingerprint"]
-    assert again == released | {"version": 3, "sample_column": None, "alleles": [], "rounding": None}
+    added = {"sample_column": None, "alleles": [], "rounding": None, "pivot": [], "time": [], "within": []}
+    assert again == released | added | {"version": 3}
 
 
 def test_format_2_is_frozen_with_every_step_and_rotation():

@@ -11,6 +11,7 @@ import typer
 
 from pcatool.methods import ROTATIONS
 from pcatool.settings import (
+    BadRows,
     ChartName,
     LimitsKind,
     LoadingsKind,
@@ -35,12 +36,17 @@ def _option(section: str, kind: Any, spelling: str, text: str) -> Any:
     return Annotated[kind, typer.Option(*names, metavar=metavar, help=text, rich_help_panel=section)]
 
 
-# They change no verdict. They are taken so that one list of options serves for `fit` and `outliers`.
-UNLISTED = {"outliers": ("whiten", "rotate", "solver", "matrix")}
+# They change no result. They are taken so that one list of options serves for `fit` and these commands.
+UNLISTED = {
+    "outliers": ("whiten", "rotate", "solver", "matrix"),
+    "columns": ("time", "within"),
+    "impute": ("time", "within", "bad_rows"),
+}
 
 _model = partial(_option, "Model")
 _components = partial(_option, "Components")
 _columns = partial(_option, "Columns")
+_shaping = partial(_option, "Time and shape")
 _preparing = partial(_option, "Preparing rows")
 _outliers = partial(_option, "Outliers")
 _writing = partial(_option, "What to write")
@@ -72,6 +78,10 @@ OPTIONS: dict[str, Any] = {
     "drop_rows": _columns(_texts, "--drop-rows LIST", "Rows to leave out, by label: names and globs."),
     "metadata": _columns(_text, "--metadata FILE", "A table of further labels, joined by sample name."),
     "metadata_key": _columns(_text, "--metadata-key COLUMN", "The column that --metadata is joined on."),
+    "pivot": _shaping(_texts, "--pivot NAMES,VALUES", "Read a long table: each of NAMES is a feature."),
+    "time": _shaping(_texts, "--time LABEL", "What orders a series, or none. Default: the dates."),
+    "within": _shaping(_texts, "--within LABEL", "Keep one series for each firm, site or the like."),
+    "by": _shaping(_text, "--by LABEL[:PERIOD]", "Fit each group, or each month of date:month."),
     "missing": _preparing(MissingPolicy | None, "--missing POLICY", "drop, error, mean, impute or pairwise."),
     "weights": _preparing(_text, "--weights COLUMN", "Each row's weight."),
     "weights_are": _preparing(
@@ -131,6 +141,7 @@ OPTIONS: dict[str, Any] = {
     "encoding": _reading(_text, "--encoding NAME", "Such as utf-8, utf-16 or cp1252."),
     "na_values": _reading(_texts, "--na-value TEXT", "A word or number that also means missing. Repeatable."),
     "sheet": _reading(_text, "--sheet NAME", "A sheet, .npz array, .h5ad layer or 10x feature kind."),
+    "bad_rows": _reading(BadRows | None, "--bad-rows POLICY", "error (default), or skip: give them empty results."),
     "jobs": _running(_whole, "-j --jobs N", "Cores to use. Default: all that are available."),
     "memory": _running(_text, "--memory SIZE", "For data, as in 500MB. Default: at most 1GiB."),
     "cluster": _running(_text, "--cluster ADDRESS", "Run on a Dask scheduler (tcp://host:8786), or local."),

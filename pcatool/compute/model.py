@@ -32,6 +32,9 @@ class ReadSpec(NamedTuple):
     matrix: bool = False  # Whether it was a covariance matrix, which says nothing of the means.
     sample_column: str | None = None  # The one that was read from each sample's file, where those have several.
     alleles: tuple[str, ...] = ()  # The one that each input counts, where a table of genotypes has them in a column.
+    time: tuple[str, ...] = ()  # These three are the columns that their options named.
+    within: tuple[str, ...] = ()
+    pivot: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -27,10 +27,10 @@ class HiddenGaps(NamedTuple):
     def merge(self, other: "HiddenGaps") -> "HiddenGaps":
         return HiddenGaps(*map(np.append, self, other))
 
-    def from_row(self, first: int) -> "HiddenGaps":
-        """Numbered from that one."""
-        kept = self.rows >= first
-        return HiddenGaps(self.rows[kept] - first, self.columns[kept], self.lost[self.lost >= first] - first)
+    def renumbered(self, numbers: Array) -> "HiddenGaps":
+        """Without the rows whose new number is −1."""
+        rows, lost = numbers[self.rows], numbers[self.lost]
+        return HiddenGaps(rows[rows >= 0], self.columns[rows >= 0], lost[lost >= 0])
 
 
 class Prepared(NamedTuple):

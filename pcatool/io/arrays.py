@@ -53,6 +53,16 @@ def split(texts: pa.Array, mark: str) -> pa.Array:
     return _compute.call_function("split_pattern", [texts], _compute.SplitPatternOptions(mark))
 
 
+def timestamps(texts: pa.Array, pattern: str) -> pa.Array:
+    """Null where a text does not fit."""
+    return _compute.call_function("strptime", [texts], _compute.StrptimeOptions(pattern, "s", True))
+
+
+def encoded(cells: pa.Array) -> pa.DictionaryArray:
+    """A null is a value like any other."""
+    return _compute.call_function("dictionary_encode", [cells], _compute.DictionaryEncodeOptions("encode"))
+
+
 def first_repeat(texts: pa.Array) -> str | None:
     repeats = np.flatnonzero(positions_in(texts, texts) != np.arange(len(texts)))
     return str(texts[int(repeats[0])].as_py()) if repeats.size else None

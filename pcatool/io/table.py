@@ -19,6 +19,7 @@ from pcatool.wording import quoted
 M = TypeVar("M", Array, Sparse)
 MOST_COLUMNS = 1_000_000
 LARGEST_EXACT_INTEGER = 2**53
+SKIPPING = "--bad-rows skip gives such rows empty results, and goes on"  # No `Cure`, which a script would take blindly.
 REPEATED_HEADER = "the header is repeated here; give the files separately and not joined"
 
 
@@ -50,9 +51,10 @@ class Places(NamedTuple):
     offsets: Array | None = None  # Each row's distance from `first`, unless the rows follow each other.
     names: pa.Array | None = None  # By offset, where the rows are columns of the file.
     uncounted: Callable[[], int] = int  # Lines that take a reading to count, which only an error asks for.
+    broken: Array | None = None  # Of a whole batch: which lines could not be cut into cells, and stand as empty rows.
 
     def of(self, rows: Array | list[int]) -> "Places":
-        return self._replace(offsets=np.asarray(rows) if self.offsets is None else self.offsets[rows])
+        return self._replace(offsets=np.asarray(rows) if self.offsets is None else self.offsets[rows], broken=None)
 
     @property
     def number(self) -> int:

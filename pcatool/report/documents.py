@@ -62,6 +62,11 @@ def fit_document(outcome: Outcome, model: Model) -> Document:
         "suggestion": outcome.suggestion or None,
         "turned_degrees": outcome.turns,
         "set_aside": aside and {"count": aside.total, "rows": aside.numbers, "names": aside.names},
+        "groups": outcome.groups
+        and [
+            {"name": name, "rows_used": rows, "explained_variance_ratio": shares, "turned_degrees": turns}
+            for name, rows, shares, turns in outcome.groups.facts
+        ],
     }
 
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from pcatool.compute.association import FEW_NUMBERS
 from pcatool.compute.rows import Array
-from pcatool.report.dates import times_of
 from pcatool.report.row_sample import SampledLabel
 from pcatool.report.terminal.console import number_text
 
@@ -28,7 +27,7 @@ class Groups(NamedTuple):
 
 
 def scale_of(label: SampledLabel) -> Scale | None:
-    times = times_of(label)
+    times = label.times
     values = label.numbers if times is None else times
     return None if values is None else Scale(values, times is not None)
 

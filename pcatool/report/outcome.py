@@ -26,6 +26,19 @@ class SetAside(NamedTuple):
         return SetAside(self.among + other.among, self.total + other.total, numbers[:MOST_NAMED], names[:MOST_NAMED])
 
 
+class GroupFacts(NamedTuple):
+    name: str
+    rows: int
+    shares: list[float]
+    turns: list[float]  # Degrees from the whole table's components.
+
+
+class ByGroup(NamedTuple):
+    label: str
+    facts: list[GroupFacts]
+    are_periods: bool
+
+
 class Outcome(NamedTuple):
     name: str
     rows_read: int
@@ -41,6 +54,7 @@ class Outcome(NamedTuple):
     turns: Sequence[float] = ()  # Degrees from the components of --align-to.
     advises: bool = False  # Whether to say which k each rule gives, which takes a simulation.
     aside: SetAside | None = None
+    groups: ByGroup | None = None
 
     def advice(self, model: Model) -> Mapping[str, int]:
         return advice_for(model) if self.advises else {}

@@ -40,7 +40,7 @@ class SampledLabel(NamedTuple):
     name: str
     texts: list[str | None]
     numbers: Array | None
-    is_date: bool  # Whether the reader took it for dates.
+    times: Array | None  # In milliseconds since 1970, if it holds dates.
     weights: dict[str, float] | None  # Of each group in the whole table, unless there are very many.
 
 
@@ -53,6 +53,7 @@ class RowSample(NamedTuple):
     labels: list[SampledLabel]
     associations: list[Association]
     color_by: str | None
+    time: str | None = None  # The label that --time names.
 
     def label(self, name: str | None) -> SampledLabel | None:
         return next((label for label in self.labels if label.name == name), None)

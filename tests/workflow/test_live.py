@@ -152,3 +152,17 @@ def test_the_recipe(pca):
             wait_until(lambda: "true" in Path("alarms.csv").read_text())
         finally:
             os.killpg(shell.pid, 15)
+
+
+def test_a_stream_outlasts_broken_lines_and_tells_at_once(a_model):
+    with running("transform", "-m", a_model, "--bad-rows", "skip") as process:
+        process.stdin.write(b"x,y\n1,2\n3,4\n5,6\n")
+        *_, good = (answer(process) for _ in range(4))
+        for line in (b'"7,\n', b"8\n"):
+            process.stdin.write(line)
+            assert answer(process) == ",\n"
+        assert b"line 5: this cannot be read" in process.stderr.readline()
+        process.stdin.write(b"5,6\n")
+        close(*(list(map(float, text.split(","))) for text in (answer(process), good)))
+        process.stdin.close()
+        assert process.wait(PATIENCE) == 0 and b"2 of 6 rows could not be read" in process.stderr.read()

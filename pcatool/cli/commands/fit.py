@@ -28,6 +28,7 @@ def fit(
     selection: Selection,
     joining: Joining,
     preparation: Preparation,
+    by: str | None = None,
     output: str | None = None,
     outputs: ModelOutputs,
     mergeable: bool = False,
@@ -59,7 +60,9 @@ def fit(
     from pcatool.report.terminal.console import Line
     from pcatool.report.terminal.scatter import scatter
     from pcatool.report.terminal.summary import model_summary
+    from pcatool.workflow.data.grouping import grouping_of
     from pcatool.workflow.jobs import fit as fitting
+    from pcatool.workflow.jobs.by_group import fit_groups
     from pcatool.workflow.jobs.transform import check_scoring, score
     from pcatool.workflow.outputs.chart_rows import ChartSampler, require_labels
     from pcatool.workflow.outputs.figures import PictureFile
@@ -70,11 +73,15 @@ def fit(
         require(out_dir, "--out-dir needs a name, and got an empty one")
         folder, extension = out_dir.rstrip("/"), writing.output_format or "csv"
         output = None if preparation.matrix else output or f"{folder}/scores.{extension}"
-        outputs = outputs.completed_in(folder, extension)
+        outputs = outputs.completed_in(folder, extension, for_groups=by is not None)
     if mergeable:
         require_mergeable(preparation, components)
         require(outputs.save_model, "--mergeable needs a model to be saved", "add --save-model FILE")
     require(not (cluster and preparation.transpose), "--cluster cannot go with --transpose")
+    if by is not None:
+        refused = {"--cluster": cluster, "--table": outputs.table, "--diagnostics": scoring.diagnostics}
+        for option, given in (refused | {"--color-by": color_by}).items():
+            require(not given, f"--by cannot go with {option}", "fit one group, chosen with --drop-rows '!*NAME'")
     request = request_for(inputs, reading, selection, joining)
 
     with Run(verbosity, running, request, [align_to], cluster) as run:
@@ -84,34 +91,52 @@ def fit(
             output, writing, has_other_outputs=outputs.any or report is not None or bool(preparation.matrix)
         )
         check_scoring(sink, scoring, run.log)
-        page = None if report is None else PictureFile(run.publication, "--report", report)
-        files = ModelFiles(run.publication, outputs, writing, run.log, updates=[align_to])
+        page = (
+            None
+            if report is None
+            else PictureFile(run.publication, "--report", report, Figure("groups" if by else None))
+        )
+        files = ModelFiles(run.publication, outputs, writing, run.log, updates=[align_to], for_groups=by is not None)
         earlier = None if align_to is None else load_model(align_to).model
 
         figure = Figure(color_by=color_by)
-        plan = fitting.FitPlan(components, preparation, solver, mergeable, robust, bool(outputs.save_model or page))
+        plan = fitting.FitPlan(
+            components, preparation, solver, mergeable, robust, bool(outputs.save_model or (page and not by)), by=by
+        )
         with fitting.opened_for(request, plan, run.executor, run.log) as table:
             require_labels(figure, table)
+            grouping = grouping_of(table, by) if by else None
             # The JSON says how each label goes with the components, which drawing the rows finds.
             is_wanted = page or run.draws or (verbosity.json and table.labels.columns)
-            plan = plan._replace(writes_rows=sink.takes_rows, draws_rows=bool(is_wanted and not preparation.matrix))
+            plan = plan._replace(
+                writes_rows=sink.takes_rows, draws_rows=bool(is_wanted and not (preparation.matrix or by))
+            )
             fitted = fitting.fit(table, plan, run.log)
         run.stop_if_strict()
         model, turns = aligned(fitted.model, earlier)
         outcome = fitted.outcome._replace(turns=turns, advises=components.k == "auto")
-        monitor = fitted.learn_monitor() if plan.monitors else None
-        sampler = judge = None
-        if page and monitor:
-            from pcatool.compute.outliers.limits import judge_for  # It loads scipy.
+        if grouping:
+            groups = fit_groups(
+                fitted.dataset, model, grouping, plan, run.log, partial(files.save_group, grouping.name)
+            )
+            if plan.writes_rows:
+                score(fitted.dataset, model, scoring, sink, run.log, scorer=groups.scorer())
+            files.write_groups(grouping.name, groups.models)
+            outcome = outcome._replace(groups=groups.told)
+        else:
+            monitor = fitted.learn_monitor() if plan.monitors else None
+            sampler = judge = None
+            if page and monitor:
+                from pcatool.compute.outliers.limits import judge_for  # It loads scipy.
 
-            judge = judge_for(model, monitor, Monitoring())
-        if plan.draws_rows:
-            sampler = ChartSampler(model, table, figure, judge)
-        if plan.writes_rows or sampler:
-            outcome = outcome._replace(sample=score(fitted.dataset, model, scoring, sink, run.log, sampler)[1])
+                judge = judge_for(model, monitor, Monitoring())
+            if plan.draws_rows:
+                sampler = ChartSampler(model, table, figure, judge)
+            if plan.writes_rows or sampler:
+                outcome = outcome._replace(sample=score(fitted.dataset, model, scoring, sink, run.log, sampler)[1])
+            files.write(model, monitor)
         if page:
             page.write(outcome, model, run.log)
-        files.write(model, monitor)
 
         def summary(width: int) -> list[Line]:
             picture = [[], *scatter(model, outcome.sample, width)] if outcome.sample and run.draws else []

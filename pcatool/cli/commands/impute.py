@@ -1,4 +1,4 @@
-from pcatool.settings import Reading, Running, Selection, Verbosity, Writing
+from pcatool.settings import Reading, Running, Selection, Verbosity, Writing, require
 
 
 def impute(
@@ -23,6 +23,7 @@ def impute(
     from pcatool.report.terminal.summary import heading, reading_lines
     from pcatool.workflow.jobs.impute import fill_table
 
+    require(not reading.skips_bad_rows, "impute cannot skip bad rows, since its copy would lose them", "mend them")
     request = request_for(inputs, reading, selection)
     with Run(verbosity, running, request) as run:
         outcome, features = fill_table(request, run.executor, run.sink(output, writing), run.log)

@@ -34,4 +34,8 @@ def level_key(level: str) -> str:
 def in_order(levels: Sequence[str] | set[str]) -> tuple[str, ...]:
     """Each once, with 2 before 10."""
     spelled = {level_key(level): level for level in sorted(levels, reverse=True)}.values()
-    return tuple(sorted(spelled, key=lambda level: (re.sub(r"\d+", lambda run: run[0].zfill(20), level), level)))
+    return tuple(sorted(spelled, key=natural_key))
+
+
+def natural_key(text: str) -> tuple[str, str]:
+    return re.sub(r"\d+", lambda run: run[0].zfill(20), text), text

@@ -51,6 +51,9 @@ class Layout:
     may_lack: bool | None = None  # With a model: whether a feature that a file lacks counts as missing cells.
     weights_are: WeightsKind | None = None
     sample_column: str | None = None  # The one that was read from each sample's file, where those have several.
+    time: tuple[str, ...] = ()  # These three are the columns that their options name.
+    within: tuple[str, ...] = ()
+    pivot: tuple[str, ...] = ()
     as_stored: "Layout | None" = None  # That of the file, where this one is of the file transposed.
 
     @property

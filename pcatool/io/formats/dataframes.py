@@ -130,18 +130,17 @@ def _names_for(shape: tuple[int, ...], names: Sequence[str]) -> Sequence[str] | 
     return names
 
 
-def index_label(frame: pd.DataFrame) -> str | None:
-    """The name under which the index can serve as a label, if it can."""
-    name = "index" if frame.index.name is None else str(frame.index.name)
-    counts_rows = frame.index.name is None and frame.index.dtype.kind == "i"
-    return None if frame.index.nlevels > 1 or counts_rows or name in frame.columns else name
-
-
-def with_index_as_label(data: Data) -> Data:
-    """A frame with its index as a last column of text, to join metadata on."""
-    if isinstance(data, pd.DataFrame) and (name := index_label(data)) is not None:
-        return data.assign(**{name: pd.Categorical(data.index.astype(str))})
-    return data
+def index_labels(data: Data) -> dict[str, Any]:
+    """The levels of a frame's index that can serve as labels, as columns that cannot pass for features."""
+    if not isinstance(data, pd.DataFrame):
+        return {}
+    labels = {}
+    for level in map(data.index.get_level_values, range(data.index.nlevels)):
+        name = "index" if level.name is None else str(level.name)
+        counts_rows = level.name is None and level.dtype.kind == "i"
+        if not (counts_rows or name in data.columns or name in labels):
+            labels[name] = level if isinstance(level, pd.DatetimeIndex) else pd.Categorical(level.astype(str))
+    return labels
 
 
 def _frame_table(frame: pd.DataFrame, reading: Reading) -> Table:

@@ -24,7 +24,7 @@ from pcatool.io.formats.text.footers import without_footer, without_footers
 from pcatool.io.formats.text.reader import CHUNKS_PER_PARTITION
 from pcatool.io.names import default_name, folded
 from pcatool.io.storage.origins import Origin, failures_of
-from pcatool.io.table import Batch, Expectation, Piece, Places, Shape
+from pcatool.io.table import SKIPPING, Batch, Expectation, Piece, Places, Shape
 from pcatool.records import Notation
 from pcatool.settings import Reading
 from pcatool.wording import counted, quoted
@@ -34,6 +34,7 @@ _LINES = Syntax("\t", quote=b"")  # No line end can stand inside a JSON string.
 _START_BYTES = 1 << 17
 _LONG_NUMBER = 1e10  # As a float, an id from here on would get an exponent, or be rounded.
 _VECTOR, _NUMBERS = pa.list_(pa.float64()), {int, float, type(None)}
+_BROKEN: Row = {}  # Stands for a line that --bad-rows skips.
 
 
 def _is_row(line: bytes) -> bool:
@@ -109,7 +110,7 @@ class JsonLinesTable(ColumnarTable):
         except (ValueError, RecursionError) as error:
             cause = getattr(error, "msg", str(error)).removesuffix(" at").removesuffix(" starting")
             hint = "each line must hold one whole object or array, in UTF-8; if it is the last, the file is cut off"
-            raise PcaError(f"{self.name}, line {number}: not valid JSON: {cause}", hint) from None
+            raise PcaError(f"{self.name}, line {number}: not valid JSON: {cause}", hint, SKIPPING) from None
 
     def _rows(self, data: bytes, first: int) -> dict[int, Row]:
         """By their lines. This careful way takes NaN and mixed types, and can say where a fault is."""
@@ -117,14 +118,22 @@ class JsonLinesTable(ColumnarTable):
         for number, line in enumerate(data.split(b"\n"), first):
             if not _is_row(line):
                 continue
-            value = self._value(line, number)
-            if self._has_arrays and isinstance(value, list) and len(value) == len(self._keys):
-                value = dict(zip(self._keys, value, strict=True))
-            elif self._has_arrays or not isinstance(value, dict):
-                kind = f"an array of {counted(len(self._keys), 'value')}" if self._has_arrays else "an object"
-                raise PcaError(f"{self.name}, line {number}: not {kind}, as the first line is", "mend the line")
-            rows[number] = value
+            try:
+                rows[number] = self._row(line, number)
+            except PcaError:
+                if not self.reading.skips_bad_rows:
+                    raise
+                rows[number] = _BROKEN
         return rows
+
+    def _row(self, line: bytes, number: int) -> Row:
+        value = self._value(line, number)
+        if self._has_arrays and isinstance(value, list) and len(value) == len(self._keys):
+            return dict(zip(self._keys, value, strict=True))
+        if self._has_arrays or not isinstance(value, dict):
+            kind = f"an array of {counted(len(self._keys), 'value')}" if self._has_arrays else "an object"
+            raise PcaError(f"{self.name}, line {number}: not {kind}, as the first line is", "mend the line", SKIPPING)
+        return value
 
     def _is_overlooked(self, key: str) -> bool:
         """Whether a key that the first lines lack would have been needed."""
@@ -140,7 +149,8 @@ class JsonLinesTable(ColumnarTable):
                         Cure("to take the columns from all lines up to here", header_rows=number),
                     )
         parts = [_array([row.get(self._keys[at]) for row in rows.values()], self.types[at]) for at in columns]
-        places = Places(0, "line", np.array(list(rows), np.intp))
+        broken = np.array([row is _BROKEN for row in rows.values()], bool)
+        places = Places(0, "line", np.array(list(rows), np.intp), broken=broken)
         return _JsonBatch(self, parts, columns, places, data, None)
 
     def _quick(self, data: bytes, columns: Sequence[int]) -> list[pa.Array] | None:

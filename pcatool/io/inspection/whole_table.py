@@ -12,6 +12,7 @@ from pcatool.compute.sample import Sample
 from pcatool.errors import Cure, PcaError, Remedy
 from pcatool.io.columns.layout import Layout
 from pcatool.io.inspection.placeholders import Extremes, ScaleCodes
+from pcatool.io.inspection.skipped import Skipped
 from pcatool.io.inspection.totals import FileRows, Finding
 from pcatool.io.names import spelled
 from pcatool.io.tables.dropped_rows import NEGATION, Dropped, patterns_in
@@ -33,14 +34,16 @@ class Inspection(NamedTuple):
     rounding_probe: Sample | None = None  # Only where steps will compute with the rows.
     scale_codes: ScaleCodes | None = None  # Only of the first block.
     longest_runs: Array | None = None  # Only for a monitor.
+    skipped: Skipped = Skipped()
 
     def merge(self, other: "Inspection") -> "Inspection":
         probe = _either(self.rounding_probe, other.rounding_probe, Sample.merge)
         runs = _either(self.longest_runs, other.longest_runs, np.maximum)
+        skipped = self.skipped.merge(other.skipped)
         if self.extremes is None or other.extremes is None:
             inspected = other if self.extremes is None else self
             return inspected._replace(
-                dropped=self.dropped.merge(other.dropped), rounding_probe=probe, longest_runs=runs
+                dropped=self.dropped.merge(other.dropped), rounding_probe=probe, longest_runs=runs, skipped=skipped
             )
         files = [*self.open_files, *other.open_files]
         if (joint := len(self.open_files)) and other.open_files and files[joint - 1].file == files[joint].file:
@@ -56,12 +59,14 @@ class Inspection(NamedTuple):
             probe,
             self.scale_codes or other.scale_codes,
             runs,
+            skipped,
         )
 
     def conclude(self, inputs: Inputs, layout: Layout, log: Log) -> None:
         """Ask or warn where there is cause."""
         for warning in inputs.warnings:
             log.warn(warning)
+        self.skipped.conclude(log)
         self._refuse_totals(inputs)
         self._refuse_numeric_labels(inputs, layout)
         self.warn_of_codes(layout.features, log)

@@ -50,6 +50,9 @@ def model_bytes(model: Model, monitor: Monitor) -> bytes:
         "transpose": read_spec.transpose,
         "sample_column": read_spec.sample_column,
         "alleles": read_spec.alleles,
+        "pivot": read_spec.pivot,
+        "time": read_spec.time,
+        "within": read_spec.within,
         "na_values": read_spec.na_values,
         "notation": read_spec.notation and read_spec.notation._asdict(),
         "ignore_suffix": read_spec.ignore_suffix,
@@ -195,6 +198,9 @@ def _read_spec(fields: Fields, inputs: int) -> ReadSpec:
         fields.value("matrix", bool),
         fields.value("sample_column", str, type(None)),
         alleles,
+        tuple(fields.items("time", str)),
+        tuple(fields.items("within", str)),
+        tuple(fields.items("pivot", str)),
     )
 
 

@@ -35,6 +35,7 @@ def _from_format_2(old: dict[str, Any]) -> dict[str, Any]:
         "mostly_missing": False,
     }
     added: dict[str, Any] = {"sample_column": None, "alleles": [], "rounding": None, "monitor": monitor}
+    added |= {"pivot": [], "time": [], "within": []}
     return old | added | {"version": 3, "steps": steps, "discarded_variance": monitor["discarded_power_sums"][0]}
 
 

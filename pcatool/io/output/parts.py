@@ -1,10 +1,10 @@
-"""A folder of numbered parts, marked complete by a file called _SUCCESS. Hidden files in it are kept."""
+"""A folder of numbered parts or of models, marked complete by a file called _SUCCESS. Hidden files in it are kept."""
 
 import os
 import re
 import shutil
-from collections.abc import Iterable
-from contextlib import ExitStack, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import filterfalse
 from typing import NamedTuple, get_args
 
@@ -16,7 +16,8 @@ from pcatool.io.table import Key
 from pcatool.settings import TableFormat
 
 MARKER = "_SUCCESS"
-_OURS = re.compile(rf"part-\d{{5,}}\.({'|'.join(get_args(TableFormat))})|{MARKER}")
+PARTS = re.compile(rf"part-\d{{5,}}\.({'|'.join(get_args(TableFormat))})|{MARKER}")
+MODELS = re.compile(rf"[^.][^=]*=[^=]*\.json|{MARKER}")
 
 
 class PartWriter(NamedTuple):
@@ -28,39 +29,49 @@ class PartWriter(NamedTuple):
     def write(self, key: Key, blocks: Iterable[Serialised]) -> tuple[str, list[str]]:
         """The part's name, and warnings."""
         name = f"part-{key.file:05}-{key.partition:07}.{self.serialiser.format.name}"
-        with ExitStack() as cleanup, write_failures(self.staging):
-            target = target_at(f"{self.staging}/{name}", cleanup)
+        with staged_in(self.staging, name) as target:
             warnings = self.serialiser.write(target, blocks)
-            target.finish()
-            target.publish()
         return name, warnings
 
 
-def folder_at(location: str, cleanup: ExitStack) -> "StagedFolder":
+@contextmanager
+def staged_in(staging: str, name: str) -> Iterator[Target]:
+    with ExitStack() as cleanup, write_failures(staging):
+        target = target_at(f"{staging}/{name}", cleanup)
+        yield target
+        target.finish()
+        target.publish()
+
+
+def folder_at(location: str, cleanup: ExitStack, ours: re.Pattern[str]) -> "StagedFolder":
+    """`ours` are the names of the files that it may replace."""
     with write_failures(location):
-        return (_RemoteFolder if remote.is_remote(location) else _LocalFolder)(location, cleanup)
+        return (_RemoteFolder if remote.is_remote(location) else _LocalFolder)(location, cleanup, ours)
 
 
 class StagedFolder(Target):
     staging: str
 
-    def __init__(self, name: str, cleanup: ExitStack, present: Iterable[str]) -> None:
+    def __init__(self, name: str, cleanup: ExitStack, ours: re.Pattern[str], present: Iterable[str]) -> None:
         super().__init__(name, cleanup)
+        self._ours = ours
         self.parts: list[str] = []
-        if foreign := sorted(entry for entry in present if not (_OURS.fullmatch(entry) or entry.startswith("."))):
+        if foreign := sorted(entry for entry in present if not (self._ours.fullmatch(entry) or entry.startswith("."))):
             raise PcaError(
                 f"{name} holds {foreign[0]}, which pcatool did not write and will not replace",
-                "name a new folder, or one that holds only earlier parts",
+                "name a new folder, or one that holds only what an earlier run wrote",
             )
 
     def _final_names(self) -> dict[str, str]:
+        if self._ours is MODELS:
+            return {name: name for name in self.parts}
         return {part: f"part-{number:05}.{part.rpartition('.')[2]}" for number, part in enumerate(self.parts)}
 
 
 class _LocalFolder(StagedFolder):
-    def __init__(self, name: str, cleanup: ExitStack) -> None:
+    def __init__(self, name: str, cleanup: ExitStack, ours: re.Pattern[str]) -> None:
         self._path = os.path.realpath(name)
-        super().__init__(name, cleanup, os.listdir(self._path) if os.path.exists(self._path) else ())
+        super().__init__(name, cleanup, ours, os.listdir(self._path) if os.path.exists(self._path) else ())
         if os.path.ismount(self._path) or self._path == os.getcwd():
             raise PcaError(
                 f"{name}: the folder is replaced as a whole, so it cannot be a mount point or the working directory",
@@ -70,8 +81,8 @@ class _LocalFolder(StagedFolder):
         self.staging, self._ready, self._backup = (hidden_beside(self._path) for _ in range(3))
         self._undo = ExitStack()
         cleanup.callback(shutil.rmtree, self.staging, ignore_errors=True)
-        cleanup.callback(_remove_parts, self._ready)
-        cleanup.callback(_remove_parts, self._backup)
+        cleanup.callback(_remove_parts, self._ready, ours)
+        cleanup.callback(_remove_parts, self._backup, ours)
         os.mkdir(self.staging)
 
     def finish(self) -> None:
@@ -97,7 +108,7 @@ class _LocalFolder(StagedFolder):
                 earlier = os.listdir(self._backup)
             move(self._ready, self._path)
             # Hidden files are the user's, such as a repository, and so are any that came during the run.
-            for entry in filterfalse(_OURS.fullmatch, earlier):
+            for entry in filterfalse(self._ours.fullmatch, earlier):
                 move(os.path.join(self._backup, entry), os.path.join(self._path, entry))
             self._undo = undo.pop_all()
 
@@ -105,19 +116,19 @@ class _LocalFolder(StagedFolder):
         self._undo.close()
 
 
-def _remove_parts(folder: str) -> None:
+def _remove_parts(folder: str, ours: re.Pattern[str]) -> None:
     """And the folder, unless it holds anything else."""
     with suppress(OSError):
-        for entry in filter(_OURS.fullmatch, os.listdir(folder)):
+        for entry in filter(ours.fullmatch, os.listdir(folder)):
             os.unlink(os.path.join(folder, entry))
         os.rmdir(folder)
 
 
 class _RemoteFolder(StagedFolder):
-    def __init__(self, name: str, cleanup: ExitStack) -> None:
+    def __init__(self, name: str, cleanup: ExitStack, ours: re.Pattern[str]) -> None:
         require_bucket(name)
         self.name, (self._system, self._path) = name, remote.resolve(name)
-        super().__init__(name, cleanup, self._present())
+        super().__init__(name, cleanup, ours, self._present())
         self._token = f".staging-{os.urandom(6).hex()}"
         self.staging = f"{name.rstrip('/')}/{self._token}"
         cleanup.callback(self._clear_staging)
@@ -131,7 +142,7 @@ class _RemoteFolder(StagedFolder):
 
     def publish(self) -> None:
         # A store cannot swap folders, so the marker goes first and comes back last.
-        earlier, names = set(filter(_OURS.fullmatch, self._present())), self._final_names()
+        earlier, names = set(filter(self._ours.fullmatch, self._present())), self._final_names()
         if MARKER in earlier:
             self._system.delete_file(f"{self._path}/{MARKER}")
         for part, final in names.items():

@@ -106,11 +106,11 @@ class Publication:
         self._targets.append(target_at(location, self._cleanup))
         return self._targets[-1]
 
-    def add_folder(self, option: str, location: str) -> "StagedFolder":
-        from pcatool.io.output.parts import folder_at
+    def add_folder(self, option: str, location: str, *, of_models: bool = False) -> "StagedFolder":
+        from pcatool.io.output.parts import MODELS, PARTS, folder_at
 
         self._claims.add(option, location)
-        folder = folder_at(location, self._cleanup)
+        folder = folder_at(location, self._cleanup, MODELS if of_models else PARTS)
         self._targets.append(folder)
         return folder
 

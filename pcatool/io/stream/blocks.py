@@ -20,9 +20,12 @@ from pcatool.io import arrays
 from pcatool.io.columns.by_name import columns_found, named_columns
 from pcatool.io.columns.layout import Layout
 from pcatool.io.inspection.placeholders import Extremes, ScaleCodes, ends_of
+from pcatool.io.inspection.skipped import Skipped
 from pcatool.io.inspection.totals import FileRows
 from pcatool.io.inspection.whole_table import Inspection
 from pcatool.io.stream.named_rows import MOST_LEFT_OUT, NamedRows, UnfitSamplesError
+from pcatool.io.stream.pasts import Past
+from pcatool.io.stream.series import Order
 from pcatool.io.table import BadCellError, Key, Piece, Places, Shape, Table
 from pcatool.io.tables.bad_cells import bad_cells_located
 from pcatool.io.tables.dropped_rows import is_textual
@@ -65,12 +68,14 @@ class Block(NamedTuple):
     row_origin: RowOrigin
     inspection: Inspection
     groups: GroupsByName = _NO_GROUPS  # The columns of text that steps need.
-    past: Array | None = None  # The rows before it, if a step needs some.
+    order: Order | None = None  # Only where the rows are taken as series.
+    past: Past | None = None  # The rows before it, if a step needs some.
     steps_done: int = 0  # How many of the recipe's steps `values` has been through.
     estimated: Array | None = None  # The cells that those filled.
     hidden: HiddenGaps | None = None
     mostly_estimated: Array | None = None  # The positions of the rows that have under half their cells.
-    early: int = 0  # Its first rows that have no values, for lack of a past.
+    early: Array | None = None  # Which rows have no values, for lack of a past.
+    broken: Array | None = None  # Which have none, since they could not be read.
     unseen: Counter[str] = _NONE_UNSEEN  # Cells of each category with a level that is new.
     set_aside: Array | None = None  # Which rows a robust fit leaves out.
 
@@ -80,8 +85,21 @@ class Block(NamedTuple):
         return _in_all(self.complete, self._weighed, None if self.set_aside is None else ~self.set_aside)
 
     @property
+    def void(self) -> Array | None:
+        """Which rows are no samples, and only keep their places."""
+        if self.early is None or self.broken is None:
+            return self.broken if self.early is None else self.early
+        return np.logical_or(self.early, self.broken)
+
+    @property
     def _weighed(self) -> Array | None:
         return None if self.weights is None or self.weights.all() else self.weights > 0
+
+    @property
+    def other_bytes(self) -> int:
+        """Beside those of its values."""
+        parts = [*self.labels, *([self.order.rows] if self.order else []), *(self.past or ())]
+        return sum(part.nbytes for part in parts)
 
     def lots(self) -> Array:
         """A number in [0, 1) for each row, the same on every run, to draw samples by."""
@@ -91,8 +109,8 @@ class Block(NamedTuple):
         return rows_of(self.values, self.weights, self.chosen(with_gaps, among))
 
     def chosen(self, with_gaps: bool, among: Array | None = None) -> Array | slice:
-        has_past = np.arange(len(self.values)) >= self.early if self.early else None
-        kept = _in_all(self._weighed if with_gaps else self.counted, among, has_past)
+        are_samples = None if (void := self.void) is None else ~void
+        kept = _in_all(self._weighed if with_gaps else self.counted, among, are_samples)
         return slice(None) if kept is None else kept
 
 
@@ -114,6 +132,7 @@ class Rules(NamedTuple):
     layout: Layout
     shape: Shape
     refuse_missing: bool
+    skips_bad_rows: bool
 
 
 class _Positions(NamedTuple):
@@ -180,21 +199,29 @@ class BlockReader:
 
     def _block(self, key: Key, piece: Piece, inspect: bool) -> Block:
         table, at = self.table, self._at
-        batch = FilteredBatch(piece.load(), table.style, at.naming, self.rules.layout.dropped_rows)
+        forgives = self.rules.skips_bad_rows and table.vector_widths.keys().isdisjoint(at.features.tolist())
+        batch = FilteredBatch(piece.load(), table.style, at.naming, self.rules.layout.dropped_rows, forgives=forgives)
         row_origin = RowOrigin(table.name, batch.places, batch.label(at.naming[0]) if at.naming else None)
         with bad_cells_located(table, batch, at.features, at.naming):
             values = batch.numbers(at.features)
             weights = self._weights_in(batch) if at.weights else None
+        if forgives and not isinstance(values, Sparse):
+            batch.broken |= (np.abs(values) > np.float64(LARGEST_VALUE)).any(axis=1)
+        broken = batch.broken if batch.broken.any() else None
+        if broken is not None:
+            values = np.where(broken[:, None], np.nan, dense(values))
         if at.order is not None:
             if -1 in at.order:  # The features that the table lacks pick a last column of gaps.
                 values = np.insert(dense(values), values.shape[1], np.nan, axis=1)
             values = values[:, at.order]
         cells = values.entries[:, None] if isinstance(values, Sparse) else values
         ends = ends_of(cells)  # They show any cell that is missing, infinite or too large.
-        complete = None if (ends > -LARGEST_VALUE).all() else self._check_cells(values, cells, row_origin)
+        complete = None if (ends > -LARGEST_VALUE).all() else self._check_cells(values, cells, row_origin, broken)
         labels = tuple(pa.nulls(batch.rows) if column is None else batch.label(column) for column in at.labels)
         inspection = self._inspect(batch, piece, values, ends, row_origin.places) if inspect else Inspection()
-        return Block(key, values, labels, weights, complete, row_origin, inspection)
+        if inspect and self.rules.skips_bad_rows:
+            inspection = inspection._replace(skipped=Skipped.of(table.name, row_origin.places, batch.broken))
+        return Block(key, values, labels, weights, complete, row_origin, inspection, broken=broken)
 
     def _inspect(self, batch: FilteredBatch, piece: Piece, values: Matrix, ends: Array, places: Places) -> Inspection:
         at, layout, dropped = self._at, self.rules.layout, batch.dropped
@@ -217,7 +244,7 @@ class BlockReader:
             scale_codes=ScaleCodes.of(values) if (self.number, piece.number) == (0, 0) else None,
         )
 
-    def _check_cells(self, values: Matrix, cells: Array, row_origin: RowOrigin) -> Array | None:
+    def _check_cells(self, values: Matrix, cells: Array, row_origin: RowOrigin, broken: Array | None) -> Array | None:
         """`cells` are those that are stored."""
 
         def error(wrong: Array, cause: str, cure: Cure) -> PcaError:
@@ -229,11 +256,14 @@ class BlockReader:
             cure = Cure("to treat it as missing", na_values=list(map(str, np.unique(cells[infinite])[:10].tolist())))
             raise error(infinite, "the value is infinite or too large; the limit is 1e100", cure)
         if (complete := complete_rows(values)) is not None and self.rules.refuse_missing:
-            raise error(np.isnan(cells), "the cell is missing", Cure("to estimate it", missing="impute"))
+            gaps = np.isnan(cells) if broken is None else np.isnan(cells) & ~broken[:, None]
+            if gaps.any():
+                raise error(gaps, "the cell is missing", Cure("to estimate it", missing="impute"))
         return complete
 
     def _weights_in(self, batch: FilteredBatch) -> Array:
         weights = dense(batch.numbers(np.array(self._at.weights)))[:, 0].astype(np.float64)
+        weights[batch.broken] = 0
         if (wrong := ~(np.isfinite(weights) & (weights >= 0))).any():
             cause = "a weight must be a number from 0 up"
             raise BadCellError(int(wrong.argmax()), self._at.weights[0], "", cause, "use 0 to leave a row out")

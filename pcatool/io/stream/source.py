@@ -5,17 +5,15 @@ from concurrent.futures import Future
 from functools import partial
 from typing import NamedTuple, TypeVar
 
-import numpy as np
-
-from pcatool.compute.rows import Array
 from pcatool.compute.solvers.route import WIDEST_QUICK, WIDEST_SCATTER
-from pcatool.compute.sparse import WIDEST_DENSE, Matrix, dense
+from pcatool.compute.sparse import WIDEST_DENSE
 from pcatool.errors import Cure, PcaError
 from pcatool.io.columns.layout import Layout
 from pcatool.io.columns.roles import Guess
 from pcatool.io.columns.selection import likely_categories
 from pcatool.io.inspection.whole_table import Inspection
 from pcatool.io.stream.blocks import Block, BlockReader, Rules, Task
+from pcatool.io.stream.pasts import Pasts, Tail
 from pcatool.io.stream.store import BlockStore, Reuse, store_for
 from pcatool.io.table import Shape
 from pcatool.io.tables.inputs import Inputs
@@ -36,13 +34,17 @@ class Feed(NamedTuple):
     """What happens to each block once, between its reader and all the passes."""
 
     prepare: Callable[[Block], Block] | None = None
-    past_rows: int = 0
+    pasts: Pasts | None = None
     sparse_width: int = 0  # How many dense cells each row of a sparse block comes to; 0 to have it dense at once.
 
-    def tasks(self, tasks: Iterator[Task], past: Array | None = None) -> Iterator[Task]:
+    def tasks(self, tasks: Iterator[Task]) -> Iterator[Task]:
         if prepare := self.prepare:
             tasks = (task._replace(load=partial(lambda load: prepare(load()), task.load)) for task in tasks)
-        return with_past(tasks, self.past_rows, past) if self.past_rows else tasks
+        return _with_pasts(tasks, self.pasts) if self.pasts else tasks
+
+    def tail_of(self, block: Block) -> Tail:
+        assert self.pasts and block.order
+        return Tail.of(block.key, block.order, block.values, self.pasts.count)
 
 
 class Source:
@@ -64,7 +66,8 @@ class Source:
         cells = min(_block_cells(width, inputs.first.is_text), memory // (4 * _WORKING_BYTES_PER_CELL))
         sparse_width = feed.sparse_width + len(layout.labels) if feed.sparse_width and _is_sparse(inputs, layout) else 0
         self.shape = Shape(cells, width, sparse_width)
-        self._readers = [BlockReader(0, inputs.first, Rules(layout, self.shape, refuse_missing))]
+        rules = Rules(layout, self.shape, refuse_missing, inputs.reading.skips_bad_rows)
+        self._readers = [BlockReader(0, inputs.first, rules)]
         self.inspection: Inspection | None = None  # Set by the first pass.
         self._memory = memory
         self._store: BlockStore | None = None
@@ -113,11 +116,18 @@ class Source:
                 self._readers.append(BlockReader(number, self.inputs.table(number), first.rules, first))
             yield self._readers[number]
 
+    def tasks_without_pasts(self) -> Iterator[Task]:
+        """For a look ahead, which is no pass."""
+        tasks = (task for reader in self.readers() for task in reader.tasks(inspect=False))
+        return self.feed._replace(pasts=None).tasks(tasks)
+
     def scan(self, run: Callable[[Iterator[Task]], Iterator[tuple[Inspection, T]]]) -> Iterator[T]:
         """One pass. `run` does the tasks, or the same work elsewhere, and gives the results in order."""
         store, inspection = self._store, Inspection()
         is_stored = store is not None and store.is_complete
         for part, result in run(store.tasks() if store and is_stored else self._read()):
+            if part.skipped.broken and self.inputs.is_waiting and not inspection.skipped.broken:
+                part.skipped.tell_of_first(self._log)
             inspection = inspection.merge(part)
             yield result
         if not is_stored:
@@ -190,24 +200,25 @@ def no_rows_error(name: str) -> PcaError:
     return PcaError(f"{name} has a header but no rows", "check the step that wrote it")
 
 
-def last_rows(count: int, earlier: Array | None, later: Matrix) -> Array:
-    last = dense(later[-count:])
-    return np.concatenate([last[:0] if earlier is None else earlier, last])[-count:]
-
-
-def with_past(tasks: Iterable[Task], count: int, past: Array | None) -> Iterator[Task]:
+def _with_pasts(tasks: Iterable[Task], pasts: Pasts) -> Iterator[Task]:
     """The tasks must start in order. They still load side by side, and each waits only for its forerunner's end."""
+    past_of = pasts.walk()
 
-    def load(own: Callable[[], Block], before: Future[Array | None], after: Future[Array | None]) -> Block:
+    def load(own: Callable[[], Block], before: Future[None], after: Future[None]) -> Block:
         try:
-            block = own()._replace(past=before.result())
-            after.set_result(last_rows(count, block.past, block.values))
+            block = own()
+            tail = Feed(pasts=pasts).tail_of(block)
+            before.result()
+            block = block._replace(past=past_of(tail))
+            after.set_result(None)
         except BaseException as failure:
             after.set_exception(failure)
             raise
         return block
 
-    before = Future[Array | None]()
-    before.set_result(past)
+    before = Future[None]()
+    before.set_result(None)
     for task in tasks:
-        yield task._replace(load=partial(load, task.load, before, before := Future()))
+        after = Future[None]()
+        yield task._replace(load=partial(load, task.load, before, after))
+        before = after

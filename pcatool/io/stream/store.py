@@ -1,24 +1,19 @@
 """Blocks kept for later passes: in memory up to a limit, then in a temporary file that has no name."""
 
-import os
-import pickle
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from enum import Enum, auto
 from functools import partial
-from typing import IO
 
 import numpy as np
 
 from pcatool.compute.rows import Array
 from pcatool.io.inspection.whole_table import Inspection
+from pcatool.io.storage.spool import Spool
 from pcatool.io.stream.blocks import Block, Task
 from pcatool.io.table import Key
 from pcatool.io.tables.inputs import Inputs
 
-_DISK_RESERVE = 0.05  # The share of the temporary disk that is left to others.
-_LARGE_ARRAY = 1 << 17  # From this size on, it goes to the disk and back without a copy.
 _SLAB = 32 << 20
 _MANY_FILES = 20  # Opening more than these again costs more than keeping their blocks.
 
@@ -54,11 +49,9 @@ class BlockStore:
     """Keeps every block or none: once one does not fit, the store gives up and the input is read again."""
 
     def __init__(self, memory: int, *, use_disk: bool) -> None:
-        self._memory, self._use_disk = memory, use_disk
+        self._memory, self._spool = memory, Spool() if use_disk else None
         self._tasks: dict[Key, Task] | None = {}  # None once it has given up.
         self._lock = threading.Lock()
-        self._file: IO[bytes] | None = None
-        self._file_size = self._disk = 0
         self._held: set[Key] = set()  # Those in memory.
         self._slab: Array = np.empty(0, np.uint8)  # What is still free of it.
         self.is_complete = False
@@ -92,10 +85,10 @@ class BlockStore:
         block = task.load()
         if (tasks := self._tasks) is not None:
             kept = block._replace(inspection=Inspection())
-            if load := self._in_memory(kept) or self._written(kept):
+            if load := self._in_memory(kept) or (self._spool and self._spool.written(kept)):
                 tasks[task.key] = task._replace(load=load)
             else:
-                self._tasks = self._file = None
+                self._tasks = self._spool = None
         return block
 
     def _in_memory(self, block: Block) -> Callable[[], Block] | None:
@@ -106,7 +99,7 @@ class BlockStore:
         # A slice of a row group is in a large array already.
         narrow = _narrowed(values) if isinstance(values, np.ndarray) and values.flags.forc else None
         with self._lock:
-            self._memory -= (values if narrow is None else narrow).nbytes + sum(one.nbytes for one in block.labels)
+            self._memory -= (values if narrow is None else narrow).nbytes + block.other_bytes
             if self._memory < 0:
                 return None
             self._held.add(block.key)
@@ -127,35 +120,6 @@ class BlockStore:
         copy[:] = values
         return copy
 
-    def _written(self, block: Block) -> Callable[[], Block] | None:
-        """How to read it back, unless the disk has no room."""
-        arrays: list[memoryview] = []
-
-        def stays_inside(buffer: pickle.PickleBuffer) -> bool:
-            if not (is_small := buffer.raw().nbytes < _LARGE_ARRAY):
-                arrays.append(buffer.raw())
-            return is_small
-
-        parts = [memoryview(pickle.dumps(block, protocol=5, buffer_callback=stays_inside)), *arrays]
-        sizes = [len(part) for part in parts]
-        with suppress(OSError):
-            file, offset = self._reserve(sum(sizes))
-            if file and os.pwritev(file.fileno(), parts, offset) == sum(sizes):
-                return partial(_read_block, file, offset, sizes)
-        return None
-
-    def _reserve(self, size: int) -> tuple[IO[bytes] | None, int]:
-        with self._lock:
-            if self._use_disk and not self._file_size:
-                import tempfile
-
-                self._file = tempfile.TemporaryFile()  # noqa: SIM115  (closed when the last task goes)
-                disk = os.fstatvfs(self._file.fileno())
-                free = disk.f_bavail * disk.f_frsize
-                self._disk = int(max(free - _DISK_RESERVE * disk.f_blocks * disk.f_frsize, free / 2))
-            self._file_size += size
-            return self._file if self._file_size <= self._disk else None, self._file_size - size
-
 
 @np.errstate(invalid="ignore")
 def _narrowed(values: Array) -> Array:
@@ -164,10 +128,3 @@ def _narrowed(values: Array) -> Array:
         if (values[:8].astype(kind) == values[:8]).all() and ((narrow := values.astype(kind)) == values).all():
             return narrow
     return values
-
-
-def _read_block(file: IO[bytes], offset: int, sizes: list[int]) -> Block:
-    head, *arrays = parts = [np.empty(size, np.uint8).data for size in sizes]
-    os.preadv(file.fileno(), parts, offset)
-    block: Block = pickle.loads(head, buffers=arrays)
-    return block

@@ -11,7 +11,7 @@ from pcatool.errors import Cure, PcaError, Remedy
 from pcatool.io import arrays
 from pcatool.io.names import spelled
 from pcatool.io.notation import PLACEHOLDER, is_flag, is_unit, kind_of, suffix_of
-from pcatool.io.table import REPEATED_HEADER, BadCellError, Batch, Table
+from pcatool.io.table import REPEATED_HEADER, SKIPPING, BadCellError, Batch, Table
 from pcatool.io.tables.mixture import MOST_WORDS
 from pcatool.wording import quoted
 
@@ -36,6 +36,8 @@ def bad_cells_located(
             remedies = _remedies(table, batch, bad, columns, naming)
         elif is_feature and not bad.text and not any(isinstance(one, Cure) for one in remedies):
             remedies.append(_without(table, np.array([bad.column])))
+        if is_feature and bad.text and not table.vector_widths:
+            remedies.append(SKIPPING)
         what = f"{quoted(bad.text)} {bad.cause}" if bad.text else bad.cause
         place = f"{table.name}, {batch.places.of([bad.row])}, column {quoted(table.names[bad.column])}"
         raise PcaError(f"{place}: {what}", *remedies) from None

@@ -21,13 +21,24 @@ _TRUTHS = ("false", "true")
 class FilteredBatch:
     """A dropped row may hold anything."""
 
-    def __init__(self, batch: Batch, style: NumberStyle, naming: Sequence[int], patterns: Sequence[str]) -> None:
-        self._batch, self._style = batch, style
+    def __init__(
+        self,
+        batch: Batch,
+        style: NumberStyle,
+        naming: Sequence[int],
+        patterns: Sequence[str],
+        *,
+        forgives: bool = False,
+    ) -> None:
+        """If it `forgives`, a row with a bad cell is marked as `broken`."""
+        self._batch, self._style, self._forgives = batch, style, forgives
         self._labels = {column: batch.label(column) for column in naming}
         self.unwanted = rows_named(list(self._labels.values()), patterns, batch.rows)
         self.dropped = Dropped.of(list(self._labels.values()), patterns, self.unwanted)
         self._kept = np.flatnonzero(~self.unwanted) if self.dropped.rows else None
         self.rows = batch.rows - self.dropped.rows
+        lines = batch.places.broken
+        self.broken: Array = np.zeros(self.rows, bool) if lines is None else self._of_kept(lines).copy()
 
     @property
     def places(self) -> Places:
@@ -41,11 +52,15 @@ class FilteredBatch:
         except BadCellError as bad:
             if bad.text.strip().lower() in _TRUTHS and self._truths(bad.column) is not None:
                 return self._with_truths(columns)
-            if not self.unwanted[bad.row]:
+            if not (self.unwanted[bad.row] or self._forgives):
                 bad.row -= int(self.unwanted[: bad.row].sum())
                 raise
         evidence = self.evidence(columns)
-        for row, at in np.argwhere(evidence.garbled | evidence.textual)[:1].tolist():
+        is_bad = evidence.garbled | evidence.textual
+        if self._forgives:
+            self.broken |= is_bad.any(axis=1)
+            return evidence.values
+        for row, at in np.argwhere(is_bad)[:1].tolist():
             raise bad_cell(row, columns[at], str(self.label(columns[at])[row]), self._style)
         return evidence.values
 

@@ -120,6 +120,12 @@ class Inputs:
         """Whether a live pipe has paused, so that its rows so far must be answered now."""
         return any(pipe.is_waiting for pipe in self._pipes.values())
 
+    def wait_for_ends(self) -> None:
+        """Say that no row of a pipe can be answered before the last has come."""
+        for pipe in self._pipes.values():
+            if isinstance(pipe, LivePipe):
+                pipe.is_live = pipe.is_waiting = False
+
     def stop_recording(self) -> None:
         """Say that the open tables are now being read for the last time, should they be pipes."""
         for pipe in self._pipes.values():

@@ -5,6 +5,7 @@ from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from pcatool.compute.rows import Array
 from pcatool.io import arrays
@@ -28,9 +29,11 @@ class Preview(NamedTuple):
                 found.append(batch.evidence(positions[columns]))
         return Evidence(*map(np.concatenate, zip(*found, strict=True)))
 
+    def texts(self, column: int) -> pa.Array:
+        return pa.concat_arrays([arrays.as_texts(batch.label(places[column])) for _, batch, places in self.parts])
+
     def cells(self, column: int) -> list[str]:
-        labels = (arrays.as_texts(batch.label(positions[column])) for _, batch, positions in self.parts)
-        return [text or "" for label in labels for text in label.to_pylist()]
+        return [text or "" for text in self.texts(column).to_pylist()]
 
 
 def previews_of(

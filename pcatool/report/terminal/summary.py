@@ -8,7 +8,7 @@ import numpy as np
 from pcatool.compute.interpret import communalities, loadings_of
 from pcatool.compute.model import Model
 from pcatool.records import Column
-from pcatool.report.outcome import Alarms, Outcome, SetAside, adequacy_words, constant_features, preparation_of
+from pcatool.report.outcome import Alarms, ByGroup, Outcome, SetAside, adequacy_words, constant_features, preparation_of
 from pcatool.report.row_sample import STATISTICS
 from pcatool.report.terminal.console import Line, clipped, number_text, table_lines, text_width, wrapped
 from pcatool.wording import column_name, counted, listed
@@ -16,6 +16,7 @@ from pcatool.wording import column_name, counted, listed
 _MOST_KEPT_SHOWN = 10
 _DROPPED_SHOWN = 3
 _LOADINGS_SHOWN = 5
+_GROUPS_SHOWN = 20
 _WILD_SHOWN = 20
 _LIMITS = {"calibrated": "calibrated on held-out rows", "theory": "from theory"}
 _MOST_LABELS = 4
@@ -66,6 +67,8 @@ def model_summary(outcome: Outcome, model: Model, width: int) -> list[Line]:
     if outcome.aside:
         lines += _wild_rows(outcome.aside, width)
     lines += [[], *_scree(model, width), [], *_strongest(model, width), []]
+    if outcome.groups:
+        lines += [*_groups(outcome.groups, model, width), []]
     if advice := outcome.advice(model):
         first, *others = (f"{rule} {k}" for rule, k in advice.items())
         lines += wrapped("k by rule", [f"{first} (-k auto)", *others], width, most_lines=3)
@@ -84,6 +87,19 @@ def model_summary(outcome: Outcome, model: Model, width: int) -> list[Line]:
     if outcome.suggestion:
         lines += wrapped("consider", outcome.suggestion.split(), width, most_lines=4, between=" ")
     return lines
+
+
+def _groups(groups: ByGroup, model: Model, width: int) -> list[Line]:
+    names, facts = model.basis.names[:3], groups.facts
+    furthest = sorted(range(len(facts)), key=lambda at: -facts[at].turns[0])[:_GROUPS_SHOWN]
+    header = [column_name(groups.label), "rows", *names, *(f"{name} turn" for name in names)]
+    rows = [
+        [name, f"{rows:,}", *(f"{share:.1%}" for share in shares[:3]), *(f"{turn:.1f}°" for turn in turns[:3])]
+        for name, rows, shares, turns in (facts[at] for at in sorted(furthest))
+    ]
+    which = f"the {len(rows)} of {len(facts):,} that turn most" if len(rows) < len(facts) else "each on its own"
+    table = table_lines(header, rows, [at > 0 for at in range(len(header))], width - 2)
+    return [[(f"  groups, {which}", "dim")], *(["  ", *line] for line in table)]
 
 
 def _wild_rows(aside: SetAside, width: int) -> list[Line]:

@@ -3,7 +3,9 @@
 import numpy as np
 
 from pcatool.compute.recipe import Recipe
+from pcatool.compute.rows import Array
 from pcatool.compute.sparse import complete_rows, dense
+from pcatool.compute.steps.groups import MISSING, Groups
 from pcatool.compute.steps.refusals import UnfitRowError
 from pcatool.io.stream.blocks import Block
 from pcatool.io.stream.named_rows import MOST_LEFT_OUT, NamedRows, UnfitSamplesError
@@ -15,37 +17,41 @@ def prepared(recipe: Recipe, block: Block) -> Block:
         return block
     if recipe.indicators:
         block = block._replace(unseen=recipe.indicators.unseen(block.groups))
-    past, values = np.empty(0), block.values
-    if block.past is not None and len(block.past) and recipe.past_rows and len(values):
-        past, values = block.past, np.concatenate([block.past, dense(values)])
-    has_gaps = block.complete is not None or recipe.past_rows > 0 or bool(block.groups)
-    # Steps that need groups come after those that need the past, so any group will do for its rows.
-    groups = {
-        name: its._replace(codes=np.append(its.codes[:1].repeat(len(past)), its.codes))
-        for name, its in block.groups.items()
-    }
+    values, groups, early = block.values, block.groups, None
+    places: Array | slice = slice(None)
+    row_at = np.arange(len(values))
+    if recipe.past_rows and block.past and block.order:
+        early = block.past.early(block.order, recipe.past_rows)
+        values, places = block.past.laid_out(block.order, dense(values))
+        row_at = np.full(len(values), -1)
+        row_at[places] = np.arange(len(block.values))
+        # Steps that need groups come after those that need the past, so any group will do for its rows.
+        groups = {name: its._replace(codes=np.append(its.codes, _any_of(its))[row_at]) for name, its in groups.items()}
+    has_gaps = block.complete is not None or recipe.past_rows > 0 or bool(groups)
     try:
         values, estimated, hidden = recipe.apply(values, groups, block.steps_done, has_gaps=has_gaps)
     except UnfitRowError as unfit:
-        unfit.row = max(unfit.row - len(past), 0)
-        unfit.rows = np.unique(np.maximum(unfit.rows - len(past), 0))
+        unfit.row = max(row_at[unfit.row :][(row_at[unfit.row :] >= 0).argmax()], 0)
+        if unfit.column is None:
+            unfit.rows = np.union1d(row_at[unfit.rows][row_at[unfit.rows] >= 0], [unfit.row])
         error = block.row_origin.error_for(unfit)
         if isinstance(error, UnfitSamplesError):
             error.recipe = recipe
         raise error from None
-    block = block._replace(values=values[len(past) :], steps_done=len(recipe.steps))
+    block = block._replace(values=values[places], steps_done=len(recipe.steps), early=early)
     if not has_gaps:
         return block
-    values, early = block.values, min(max(recipe.past_rows - len(past), 0), len(block.values))
-    if early:
-        values = dense(values)
-        values[:early] = np.nan
+    if (void := block.void) is not None:
+        block = block._replace(values=np.where(void[:, None], np.nan, dense(block.values)))
     if estimated is not None:
-        estimated = estimated[len(past) :]
+        estimated = estimated[places]
         block = block._replace(mostly_estimated=recipe.mostly_estimated(estimated))
-    hidden = hidden.from_row(len(past)) if hidden else block.hidden
-    complete = complete_rows(values)
-    return block._replace(values=values, complete=complete, estimated=estimated, hidden=hidden, early=early)
+    hidden = hidden.renumbered(row_at) if hidden else block.hidden
+    return block._replace(complete=complete_rows(block.values), estimated=estimated, hidden=hidden)
+
+
+def _any_of(groups: Groups) -> int:
+    return int(groups.codes.max(initial=MISSING))
 
 
 def unfit_rows(recipe: Recipe, block: Block) -> NamedRows:

@@ -12,11 +12,11 @@ from pcatool.compute.steps.step import Names, Step, labels_of
 from pcatool.errors import Cure, PcaError
 from pcatool.io import arrays
 from pcatool.io.columns.layout import Layout
-from pcatool.io.notation import NumberStyle
+from pcatool.io.notation import NumberStyle, missing_labels
 from pcatool.io.stream.blocks import Block
 from pcatool.io.tables.inputs import Inputs
 from pcatool.wording import listed, quoted, suggestion
-from pcatool.workflow.data.labels import Labels, missing_labels
+from pcatool.workflow.data.labels import Labels
 from pcatool.workflow.run.stream import Stream
 
 MOST_LEVELS = 1000
@@ -49,7 +49,8 @@ def grouper(
         columns = dict(zip(names, [*labels.of(labelled), *block.labels[first_category:]], strict=True))
         groups = {name: groups_in(columns[name], style) for name in wanted}
         for name, levels in required:
-            for row in np.flatnonzero(groups[name].among(levels) < 0)[:1].tolist():
+            is_unknown = groups[name].among(levels) < 0
+            for row in np.flatnonzero(is_unknown if block.broken is None else is_unknown & ~block.broken)[:1].tolist():
                 cause, cure = "the level is missing, or new to the model", Cure("to estimate it", missing="impute")
                 raise block.row_origin.error_for(UnfitRowError(row, name, cause, cure))
         return labelled._replace(groups=groups)

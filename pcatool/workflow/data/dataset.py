@@ -32,6 +32,7 @@ from pcatool.compute.steps.training_data import TrainingData
 from pcatool.errors import Cure, PcaError, Remedy
 from pcatool.io.stream.blocks import Block
 from pcatool.io.stream.named_rows import UnfitSamplesError
+from pcatool.io.stream.series import Series
 from pcatool.io.stream.source import no_rows_error
 from pcatool.io.stream.store import Reuse
 from pcatool.records import Column, positions_of
@@ -89,6 +90,7 @@ class Dataset(TrainingData):
     storage: Storage
     is_transposed = False
     weights_are: WeightsKind | None = None
+    series: Series | None = None  # Where its rows are taken as such.
 
     def __init__(self, name: str, recipe: Recipe, planned: Sequence[Step], labels: Labels, memory: int) -> None:
         """The `planned` steps are not applied until they are `learned`."""
@@ -108,15 +110,14 @@ class Dataset(TrainingData):
     def _in_this_thread(self) -> Iterator[Block]:
         """With the cores left to BLAS."""
 
-    @abstractmethod
     def _keep_as(self, prepare: Callable[[Block], Block], *, narrows: bool) -> None:
         """Every later pass starts with this, so blocks that are kept need it only once."""
 
-    @abstractmethod
-    def _rounding_probe(self) -> Sample | None: ...
+    def _rounding_probe(self) -> Sample | None:
+        return None
 
-    @abstractmethod
-    def _longest_runs(self) -> Array | None: ...
+    def _longest_runs(self) -> Array | None:
+        return None
 
     def _before_steps(self, recipe: Recipe) -> "Dataset | None":
         """The blocks as that recipe gets them, if they can be had again."""

@@ -12,7 +12,6 @@ from pcatool.errors import Cure, PcaError
 from pcatool.io import arrays
 from pcatool.io.columns.layout import Layout
 from pcatool.io.names import folded
-from pcatool.io.notation import NumberStyle
 from pcatool.io.stream.blocks import Block
 from pcatool.io.stream.metadata import Metadata
 from pcatool.io.table import Table
@@ -131,11 +130,3 @@ def _require_sample_names(layout: Layout, metadata: Table, key: str | None) -> N
             "--metadata needs sample names, and the table has no label column",
             Cure("if that holds them", label=shared[:1]) if shared else "name their column with --label",
         )
-
-
-def missing_labels(texts: pa.Array, style: NumberStyle) -> Array:
-    words = arrays.call("utf8_lower", arrays.call("utf8_trim_whitespace", texts))
-    if style.missing_numbers:  # A format that stores codes as floats writes 99 as 99.0.
-        words = arrays.replaced(words, r"^(-?\d+)\.0+$", r"\1", regex=True)
-    is_word = arrays.positions_in(words, arrays.texts_of(style.missing_in_labels)) >= 0
-    return np.asarray(is_word | ~arrays.present(texts))

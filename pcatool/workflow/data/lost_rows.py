@@ -56,7 +56,8 @@ def _patterns_in(block: Block, recipe: Recipe) -> Iterator[Pattern]:
     if block.hidden:
         for row, name in zip(block.hidden.rows.tolist(), block.hidden.columns.tolist(), strict=True):
             hidden.setdefault(row, set()).add(name)
-    for row in (np.flatnonzero(~block.complete[block.early :]) + block.early).tolist():
+    is_gappy = ~block.complete if block.void is None else ~block.complete & ~block.void
+    for row in np.flatnonzero(is_gappy).tolist():
         yield frozenset(hidden.get(row) or origins[np.isnan(dense(block.values[row : row + 1])[0])])
 
 

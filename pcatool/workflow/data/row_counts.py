@@ -29,10 +29,11 @@ def by_name(counts: Array | int, features: Sequence[str]) -> dict[str, int]:
 class RowCounts(NamedTuple):
     rows: int
     early: int  # Those without the past that a step needs.
+    void: int  # Those, and the ones that could not be read.
     matches: Matches | None
     unseen: Counter[str]
     hidden: Counter[str]  # Missing cells of the table's columns that the features do not show.
-    incomplete: int = 0  # Of the rows that are not early, before any filling.
+    incomplete: int = 0  # Of the rows that are not void, before any filling.
     missing: Array | int = 0  # For each feature; a plain 0 while there are none.
     # Where gaps are filled: the rows without any value, those with a gap that cannot be, and those with few values.
     empty: NamedRows = NamedRows()
@@ -41,25 +42,29 @@ class RowCounts(NamedTuple):
 
     @staticmethod
     def of(block: Block, labels: Labels) -> "RowCounts":
-        early, hidden = block.early, block.hidden and block.hidden.from_row(block.early)
+        void, hidden = block.void, block.hidden
+        if void is not None and hidden:
+            hidden = hidden.renumbered(np.where(void, -1, np.arange(len(void))))
         hidden_cells = Counter(hidden.columns.tolist() if hidden else ())
-        counts = RowCounts(len(block.values), early, labels.matches(block), block.unseen, hidden_cells)
+        early, idle = (0 if mask is None else int(mask.sum()) for mask in (block.early, void))
+        counts = RowCounts(len(block.values), early, idle, labels.matches(block), block.unseen, hidden_cells)
         if block.estimated is None and block.complete is None:
             return counts
         gaps = cellwise(np.isnan, block.values) if block.estimated is None else block.estimated
-        gaps = gaps[early:]
         if isinstance(gaps, Sparse):
             return counts._replace(incomplete=int(np.count_nonzero(gaps.row_sums())), missing=gaps.column_sums())
+        if void is not None:
+            gaps = gaps & ~void[:, None]
         gappy = np.flatnonzero(gaps.any(axis=1))
         uncounted = lost = hidden.lost if hidden else gappy[:0]
         if block.mostly_estimated is not None:
-            thin = block.mostly_estimated[block.mostly_estimated >= early] - early
+            thin = np.intersect1d(block.mostly_estimated, gappy)
             is_empty = gaps[thin].all(axis=1)
             uncounted = thin[is_empty]
             counts = counts._replace(
-                empty=block.row_origin.named(uncounted[~np.isin(uncounted, lost)] + early, MOST_SHOWN),
-                lost=block.row_origin.named(lost + early, MOST_SHOWN),
-                mostly_estimated=block.row_origin.named(thin[~is_empty] + early, MOST_SHOWN),
+                empty=block.row_origin.named(uncounted[~np.isin(uncounted, lost)], MOST_SHOWN),
+                lost=block.row_origin.named(lost, MOST_SHOWN),
+                mostly_estimated=block.row_origin.named(thin[~is_empty], MOST_SHOWN),
             )
         shown = gappy[~np.isin(gappy, uncounted)] if uncounted.size else gappy
         return counts._replace(incomplete=len(gappy), missing=np.count_nonzero(gaps[shown], axis=0))
@@ -71,13 +76,13 @@ class RowCounts(NamedTuple):
         dataset.labels.report(self.matches, log)
         if unseen := [f"{name} ({count:,})" for name, count in self.unseen.most_common()]:
             log.warn(f"levels that the model has not seen count as missing cells, in {listed(unseen)}")
-        early = [f"no past for the first {counted(self.early, 'row')}, so no scores"] if self.early else []
+        early = [f"no past for {counted(self.early, 'row')}, so no scores"] if self.early else []
         recipe, findings = dataset.recipe, dataset.findings()
         unused = self.empty.total + self.lost.total if recipe.fills else self.incomplete
         return Outcome(
             name=dataset.name,
             rows_read=self.rows,
-            rows_used=self.rows - self.early - unused,
+            rows_used=self.rows - self.void - unused,
             labels=dataset.labels.columns,
             ignored=findings.ignored,
             notes=[*findings.notes, *early],

@@ -1,6 +1,7 @@
 """A dataset that is read from files, pipes or frames, by a layout."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import takewhile
 from typing import Any, NamedTuple, TypeVar
@@ -20,6 +21,8 @@ from pcatool.compute.steps.step import Step, labels_of, merges
 from pcatool.io.columns.layout import Layout
 from pcatool.io.stream.blocks import Block
 from pcatool.io.stream.label_types import as_type, common_types
+from pcatool.io.stream.pasts import Pasts
+from pcatool.io.stream.series import Series
 from pcatool.io.stream.source import Feed, Source
 from pcatool.io.stream.store import Reuse
 from pcatool.io.table import Key
@@ -30,6 +33,7 @@ from pcatool.workflow.data.block_steps import prepared
 from pcatool.workflow.data.categories import grouper
 from pcatool.workflow.data.dataset import Dataset, Findings, Storage
 from pcatool.workflow.data.labels import Labels
+from pcatool.workflow.data.time_order import series_in
 from pcatool.workflow.run.executor import Executor
 from pcatool.workflow.run.stream import Stream
 
@@ -69,10 +73,12 @@ class TableDataset(Dataset):
         is_last: bool = True,
         defers_steps: bool = False,
         finds_runs: bool = False,
+        follows_time: bool = False,
     ) -> None:
         """`dense_width` is the most numbers that the job makes of one row, if it is not that of the steps.
 
-        Unless this `is_last` of the datasets on these inputs, pipes are recorded for the next.
+        Unless this `is_last` of the datasets on these inputs, pipes are recorded for the next. If it `follows_time`,
+        its blocks have their order even where no step needs it.
         """
         inputs, layout, executor, log = self._table = table
         super().__init__(inputs.name, Recipe(layout.features), steps, labels or Labels(layout), executor.memory)
@@ -85,9 +91,15 @@ class TableDataset(Dataset):
         stages = self._stages(recipe, defers_steps)
         if finds_runs and self.has_sensors:
             stages.insert(0, _with_longest_runs)
-        feed = Feed(
-            partial(_through, stages) if stages else None, recipe.past_rows, dense_width or _dense_width(recipe)
-        )
+        pasts = None
+        if recipe.past_rows or follows_time:
+            self.series = series = series_in(inputs, layout)
+            stages.insert(0, partial(_with_order, series, len(layout.labels)))
+            layout = replace(layout, labels=series.labels)
+            pasts = Pasts(series, recipe.past_rows, self.memory) if recipe.past_rows else None
+            if series.is_newest_first:
+                inputs.wait_for_ends()
+        feed = Feed(partial(_through, stages) if stages else None, pasts, dense_width or _dense_width(recipe))
         width = max(*recipe.widths, dense_width or 0)
         self.source = Source(
             inputs,
@@ -141,7 +153,7 @@ class TableDataset(Dataset):
     def findings(self) -> Findings:
         inspection = self.source.inspection
         return Findings(
-            notes=[*self.source.notes, *self.labels.notes],
+            notes=[*self.source.notes, *self.labels.notes, *(self.series.notes if self.series else ())],
             ignored=[column for column in self.layout.columns if column.role == "ignored"],
             dropped_at=inspection.dropped.positions if inspection else (),
         )
@@ -162,6 +174,9 @@ class TableDataset(Dataset):
             ignore_suffix=reading.ignore_suffix,
             sample_column=stored.sample_column,
             alleles=tuple(table.alleles[name] for name in recipe.inputs) if table.alleles else (),
+            time=self.layout.time,
+            within=self.layout.within,
+            pivot=self.layout.pivot,
         )
 
     def typed_stream(self) -> Stream[Block]:
@@ -186,6 +201,12 @@ def _through(stages: Sequence[Callable[[Block], Block]], block: Block) -> Block:
     for stage in stages:
         block = stage(block)
     return block
+
+
+def _with_order(series: Series, own_labels: int, block: Block) -> Block:
+    origin = block.row_origin
+    order = series.order_of(series.stamps(origin.table, origin.places, block.labels, len(block.values)))
+    return block._replace(order=order, labels=block.labels[:own_labels])
 
 
 def _with_longest_runs(block: Block) -> Block:

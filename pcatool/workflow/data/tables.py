@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial, reduce
 from itertools import islice, takewhile
+from typing import NamedTuple
 
 from pcatool.compute.model import Model, ReadSpec
 from pcatool.compute.recipe import Recipe
@@ -14,6 +15,7 @@ from pcatool.compute.steps.step import Step, labels_of
 from pcatool.errors import Cure, PcaError, Remedy, StepChange
 from pcatool.io.columns.by_name import require_same_alleles
 from pcatool.io.columns.layout import Layout, guessed_layout, known_layout
+from pcatool.io.columns.long_tables import refuse_long_table
 from pcatool.io.columns.ranks import refuse_nested_ranks
 from pcatool.io.names import is_default_name
 from pcatool.io.stream.source import require_features, width_of_texts
@@ -29,6 +31,7 @@ from pcatool.workflow.data.lost_rows import require_most_rows
 from pcatool.workflow.data.request import Request
 from pcatool.workflow.data.row_counts import RowCounts
 from pcatool.workflow.data.table_dataset import OpenTable, TableDataset
+from pcatool.workflow.data.time_order import names_in, refuse_year_as_feature, with_labels, with_series
 from pcatool.workflow.data.verify_hints import hints_verified
 from pcatool.workflow.run.executor import Executor
 
@@ -36,17 +39,33 @@ Open = Callable[[Request, Log], tuple[Inputs, Layout]]
 _REHEARSED_CELLS = 1 << 22
 
 
+class Needs(NamedTuple):
+    """What a fit will want of its dataset."""
+
+    mergeable: bool
+    monitors: bool
+    follows_time: bool
+    by: str | None
+
+
 @contextmanager
 def dataset_to_fit(
-    request: Request, preparation: Preparation, executor: Executor, log: Log, *, mergeable: bool, monitors: bool
+    request: Request, preparation: Preparation, executor: Executor, log: Log, needs: Needs
 ) -> Iterator[TableDataset]:
     """With all the steps that the fit will need, as yet unlearned."""
+    mergeable = needs.mergeable
     steps = steps_for(preparation, mergeable=mergeable)
-    with _step_changes_spelled(preparation), guessed_table(request, executor, log, preparation, steps) as table:
+    with (
+        _step_changes_spelled(preparation),
+        guessed_table(request, executor, log, preparation, steps, needs.by) as table,
+    ):
         inputs, layout = table.inputs, table.layout
         require_features(inputs, layout, may_categorise=not preparation.transpose)
         if (layout.as_stored or layout).seeks_totals:
             refuse_nested_ranks(inputs.first, layout.features)
+        is_as_stored = not (layout.as_stored or layout.pivot or request.selection.columns)
+        if is_as_stored and not (layout.categories or layout.weights or preparation.matrix):
+            refuse_long_table(inputs, layout)
         labels = Labels(layout, request.metadata)
         if mergeable and (empty := [name for name in layout.empty if not is_default_name(name)]):
             log.warn(
@@ -59,7 +78,11 @@ def dataset_to_fit(
         if Recipe(layout.features, tuple(steps)).widths[-1] > MOST_COLUMNS:
             raise too_many_columns(inputs.name)
         steps = with_gap_steps(steps, preparation.missing, mergeable=mergeable)
-        dataset = TableDataset(table, steps, labels, preparation.missing, finds_runs=monitors)
+        dataset = TableDataset(
+            table, steps, labels, preparation.missing, finds_runs=needs.monitors, follows_time=needs.follows_time
+        )
+        if dataset.series and not (dataset.series.clocks or layout.time or request.selection.columns):
+            refuse_year_as_feature(inputs.name, layout.features)
         with dataset.naming_all_unfit_samples():
             yield dataset
 
@@ -83,16 +106,26 @@ def _indicators_of(table: OpenTable) -> Step:
 
 @contextmanager
 def guessed_table(
-    request: Request, executor: Executor, log: Log, preparation: Preparation, steps: Sequence[Step] = ()
+    request: Request,
+    executor: Executor,
+    log: Log,
+    preparation: Preparation,
+    steps: Sequence[Step] = (),
+    by: str | None = None,
 ) -> Iterator[OpenTable]:
-    """With samples in rows, and roles guessed. The columns that `steps` go by are labels."""
+    """With samples in rows, and roles guessed. The columns that the `steps` or the groups go `by` are labels."""
+    if request.selection.pivot:
+        require(not (preparation.transpose or preparation.matrix), "--pivot cannot go with --transpose or --matrix")
+        require(not preparation.weights, "--pivot cannot go with --weights")
+    carried = [*labels_of(steps), *names_in(by)]
 
     def guessed(request: Request, log: Log) -> tuple[Inputs, Layout]:
         if preparation.transpose:
             return _with_samples_in_columns(request, log)
         inputs = request.inputs()
-        own = [label for label in labels_of(steps) if label in inputs.first.names]
-        selection = replace(request.selection, label=[*request.selection.label, *own])
+        selection = with_labels(inputs, request.selection, carried)
+        if selection.pivot:
+            return inputs, _long_layout(inputs, selection, executor, log)
         return inputs, guessed_layout(inputs, selection, log, preparation.weights, categorical=preparation.categorical)
 
     is_plain = not (preparation.transpose or preparation.steps or preparation.matrix)
@@ -102,7 +135,21 @@ def guessed_table(
         if preparation.transpose:
             inputs = _transposed(OpenTable(inputs, layout, executor, log))
             layout = replace(guessed_layout(inputs, Selection(), Log()), as_stored=layout)
-        yield OpenTable(inputs, replace(layout, weights_are=preparation.weights_are), executor, log)
+        selection = with_labels(inputs, request.selection, carried)
+        if pivot := layout.pivot:
+            from pcatool.workflow.data.pivot import pivoted_inputs
+
+            inputs, rest = pivoted_inputs(OpenTable(inputs, layout, executor, log), selection)
+            layout = replace(guessed_layout(inputs, rest, log, categorical=preparation.categorical), pivot=pivot)
+        layout = replace(with_series(layout, selection), weights_are=preparation.weights_are)
+        yield OpenTable(inputs, layout, executor, log)
+
+
+def _long_layout(inputs: Inputs, selection: Selection, executor: Executor, log: Log) -> Layout:
+    from pcatool.workflow.data.pivot import long_layout
+
+    require(not executor.is_remote, "--cluster cannot go with --pivot")
+    return long_layout(inputs, selection, log)
 
 
 def _with_samples_in_columns(request: Request, log: Log, read_spec: ReadSpec | None = None) -> tuple[Inputs, Layout]:
@@ -145,6 +192,8 @@ def dataset_for_model(
     *,
     weighted: bool = False,
     may_lack: bool = False,
+    follows_time: bool = False,
+    by: str | None = None,
 ) -> Iterator[TableDataset]:
     """Rows read and prepared as the model's own were."""
     model.require_means()
@@ -160,14 +209,26 @@ def dataset_for_model(
         na_values=[*read_spec.na_values, *request.reading.na_values],
         ignore_suffix=read_spec.ignore_suffix or request.reading.ignore_suffix,
     )
-    request = replace(request, reading=reading)
+    given = request.selection
+    selection = replace(given, time=given.time or read_spec.time, within=given.within or read_spec.within)
+    is_awaited = request.is_awaited and not (given.pivot or read_spec.pivot)
+    request = replace(request, reading=reading, selection=selection, is_awaited=is_awaited)
+    others = [column.name for column in read_spec.others]
+    # A label of the model's rows stays one, even in a file where it never changes.
+    carried = [*(name for name, role, _ in read_spec.others if role == "label" and read_spec.pivot), *names_in(by)]
 
     def known(request: Request, log: Log) -> tuple[Inputs, Layout]:
         if read_spec.transpose:
+            require(not given.pivot, "--pivot cannot go with a model that was fitted with --transpose")
             return _with_samples_in_columns(request, log, read_spec)
-        inputs = request.inputs_for([*features, *categories], [column.name for column in read_spec.others])
+        inputs = request.inputs_for([*features, *categories], [*others, *read_spec.pivot])
+        selection = with_labels(inputs, request.selection, carried)
+        if read_spec.pivot and not given.pivot and None in inputs.first.find(features[:1]):  # Or it is wide already.
+            selection = replace(selection, pivot=read_spec.pivot)
+        if selection.pivot:
+            return inputs, _long_layout(inputs, selection, executor, log)
         return inputs, known_layout(
-            inputs, features, read_spec.others, request.selection, read_spec.notation, categories, may_lack
+            inputs, features, read_spec.others, selection, read_spec.notation, categories, may_lack
         )
 
     with hints_verified(request, partial(_rehearse, known, executor, False)):
@@ -179,12 +240,18 @@ def dataset_for_model(
                 inputs.name, inputs.first.alleles, dict(zip(features, read_spec.alleles, strict=False))
             )
             layout = replace(known_layout(inputs, features, (), Selection(), may_lack=may_lack), as_stored=layout)
+        selection = with_labels(inputs, selection, carried)
+        if layout.pivot:
+            from pcatool.workflow.data.pivot import pivoted_inputs
+
+            inputs, rest = pivoted_inputs(OpenTable(inputs, layout, executor, log), selection, features)
+            layout = known_layout(inputs, features, read_spec.others, rest, None, categories, may_lack)
+        layout = with_series(layout, selection)
         if weighted and read_spec.weights in inputs.first.names:
             layout = replace(layout, weights=read_spec.weights)
         labels = Labels(layout, request.metadata)
-        dataset = TableDataset(
-            OpenTable(inputs, layout, executor, log), recipe.steps, labels, missing, defers_steps=True
-        )
+        table = OpenTable(inputs, layout, executor, log)
+        dataset = TableDataset(table, recipe.steps, labels, missing, defers_steps=True, follows_time=follows_time)
         with dataset.naming_all_unfit_samples():
             yield dataset.prepared_by(recipe)
 

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from pcatool.errors import Cure, PcaError
 from pcatool.io.storage.locations import Location
+from pcatool.io.table import SKIPPING
 from pcatool.records import Log
 from pcatool.settings import Reading, Selection
 from pcatool.wording import argument
@@ -32,6 +33,7 @@ def hints_verified(request: Request, rehearse: Rehearsal) -> Iterator[None]:
             error.remedies = tuple(remedy for remedy in remedies if not isinstance(remedy, PcaError))
             if not error.cures and isinstance(failure := tried[cures[0]], PcaError):
                 error.remedies += (f"{' '.join(map(argument, cures[0].arguments))} is not enough: {failure.message}",)
+            error.remedies = tuple(sorted(error.remedies, key=lambda remedy: remedy == SKIPPING))
         raise
 
 

@@ -5,11 +5,11 @@ import pyarrow as pa
 
 from pcatool.compute.column_stats import ColumnStats
 from pcatool.compute.rows import Array
+from pcatool.io.notation import missing_labels
 from pcatool.io.stream.blocks import Block
 from pcatool.records import Log, Reason
 from pcatool.report.terminal.columns import ColumnFacts, TableFacts
 from pcatool.settings import Preparation
-from pcatool.workflow.data.labels import missing_labels
 from pcatool.workflow.data.request import Request
 from pcatool.workflow.data.table_dataset import TableDataset
 from pcatool.workflow.data.tables import guessed_table

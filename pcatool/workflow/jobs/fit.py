@@ -36,7 +36,7 @@ from pcatool.workflow.data.request import Request
 from pcatool.workflow.data.row_counts import RowCounts
 from pcatool.workflow.data.summarise import route_of, scatter_of_matrix, scatter_of_pairs
 from pcatool.workflow.data.table_dataset import TableDataset
-from pcatool.workflow.data.tables import dataset_to_fit
+from pcatool.workflow.data.tables import Needs, dataset_to_fit
 from pcatool.workflow.run.executor import Executor
 
 
@@ -49,8 +49,17 @@ class FitPlan(NamedTuple):
     monitors: bool = True  # The model will be saved or reported on, so it needs its limits and advice.
     writes_rows: bool = False
     draws_rows: bool = False
+    follows_time: bool = False  # Whether the rows must be a series, even if no step needs that.
+    by: str | None = None
+    advises: bool = True  # Whether anyone will hear what the first rows suggest.
 
     def check(self) -> None:
+        if self.by is not None:
+            require(self.by, "--by needs the name of a label")
+            require(not (self.mergeable or self.preparation.matrix), "--by cannot go with --mergeable or --matrix")
+            hint = "the whole table's estimates would not suit each group; fill the cells first, with `pcatool impute`"
+            missing = self.preparation.missing
+            require(missing not in ("mean", "impute"), f"--by cannot go with --missing {missing}", hint)
         if not self.robust:
             return
         reason = "which rows are wild depends on all the rows, so parts fitted apart would not add up exactly"
@@ -87,9 +96,8 @@ class _FirstPass(NamedTuple):
 @contextmanager
 def opened_for(request: Request, plan: FitPlan, executor: Executor, log: Log) -> Iterator[TableDataset]:
     plan.check()
-    with dataset_to_fit(
-        request, plan.preparation, executor, log, mergeable=plan.mergeable, monitors=plan.monitors
-    ) as dataset:
+    needs = Needs(plan.mergeable, plan.monitors, plan.follows_time, plan.by)
+    with dataset_to_fit(request, plan.preparation, executor, log, needs) as dataset:
         yield dataset
 
 
@@ -117,7 +125,8 @@ def fit(table: Dataset, plan: FitPlan, log: Log) -> Fitted:
 
     solution = solve(scatter, spec, log)
     model = solution.model
-    warn_of_units(model, plan.components, log, has_one_unit=not first.has_mixed_units)
+    if plan.advises:
+        warn_of_units(model, plan.components, log, has_one_unit=not first.has_mixed_units)
     outcome = outcome._replace(rows_used=model.rows, suggestion=first.suggestion, aside=first.aside)
     learner = None
     if plan.monitors:
@@ -134,7 +143,7 @@ def _reuse(table: Dataset, route: Route, plan: FitPlan) -> Reuse:
     if not route.keeps_scatter:
         return Reuse.CONSTANTLY
     needs_stats = plan.components.scale_by == "range" or plan.preparation.missing == "pairwise"
-    if needs_stats or plan.robust or any(step.learns for step in table.planned):
+    if needs_stats or plan.robust or plan.by or any(step.learns for step in table.planned):
         return Reuse.OFTEN
     if plan.writes_rows or plan.draws_rows:
         return Reuse.ONCE
@@ -157,7 +166,7 @@ def _summariser(dataset: Dataset, plan: FitPlan, route: Route) -> Callable[[Bloc
     may_mix_units = not (changes_units or dataset.is_transposed or plan.components.scaling)
 
     def summarise(block: Block) -> _FirstPass:
-        rows, is_first = block.rows(), block.key == Key(0, 0, 0)
+        rows, is_first = block.rows(), plan.advises and block.key == Key(0, 0, 0)
         sizes, digests = Counter[int](), Counter[int]()
         if keys is not None:
             sizes[block.key.file] = len(rows.values)

@@ -1,13 +1,12 @@
 """Judging each row."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from pcatool.compute.outliers.judge import Judge, Runs, Verdicts
+from pcatool.compute.outliers.judge import Judge, Verdicts
 from pcatool.compute.outliers.limits import judge_for
 from pcatool.compute.outliers.monitor import Monitor
 from pcatool.compute.outliers.sensors import SensorWatch, Stillness
@@ -19,6 +18,10 @@ from pcatool.io import arrays
 from pcatool.io.models.file import SavedModel
 from pcatool.io.output.frames import Frame
 from pcatool.io.stream.blocks import Block
+from pcatool.io.stream.pasts import Pasts, Tail
+from pcatool.io.stream.series import Order
+from pcatool.io.stream.store import Reuse
+from pcatool.io.table import Key
 from pcatool.records import Log
 from pcatool.report.outcome import Alarms
 from pcatool.settings import Monitoring
@@ -31,11 +34,14 @@ from pcatool.workflow.data.tables import dataset_for_model
 from pcatool.workflow.jobs.fit import FitPlan, fit, opened_for
 from pcatool.workflow.outputs.sinks import Sink
 from pcatool.workflow.run.executor import Executor
+from pcatool.workflow.run.stream import Stream
 
 _FEWEST_INDEPENDENT_ROWS = 15
 
 
 class _Judged(NamedTuple):
+    key: Key
+    order: Order | None
     labels: list[pa.Array]
     verdicts: Verdicts
     counts: RowCounts
@@ -56,7 +62,11 @@ def find_outliers(
     # A column that is lost must not pass for a quiet night, unless the user has said how to fill it.
     may_lack = monitoring.missing in ("mean", "impute")
     judge = judge_for(*saved, monitoring)
-    with dataset_for_model(request, judge.model, executor, log, monitoring.policy, may_lack=may_lack) as dataset:
+    with dataset_for_model(
+        request, judge.model, executor, log, monitoring.policy, may_lack=may_lack, follows_time=monitoring.persist > 1
+    ) as dataset:
+        if monitoring.persist > 1 and dataset.series and dataset.series.is_newest_first:
+            dataset.keep(Reuse.ONCE)
         _warn_of_short_series(saved.monitor, log)
         is_live = request.is_awaited and not dataset.inputs.repeatable
         watch = SensorWatch(dataset.recipe.inputs, saved.monitor.columns.longest_runs) if dataset.has_sensors else None
@@ -67,7 +77,7 @@ def screen_table(
     request: Request, plan: FitPlan, monitoring: Monitoring, executor: Executor, sink: Sink, log: Log
 ) -> Alarms:
     """Judge a table's rows by a robust fit to themselves."""
-    plan = plan._replace(robust=True, writes_rows=True)
+    plan = plan._replace(robust=True, writes_rows=True, follows_time=monitoring.persist > 1)
     with opened_for(request, plan, executor, log) as table:
         fitted = fit(table, plan, log)
     judge = judge_for(fitted.model, fitted.learn_monitor(), monitoring)
@@ -121,13 +131,15 @@ def _judge_rows(
         stillness = Stillness.of(dense(block.values)) if watches else None
         block = prepared(recipe, block)
         verdicts = judge.verdicts(block.values, block.estimated)
-        return _Judged(labels.of(block), verdicts, RowCounts.of(block, labels), stillness)
+        return _Judged(block.key, block.order, labels.of(block), verdicts, RowCounts.of(block, labels), stillness)
 
     blocks = sink.blocks_of(dataset.prepared_by(Recipe(recipe.inputs)) if watches else dataset).map(judged)
-    if adds_row_numbers or monitoring.persist > 1 or watching.is_live:
-        blocks = blocks.in_order().map(partial(_in_runs, Runs(monitoring.persist), adds_row_numbers))
+    if monitoring.persist > 1:
+        blocks = _persisting(blocks, dataset, monitoring.persist)
+    if adds_row_numbers:
+        blocks = blocks.in_order().map(_numberer())
     if watching.is_live:
-        blocks = blocks.map(watching.live)
+        blocks = blocks.in_order().map(watching.live)
     tally = sink.write(blocks.map(_framer(names, columns, monitoring.only_flagged)))
 
     outcome, fills = tally.counts.outcome(dataset, log), dataset.recipe.fills
@@ -136,7 +148,7 @@ def _judge_rows(
         needed = "a value" if judge.monitor.columns.mostly_missing else "half its cells"
     if not tally.judged:
         raise PcaError(f"{outcome.name}: no row has {needed}, so none could be judged", "check the step that wrote it")
-    if unjudged := tally.counts.rows - tally.counts.early - tally.judged:
+    if unjudged := tally.counts.rows - tally.counts.void - tally.judged:
         log.warn(f"{counted(unjudged, 'row')} had missing cells, and got no statistics: a row needs {needed}")
     watching.finish(tally.stillness)
     blamed = by_name(tally.first_blamed, columns)
@@ -144,11 +156,41 @@ def _judge_rows(
     return Alarms(outcome, judge.limits, tally.flagged, blamed, judge.model, monitoring.persist)
 
 
-def _in_runs(runs: Runs, adds_row_numbers: bool, block: _Judged) -> _Judged:
-    numbers, outlier = runs.advance(block.verdicts.outlier)
-    blamed = np.where(outlier[:, None], block.verdicts.blamed, -1)
-    labels = [arrays.from_numpy(numbers)] if adds_row_numbers else block.labels
-    return block._replace(labels=labels, verdicts=Verdicts(block.verdicts.statistics, outlier, blamed))
+def _persisting(blocks: Stream[_Judged], dataset: Dataset, length: int) -> Stream[_Judged]:
+    """A row stays flagged only if those before it in its series were too."""
+    assert dataset.series
+    pasts = Pasts(dataset.series, length - 1, dataset.memory)
+
+    def tail_of(block: _Judged) -> Tail:
+        assert block.order
+        return Tail.of(block.key, block.order, block.verdicts.outlier[:, None], length - 1)
+
+    if pasts.must_look_ahead:
+        pasts.look_ahead(blocks.map(tail_of))
+    past_of = pasts.walk()
+
+    def persisting(block: _Judged) -> _Judged:
+        assert block.order
+        past, (statistics, outlier, blamed) = past_of(tail_of(block)), block.verdicts
+        flags, places = past.laid_out(block.order, outlier[:, None].astype(float))
+        so_far = np.append(0, np.cumsum(flags == 1))
+        outlier = so_far[places + 1] - so_far[places + 1 - length] == length
+        if (early := past.early(block.order, length - 1)) is not None:
+            outlier &= ~early
+        return block._replace(verdicts=Verdicts(statistics, outlier, np.where(outlier[:, None], blamed, -1)))
+
+    return blocks.in_order().map(persisting)
+
+
+def _numberer() -> Callable[[_Judged], _Judged]:
+    rows = 0
+
+    def numbered(block: _Judged) -> _Judged:
+        nonlocal rows
+        first, rows = rows, rows + len(block.verdicts.outlier)
+        return block._replace(labels=[arrays.from_numpy(np.arange(first, rows) + 1)])
+
+    return numbered
 
 
 def _framer(names: list[str], columns: list[str], only_flagged: bool) -> Callable[[_Judged], tuple[Frame, _Tally]]:

@@ -1,5 +1,7 @@
 """Turning each row into its scores."""
 
+from collections.abc import Callable
+
 from pcatool.compute.interpret import diagnostic_names, diagnostics_of
 from pcatool.compute.model import Model
 from pcatool.compute.outliers.judge import Judge
@@ -15,9 +17,11 @@ from pcatool.report.row_sample import RowSample
 from pcatool.settings import MissingPolicy, Scoring, require
 from pcatool.wording import counted
 from pcatool.workflow.data.dataset import Dataset
+from pcatool.workflow.data.grouping import grouping_of
 from pcatool.workflow.data.request import Request
 from pcatool.workflow.data.row_counts import RowCounts
 from pcatool.workflow.data.tables import dataset_for_model
+from pcatool.workflow.jobs.by_group import GroupModels
 from pcatool.workflow.outputs.chart_rows import ChartRows, ChartSampler
 from pcatool.workflow.outputs.sinks import Sink
 from pcatool.workflow.run.executor import Executor
@@ -48,9 +52,15 @@ def _diagnostics(model: Model, block: Block, scores: Array) -> Array:
 
 
 def score(
-    dataset: Dataset, model: Model, scoring: Scoring, sink: Sink, log: Log, sampler: ChartSampler | None = None
+    dataset: Dataset,
+    model: Model,
+    scoring: Scoring,
+    sink: Sink,
+    log: Log,
+    sampler: ChartSampler | None = None,
+    scorer: Callable[[Block], Array] | None = None,
 ) -> tuple[RowCounts, RowSample | None]:
-    """`dataset` has been through the model's steps."""
+    """`dataset` has been through the model's steps. A `scorer` takes the place of its projection."""
     vector, diagnostics = scoring.vector_output, scoring.diagnostics
     require(
         not (diagnostics and sink.takes_rows) or model.basis.is_orthogonal,
@@ -64,7 +74,8 @@ def score(
     names = labels.names_beside(results, log) if sink.takes_rows else []
 
     def produce(block: Block) -> tuple[Frame, tuple[RowCounts, ChartRows | None]]:
-        columns, scores = labels.of(block), model.projection.scores(block.values)
+        columns = labels.of(block)
+        scores = scorer(block) if scorer else model.projection.scores(block.values)
         parts = [*columns, as_output(scores, block, digits, bool(vector))]
         if diagnostics:
             parts.append(_diagnostics(model, block, scores))
@@ -86,14 +97,23 @@ def transform(
     *,
     figure: Figure | None = None,
     judge: Judge | None = None,
+    groups: GroupModels | None = None,
 ) -> Outcome:
     missing = missing or model.read_spec.missing
     fills = missing in ("mean", "impute")
     with dataset_for_model(
-        request, model, executor, log, missing, weighted=scoring.diagnostics, may_lack=fills
+        request,
+        model,
+        executor,
+        log,
+        missing,
+        weighted=scoring.diagnostics,
+        may_lack=fills,
+        by=groups.grouping.by if groups else None,
     ) as dataset:
         sampler = ChartSampler(model, dataset, figure, judge=judge) if figure else None
-        counts, sample = score(dataset, model, scoring, sink, log, sampler)
+        scorer = groups._replace(grouping=grouping_of(dataset, groups.grouping.by)).scorer() if groups else None
+        counts, sample = score(dataset, model, scoring, sink, log, sampler, scorer)
         outcome = counts.outcome(dataset, log)
     if counts.incomplete and not fills:
         log.warn(

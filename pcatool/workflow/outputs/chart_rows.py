@@ -14,14 +14,16 @@ from pcatool.compute.rows import Array, Rows
 from pcatool.compute.sample import Sample, winners
 from pcatool.errors import Cure, PcaError
 from pcatool.io import arrays
+from pcatool.io.columns.clocks import may_tell_time
 from pcatool.io.columns.layout import Layout
 from pcatool.io.formats.text.numbers import parse_texts
+from pcatool.io.notation import missing_labels
 from pcatool.io.stream.blocks import Block
+from pcatool.io.times import calendar_of
 from pcatool.records import Column, Reason
 from pcatool.report.figures.options import Figure
 from pcatool.report.row_sample import MOST_WORST, Judged, RowSample, SampledLabel
 from pcatool.wording import column_name, listed, quoted, suggestion
-from pcatool.workflow.data.labels import missing_labels
 from pcatool.workflow.data.table_dataset import TableDataset
 
 SAMPLE_ROWS = 4000
@@ -65,7 +67,7 @@ class ChartSampler:
         self._chosen = {at: label for at, label in enumerate(labels) if at < _MOST_LABELS or label.name in asked}
         self._highest_lot = dataset.highest_lot(SAMPLE_ROWS)
         self._style = dataset.inputs.first.style
-        self._judge = judge
+        self._judge, self._time, self._has_owners = judge, dataset.layout.time[:1], bool(dataset.layout.within)
 
     def drawn(self, block: Block, labels: Sequence[pa.Array], scores: Array) -> ChartRows:
         used = np.arange(len(scores)) if block.counted is None else np.flatnonzero(block.counted)
@@ -127,7 +129,7 @@ class ChartSampler:
         labels = [self._label(*column) for column in columns]
         found = [association for label, _, sums in columns if (association := sums.association(label.name))]
         by_lot = firsts < len(drawn.by_lot.lots)
-        return RowSample(drawn.used, numbers, by_lot, scores, judged, labels, found, self._color_by)
+        return RowSample(drawn.used, numbers, by_lot, scores, judged, labels, found, self._color_by, *self._time)
 
     def _label(self, label: Column, cells: Array, sums: LabelSums) -> SampledLabel:
         texts = arrays.texts_of([cell or "" for cell in cells])
@@ -138,7 +140,18 @@ class ChartSampler:
         numbers, bad = parse_texts(texts, self._style)
         are_numbers = not bad.any() and np.isfinite(numbers).any()
         weights = {name: float(row[0]) for name, row in sums.groups.items()} if sums.groups else None
-        return SampledLabel(label.name, words, numbers if are_numbers else None, label.reason == Reason.DATES, weights)
+        return SampledLabel(label.name, words, numbers if are_numbers else None, self._times(label, texts), weights)
+
+    def _times(self, label: Column, texts: pa.Array) -> Array | None:
+        calendar = calendar_of([texts], self._style)
+        if calendar is None or not calendar.is_sure or calendar.kind not in ("date", "year"):
+            return None
+        if calendar.is_numeric and label.name not in self._time:
+            is_series = self._has_owners or arrays.first_repeat(texts) is None
+            if not may_tell_time(label, calendar) or (calendar.kind == "year" and not is_series):
+                return None
+        times, is_bad = calendar.times(texts, self._style)
+        return None if is_bad.any() else times
 
 
 def require_labels(figure: Figure, dataset: TableDataset) -> None:

@@ -33,7 +33,7 @@ class PictureFile:
     def write(self, outcome: Outcome, model: Model, log: Log) -> None:
         from pcatool.report.figures.charts.scene import Scene
 
-        scene = Scene(model, outcome.sample, self._figure, is_still=self._kind != "html")
+        scene = Scene(model, outcome.sample, self._figure, is_still=self._kind != "html", groups=outcome.groups)
         if self._figure.ellipses and scene.sample and not scene.paint.ellipses:
             log.warn("--ellipses has no effect: it needs a colour with groups of at least 4 rows; add --color-by LABEL")
         if self._library is None:

@@ -1,6 +1,8 @@
 """The outputs that describe a model: loadings, variance, the table for a paper, and the model itself."""
 
-from collections.abc import Callable, Collection
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping
 
 import numpy as np
 
@@ -10,12 +12,14 @@ from pcatool.compute.outliers.monitor import Monitor
 from pcatool.io import arrays
 from pcatool.io.models.file import model_bytes
 from pcatool.io.output.catalogue import TABLE_NAMES, ending_of, require_model_name
-from pcatool.io.output.frames import Frame
+from pcatool.io.output.frames import Frame, concatenated
 from pcatool.io.output.publication import Publication
 from pcatool.io.output.serialiser import serialiser_for
 from pcatool.records import Log
-from pcatool.settings import LoadingsKind, ModelOutputs, Writing
+from pcatool.settings import LoadingsKind, ModelOutputs, Writing, require
 from pcatool.workflow.outputs.sinks import FileSink, file_sink
+
+_LONGEST_NAME = 100
 
 
 def loadings_frame(model: Model, kind: LoadingsKind | None) -> Frame:
@@ -25,6 +29,14 @@ def loadings_frame(model: Model, kind: LoadingsKind | None) -> Frame:
 def variance_frame(model: Model) -> Frame:
     figures = np.column_stack([model.basis.explained, model.ratios, np.minimum(np.cumsum(model.ratios), 1.0)])
     return Frame(["component", "variance", "ratio", "cumulative"], [arrays.texts_of(model.basis.names), figures])
+
+
+def by_group(label: str, models: Mapping[str, Model], frame_of: Callable[[Model], Frame]) -> Frame:
+    """Each group's frame, with the group as a first column."""
+    frames = [frame_of(model) for model in models.values()]
+    whole = concatenated(frames)
+    groups = arrays.take(arrays.texts_of(list(models)), np.repeat(np.arange(len(frames)), frames[0].rows))
+    return Frame([f"{label}_label" if label in whole.names else label, *whole.names], [groups, *whole.parts])
 
 
 def table_frame(model: Model, cutoff: float) -> Frame:
@@ -66,6 +78,8 @@ class ModelFiles:
         writing: Writing,
         log: Log,
         updates: Collection[str | None] = (),
+        *,
+        for_groups: bool = False,
     ) -> None:
         """`updates` are the input models that the saved one may replace."""
         self._kind = outputs.loadings_kind
@@ -77,8 +91,14 @@ class ModelFiles:
         )
         table, cutoff = outputs.table, outputs.cutoff or 0
         self._table = None if table is None else _table_writer(publication, table, cutoff, writing, log)
-        self._model = None
-        if outputs.save_model is not None:
+        self._model = self._folder = None
+        self._file_names = Counter[str]()
+        if outputs.save_model is not None and for_groups:
+            require(
+                outputs.save_model.endswith("/"), "--by saves a model for each group", "name a folder, as in models/"
+            )
+            self._folder = publication.add_folder("--save-model", outputs.save_model, of_models=True)
+        elif outputs.save_model is not None:
             require_model_name(outputs.save_model)
             self._model = publication.add("--save-model", outputs.save_model, updates)
 
@@ -92,3 +112,28 @@ class ModelFiles:
         if self._model:
             assert monitor is not None
             self._model.write(model_bytes(model, monitor))
+
+    def save_group(self, label: str, group: str, model: Model, learn_monitor: Callable[[], Monitor] | None) -> None:
+        if not (self._folder and learn_monitor):
+            return
+        from pcatool.io.output.parts import staged_in
+
+        stem = f"{_as_file_name(label or 'group')}={_as_file_name(group)}"
+        self._file_names[stem.casefold()] += 1
+        if (uses := self._file_names[stem.casefold()]) > 1:  # Some file systems do not tell capitals apart.
+            stem += f"~{uses}"
+        with staged_in(self._folder.staging, f"{stem}.json") as target:
+            target.write(model_bytes(model, learn_monitor()))
+        self._folder.parts.append(f"{stem}.json")
+
+    def write_groups(self, label: str, models: Mapping[str, Model]) -> None:
+        if self._loadings:
+            self._loadings.write_frame(by_group(label, models, lambda model: loadings_frame(model, self._kind)))
+        if self._variance:
+            self._variance.write_frame(by_group(label, models, variance_frame))
+
+
+def _as_file_name(text: str) -> str:
+    """What a shell or a path would act on is written as in a URL."""
+    safe = re.sub(r"[^\w.+-]|^[.-]", lambda odd: "".join(f"%{byte:02X}" for byte in odd[0].encode()), text)
+    return safe.encode()[:_LONGEST_NAME].decode(errors="ignore")

@@ -5,18 +5,16 @@ import tempfile
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import partial, reduce
-from itertools import accumulate, chain
+from itertools import chain
 from typing import Any, NamedTuple, TypeVar
 
 import pcatool
-from pcatool.compute.rows import Array
 from pcatool.errors import PcaError, UsageError
 from pcatool.io.formats.text.chunks import BlindCutError
 from pcatool.io.inspection.whole_table import Inspection
 from pcatool.io.storage.locations import origin_at
 from pcatool.io.stream.blocks import Block, BlockReader
-from pcatool.io.stream.source import Feed, Source, last_rows
+from pcatool.io.stream.source import Feed, Source
 from pcatool.io.table import Key, Table
 from pcatool.report.terminal.progress import Progress
 from pcatool.settings import Running
@@ -46,7 +44,6 @@ class ClusterExecutor(Executor):
         super().__init__(running, progress)  # Nothing may fail after this, since only `close` lifts its limits.
         self._address, self._open = address, ExitStack()
         self._client: Any = None
-        self._known_pasts: list[tuple[Key, Array]] = []
 
     def close(self) -> None:
         with signals_deferred():
@@ -117,36 +114,29 @@ class ClusterExecutor(Executor):
         if self._client is None:
             self._connect()
         self.set_blas_threads(self.jobs)
-        pasts = self._pasts(source) if source.feed.past_rows else []
-        return self._scan(source, _Work(source.feed, function, consume, source.inspection is None), pasts)
+        self._look_ahead(source)
+        return self._scan(source, _Work(source.feed, function, consume, source.inspection is None))
 
-    def _pasts(self, source: Source) -> list[tuple[Key, Array]]:
-        """The last rows up to the end of each partition, which take a pass of their own to find."""
-        count, feed = source.feed.past_rows, source.feed._replace(past_rows=0)
-        joined = partial(last_rows, count)
-        if not self._known_pasts:
-            ends = _Work(
-                feed, lambda block: joined(None, block.values), lambda key, own: (key, reduce(joined, own)), True
-            )
-            keys, rows = zip(*self._scan(source, ends, []), strict=True)
-            self._known_pasts = list(zip(keys, accumulate(rows, joined), strict=True))
-        return self._known_pasts
+    def _look_ahead(self, source: Source) -> None:
+        """No worker sees the partitions before its own, so it takes a pass to find their last rows."""
+        feed = source.feed
+        if feed.pasts and feed.pasts.found is None:
+            tails = _Work(feed._replace(pasts=None), feed.tail_of, lambda _, own: list(own), True)
+            feed.pasts.look_ahead(chain.from_iterable(self._scan(source, tails)))
 
-    def _scan(self, source: Source, work: "_Work", pasts: list[tuple[Key, Array]]) -> Iterator[Any]:
+    def _scan(self, source: Source, work: "_Work") -> Iterator[Any]:
         self.progress.start(source.size)
         try:
             with self._cluster_failures():
-                yield from chain.from_iterable(source.scan(lambda _: self._on_workers(source, work, pasts)))
+                yield from chain.from_iterable(source.scan(lambda _: self._on_workers(source, work)))
         except PcaError:
             source.inputs.files.require_unchanged()  # A change is the likeliest cause of a worker's failing.
             raise
 
-    def _on_workers(self, source: Source, work: "_Work", pasts: list[tuple[Key, Array]]) -> Iterator[Any]:
+    def _on_workers(self, source: Source, work: "_Work") -> Iterator[Any]:
         def submit(reader: BlockReader, partitions: range | None) -> Any:
-            start = Key(reader.number, partitions.start if partitions else 0, 0)
-            past = next((rows for key, rows in reversed(pasts) if key < start), None)
             # Dask would look inside tuples for tasks, and reuse the result of a call that looks the same.
-            return self._client.submit(lambda: work.run(reader, partitions, past), pure=False)
+            return self._client.submit(lambda: work.run(reader, partitions), pure=False)
 
         planned = ((reader, part) for reader in source.readers() for part in reader.table.partitions(source.shape))
         window = 4 * sum(self._client.nthreads().values())
@@ -219,7 +209,7 @@ class _Work(NamedTuple):
     inspects: bool
     version: str = pcatool.__version__
 
-    def run(self, reader: BlockReader, partitions: range | None, past: Array | None) -> tuple[float, Inspection, Any]:
+    def run(self, reader: BlockReader, partitions: range | None) -> tuple[float, Inspection, Any]:
         if pcatool.__version__ != self.version:
             raise PcaError(f"a worker joined with pcatool {pcatool.__version__}", "install one version everywhere")
         reuse_block_memory()
@@ -228,7 +218,7 @@ class _Work(NamedTuple):
 
         def results() -> Iterator[tuple[Key, Any]]:
             nonlocal size, inspection
-            for task in self.feed.tasks(reader.tasks(partitions, inspect=self.inspects), past):
+            for task in self.feed.tasks(reader.tasks(partitions, inspect=self.inspects)):
                 block = task.load()
                 size, inspection = size + task.size, inspection.merge(block.inspection)
                 yield task.key, self.function(block)

@@ -57,6 +57,7 @@ class Executor:
 
     def blocks(self, source: Source) -> Iterator[Block]:
         """The blocks in this thread, with the cores left to BLAS."""
+        self._look_ahead(source)
         self.progress.start(source.size)
         return source.blocks(self.progress.advance)
 
@@ -67,6 +68,7 @@ class Executor:
         def results(tasks: Iterator[Task]) -> Iterator[tuple[Inspection, tuple[Key, float, T]]]:
             return map(work, tasks) if source.is_small else self._in_parallel(work, tasks, workers, source)
 
+        self._look_ahead(source)
         self.progress.start(source.size)
         workers = source.workers(self.jobs)
         is_live = False
@@ -76,6 +78,12 @@ class Executor:
             yield key, value
             if not is_live:
                 self.progress.advance(size)
+
+    def _look_ahead(self, source: Source) -> None:
+        feed = source.feed
+        if feed.pasts and feed.pasts.must_look_ahead:
+            tasks, workers = source.tasks_without_pasts(), source.workers(self.jobs)
+            feed.pasts.look_ahead(self._in_parallel(lambda task: feed.tail_of(task.load()), tasks, workers, source))
 
     def _in_parallel(
         self, work: Callable[[Task], R], tasks: Iterator[Task], workers: int, source: Source

@@ -12,6 +12,7 @@ import numpy as np
 
 from pcatool.compute.rows import Array
 from pcatool.errors import Cure, Remedy
+from pcatool.io.table import SKIPPING
 
 LF, CR, SPACE, TAB = b"\n\r \t"
 _NO_POSITIONS = np.empty(0, np.intp)
@@ -207,6 +208,7 @@ def unclosed_quote(offset: int) -> TextFaultError:
         "a quote opens here and is not closed at the end of its cell",
         Cure("if quotes are plain text in this file", quotes="off"),
         'otherwise remove the stray quote; inside a quoted cell, write a quote as ""',
+        SKIPPING,
     )
 
 

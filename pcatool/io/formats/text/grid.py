@@ -9,6 +9,7 @@ from pcatool.compute.rows import Array
 from pcatool.errors import Cure
 from pcatool.io import arrays
 from pcatool.io.formats.text.cells import NUMBER, Cells, Syntax, TextFaultError, bounds_of, line_ends, skip_footer
+from pcatool.io.table import SKIPPING
 from pcatool.wording import counted, quoted
 
 _DATUM = re.compile(NUMBER.pattern + rb"|\s*(n/?a|nan|null|#n/a|#[a-z/0]+[!?])\s*", re.IGNORECASE)
@@ -22,6 +23,7 @@ class Grid:
         self.starts = bounds[:-1:2].reshape(-1, width)
         self.ends = bounds[1::2].reshape(-1, width)
         self.rows = len(self.starts)
+        self.broken: Array | None = None
 
     def head(self, rows: int) -> "Grid":
         return Grid(self.text, self.bounds[: 2 * rows * self.width + 1], self.width, self.syntax, self._is_dense)
@@ -75,8 +77,8 @@ def follows_blank_line(text: Array, offset: int) -> bool:
     return re.search(rb"""(\n|\r(?!\n))[ \t,;|]*(\r\n|\n|\r)["' ]*\Z""", before) is not None
 
 
-def grid_of(cells: Cells, width: int, *, keep_empty: bool) -> Grid:
-    """`keep_empty` takes a row of bare separators as a row of missing cells."""
+def grid_of(cells: Cells, width: int, *, keep_empty: bool, forgives: bool = False) -> Grid:
+    """`keep_empty` takes a row of bare separators as a row of missing cells. If it `forgives`, so is a misfit."""
     firsts, syntax = cells.row_starts, cells.syntax
     counts = cells.row_ends - firsts
     first_starts = cells.starts[firsts]
@@ -98,10 +100,17 @@ def grid_of(cells: Cells, width: int, *, keep_empty: bool) -> Grid:
     if (counts > width).any():
         beyond = filled & (np.arange(len(filled)) - np.repeat(firsts, counts) >= width)
         misfit |= keep & np.logical_or.reduceat(beyond, firsts)
-    if misfit.any():
+    if misfit.any() and not forgives:
         row = int(misfit.argmax())
-        raise _misfit_error(cells, row, counts[row:][keep[row:]], misfit[row:][keep[row:]], width)
-    return Grid(cells.text, bounds_of(cells, np.add.outer(firsts[keep], np.arange(width)).ravel()), width, syntax)
+        fault = _misfit_error(cells, row, counts[row:][keep[row:]], misfit[row:][keep[row:]], width)
+        fault.remedies += (SKIPPING,)
+        raise fault
+    broken = misfit[keep]
+    chosen = firsts[keep, None] + np.outer(~broken, np.arange(width))
+    grid = Grid(cells.text, bounds_of(cells, chosen.ravel()), width, syntax)
+    if broken.any():
+        grid.ends[broken], grid.broken = grid.starts[broken], broken
+    return grid
 
 
 def _misfit_error(cells: Cells, row: int, counts: Array, misfit: Array, width: int) -> TextFaultError:

@@ -17,7 +17,7 @@ from pcatool.compute.rows import Array, spans
 from pcatool.errors import PcaError
 from pcatool.io import arrays, formulas
 from pcatool.io.formats.live.chunks import followed
-from pcatool.io.formats.text.cells import Place, Syntax, TextFaultError, line_ends, scan, skip_footer
+from pcatool.io.formats.text.cells import Cells, Place, Syntax, TextFaultError, line_ends, scan, skip_footer
 from pcatool.io.formats.text.chunks import LARGEST_CHUNK, Chunk, chunk_bytes, cut
 from pcatool.io.formats.text.encodings import Recoded, encoding_of, require_decodable
 from pcatool.io.formats.text.footers import filled_rows, without_footers
@@ -50,7 +50,8 @@ class TextTable(Table):
             self.opening: Opening = like.opening  # Judging a file costs more than reading a small one.
         else:
             with self._located(start, Places(1), is_all, Syntax(",")):
-                require_decodable(start, self.encoding)
+                if not reading.skips_bad_rows:
+                    require_decodable(start, self.encoding)
                 self.opening = opening_of(start, is_all, self.name, reading, expected.names)
         super().__init__(origin.name, self.opening.names)
         self._hallmark: bytes = self.opening.hallmark(start)
@@ -169,13 +170,24 @@ class TextTable(Table):
                 return self._grid(rows[: rows.rfind(b"\n", 0, fault.offset) + 1])
 
     def _grid(self, data: bytes) -> Grid:
+        forgives = self.reading.skips_bad_rows
+        while True:
+            try:
+                cells = self._cells(data)
+            except TextFaultError as fault:
+                if not forgives:
+                    raise
+                data = _with_line_blotted(data, fault.offset)
+            else:
+                return grid_of(cells, len(self.names), keep_empty=self._keep_empty, forgives=forgives)
+
+    def _cells(self, data: bytes) -> Cells:
         require_decodable(data, self.encoding)
         if header := self.opening.numeric_header:
             for found in re.finditer(re.escape(header) + rb"[\r\n]", data):
                 if not found.start() or data[found.start() - 1] in b"\r\n":
                     raise TextFaultError(found.start(), "this row is the same as the header", REPEATED_HEADER)
-        cells = scan(data or b"\n", self.syntax, len(self.names))
-        return grid_of(cells, len(self.names), keep_empty=self._keep_empty)
+        return scan(data or b"\n", self.syntax, len(self.names))
 
     def _batch(self, chunk: Chunk, before: Places) -> "TextBatch":
         before = before._replace(first=before.first + chunk.lines_before)
@@ -210,14 +222,17 @@ class TextTable(Table):
         start = self.opening.body + (numbers.start * size if numbers else 0)
         # Where a file can be read again, its lines are counted only for an error.
         counts_lines = not self.origin.path or not self._can_seek
+        # A line that was cut off inside its quotes must not hold up all that follows.
+        ends_with_lines = self.reading.skips_bad_rows and self.reading.quotes != "trust"
+        cutting = self.syntax._replace(quote=b"") if ends_with_lines else self.syntax
         with self._decoded() as (stream, raw):
             if numbers:
                 stream.seek(start)
             else:
                 stream.read(start)
             done = start if numbers else 0
-            live = followed(self.origin, self.encoding, start, size, self.syntax)
-            chunks = live or cut(stream, size, self.syntax, numbers, counts_lines=counts_lines)
+            live = followed(self.origin, self.encoding, start, size, cutting)
+            chunks = live or cut(stream, size, cutting, numbers, counts_lines=counts_lines)
             for chunk in without_footers(chunks, self.reading.skip_footer or 0, self.syntax):
                 progress = self.origin.stored_position(raw) - done
                 done += progress
@@ -226,6 +241,12 @@ class TextTable(Table):
                     self._batch, chunk, self._top if counts_lines else Places(1, "line", uncounted=uncounted)
                 )
                 yield Piece(chunk.number // CHUNKS_PER_PARTITION, chunk.number, progress, load)
+
+
+def _with_line_blotted(data: bytes, offset: int) -> bytes:
+    """The line becomes one word, which fits no table."""
+    start = max(data.rfind(b"\n", 0, offset), data.rfind(b"\r", 0, offset)) + 1
+    return data[:start] + re.sub(rb"[^\r\n]+", b"unreadable", data[start:], count=1)
 
 
 def _lines_up_to(origin: Origin, offset: int) -> int:
@@ -287,4 +308,4 @@ class TextBatch:
 
     @property
     def places(self) -> Places:
-        return self.start._replace(offsets=self.grid.lines())
+        return self.start._replace(offsets=self.grid.lines(), broken=self.grid.broken)

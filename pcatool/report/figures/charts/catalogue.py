@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pcatool.errors import PcaError
 from pcatool.records import Log
-from pcatool.report.figures.charts import arrows, association, loadings, samples, scree
+from pcatool.report.figures.charts import arrows, association, groups, loadings, samples, scree
 from pcatool.report.figures.charts import outliers as monitoring
 from pcatool.report.figures.charts.scene import Scene
 from pcatool.report.figures.charts.style import Axes, Chart
@@ -34,6 +34,7 @@ KINDS = {
     "timeline": Kind(monitoring.timeline, True, _ANY, options=("--shape-by",)),
     "pairs": Kind(samples.pairs, True, range(2, MOST_AXES + 1), 4, ("--shape-by", "--ellipses")),
     "labels": Kind(association.association, True),
+    "groups": Kind(groups.groups),
 }
 
 
@@ -61,7 +62,7 @@ def names_for(scene: Scene) -> list[str]:
     if scene.figure.chart:
         return [scene.figure.chart]
     has_links = scene.sample and scene.sample.associations
-    idle = {"pairs": scene.model.k < 3, "labels": not has_links}
+    idle = {"pairs": scene.model.k < 3, "labels": not has_links, "groups": not scene.groups}
     return [
         name
         for name, kind in KINDS.items()

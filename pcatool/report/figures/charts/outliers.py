@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pcatool.report.dates import days_spanned
+from pcatool.compute.rows import Array
 from pcatool.report.figures.charts.name_placement import in_pixels, name_layers, place_names
 from pcatool.report.figures.charts.points import point_layers, points_note
 from pcatool.report.figures.charts.scene import POINTS, Scene
@@ -109,5 +109,10 @@ def timeline(scene: Scene, axes: Axes) -> Chart:
     )
     reading = f"Scores and outlier statistics {f'by {plain(name)}' if scene.clock else 'in the order of the rows'}."
     # Ticks name the year only on 1 January, and the day only at midnight.
-    title = f"{plain(name)} ({days_spanned(moments)})" if scene.clock else name
+    title = f"{plain(name)} ({_days_spanned(moments)})" if scene.clock else name
     return Chart("Timeline", reading, {"vconcat": panels, "spacing": 10}, note, {"clock": title})
+
+
+def _days_spanned(times: Array) -> str:
+    first, last = (np.datetime64(int(time), "ms").astype("M8[D]") for time in (np.nanmin(times), np.nanmax(times)))
+    return str(first) if first == last else f"{first} to {last}"

@@ -10,11 +10,11 @@ from pcatool.compute.component_count import advice_for
 from pcatool.compute.interpret import loadings_of
 from pcatool.compute.model import Model
 from pcatool.compute.rows import Array
-from pcatool.report.dates import times_of
 from pcatool.report.figures.charts.paint import NO_PAINT, Paint, color_paint, shape_paint
 from pcatool.report.figures.charts.style import AREA, Axes, Spec, short
 from pcatool.report.figures.options import Figure
 from pcatool.report.names import cut_apart
+from pcatool.report.outcome import ByGroup
 from pcatool.report.row_sample import Judged, RowSample, SampledLabel
 
 # The datasets that charts refer to by name.
@@ -31,6 +31,7 @@ class Scene:
     figure: Figure
     is_still: bool  # A picture, which has names where a page has tooltips.
     area: tuple[float, float] = AREA
+    groups: ByGroup | None = None
 
     @property
     def rows(self) -> RowSample:
@@ -104,14 +105,16 @@ class Scene:
     def row_names(self, positions: Array, width: int = 20) -> list[str]:
         label, numbers = self.name_label, self.rows.row_numbers
         names = [(label and label.texts[at]) or f"row {numbers[at]}" for at in positions]
-        return cut_apart([_IDLE_ZEROS.sub("", name) for name in names] if label and label.is_date else names, width)
+        return cut_apart(
+            [_IDLE_ZEROS.sub("", name) for name in names] if label and label.times is not None else names, width
+        )
 
     @cached_property
     def clock(self) -> tuple[str, Array] | None:
-        """The name and times of a label of dates: the one that colours or names the rows, or else the first."""
+        """The name and times of a label of dates: that of --time, one that colours or names the rows, or the first."""
         asked = self.figure.labels().values()
-        for label in sorted(self.rows.labels, key=lambda label: label.name not in asked):
-            if (times := times_of(label)) is not None and np.nanmax(times) > np.nanmin(times):
+        for label in sorted(self.rows.labels, key=lambda one: (one.name != self.rows.time, one.name not in asked)):
+            if (times := label.times) is not None and np.nanmax(times) > np.nanmin(times):
                 return label.name, times
         return None
 
