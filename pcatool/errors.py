@@ -35,7 +35,7 @@ class Cure:
     def __str__(self) -> str:
         return f"{self.purpose}, add {' '.join(map(argument, self.arguments))}"
 
-    def followed_by(self, other: "Cure") -> "Cure":
+    def followed_by(self, other: Cure) -> Cure:
         """Both at once. Lists add up, as they do on a command line."""
         settings = dict(self.settings)
         for name, setting in other.settings.items():

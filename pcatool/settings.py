@@ -207,7 +207,7 @@ class Preparation:
         return texts
 
 
-def require_mergeable(preparation: Preparation, components: "Components") -> None:
+def require_mergeable(preparation: Preparation, components: Components) -> None:
     reason = "it depends on all the rows, so parts fitted apart would not add up exactly"
     require(not preparation.top_features, "--mergeable cannot go with --top-features", reason)
     require(not preparation.categorical, "--mergeable cannot go with --categorical", reason)
@@ -310,7 +310,7 @@ class ModelOutputs:
     def any(self) -> bool:
         return (self.loadings, self.variance, self.save_model, self.table) != (None,) * 4
 
-    def completed_in(self, folder: str, extension: str, *, for_groups: bool) -> "ModelOutputs":
+    def completed_in(self, folder: str, extension: str, *, for_groups: bool) -> ModelOutputs:
         """With the files of --out-dir for the outputs that have no name of their own."""
         return replace(
             self,

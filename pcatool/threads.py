@@ -79,7 +79,7 @@ BLAS_THREADS = ThreadLimit(lambda: _blas_pools("scipy.linalg" in sys.modules))
 
 
 @contextmanager
-def thread_pool(workers: int) -> Iterator["ThreadPoolExecutor"]:
+def thread_pool(workers: int) -> Iterator[ThreadPoolExecutor]:
     """After a failure, the work that has not begun is dropped, and no one waits for the rest."""
     from concurrent.futures import ThreadPoolExecutor
 

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import fields
-from typing import Any, NamedTuple, TypedDict, TypeVar
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,6 @@ from pcatool.workflow.data.request import Join, Request
 from pcatool.workflow.outputs.sinks import MemorySink
 from pcatool.workflow.run.executor import Executor
 
-Settings = TypeVar("Settings", Reading, Running, Selection)
 Names = str | Sequence[str]
 
 
@@ -100,7 +99,7 @@ def job_for(
     issue_warnings(log, 4)
 
 
-def _settings(group: type[Settings], given: dict[str, Any]) -> Settings:
+def _settings[Settings: (Reading, Running, Selection)](group: type[Settings], given: dict[str, Any]) -> Settings:
     chosen: dict[str, Any] = {}
     for field in fields(group):
         if (value := given.get(field.name)) is not None:

@@ -97,7 +97,7 @@ class PCA:
         return result_of(data, job, sink, outcome)
 
     @cached_property
-    def _columns(self) -> "pd.Index[str] | None":
+    def _columns(self) -> pd.Index[str] | None:
         """Of the scores; None if even plain numbers need reading by the model's rules."""
         read_spec, steps = self._model.read_spec, self._model.recipe.without_filling().steps
         if (

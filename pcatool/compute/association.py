@@ -35,7 +35,7 @@ class LabelSums:
     numbers: Moments | None  # Of the label followed by the scores.
     grouped: int  # The rows that are in a group.
 
-    def merge(self, other: "LabelSums") -> "LabelSums":
+    def merge(self, other: LabelSums) -> LabelSums:
         groups = None
         if self.groups is not None and other.groups is not None:
             groups = self.groups | {name: sums + self.groups.get(name, 0) for name, sums in other.groups.items()}

@@ -41,9 +41,9 @@ class Basis:
     @property
     def correlations(self) -> Array:
         """Of the components with each other."""
-        return np.linalg.inv(self.turn.T @ self.turn)
+        return np.asarray(np.linalg.inv(self.turn.T @ self.turn))
 
-    def with_signs(self, signs: Array, scale: Array) -> "Basis":
+    def with_signs(self, signs: Array, scale: Array) -> Basis:
         turn = self.turn * signs * signs[:, None] + 0.0
         return basis_for(self.axes * signs + 0.0, self.variances, scale, self.whiten, self.rotation, turn)
 

@@ -23,24 +23,26 @@ class ColumnStats(NamedTuple):
     @property
     def deviation(self) -> Array:
         unit = self.weighing.unit
-        return np.where(self.low < self.high, np.sqrt(self.squares / np.maximum(self.counts - unit, unit)), 0.0)
+        return np.asarray(
+            np.where(self.low < self.high, np.sqrt(self.squares / np.maximum(self.counts - unit, unit)), 0.0)
+        )
 
     @property
     def is_whole(self) -> bool:
         """Whether no cell is missing."""
         return bool((self.counts >= self.weighing.total * (1 - 1e-12)).all())
 
-    def without_rounding(self, rounding: Array) -> "ColumnStats":
+    def without_rounding(self, rounding: Array) -> ColumnStats:
         """A column that varies by no more than that is constant."""
         is_constant = ~varies(self.deviation, self.mean, rounding) & (self.low < self.high)
         low, high = (np.where(is_constant, self.mean, end) for end in (self.low, self.high))
         return self._replace(low=low, high=high)
 
-    def of_columns(self, columns: Array) -> "ColumnStats":
+    def of_columns(self, columns: Array) -> ColumnStats:
         return ColumnStats(self.rows, self.weighing, *(figures[columns] for figures in self[2:]))
 
     @np.errstate(all="ignore")
-    def merge(self, other: "ColumnStats") -> "ColumnStats":
+    def merge(self, other: ColumnStats) -> ColumnStats:
         counts = self.counts + other.counts
         share, step = np.where(counts > 0, other.counts / counts, 0.0), other.mean - self.mean
         squares = self.squares + other.squares + step * share * self.counts * step
@@ -50,7 +52,7 @@ class ColumnStats(NamedTuple):
 
     @staticmethod
     @np.errstate(all="ignore")
-    def of(rows: Rows | SparseRows, *, with_ends: bool = True) -> "ColumnStats":
+    def of(rows: Rows | SparseRows, *, with_ends: bool = True) -> ColumnStats:
         """A sparse block's lowest and highest values cost more than all the rest, so they can be left infinite."""
         if isinstance(rows, SparseRows):
             return _of_sparse(rows, with_ends)

@@ -37,12 +37,12 @@ class MergeState:
     root: Array
     counted: tuple[CountedInput, ...]
 
-    def merge(self, other: "MergeState") -> "MergeState":
+    def merge(self, other: MergeState) -> MergeState:
         gap = self.moments.gap_to(other.moments)
         root = triangular(np.vstack([self.root, other.root, gap]))
         return MergeState(self.moments.merge(other.moments), root, self.counted + other.counted)
 
-    def reordered(self, order: Array) -> "MergeState":
+    def reordered(self, order: Array) -> MergeState:
         old = self.moments
         moments = replace(old.with_scatter(old.scatter[order]), origin=old.origin[order], shift=old.shift[order])
         return MergeState(moments, self.root[:, order], self.counted)

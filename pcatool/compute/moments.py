@@ -28,20 +28,20 @@ class Weighing(NamedTuple):
     is_relative: bool = False
 
     @staticmethod
-    def of(rows: Rows | SparseRows) -> "Weighing":
+    def of(rows: Rows | SparseRows) -> Weighing:
         weights = rows.weights
         if weights is None:
             return Weighing(float(len(rows.values)), float(len(rows.values)))
         return Weighing(float(weights.sum()), float(weights @ weights), bool((weights % 1).any()))
 
-    def merge(self, other: "Weighing") -> "Weighing":
+    def merge(self, other: Weighing) -> Weighing:
         return Weighing(self.total + other.total, self.squares + other.squares, self.is_relative or other.is_relative)
 
     @property
     def kind(self) -> WeightsKind:
         return "relative" if self.is_relative else "counts"
 
-    def as_kind(self, kind: WeightsKind | None) -> "Weighing":
+    def as_kind(self, kind: WeightsKind | None) -> Weighing:
         """None leaves it to the weights themselves."""
         return self._replace(is_relative=kind == "relative") if kind and self.total else self
 
@@ -109,23 +109,23 @@ class Moments:
             squares += factor * row * row
         return squares
 
-    def weighed_as(self, kind: WeightsKind | None) -> "Moments":
+    def weighed_as(self, kind: WeightsKind | None) -> Moments:
         weighing = self.weighing.as_kind(kind)
         return self if weighing == self.weighing else replace(self, weighing=weighing)
 
-    def with_scatter(self, scatter: Array) -> "Moments":
+    def with_scatter(self, scatter: Array) -> Moments:
         return replace(self, products=scatter, terms=(), is_total=False)
 
-    def gap_to(self, other: "Moments") -> Array:
+    def gap_to(self, other: Moments) -> Array:
         """The row whose square is what the difference of the two means adds to the joint scatter."""
         share = self.weight * other.weight / (self.weight + other.weight)
         return np.multiply(self._mean_difference(other), np.sqrt(share))
 
-    def _mean_difference(self, other: "Moments") -> Array:
+    def _mean_difference(self, other: Moments) -> Array:
         return np.asarray(np.add(other.origin - self.origin, other.shift - self.shift))
 
     @np.errstate(all="ignore")
-    def merge(self, other: "Moments") -> "Moments":
+    def merge(self, other: Moments) -> Moments:
         """A running total is added to in place, so it cannot be used again."""
         if not self.rows or not other.rows:
             return self if self.rows else other

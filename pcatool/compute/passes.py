@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 
-from pcatool.compute.rows import Rows, T, merged
+from pcatool.compute.rows import Rows, merged
 from pcatool.compute.sparse import SparseRows, dense_bands
 
 Stored = Rows | SparseRows
@@ -12,14 +12,14 @@ Stored = Rows | SparseRows
 
 class Passes(ABC):
     @abstractmethod
-    def fold_as_stored(self, summarise: Callable[[Stored], T], merge: Callable[[T, T], T] = merged) -> T:
+    def fold_as_stored[T](self, summarise: Callable[[Stored], T], merge: Callable[[T, T], T] = merged) -> T:
         """Summarise every block, in parallel, and merge the summaries in a fixed order."""
 
     @abstractmethod
     def blocks_as_stored(self) -> Iterator[Stored]:
         """The blocks one by one, for work that uses every core inside BLAS."""
 
-    def fold(self, summarise: Callable[[Rows], T], merge: Callable[[T, T], T] = merged) -> T:
+    def fold[T](self, summarise: Callable[[Rows], T], merge: Callable[[T, T], T] = merged) -> T:
         """Over dense rows, so a sparse block comes a few rows at a time."""
         return self.fold_as_stored(lambda rows: reduce(merge, map(summarise, dense_bands(rows))), merge)
 
@@ -33,7 +33,7 @@ class HeldRows(Passes):
     def __init__(self, parts: Sequence[Stored]) -> None:
         self._parts = parts
 
-    def fold_as_stored(self, summarise: Callable[[Stored], T], merge: Callable[[T, T], T] = merged) -> T:
+    def fold_as_stored[T](self, summarise: Callable[[Stored], T], merge: Callable[[T, T], T] = merged) -> T:
         return reduce(merge, map(summarise, self._parts))
 
     def blocks_as_stored(self) -> Iterator[Stored]:

@@ -24,10 +24,10 @@ class HiddenGaps(NamedTuple):
     columns: Array  # The name of the table's column.
     lost: Array  # The rows that have no values for that reason. All their gaps are among these cells.
 
-    def merge(self, other: "HiddenGaps") -> "HiddenGaps":
-        return HiddenGaps(*map(np.append, self, other))
+    def merge(self, other: HiddenGaps) -> HiddenGaps:
+        return HiddenGaps(*map(np.append, self, other, strict=True))
 
-    def renumbered(self, numbers: Array) -> "HiddenGaps":
+    def renumbered(self, numbers: Array) -> HiddenGaps:
         """Without the rows whose new number is −1."""
         rows, lost = numbers[self.rows], numbers[self.lost]
         return HiddenGaps(rows[rows >= 0], self.columns[rows >= 0], lost[lost >= 0])
@@ -84,14 +84,14 @@ class Recipe:
     def mostly_estimated(self, estimated: Array) -> Array:
         """The positions of the rows that have under half their cells."""
         gappy = np.flatnonzero(estimated.any(axis=1))
-        return gappy[estimated[gappy] @ self._column_shares > 0.5 + 1e-9]
+        return np.asarray(gappy[estimated[gappy] @ self._column_shares > 0.5 + 1e-9])
 
     @property
     def indicators(self) -> Indicators | None:
         return next((step for step in self.steps if isinstance(step, Indicators)), None)
 
     @property
-    def lasting(self) -> "Recipe":
+    def lasting(self) -> Recipe:
         """The steps that `invert` leaves done."""
         return Recipe(self.inputs, tuple(dropwhile(lambda step: step.inverts, reversed(self.steps)))[::-1])
 
@@ -108,7 +108,7 @@ class Recipe:
     def fills(self) -> bool:
         return any(map(fills, self.steps))
 
-    def then(self, *steps: Step) -> "Recipe":
+    def then(self, *steps: Step) -> Recipe:
         """Columns are dropped before steps that go cell by cell, which gives the same results sooner."""
         chain = list(self.steps)
         for step in steps:
@@ -118,10 +118,10 @@ class Recipe:
             chain.insert(at, step.after(chain) if isinstance(step, GapStep) else step)
         return Recipe(self.inputs, tuple(chain))
 
-    def without_filling(self) -> "Recipe":
+    def without_filling(self) -> Recipe:
         return Recipe(self.inputs, tuple(step for step in self.steps if not fills(step)))
 
-    def minimal(self) -> "Recipe":
+    def minimal(self) -> Recipe:
         """With the same results, but without reading the columns that it would drop at once."""
         inputs, steps = self.inputs, list[Step]()
         for step, width in zip(self.steps, self.widths, strict=False):
@@ -131,7 +131,7 @@ class Recipe:
                 steps.append(step)
         return Recipe(inputs).then(*steps)
 
-    def numeric(self) -> "Recipe":
+    def numeric(self) -> Recipe:
         """The steps that work on the numbers that a table has."""
         steps = (step for step in self.steps if not (fills(step) or isinstance(step, Indicators)))
         return Recipe(self.inputs, tuple(steps))

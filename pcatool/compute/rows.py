@@ -2,28 +2,27 @@
 
 import operator
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple, TypeAlias, TypeVar, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
-T = TypeVar("T")
+type Array = np.ndarray[Any, np.dtype[Any]]
 
 
 class Rows(NamedTuple):
     values: Array
     weights: Array | None = None
 
-    def where(self, keep: Array | slice) -> "Rows":
+    def where(self, keep: Array | slice) -> Rows:
         return Rows(self.values[keep], None if self.weights is None else self.weights[keep])
 
 
-def merged(left: T, right: T) -> T:
+def merged[T](left: T, right: T) -> T:
     """Two blocks' summaries as one: by their own `merge`, else part by part, else as their sum."""
     if hasattr(left, "merge"):
         return cast(T, right and left.merge(right))
     if isinstance(left, tuple):
-        return cast(T, getattr(left, "_make", tuple)(map(merged, left, cast(tuple[Any, ...], right))))
+        return cast(T, getattr(left, "_make", tuple)(map(merged, left, cast(tuple[Any, ...], right), strict=True)))
     return cast(T, None if left is None else operator.add(left, right))
 
 

@@ -14,7 +14,7 @@ class Sample(NamedTuple):
     lots: Array
     parts: tuple[Array, ...]  # Each has an entry for every row.
 
-    def merge(self, other: "Sample") -> "Sample":
+    def merge(self, other: Sample) -> Sample:
         worst = self.lots.max(initial=-np.inf) if len(self.lots) == self.size else np.inf
         later = other.only(other.lots < worst)
         if not len(later.lots):
@@ -23,7 +23,7 @@ class Sample(NamedTuple):
         both = Sample(self.size, np.append(self.lots, later.lots), parts)
         return both.only(winners(both.lots, self.size))
 
-    def only(self, rows: Array) -> "Sample":
+    def only(self, rows: Array) -> Sample:
         return Sample(self.size, self.lots[rows], tuple(part[rows] for part in self.parts))
 
 

@@ -23,9 +23,9 @@ class Scatter(NamedTuple):
     merge_state: MergeState | None = None  # If it is made of such models already.
 
     @staticmethod
-    def of_root(root: Array, moments: Moments, memory: int) -> "Scatter":
+    def of_root(root: Array, moments: Moments, memory: int) -> Scatter:
         return Scatter(moments, Route("svd", memory), root=root)
 
     @staticmethod
-    def of_merged(state: MergeState, memory: int) -> "Scatter":
+    def of_merged(state: MergeState, memory: int) -> Scatter:
         return Scatter.of_root(state.root, state.moments, memory)._replace(merge_state=state)

@@ -1,7 +1,7 @@
 """Blocks of which most cells are zero. scipy is imported only by the readers that make them."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,7 +23,7 @@ class Sparse:
     def __len__(self) -> int:
         return self.shape[0]
 
-    def __getitem__(self, cells: Any) -> "Sparse":
+    def __getitem__(self, cells: Any) -> Sparse:
         """By slices and arrays of positions."""
         whole = [slice(None), slice(0, None)]
         rows, columns = cells if isinstance(cells, tuple) else (cells, whole[0])
@@ -38,7 +38,7 @@ class Sparse:
     def nbytes(self) -> int:
         return int(self.entries.nbytes + self.matrix.indices.nbytes + self.matrix.indptr.nbytes)
 
-    def with_entries(self, entries: Array) -> "Sparse":
+    def with_entries(self, entries: Array) -> Sparse:
         return Sparse(type(self.matrix)((entries, self.matrix.indices, self.matrix.indptr), self.shape))
 
     def arrange_for_products(self) -> None:
@@ -56,7 +56,7 @@ class Sparse:
     def column_sums(self, weights: Array | None = None) -> Array:
         return np.asarray(self.matrix.T @ (np.ones(len(self)) if weights is None else weights))
 
-    def times_rows(self, factors: Array) -> "Sparse":
+    def times_rows(self, factors: Array) -> Sparse:
         matrix = self.matrix
         each = np.repeat(factors, np.diff(matrix.indptr)) if matrix.format == "csr" else factors[matrix.indices]
         return self.with_entries(np.multiply(each, self.entries, out=each))
@@ -84,7 +84,7 @@ def canonical(matrix: Any) -> Sparse:
     return Sparse(matrix)
 
 
-Matrix: TypeAlias = Array | Sparse
+type Matrix = Array | Sparse
 
 
 class SparseRows(NamedTuple):

@@ -31,7 +31,7 @@ def conventional_signs(axes: Array) -> Array:
     """±1 for each column, so that its largest entry is positive; among ties, the first."""
     sizes = np.abs(axes)
     leading = np.argmax(sizes >= sizes.max(axis=0) - _SIGN_TIE, axis=0)
-    return np.where(axes[leading, np.arange(axes.shape[1])] < 0, -1.0, 1.0)
+    return np.asarray(np.where(axes[leading, np.arange(axes.shape[1])] < 0, -1.0, 1.0))
 
 
 def separations(variances: Array, count: int) -> Array:

@@ -48,7 +48,7 @@ class Standard:
     def _divides(self) -> bool:
         return bool((self.scale != 1).any())
 
-    def without_rounding(self, moments: Moments) -> "Standard":
+    def without_rounding(self, moments: Moments) -> Standard:
         """For solvers. An infinite scale makes exact zeros of a column that varies only by rounding."""
         is_rounding = ~self.active & (moments.squares > 0)
         return replace(self, scale=np.where(is_rounding, np.inf, self.scale)) if is_rounding.any() else self
@@ -64,7 +64,7 @@ class Standard:
             standard /= self.scale[columns]
         return standard
 
-    def refitted(self, moments: Moments) -> "Standard":
+    def refitted(self, moments: Moments) -> Standard:
         """The same kind, for other rows. Moments do not tell a range, so that stays."""
         refitted = standard_for(moments, self.centered, self.scale_by, self.indicators, self.scale, self.rounding)
         return refitted.without_rounding(moments)

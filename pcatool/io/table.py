@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +16,6 @@ from pcatool.io.storage.origins import Origin
 from pcatool.records import Notation, Reason, positions_of
 from pcatool.wording import quoted
 
-M = TypeVar("M", Array, Sparse)
 MOST_COLUMNS = 1_000_000
 LARGEST_EXACT_INTEGER = 2**53
 SKIPPING = "--bad-rows skip gives such rows empty results, and goes on"  # No `Cure`, which a script would take blindly.
@@ -39,7 +38,7 @@ class Evidence(NamedTuple):
     zero_padded: Array
 
     @staticmethod
-    def of_numbers(values: Array) -> "Evidence":
+    def of_numbers(values: Array) -> Evidence:
         return Evidence(values.astype(np.float64), *(np.zeros(values.shape, bool) for _ in range(3)))
 
 
@@ -53,7 +52,7 @@ class Places(NamedTuple):
     uncounted: Callable[[], int] = int  # Lines that take a reading to count, which only an error asks for.
     broken: Array | None = None  # Of a whole batch: which lines could not be cut into cells, and stand as empty rows.
 
-    def of(self, rows: Array | list[int]) -> "Places":
+    def of(self, rows: Array | list[int]) -> Places:
         return self._replace(offsets=np.asarray(rows) if self.offsets is None else self.offsets[rows], broken=None)
 
     @property
@@ -119,7 +118,7 @@ class Expectation(NamedTuple):
 
     names: Collection[str] = ()  # Folded names that its header should have.
     keep_empty: bool = False  # Whether a row of bare separators is a row of missing cells.
-    like: "Table | None" = None  # An earlier file of the same table.
+    like: Table | None = None  # An earlier file of the same table.
     features: Sequence[str] = ()  # Those that a model needs of it.
 
 
@@ -216,7 +215,7 @@ def too_many_columns(name: str) -> PcaError:
     )
 
 
-def columns_at(matrix: M, columns: Array) -> M:
+def columns_at[M: (Array, Sparse)](matrix: M, columns: Array) -> M:
     """`matrix[:, columns]`, as a view where the columns are a run."""
     if len(columns) and columns[-1] - columns[0] == len(columns) - 1 and (np.diff(columns) == 1).all():
         return matrix[:, columns[0] : columns[-1] + 1]

@@ -147,7 +147,9 @@ def _read_each(texts: pa.Array, notation: str) -> Array:
 
 def _read(texts: pa.Array, notation: str) -> Array:
     if notation == "iso clock":
-        return _iso(arrays.joined(["1970-01-01 ", texts], "")) + np.where(arrays.matches(texts, ":"), 0, np.nan)
+        return np.asarray(
+            _iso(arrays.joined(["1970-01-01 ", texts], "")) + np.where(arrays.matches(texts, ":"), 0, np.nan)
+        )
     if notation == "iso":
         return _iso(texts)
     if notation == "quarters":

@@ -20,7 +20,7 @@ class SetAside(NamedTuple):
     numbers: list[int]  # From 1, through all the inputs.
     names: list[str | None]  # Empty if no label names the rows.
 
-    def merge(self, other: "SetAside") -> "SetAside":
+    def merge(self, other: SetAside) -> SetAside:
         numbers = self.numbers + [self.among + number for number in other.numbers]
         names = self.names + other.names
         return SetAside(self.among + other.among, self.total + other.total, numbers[:MOST_NAMED], names[:MOST_NAMED])

@@ -44,7 +44,9 @@ class Blame:
         """Of the sum of the statistics, among these features."""
         axes = self._axes[span]
         curvature = np.eye(len(axes)) + (axes * (self._of_scores - 1)) @ axes.T
-        return curvature if self._precision is None else curvature + self._of_hawkins * self._precision[span, span]
+        return np.asarray(
+            curvature if self._precision is None else curvature + self._of_hawkins * self._precision[span, span]
+        )
 
     def _leverages(self) -> Array:
         """The same along each column's own direction."""
@@ -59,7 +61,7 @@ class Blame:
             precision = self._precision[numeric, numeric]
             quiet = precision.diagonal() if directions is None else ((directions @ precision) * directions).sum(axis=1)
             leverage += self._of_hawkins * quiet
-        return np.where(leverage > 0, leverage, np.inf)
+        return np.asarray(np.where(leverage > 0, leverage, np.inf))
 
     def columns_of(self, scores: Array, residuals: Array, pull: Array | None, estimated: Array | None) -> Array:
         """Positions in `names`, padded with -1. `pull` is half the gradient of Hawkins' statistic."""

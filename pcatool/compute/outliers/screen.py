@@ -71,7 +71,7 @@ class Screen(NamedTuple):
         is_far = (self.ellipsoid.distances(self.columns.apply(values)) > self.cutoffs).any(axis=1)
         return np.asarray(is_far | self.columns.has_slip(values))
 
-    def no_riskier_than(self, risk: float) -> "Screen":
+    def no_riskier_than(self, risk: float) -> Screen:
         return self._replace(cutoffs=self.cutoffs + self.slopes * max(np.log(_ROW_RISK / risk), 0))
 
 

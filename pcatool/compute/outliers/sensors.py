@@ -38,7 +38,7 @@ class Run(NamedTuple):
     values: Array
     lengths: Array
 
-    def or_longer(self, other: "Run") -> "Run":
+    def or_longer(self, other: Run) -> Run:
         is_longer = other.lengths > self.lengths
         return Run(np.where(is_longer, other.values, self.values), np.maximum(self.lengths, other.lengths))
 
@@ -52,14 +52,14 @@ class Stillness(NamedTuple):
     longest: Run
 
     @staticmethod
-    def of(values: Array) -> "Stillness":
+    def of(values: Array) -> Stillness:
         if not len(values):
             nothing = Run(np.zeros(values.shape[1]), np.zeros(values.shape[1], int))
             return Stillness(0, nothing, nothing, nothing)
         first, last = _opening_run(values), _opening_run(values[::-1])
         return Stillness(len(values), first, last, _longest_run(values).or_longer(first).or_longer(last))
 
-    def merge(self, later: "Stillness") -> "Stillness":
+    def merge(self, later: Stillness) -> Stillness:
         if not self.rows or not later.rows:
             return self if self.rows else later
         goes_on = _is_same(self.last.values, later.first.values)

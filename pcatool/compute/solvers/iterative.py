@@ -109,7 +109,7 @@ def _tolerances(variances: Array, count: int) -> Array:
     return np.asarray(np.maximum(_ANGLE * gaps, _ROUNDING * variances[0]))
 
 
-def _perpendicular(vectors: Array, basis: Array, random: "np.random.Generator") -> Array:
+def _perpendicular(vectors: Array, basis: Array, random: np.random.Generator) -> Array:
     """Orthonormal rows that span `vectors`, which are already close to perpendicular to the `basis`."""
     if (turn := _orthonormalising(vectors, 0)) is not None:
         vectors = turn @ vectors

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pcatool.compute.rows import Array
+from pcatool.compute.rows import Array, Rows
 from pcatool.compute.steps.step import Step, check
 from pcatool.compute.steps.training_data import TrainingData
 from pcatool.errors import PcaError, StepChange
@@ -24,7 +24,10 @@ class FillLow(Step):
         check(0 < self.share <= 1, "share must be above 0 and at most 1")
 
     def learned(self, table: TrainingData) -> Step:
-        least = table.fold(lambda rows: rows.values.min(axis=0, where=rows.values > 0, initial=np.inf), np.minimum)
+        def least_of(rows: Rows) -> Array:
+            return rows.values.min(axis=0, where=rows.values > 0, initial=np.inf)
+
+        least = table.fold(least_of, lambda ours, theirs: np.minimum(ours, theirs))
         if lacking := [table.features[column] for column in np.flatnonzero(np.isinf(least))]:
             table.stats()  # It refuses a table without rows.
             cause = f"{table.name}: {quoted(lacking[0])} has no value above 0 for fill-low to take a share of"

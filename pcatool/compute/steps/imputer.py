@@ -48,7 +48,7 @@ class Imputer(GapStep):
         shapes = {self.scale.shape, self.factors.shape[:-1], *([] if self.bounds is None else [self.bounds.shape[1:]])}
         check(shapes == {self.center.shape} and (self.scale > 0).all(), "the parts must have one width")
 
-    def after(self, earlier: Sequence[Step]) -> "Imputer":
+    def after(self, earlier: Sequence[Step]) -> Imputer:
         changes = [step for step in earlier if not isinstance(step, Keep | Indicators)]
         since: tuple[Step, ...] = ()
         while changes and changes[-1].by_cell and changes[-1].inverts:
@@ -126,7 +126,7 @@ def mean_imputer(mean: Array) -> Imputer:
 
 def factors_of(variances: Array, axes: Array, noise: float) -> Array:
     """B for a covariance with these axes, and the variance `noise` in every other direction."""
-    return np.multiply(axes, np.sqrt(1 - noise / np.maximum(variances, noise)))
+    return np.asarray(np.multiply(axes, np.sqrt(1 - noise / np.maximum(variances, noise))))
 
 
 @dataclass(frozen=True)
@@ -162,7 +162,7 @@ class Resize(GapStep):
 
     learns = keeps_zeros = True
 
-    def after(self, earlier: Sequence[Step]) -> "Resize":
+    def after(self, earlier: Sequence[Step]) -> Resize:
         if not (earlier and isinstance(sizing := earlier[-1], SizeStep)):
             raise ValueError("it must follow a step that sizes rows")
         return replace(self, sizing=sizing)

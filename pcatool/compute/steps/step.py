@@ -23,7 +23,7 @@ class Step:
     """
 
     example: ClassVar[str] = ""  # As --step takes it; empty for a step that is not asked for by name.
-    needs: ClassVar["Step | None"] = None  # A step that is put before it, unless it stands there already.
+    needs: ClassVar[Step | None] = None  # A step that is put before it, unless it stands there already.
     learns: ClassVar[bool] = False  # If so it depends on all the rows, and parts fitted apart cannot be merged.
     inverts: ClassVar[bool] = False
     by_cell: ClassVar[bool] = False  # Whether it is one function of a cell, the same in every column.
@@ -38,7 +38,7 @@ class Step:
         """NaN marks a missing cell. `values` must be left as it is."""
         raise NotImplementedError
 
-    def learned(self, table: TrainingData) -> "Step":
+    def learned(self, table: TrainingData) -> Step:
         """The step that is ready to apply, which may be of another class."""
         return self
 

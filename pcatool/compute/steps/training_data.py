@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from pcatool.compute.column_stats import ColumnStats
 from pcatool.compute.passes import Passes
-from pcatool.compute.rows import Rows, T
+from pcatool.compute.rows import Rows
 from pcatool.compute.steps.groups import Groups
 from pcatool.errors import Cure, Remedy
 
@@ -22,7 +22,7 @@ class TrainingData(Passes):
 
     @property
     @abstractmethod
-    def steps(self) -> Sequence["Step"]: ...
+    def steps(self) -> Sequence[Step]: ...
 
     @property
     @abstractmethod
@@ -40,10 +40,10 @@ class TrainingData(Passes):
         """The same rows on every run."""
 
     @abstractmethod
-    def fold_groups(self, label: str, summarise: Callable[[Rows, Groups], T], merge: Callable[[T, T], T]) -> T: ...
+    def fold_groups[T](self, label: str, summarise: Callable[[Rows, Groups], T], merge: Callable[[T, T], T]) -> T: ...
 
     @abstractmethod
-    def after(self, steps: Sequence["Step"]) -> "TrainingData":
+    def after(self, steps: Sequence[Step]) -> TrainingData:
         """The table after other steps. They may differ from its own only from the first that learned.
 
         A `Chooser` may also leave out the steps just before it that go `by_cell`.

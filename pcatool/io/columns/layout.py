@@ -54,7 +54,7 @@ class Layout:
     time: tuple[str, ...] = ()  # These three are the columns that their options name.
     within: tuple[str, ...] = ()
     pivot: tuple[str, ...] = ()
-    as_stored: "Layout | None" = None  # That of the file, where this one is of the file transposed.
+    as_stored: Layout | None = None  # That of the file, where this one is of the file transposed.
 
     @property
     def others(self) -> tuple[Column, ...]:

@@ -152,7 +152,7 @@ class ColumnarTable(Table):
 def _pandas_indexes(schema: pa.Schema) -> list[object]:
     try:
         return list(orjson.loads((schema.metadata or {})[b"pandas"])["index_columns"])
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         return []
 
 

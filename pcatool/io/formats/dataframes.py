@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import Any, Protocol, TypeAlias, cast, runtime_checkable
+from typing import Any, Protocol, cast, runtime_checkable
 
 import numpy as np
 import pandas as pd
@@ -38,9 +38,9 @@ class SparseMatrix(Protocol):
     def tocsr(self) -> Any: ...
 
 
-Path: TypeAlias = str | os.PathLike[str]
-Row: TypeAlias = Mapping[str, Any] | Sequence[float | None] | pd.Series
-Data: TypeAlias = pd.DataFrame | Array | SparseMatrix | ArrowStream | Path | Sequence[Path]
+type Path = str | os.PathLike[str]
+type Row = Mapping[str, Any] | Sequence[float | None] | pd.Series
+type Data = pd.DataFrame | Array | SparseMatrix | ArrowStream | Path | Sequence[Path]
 
 
 def sources_of(
@@ -99,7 +99,7 @@ def as_table(data: Data | Row | Sequence[Row], names: tuple[str, ...]) -> Data:
             return pd.DataFrame(list(map(_as_mapping, rows)))
         try:
             rows = np.array(rows, float)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             hint = "to give labels too, name the cells, as in a dict"
             raise PcaError(f"a row without names must be {len(names):,} numbers: {listed(names, 3)}", hint) from None
     is_row = isinstance(rows, np.ndarray) and rows.ndim == 1 and len(names) > 1
@@ -154,14 +154,14 @@ def _frame_table(frame: pd.DataFrame, reading: Reading) -> Table:
     return ArrowTable("the DataFrame", pa.Table.from_arrays(columns, names), reading)
 
 
-def _arrow_column(column: "pd.Series[Any]") -> pa.Array:
+def _arrow_column(column: pd.Series[Any]) -> pa.Array:
     if isinstance(column.dtype, pd.SparseDtype):
         column = pd.Series(np.asarray(column))
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiu":
         return arrays.from_numpy(column.to_numpy(np.float64 if column.dtype.itemsize > 8 else None))
     try:
         return pa.array(column, from_pandas=True)
-    except (pa.ArrowException, OverflowError):  # Objects of several types.
+    except pa.ArrowException, OverflowError:  # Objects of several types.
         return pa.array(column.astype("string"))
 
 

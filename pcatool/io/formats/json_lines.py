@@ -139,7 +139,7 @@ class JsonLinesTable(ColumnarTable):
         """Whether a key that the first lines lack would have been needed."""
         return self._needed is None or folded(key) in self._needed or folded(f"{key}[0]") in self._needed
 
-    def careful(self, data: bytes, first: int, columns: Sequence[int]) -> "_JsonBatch":
+    def careful(self, data: bytes, first: int, columns: Sequence[int]) -> _JsonBatch:
         rows, known = self._rows(data, first), set(self._keys)
         for number, row in rows.items():
             for key in row.keys() - known:

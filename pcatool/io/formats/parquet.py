@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache, partial
 from itertools import accumulate, islice
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -34,10 +34,9 @@ _SMALL_FILE = 16 << 20
 _ROWS_IN_A_PAGE = 1 << 15
 _ROWS_PROBED = 16
 _FEW_COLUMNS = 40  # Up to here, Arrow's own threads cost more than they save.
-T = TypeVar("T")
 
 
-class Relay(Generic[T]):
+class Relay[T]:
     """Workers take turns at one decoder. Each decodes its own piece, and works on it while the next decodes."""
 
     def __init__(self, pieces: Iterator[T]) -> None:

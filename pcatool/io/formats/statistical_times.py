@@ -13,6 +13,7 @@ from pcatool.io import arrays
 
 _DAY = 86_400
 _UNIX_EPOCH, _SAS_EPOCH, _SPSS_EPOCH = np.array(["1970-01-01", "1960-01-01", "1582-10-14"], "datetime64[D]")
+_ONE_DAY = np.timedelta64(1, "D")
 _CALENDAR = np.array(["0001-01-01", "10000-01-01"], "datetime64[D]")  # Python and spreadsheets have no other years.
 _FARTHEST = 1e12  # In seconds, days or months: beyond the calendar, and within what numpy's dates hold.
 _LEAP_JUNES = [1972, 1981, 1982, 1983, 1985, 1992, 1993, 1994, 1997, 2012, 2015]
@@ -39,28 +40,28 @@ def _as_dates(days: Array) -> pa.Array:
 
 def _sas_dates(days: Array) -> pa.Array:
     """Stata's too."""
-    return _as_dates(_SAS_EPOCH + _counts(days))
+    return _as_dates(_SAS_EPOCH + _counts(days) * _ONE_DAY)
 
 
 def _spss_dates(seconds: Array) -> pa.Array:
-    return _as_dates(_SPSS_EPOCH + _counts(seconds / _DAY))
+    return _as_dates(_SPSS_EPOCH + _counts(seconds / _DAY) * _ONE_DAY)
 
 
 def _stata_months(months_in_each: int, periods: Array) -> pa.Array:
-    months = _SAS_EPOCH.astype("datetime64[M]") + months_in_each * _counts(periods)
+    months = _SAS_EPOCH.astype("datetime64[M]") + _counts(periods) * np.timedelta64(months_in_each, "M")
     return _as_dates(months.astype("datetime64[D]"))
 
 
 def _stata_weeks(weeks: Array) -> pa.Array:
     """Each year has 52, and the first starts on 1 January."""
     years, weeks_into_year = np.divmod(_counts(weeks), 52)
-    new_years = _SAS_EPOCH.astype("datetime64[Y]") + years
-    return _as_dates(new_years.astype("datetime64[D]") + 7 * weeks_into_year)
+    new_years = _SAS_EPOCH.astype("datetime64[Y]") + years * np.timedelta64(1, "Y")
+    return _as_dates(new_years.astype("datetime64[D]") + 7 * weeks_into_year * _ONE_DAY)
 
 
 def _moments(epoch: np.datetime64, seconds: Array, per_second: int = 1) -> pa.Array:
     whole = _counts(seconds / per_second)
-    is_valid = _is_in_calendar(epoch + whole // _DAY)
+    is_valid = _is_in_calendar(epoch + whole // _DAY * _ONE_DAY)
     fraction = np.where(is_valid, seconds - whole * per_second, 0) / per_second
     microseconds = whole * 10**6 + np.rint(fraction * 1e6).astype(np.int64)
     moments = epoch + microseconds.astype("timedelta64[us]")

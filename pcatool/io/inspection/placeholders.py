@@ -29,7 +29,7 @@ class Extremes(NamedTuple):
     inner: Array  # The next value after such an end; otherwise the end itself.
 
     @staticmethod
-    def of(values: Array, ends: Array) -> "Extremes":
+    def of(values: Array, ends: Array) -> Extremes:
         """`ends` are those of `ends_of`."""
         if np.isnan(ends).any():
             ends = ends_of(values, np.fmin, np.fmax)
@@ -42,7 +42,7 @@ class Extremes(NamedTuple):
             counts[side, column], inner[side, column] = is_end.sum(), np.fmin.reduce(cells[~is_end], initial=np.inf)
         return Extremes(ends, counts, inner)
 
-    def merge(self, other: "Extremes") -> "Extremes":
+    def merge(self, other: Extremes) -> Extremes:
         ends = np.minimum(self.ends, other.ends)
         ours, theirs = self.ends == ends, other.ends == ends
         inner = np.minimum(np.where(ours, self.inner, self.ends), np.where(theirs, other.inner, other.ends))
@@ -83,7 +83,7 @@ class ScaleCodes(NamedTuple):
     columns: list[int]
 
     @staticmethod
-    def of(values: Array) -> "ScaleCodes | None":
+    def of(values: Array) -> ScaleCodes | None:
         """From a table's first rows."""
         if values.shape[1] > _MOST_COLUMNS:
             return None

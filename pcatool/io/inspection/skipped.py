@@ -18,11 +18,13 @@ class Skipped(NamedTuple):
     first: tuple[tuple[str, Places], ...] = ()  # Each with its table's name.
 
     @staticmethod
-    def of(table: str, places: Places, is_broken: Array) -> "Skipped":
+    def of(table: str, places: Places, is_broken: Array) -> Skipped:
         rows = np.flatnonzero(is_broken)
-        return Skipped(len(is_broken), len(rows), tuple((table, places.of([row])) for row in rows[:_MOST_NAMED]))
+        return Skipped(
+            len(is_broken), len(rows), tuple((table, places.of([row])) for row in rows[:_MOST_NAMED].tolist())
+        )
 
-    def merge(self, other: "Skipped") -> "Skipped":
+    def merge(self, other: Skipped) -> Skipped:
         return Skipped(self.rows + other.rows, self.broken + other.broken, (self.first + other.first)[:_MOST_NAMED])
 
     def conclude(self, log: Log) -> None:

@@ -46,7 +46,7 @@ class Stretch(NamedTuple):
     place: Places | None = None
     is_odd: bool = False  # Its name stands in a column of dates.
 
-    def merge(self, other: "Stretch") -> "Stretch":
+    def merge(self, other: Stretch) -> Stretch:
         return Stretch(self.rows + other.rows, self.sums + other.sums)
 
 
@@ -68,7 +68,7 @@ class FileRows(NamedTuple):
     largest: Stretch
 
     @staticmethod
-    def of(file: int, places: Places, values: Array, labels: Sequence[pa.Array], dates: pa.Array | None) -> "FileRows":
+    def of(file: int, places: Places, values: Array, labels: Sequence[pa.Array], dates: pa.Array | None) -> FileRows:
         """`labels` are the columns of text, and `dates` the first column if it holds dates."""
         values = values[:, :_COLUMNS]
         sizes = values @ np.ones(values.shape[1], values.dtype)
@@ -90,7 +90,7 @@ class FileRows(NamedTuple):
         ends = alone(0), alone(len(values) - 1), alone(int(np.abs(sizes).argmax()))
         return FileRows(file, stretches + between(done, len(values)), *ends)
 
-    def merge(self, other: "FileRows") -> "FileRows":
+    def merge(self, other: FileRows) -> FileRows:
         both, stretches = self.stretches + other.stretches, list[Stretch]()
         for at, stretch in enumerate(both):
             if 2 * _FIRST_MARKS <= at < len(both) - 2 * _LAST_ROWS:

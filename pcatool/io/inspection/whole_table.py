@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.compute.rows import Array, T
+from pcatool.compute.rows import Array
 from pcatool.compute.sample import Sample
 from pcatool.errors import Cure, PcaError, Remedy
 from pcatool.io.columns.layout import Layout
@@ -36,7 +36,7 @@ class Inspection(NamedTuple):
     longest_runs: Array | None = None  # Only for a monitor.
     skipped: Skipped = Skipped()
 
-    def merge(self, other: "Inspection") -> "Inspection":
+    def merge(self, other: Inspection) -> Inspection:
         probe = _either(self.rounding_probe, other.rounding_probe, Sample.merge)
         runs = _either(self.longest_runs, other.longest_runs, np.maximum)
         skipped = self.skipped.merge(other.skipped)
@@ -128,7 +128,7 @@ class Inspection(NamedTuple):
                 )
 
 
-def _either(left: T | None, right: T | None, merge: Callable[[T, T], T]) -> T | None:
+def _either[T](left: T | None, right: T | None, merge: Callable[[T, T], T]) -> T | None:
     if left is None or right is None:
         return right if left is None else left
     return merge(left, right)

@@ -36,7 +36,7 @@ class Fields:
     def optional_array(self, key: str, *shape: int | None) -> Array | None:
         return None if self.value(key, list, type(None)) is None else self.array(key, *shape)
 
-    def part(self, key: str) -> "Fields | None":
+    def part(self, key: str) -> Fields | None:
         found = self.value(key, dict, type(None))
         return None if found is None else Fields(found)
 

@@ -219,7 +219,7 @@ def _recipe(fields: Fields, features: tuple[str, ...]) -> Recipe:
         rows = np.full((recipe.past_rows + 1, len(recipe.inputs)), np.nan)
         groups = defaultdict[str, Groups](lambda: Groups(np.full(len(rows), MISSING), ()))
         check(recipe.apply(rows, groups)[0].shape[1] == len(features) and recipe.features == features, "steps")
-    except (ValueError, IndexError, TypeError, AssertionError, NotImplementedError, UnfitRowError):
+    except ValueError, IndexError, TypeError, AssertionError, NotImplementedError, UnfitRowError:
         raise DamageError("steps") from None
     return recipe
 

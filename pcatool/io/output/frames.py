@@ -21,10 +21,10 @@ class Frame(NamedTuple):
     def rows(self) -> int:
         return len(self.parts[0])
 
-    def head(self, rows: int | None) -> "Frame":
+    def head(self, rows: int | None) -> Frame:
         return Frame(self.names, [part[:rows] for part in self.parts])
 
-    def detached(self) -> "Frame":
+    def detached(self) -> Frame:
         """For keeping. A part may be a view of a whole block, which would then stay in memory with it.
 
         Matrices are laid out by columns, as their writers want them.

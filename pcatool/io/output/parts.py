@@ -43,7 +43,7 @@ def staged_in(staging: str, name: str) -> Iterator[Target]:
         target.publish()
 
 
-def folder_at(location: str, cleanup: ExitStack, ours: re.Pattern[str]) -> "StagedFolder":
+def folder_at(location: str, cleanup: ExitStack, ours: re.Pattern[str]) -> StagedFolder:
     """`ours` are the names of the files that it may replace."""
     with write_failures(location):
         return (_RemoteFolder if remote.is_remote(location) else _LocalFolder)(location, cleanup, ours)

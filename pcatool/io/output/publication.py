@@ -106,7 +106,7 @@ class Publication:
         self._targets.append(target_at(location, self._cleanup))
         return self._targets[-1]
 
-    def add_folder(self, option: str, location: str, *, of_models: bool = False) -> "StagedFolder":
+    def add_folder(self, option: str, location: str, *, of_models: bool = False) -> StagedFolder:
         from pcatool.io.output.parts import MODELS, PARTS, folder_at
 
         self._claims.add(option, location)

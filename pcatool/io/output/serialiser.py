@@ -15,7 +15,6 @@ from pcatool.io import arrays, formulas
 from pcatool.io.output.catalogue import TABLE_FORMATS, TABLE_NAMES, OutputFormat, ending_of
 from pcatool.io.output.frames import Frame, json_numbers, rounded
 from pcatool.io.output.targets import Target
-from pcatool.io.storage.compression import zstd_module
 from pcatool.settings import Writing
 
 
@@ -101,7 +100,8 @@ class Serialiser:
 
             return bz2.compress(bytes(text))
         if self.codec == "zstd":
-            zstd = zstd_module()
+            from compression import zstd
+
             setting = zstd.CompressionParameter
             return bytes(zstd.compress(text, options={setting.compression_level: 1, setting.checksum_flag: 1}))
         return pa.Codec(self.codec, 1).compress(text, asbytes=True) if self.codec else text

@@ -2,7 +2,6 @@
 
 import io
 import re
-import sys
 from collections.abc import Callable
 from typing import IO, TYPE_CHECKING, Any
 
@@ -30,7 +29,7 @@ def codec_of(start: bytes) -> str | None:
     return next((codec for codec, magic in _CODECS.items() if re.match(magic, start)), None)
 
 
-def _members(archive: Origin) -> "list[ZipInfo]":
+def _members(archive: Origin) -> list[ZipInfo]:
     from zipfile import ZipFile
 
     with failures_of(archive.name, Exception), archive.open() as stream:
@@ -121,7 +120,8 @@ def _decompressor(packed: IO[bytes], codec: str, member: str) -> Any:
 
         return igzip.open(packed)
     if codec == "zstd":
-        zstd = zstd_module()
+        from compression import zstd
+
         return zstd.open(packed, options={zstd.DecompressionParameter.window_log_max: _WIDEST_ZSTD_WINDOW})
     if codec == "xz":
         import lzma
@@ -130,14 +130,6 @@ def _decompressor(packed: IO[bytes], codec: str, member: str) -> Any:
     import bz2
 
     return _Streams(packed, bz2.BZ2Decompressor)
-
-
-def zstd_module() -> Any:
-    if sys.version_info >= (3, 14):
-        from compression import zstd
-    else:
-        from backports import zstd
-    return zstd
 
 
 class _Streams:

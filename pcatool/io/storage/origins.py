@@ -64,7 +64,7 @@ class Origin(ABC):
     def stop_recording(self) -> None:  # noqa: B027
         """Say that the next reading is the last, so a pipe need not keep what it delivers."""
 
-    def with_random_access(self) -> "Origin":
+    def with_random_access(self) -> Origin:
         if self.seekable:
             return self
         import shutil

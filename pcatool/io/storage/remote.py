@@ -58,7 +58,7 @@ def _gcs() -> Any:
 
 
 @cache
-def requests() -> "ThreadPoolExecutor":
+def requests() -> ThreadPoolExecutor:
     """Threads that only wait for a store, and so are not counted by --jobs."""
     from concurrent.futures import ThreadPoolExecutor
 

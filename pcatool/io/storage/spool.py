@@ -6,11 +6,9 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 import numpy as np
-
-T = TypeVar("T")
 
 _DISK_RESERVE = 0.05  # The share of the temporary disk that is left to others.
 _LARGE_ARRAY = 1 << 17  # From this size on, it goes to the disk and back without a copy.
@@ -22,7 +20,7 @@ class Spool:
         self._file: IO[bytes] | None = None
         self._size = self._room = 0
 
-    def written(self, value: T) -> Callable[[], T] | None:
+    def written[T](self, value: T) -> Callable[[], T] | None:
         """How to read it back, unless the disk has no room."""
         arrays: list[memoryview] = []
 

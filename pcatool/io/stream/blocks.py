@@ -46,7 +46,7 @@ class RowOrigin(NamedTuple):
     places: Places
     names: pa.Array | None
 
-    def named(self, rows: Array, most: int) -> "NamedRows":
+    def named(self, rows: Array, most: int) -> NamedRows:
         first = rows[:most]
         names = [] if self.names is None else arrays.as_texts(arrays.take(self.names, first)).to_pylist()
         places = [self.places.of([row]) for row in first.tolist()]
@@ -98,7 +98,7 @@ class Block(NamedTuple):
     @property
     def other_bytes(self) -> int:
         """Beside those of its values."""
-        parts = [*self.labels, *([self.order.rows] if self.order else []), *(self.past or ())]
+        parts = [*self.labels, self.order.rows] if self.order else self.labels
         return sum(part.nbytes for part in parts)
 
     def lots(self) -> Array:
@@ -168,7 +168,7 @@ def _positions_in(table: Table, layout: Layout, first: Table) -> _Positions:
 class BlockReader:
     """Reads one table as the rules say."""
 
-    def __init__(self, number: int, table: Table, rules: Rules, first: "BlockReader | None" = None) -> None:
+    def __init__(self, number: int, table: Table, rules: Rules, first: BlockReader | None = None) -> None:
         self.number, self.table, self.rules = number, table, rules
         if first and (table.names, table.vector_widths) == (first.table.names, first.table.vector_widths):
             self._at: _Positions = first._at
@@ -179,7 +179,7 @@ class BlockReader:
         if first and self._at.features.size:
             table.settle_notation(np.append(self._at.features, self._at.weights).astype(np.intp), rules.layout.notation)
 
-    def _refuse_further_columns(self, first: "BlockReader") -> None:
+    def _refuse_further_columns(self, first: BlockReader) -> None:
         table, layout, shared = self.table, self.rules.layout, set(self.table.find(first.table.names))
         further = [name for at, name in enumerate(table.names) if at not in shared and not table.is_loose_index(at)]
         if further := [name for name in further if not layout.tolerates(name)]:
@@ -248,7 +248,7 @@ class BlockReader:
         """`cells` are those that are stored."""
 
         def error(wrong: Array, cause: str, cure: Cure) -> PcaError:
-            row, column = np.argwhere(wrong)[0]
+            row, column = np.argwhere(wrong)[0].tolist()
             row, column = values.place_of(row) if isinstance(values, Sparse) else (row, column)
             return row_origin.error_for(UnfitRowError(row, self.rules.layout.features[column], cause, cure))
 

@@ -22,7 +22,7 @@ class _Stored(NamedTuple):
         try:
             for piece in self.table.pieces([self.column], LOOKING):
                 as_type(piece.load().label(self.column), kind)
-        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        except pa.ArrowInvalid, pa.ArrowNotImplementedError:
             return False
         return True
 

@@ -1,7 +1,7 @@
 """The lines of a long table, with every label turned into codes, in bounded memory."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +14,6 @@ from pcatool.io.storage.spool import Spool
 from pcatool.io.stream.blocks import Block
 from pcatool.io.table import Places
 
-T = TypeVar("T")
 Parts = list[Callable[[], Array]]  # One array for each batch of lines.
 
 _BYTES_PER_ENTRY = 64  # Of Arrow's hash table.
@@ -34,7 +33,7 @@ class CodedBlock(NamedTuple):
     where: Where
 
     @staticmethod
-    def of(block: Block) -> "CodedBlock":
+    def of(block: Block) -> CodedBlock:
         labels, values, places = block.labels, dense(block.values)[:, 0], block.row_origin.places
         if block.broken is not None:
             sound = np.flatnonzero(~block.broken)
@@ -44,14 +43,15 @@ class CodedBlock(NamedTuple):
                 places.of(sound),
             )
         where = Where(block.row_origin.table, places, len(values))
-        return CodedBlock([arrays.encoded(_comparable(label)) for label in labels], values, where)
+        return CodedBlock(list(map(_encoded, labels)), values, where)
 
 
-def _comparable(label: pa.Array) -> pa.Array:
+def _encoded(label: pa.Array) -> pa.DictionaryArray:
     if pa.types.is_temporal(label.type) or pa.types.is_integer(label.type):
-        return label
-    texts = arrays.as_texts(label)
-    return arrays.call("utf8_trim_whitespace", texts) if arrays.holds_any(texts, b" \t") else texts
+        return arrays.encoded(label)
+    encoded = arrays.encoded(arrays.as_texts(label))
+    trimmed = arrays.call("utf8_trim_whitespace", encoded.dictionary)
+    return pa.DictionaryArray.from_arrays(encoded.indices, trimmed, safe=False)
 
 
 class Dictionary:
@@ -76,7 +76,7 @@ class Shelf:
     def __init__(self, room: int) -> None:
         self._room, self._spool = room, Spool()
 
-    def kept(self, value: T, size: int) -> Callable[[], T]:
+    def kept[T](self, value: T, size: int) -> Callable[[], T]:
         self._room -= size
         if self._room >= 0:
             return lambda: value
@@ -87,15 +87,16 @@ class Shelf:
 
 class Lines:
     def __init__(self, names: Sequence[str], blocks: Iterable[CodedBlock], memory: int) -> None:
-        self._memory, self.shelf = memory, Shelf(memory // 8)
+        self._memory, self.shelf = memory, Shelf(memory // 16)
         self.dictionaries = {name: Dictionary() for name in names}
         self.codes: dict[str, Parts] = {name: [] for name in names}  # Less those with too many values to hold.
         self.values: Parts = []
         self._wheres: list[Callable[[], list[Where]]] = []
         self.count = 0
         self.dtype: np.dtype = np.dtype(np.float32)
-        for batch in _in_batches(blocks, memory // 16):
+        for batch in _in_batches(blocks, memory // 24):
             self._add(names, batch)
+        pa.default_memory_pool().release_unused()  # The result is numpy's, which could not use it.
 
     def _add(self, names: Sequence[str], batch: list[CodedBlock]) -> None:
         for at, name in enumerate(names):

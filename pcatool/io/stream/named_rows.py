@@ -18,7 +18,7 @@ class NamedRows(NamedTuple):
     places: Sequence[Places] = ()
     names: Sequence[str] = ()  # Empty for a row that has none.
 
-    def merge(self, other: "NamedRows") -> "NamedRows":
+    def merge(self, other: NamedRows) -> NamedRows:
         most = max(self.most, other.most)
         places = [*self.places, *other.places][:most]
         return NamedRows(self.total + other.total, most, places, [*self.names, *other.names][:most])

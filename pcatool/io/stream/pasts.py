@@ -23,7 +23,7 @@ class Tail(NamedTuple):
     rows: Array  # series × count × width: the newest of each. One that has fewer starts with NaN.
 
     @staticmethod
-    def of(key: Key, order: Order, values: Matrix, count: int) -> "Tail":
+    def of(key: Key, order: Order, values: Matrix, count: int) -> Tail:
         back = np.arange(-count, 0)
         has_row = -back <= order.lengths[:, None]
         rows = np.full((*has_row.shape, values.shape[1]), np.nan)
@@ -119,7 +119,7 @@ class _History:
         self._newest += [None] * more
 
     def _follow(self, slots: Array, order: Order) -> None:
-        for at in np.flatnonzero(directions(self._times[slots], order.oldest.times) <= 0)[:1]:
+        for at in np.flatnonzero(directions(self._times[slots], order.oldest.times) <= 0)[:1].tolist():
             newest = self._newest[slots[at]]
             assert newest is not None
             raise self._series.disorder(newest[0].of(np.array([newest[1]])), order.oldest.of(np.array([at])))

@@ -151,7 +151,7 @@ def _telling_apart(long: LongTable, identity: list[str], varying: list[str], som
         plain = {name: share for name, share in shares.items() if long.others[name].reason == Reason.WHOLE_NUMBERS}
         shares |= {name: share / 2 * _is_shared_by_rows(long, name) for name, share in plain.items()}
         if not any(shares.values()):
-            pair = [earlier[later.argmin()], later.min()]
+            pair = [int(earlier[later.argmin()]), int(later.min())]
             raise _repeated_pair(long, identity, some, pair)
         identity = [*identity, max(shares, key=shares.__getitem__)]
 

@@ -25,7 +25,7 @@ class Stamps(NamedTuple):
     labels: Sequence[pa.Array]
     times: Array  # A column for each clock.
 
-    def of(self, rows: Array) -> "Stamps":
+    def of(self, rows: Array) -> Stamps:
         labels = [arrays.take(label, rows) for label in self.labels]
         return Stamps(self.table, self.places.of(rows), labels, self.times[rows])
 

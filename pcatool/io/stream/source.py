@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from pcatool.compute.solvers.route import WIDEST_QUICK, WIDEST_SCATTER
 from pcatool.compute.sparse import WIDEST_DENSE
@@ -21,7 +21,6 @@ from pcatool.records import Log
 from pcatool.settings import DELIMITER_NAMES
 from pcatool.wording import listed
 
-T = TypeVar("T")
 _WORKING_BYTES_PER_CELL = 64  # A worker's peak while it parses and reduces a block.
 _WRITTEN_BYTES_PER_CELL = _WORKING_BYTES_PER_CELL // 4  # Text is copied some times on its way out.
 _FEWEST_CELLS = 1 << 18
@@ -104,6 +103,8 @@ class Source:
 
     def keep_as(self, prepare: Callable[[Block], Block], *, narrows: bool) -> None:
         """Say that every later pass starts with this, so that kept blocks need it only once."""
+        if self.feed.pasts:  # Those are of the blocks as they are.
+            return
         if self._store and self._store.is_complete:
             self._store.update(prepare)
         elif narrows and self.inspection:  # What was not worth keeping whole may fit in memory now.
@@ -116,16 +117,14 @@ class Source:
                 self._readers.append(BlockReader(number, self.inputs.table(number), first.rules, first))
             yield self._readers[number]
 
-    def tasks_without_pasts(self) -> Iterator[Task]:
-        """For a look ahead, which is no pass."""
-        tasks = (task for reader in self.readers() for task in reader.tasks(inspect=False))
-        return self.feed._replace(pasts=None).tasks(tasks)
-
-    def scan(self, run: Callable[[Iterator[Task]], Iterator[tuple[Inspection, T]]]) -> Iterator[T]:
+    def scan[T](self, run: Callable[[Iterator[Task]], Iterator[tuple[Inspection, T]]]) -> Iterator[T]:
         """One pass. `run` does the tasks, or the same work elsewhere, and gives the results in order."""
         store, inspection = self._store, Inspection()
         is_stored = store is not None and store.is_complete
-        for part, result in run(store.tasks() if store and is_stored else self._read()):
+        tasks = store.tasks() if store and is_stored else self._read()
+        if (pasts := self.feed.pasts) and not pasts.must_look_ahead:  # Or this pass is the one that looks.
+            tasks = _with_pasts(tasks, pasts)
+        for part, result in run(tasks):
             if part.skipped.broken and self.inputs.is_waiting and not inspection.skipped.broken:
                 part.skipped.tell_of_first(self._log)
             inspection = inspection.merge(part)
@@ -154,7 +153,7 @@ class Source:
                     self.inputs.stop_recording()
                 yield from reader.tasks(inspect=self.inspection is None)
 
-        fed = Feed(self._finish).tasks(self.feed.tasks(tasks()))
+        fed = Feed(self._finish).tasks(self.feed._replace(pasts=None).tasks(tasks()))
         yield from self._store.keeping(fed) if self._store else fed
 
 

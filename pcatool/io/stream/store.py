@@ -28,7 +28,7 @@ class Reuse(Enum):
     CONSTANTLY = auto()
 
 
-def store_for(inputs: Inputs, width: int, memory: int, busy: int, reuse: Reuse) -> "BlockStore | None":
+def store_for(inputs: Inputs, width: int, memory: int, busy: int, reuse: Reuse) -> BlockStore | None:
     """None where reading the input again is as good. The workers need `busy` bytes of the `memory`."""
     table = inputs.first
     spare = 3 * memory // 4 - busy  # A quarter is left for the solver and the outputs.
@@ -59,7 +59,7 @@ class BlockStore:
     def keeping(self, tasks: Iterator[Task]) -> Iterator[Task]:
         return (task._replace(load=partial(self._load_and_keep, task)) for task in tasks)
 
-    def completed(self) -> "BlockStore | None":
+    def completed(self) -> BlockStore | None:
         """At the end of a pass; None if it does not have all the blocks."""
         self.is_complete = bool(self._tasks)
         return self if self.is_complete else None

@@ -81,7 +81,7 @@ class TransposedTable(Table):
         return self._dense_pieces(shape) if self._source.inputs.first.density == 1 else self._sparse_pieces(shape)
 
     @cached_property
-    def _regrouped(self) -> "Regrouped":
+    def _regrouped(self) -> Regrouped:
         from scipy.sparse import coo_array
 
         from pcatool.io.formats.sparse.layouts import Entries, Regrouped

@@ -76,7 +76,7 @@ class Dropped(NamedTuple):
     positions: tuple[int, ...] = ()  # Only for a table in memory, whose own index must lose the same rows.
 
     @staticmethod
-    def of(labels: Sequence[pa.Array], patterns: Sequence[str], dropped: Array) -> "Dropped":
+    def of(labels: Sequence[pa.Array], patterns: Sequence[str], dropped: Array) -> Dropped:
         if not dropped.any():
             return Dropped()
         cells = (
@@ -94,6 +94,6 @@ class Dropped(NamedTuple):
     def notes(self) -> list[str]:
         return [f"{counted(self.rows, 'row')} left out: {', '.join(self.names)}"] if self.rows else []
 
-    def merge(self, other: "Dropped") -> "Dropped":
+    def merge(self, other: Dropped) -> Dropped:
         names = tuple(dict.fromkeys(self.names + other.names))[:_MOST_NAMED]
         return Dropped(self.rows + other.rows, names, self.patterns | other.patterns, self.positions + other.positions)

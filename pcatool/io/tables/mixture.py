@@ -21,21 +21,21 @@ class Mixture(NamedTuple):
     words: frozenset[str] = frozenset()
 
     @staticmethod
-    def of(cells: Sequence[str], missing: tuple[str, ...], weight: float = 1) -> "Mixture":
+    def of(cells: Sequence[str], missing: tuple[str, ...], weight: float = 1) -> Mixture:
         values, words = (
             [cell.strip() for cell in cells if kind_of(cell, missing) == kind] for kind in ("number", "text")
         )
         return Mixture(weight * len(values), weight * len(words), _few(values), _few(words))
 
     @staticmethod
-    def estimated(texts: pa.Array, missing: tuple[str, ...]) -> "Mixture":
+    def estimated(texts: pa.Array, missing: tuple[str, ...]) -> Mixture:
         content, offsets = arrays.text_parts(texts)
         if not (content.size and (content.take(offsets[:-1], mode="clip") <= ord("9")).any()):
             return Mixture(0, len(texts))
         probe = arrays.take(texts, np.arange(0, len(texts), len(texts) // _PROBED_CELLS + 1))
         return Mixture.of([cell or "" for cell in probe.to_pylist()], missing, len(texts) / len(probe))
 
-    def merge(self, other: "Mixture") -> "Mixture":
+    def merge(self, other: Mixture) -> Mixture:
         values, words = _few(self.values | other.values), _few(self.words | other.words)
         return Mixture(self.numbers + other.numbers, self.texts + other.texts, values, words)
 

@@ -3,11 +3,11 @@
 import os
 import sys
 from collections.abc import Iterable, Sequence
-from typing import TextIO, TypeAlias
+from typing import TextIO
 
 from pcatool.wording import printable, without_secrets
 
-Line: TypeAlias = Sequence[str | tuple[str, str]]  # Plain text, or text with a rich style.
+type Line = Sequence[str | tuple[str, str]]  # Plain text, or text with a rich style.
 _ASCII = str.maketrans(
     {"…": "~", "█": "#", "²": "2", "–": "-", "−": "-", "°": " deg", "×": "x", "│": "|", "─": "-", "└": "+"}
     | dict.fromkeys("▏▎▍▌▋▊▉", "")

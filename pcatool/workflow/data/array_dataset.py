@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache, reduce
 from itertools import chain
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 
@@ -30,8 +30,6 @@ from pcatool.workflow.data.dataset import Dataset, Storage
 from pcatool.workflow.data.labels import Labels
 from pcatool.workflow.run.resources import default_memory, usable_cores
 
-T = TypeVar("T")
-R = TypeVar("R")
 ALL_MEMORY = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
 _CELLS_IN_CACHE = 1 << 18
 _MOST_CELLS = 1 << 21
@@ -90,17 +88,19 @@ class ArrayDataset(Dataset):
     def _runner(self) -> Self:
         return self
 
-    def map(self, function: Callable[[Any], T]) -> Iterator[T]:
+    def map[T](self, function: Callable[[Any], T]) -> Iterator[T]:
         return chain.from_iterable(self.each_partition(function, lambda _, results: list(results)))
 
-    def each_partition(self, function: Callable[[Any], T], consume: Callable[[Key, Iterator[T]], R]) -> Iterator[R]:
+    def each_partition[T, R](
+        self, function: Callable[[Any], T], consume: Callable[[Key, Iterator[T]], R]
+    ) -> Iterator[R]:
         def work(blocks: list[Block]) -> R:
             return consume(blocks[0].key, map(function, blocks))
 
         workers = min(self._cores, len(self._partitions))
         return map(work, self._partitions) if workers == 1 else self._on_threads(work, workers)
 
-    def _on_threads(self, work: Callable[[list[Block]], R], workers: int) -> Iterator[R]:
+    def _on_threads[R](self, work: Callable[[list[Block]], R], workers: int) -> Iterator[R]:
         with BLAS_THREADS.at(self._cores // workers), thread_pool(workers) as pool:
             yield from pool.map(work, self._partitions)
 

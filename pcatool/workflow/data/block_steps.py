@@ -31,7 +31,8 @@ def prepared(recipe: Recipe, block: Block) -> Block:
     try:
         values, estimated, hidden = recipe.apply(values, groups, block.steps_done, has_gaps=has_gaps)
     except UnfitRowError as unfit:
-        unfit.row = max(row_at[unfit.row :][(row_at[unfit.row :] >= 0).argmax()], 0)
+        from_there = row_at[unfit.row :]  # A row of the past stands for the first own row after it.
+        unfit.row = max(int(from_there[(from_there >= 0).argmax()]), 0)
         if unfit.column is None:
             unfit.rows = np.union1d(row_at[unfit.rows][row_at[unfit.rows] >= 0], [unfit.row])
         error = block.row_origin.error_for(unfit)

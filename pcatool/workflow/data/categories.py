@@ -68,7 +68,7 @@ def indicators_in(blocks: Stream[Block], name: str, names: Names, style: NumberS
         return levels
 
     of_blocks = blocks.map(lambda block: checked([set(groups_in(cells, style).levels) for cells in block.labels]))
-    levels = of_blocks.fold(lambda ours, theirs: checked(list(map(set.union, ours, theirs))))
+    levels = of_blocks.fold(lambda ours, theirs: checked(list(map(set.union, ours, theirs, strict=True))))
     if empty := [column for column, its in zip(names, levels, strict=True) if not its]:
         raise PcaError(f"{name}: column {quoted(empty[0])} has no level", Cure("to leave it out", exclude=empty))
     return Indicators(names, tuple(map(in_order, levels)))

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from copy import copy
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -42,8 +42,6 @@ from pcatool.workflow.data.block_steps import prepared, unfit_rows
 from pcatool.workflow.data.labels import Labels
 from pcatool.workflow.data.lost_rows import require_most_rows
 from pcatool.workflow.run.stream import Runner, Stream
-
-T = TypeVar("T")
 
 
 class Storage(NamedTuple):
@@ -119,7 +117,7 @@ class Dataset(TrainingData):
     def _longest_runs(self) -> Array | None:
         return None
 
-    def _before_steps(self, recipe: Recipe) -> "Dataset | None":
+    def _before_steps(self, recipe: Recipe) -> Dataset | None:
         """The blocks as that recipe gets them, if they can be had again."""
         return self.prepared_by(Recipe(recipe.inputs))
 
@@ -176,7 +174,7 @@ class Dataset(TrainingData):
 
     def after(self, steps: Sequence[Step]) -> Self:
         other = self.prepared_by(Recipe(self.recipe.inputs).then(*steps))
-        if len(steps) + 1 == len(self.steps) and all(map(operator.is_, steps, self.steps)):
+        if len(steps) + 1 == len(self.steps) and all(map(operator.is_, steps, self.steps, strict=False)):
             other._spreads = self._earlier_spreads
         return other
 
@@ -219,7 +217,7 @@ class Dataset(TrainingData):
     def stream(self) -> Stream[Block]:
         return Stream(self._runner, self._view.block)
 
-    def fold_as_stored(self, summarise: Callable[[Stored], T], merge: Callable[[T, T], T] = merged) -> T:
+    def fold_as_stored[T](self, summarise: Callable[[Stored], T], merge: Callable[[T, T], T] = merged) -> T:
         return Stream(self._runner, self._view.rows).map(summarise).fold(merge)
 
     def blocks_as_stored(self) -> Iterator[Stored]:
@@ -228,7 +226,7 @@ class Dataset(TrainingData):
     def whole_blocks(self) -> Iterator[Block]:
         return map(self._view.block, self._in_this_thread())
 
-    def fold_groups(self, label: str, summarise: Callable[[Rows, Groups], T], merge: Callable[[T, T], T]) -> T:
+    def fold_groups[T](self, label: str, summarise: Callable[[Rows, Groups], T], merge: Callable[[T, T], T]) -> T:
         def grouped(block: Block) -> T:
             values, weights = block.rows(with_gaps=True)
             groups = block.groups[label]

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -22,9 +22,6 @@ from pcatool.workflow.data.dataset import Dataset, Storage
 from pcatool.workflow.data.grouping import Grouping
 from pcatool.workflow.data.labels import Labels
 
-T = TypeVar("T")
-R = TypeVar("R")
-
 MOST_GROUPS = 10_000
 _BLOCK_CELLS = 1 << 20
 _NO_LABELS, _NOT_INSPECTED = Labels(), Inspection()
@@ -39,7 +36,7 @@ class _Members(NamedTuple):
 
 
 class GroupDataset(Dataset):
-    def __init__(self, name: str, groups: "GroupedRows", size: int, parts: Callable[[], Iterator[_Members]]) -> None:
+    def __init__(self, name: str, groups: GroupedRows, size: int, parts: Callable[[], Iterator[_Members]]) -> None:
         whole = groups.whole
         super().__init__(name, whole.recipe, (), _NO_LABELS, whole.memory // 2)
         self.storage, self.weights_are = Storage(size, knows_rows=True), groups.weights_are
@@ -49,10 +46,12 @@ class GroupDataset(Dataset):
     def _runner(self) -> Self:
         return self
 
-    def map(self, function: Callable[[Any], T]) -> Iterator[T]:
+    def map[T](self, function: Callable[[Any], T]) -> Iterator[T]:
         return map(function, self._in_this_thread())
 
-    def each_partition(self, function: Callable[[Any], T], consume: Callable[[Key, Iterator[T]], R]) -> Iterator[R]:
+    def each_partition[T, R](
+        self, function: Callable[[Any], T], consume: Callable[[Key, Iterator[T]], R]
+    ) -> Iterator[R]:
         yield consume(Key(0, 0, 0), self.map(function))
 
     def _in_this_thread(self) -> Iterator[Block]:
@@ -118,7 +117,7 @@ class GroupedRows:
                 yield from self._held(range(first, first + count), max(_BLOCK_CELLS // width, 1))
             else:
                 parts = partial(iter, self.whole.stream().map(partial(self._members, range(first, first + 1))))
-                yield GroupDataset(self.names[first], self, self._counts[first], parts)
+                yield GroupDataset(self.names[first], self, int(self._counts[first]), parts)
             first += max(count, 1)
 
     def _members(self, band: range, block: Block) -> _Members:

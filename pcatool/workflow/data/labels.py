@@ -34,7 +34,7 @@ class Matches:
     examples: list[str]
     conflicts: Counter[str]
 
-    def merge(self, other: "Matches") -> "Matches":
+    def merge(self, other: Matches) -> Matches:
         examples = (self.examples + other.examples)[:_MOST_NAMED]
         strangers, conflicts = self.strangers + other.strangers, self.conflicts + other.conflicts
         return Matches(self.used | other.used, self.alike | other.alike, strangers, examples, conflicts)

@@ -41,7 +41,7 @@ class RowCounts(NamedTuple):
     mostly_estimated: NamedRows = NamedRows()
 
     @staticmethod
-    def of(block: Block, labels: Labels) -> "RowCounts":
+    def of(block: Block, labels: Labels) -> RowCounts:
         void, hidden = block.void, block.hidden
         if void is not None and hidden:
             hidden = hidden.renumbered(np.where(void, -1, np.arange(len(void))))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -37,9 +37,6 @@ from pcatool.workflow.data.time_order import series_in
 from pcatool.workflow.run.executor import Executor
 from pcatool.workflow.run.stream import Stream
 
-T = TypeVar("T")
-R = TypeVar("R")
-
 
 class OpenTable(NamedTuple):
     """Inputs whose columns have their roles, and the run that reads them."""
@@ -54,10 +51,12 @@ class _OnExecutor(NamedTuple):
     executor: Executor
     source: Source
 
-    def map(self, function: Callable[[Any], T]) -> Iterator[T]:
+    def map[T](self, function: Callable[[Any], T]) -> Iterator[T]:
         return self.executor.map(self.source, function)
 
-    def each_partition(self, function: Callable[[Any], T], consume: Callable[[Key, Iterator[T]], R]) -> Iterator[R]:
+    def each_partition[T, R](
+        self, function: Callable[[Any], T], consume: Callable[[Key, Iterator[T]], R]
+    ) -> Iterator[R]:
         return self.executor.each_partition(self.source, function, consume)
 
 
@@ -111,6 +110,8 @@ class TableDataset(Dataset):
             output_width=width,
             is_last=is_last,
         )
+        if self.series and self.series.is_newest_first:
+            self.keep(Reuse.ONCE)
 
     def _stages(self, recipe: Recipe, defers_steps: bool) -> list[Callable[[Block], Block]]:
         """What is done once and kept with each block. That includes the first steps, which need nothing else."""
@@ -136,6 +137,8 @@ class TableDataset(Dataset):
         return self._table.executor.blocks(self.source)
 
     def keep(self, reuse: Reuse) -> None:
+        if reuse is Reuse.PERHAPS and self.series and self.series.is_newest_first:
+            reuse = Reuse.ONCE  # It takes a pass to find each block's past.
         self.source.keep(reuse, self._table.executor.jobs, as_read=not self.planned)
 
     def _keep_as(self, prepare: Callable[[Block], Block], *, narrows: bool) -> None:
@@ -183,7 +186,9 @@ class TableDataset(Dataset):
         if len(self.inputs) == 1:
             return self.stream()
         kinds = common_types(self.inputs, self.layout.labels)
-        return self.stream().map(lambda block: block._replace(labels=tuple(map(as_type, block.labels, kinds))))
+        return self.stream().map(
+            lambda block: block._replace(labels=tuple(map(as_type, block.labels, kinds, strict=False)))
+        )
 
     def _before_steps(self, recipe: Recipe) -> Dataset | None:
         if not self.inputs.repeatable:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields, replace
-from typing import Any, TypeVar
+from typing import Any
 
 from pcatool.errors import Cure, PcaError
 from pcatool.io.storage.locations import Location
@@ -13,7 +13,6 @@ from pcatool.settings import Reading, Selection
 from pcatool.wording import argument
 from pcatool.workflow.data.request import Request
 
-Settings = TypeVar("Settings", bound=Reading | Selection)
 Rehearsal = Callable[[Request, Log], None]  # Reads a table's start as the run would, and raises what it would.
 _MOST_STEPS = 6
 _READING_SETTINGS = {field.name for group in (Reading, Selection) for field in fields(group)}
@@ -74,7 +73,7 @@ def _failure(request: Request, cure: Cure, rehearse: Rehearsal) -> PcaError | No
     return None
 
 
-def _with(settings: Settings, cure: Cure) -> Settings:
+def _with[Settings: Reading | Selection](settings: Settings, cure: Cure) -> Settings:
     changes: dict[str, Any] = {
         name: [*getattr(settings, name), *value] if isinstance(value, list) else value
         for name, value in cure.settings.items()

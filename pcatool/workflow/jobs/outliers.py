@@ -20,7 +20,6 @@ from pcatool.io.output.frames import Frame
 from pcatool.io.stream.blocks import Block
 from pcatool.io.stream.pasts import Pasts, Tail
 from pcatool.io.stream.series import Order
-from pcatool.io.stream.store import Reuse
 from pcatool.io.table import Key
 from pcatool.records import Log
 from pcatool.report.outcome import Alarms
@@ -65,8 +64,6 @@ def find_outliers(
     with dataset_for_model(
         request, judge.model, executor, log, monitoring.policy, may_lack=may_lack, follows_time=monitoring.persist > 1
     ) as dataset:
-        if monitoring.persist > 1 and dataset.series and dataset.series.is_newest_first:
-            dataset.keep(Reuse.ONCE)
         _warn_of_short_series(saved.monitor, log)
         is_live = request.is_awaited and not dataset.inputs.repeatable
         watch = SensorWatch(dataset.recipe.inputs, saved.monitor.columns.longest_runs) if dataset.has_sensors else None

@@ -42,7 +42,7 @@ class ChartRows(NamedTuple):
     worst: Sample  # Its lots fall as a row lies further beyond the limits.
     sums: list[LabelSums]
 
-    def merge(self, other: "ChartRows") -> "ChartRows":
+    def merge(self, other: ChartRows) -> ChartRows:
         return ChartRows(
             self.rows + other.rows,
             self.used + other.used,

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Generic, TypeVar
 
 from pcatool.compute.rows import merged
 from pcatool.io.output.frames import Frame
@@ -17,9 +16,7 @@ from pcatool.settings import Writing
 from pcatool.workflow.data.dataset import Dataset
 from pcatool.workflow.run.stream import Stream
 
-S = TypeVar("S")
-T = TypeVar("T")
-Results = Stream[tuple[Frame, S]]  # Each block's rows, and a summary that merges.
+type Results[S] = Stream[tuple[Frame, S]]  # Each block's rows, and a summary that merges.
 
 
 class Sink:
@@ -46,20 +43,20 @@ class Sink:
     def blocks_of(self, dataset: Dataset) -> Stream[Block]:
         return dataset.typed_stream() if self.is_columnar else dataset.stream()
 
-    def write(self, results: Results[S]) -> S:
+    def write[S](self, results: Results[S]) -> S:
         return results.map(lambda result: result[1]).fold()
 
 
-def _converted(results: Results[S], convert: Callable[[Frame], T]) -> Stream[tuple[T, S]]:
+def _converted[S, T](results: Results[S], convert: Callable[[Frame], T]) -> Stream[tuple[T, S]]:
     return results.map(lambda result: (convert(result[0]), result[1]))
 
 
-class _Summaries(Generic[S]):
+class _Summaries[S]:
     """Merges the summaries of the results that pass through it, and hands on their rows."""
 
     total: S
 
-    def taken_from(self, results: Iterable[tuple[T, S]]) -> Iterator[T]:
+    def taken_from[T](self, results: Iterable[tuple[T, S]]) -> Iterator[T]:
         for number, (rows, summary) in enumerate(results):
             self.total = merged(self.total, summary) if number else summary
             yield rows
@@ -84,7 +81,7 @@ class MemorySink(Sink):
     def blocks_of(self, dataset: Dataset) -> Stream[Block]:
         return dataset.typed_stream() if self._limit is None else dataset.stream()
 
-    def write(self, results: Results[S]) -> S:
+    def write[S](self, results: Results[S]) -> S:
         room, summaries = self._limit, _Summaries[S]()
         for frame in summaries.taken_from(_converted(results, partial(Frame.head, rows=room))):
             if not self.frames or (frame.rows and room != 0):
@@ -101,7 +98,7 @@ class FileSink(Sink):
         self._target, self.serialiser, self._log = target, serialiser, log
         self.is_stream = not target.is_staged and serialiser.format.has_lines
 
-    def write(self, results: Results[S]) -> S:
+    def write[S](self, results: Results[S]) -> S:
         summaries = _Summaries[S]()
         self._write(summaries.taken_from(_converted(results, self.serialiser.serialise)))
         return summaries.total
@@ -123,7 +120,7 @@ class FolderSink(Sink):
     def __init__(self, publication: Publication, location: str, serialiser: Serialiser, log: Log) -> None:
         self._folder, self.serialiser, self._log = publication.add_folder("-o", location), serialiser, log
 
-    def write(self, results: Results[S]) -> S:
+    def write[S](self, results: Results[S]) -> S:
         from pcatool.io.output.parts import PartWriter
 
         writer = PartWriter(self._folder.staging, self.serialiser)

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import chain
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import pcatool
 from pcatool.errors import PcaError, UsageError
@@ -23,8 +23,6 @@ from pcatool.threads import BLAS_THREADS
 from pcatool.workflow.run.executor import Executor, reuse_block_memory
 from pcatool.workflow.run.stream import by_partition
 
-T = TypeVar("T")
-R = TypeVar("R")
 PATIENCE = 10  # Seconds to wait for a scheduler, or for a first or replacement worker.
 _MALLOC_TRIM = "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_"
 _TO_THE_END = 2**40
@@ -62,7 +60,7 @@ class ClusterExecutor(Executor):
             scheduler = self._local_cluster() if self._address == "local" else self._address
         try:
             self._client = self._open.enter_context(distributed.Client(scheduler, timeout=PATIENCE))
-        except (OSError, ValueError, RuntimeError):
+        except OSError, ValueError, RuntimeError:
             raise PcaError(
                 f"no Dask scheduler answers at {self._address}", "check the address, and that it is running"
             ) from None
@@ -102,7 +100,7 @@ class ClusterExecutor(Executor):
                 f"the scheduler at {self._address} has no workers", f"start some with `dask worker {self._address}`"
             ) from None
 
-    def each_partition(
+    def each_partition[T, R](
         self, source: Source, function: Callable[[Block], T], consume: Callable[[Key, Iterator[T]], R]
     ) -> Iterator[R]:
         for table in source.inputs:
@@ -124,7 +122,7 @@ class ClusterExecutor(Executor):
             tails = _Work(feed._replace(pasts=None), feed.tail_of, lambda _, own: list(own), True)
             feed.pasts.look_ahead(chain.from_iterable(self._scan(source, tails)))
 
-    def _scan(self, source: Source, work: "_Work") -> Iterator[Any]:
+    def _scan(self, source: Source, work: _Work) -> Iterator[Any]:
         self.progress.start(source.size)
         try:
             with self._cluster_failures():
@@ -133,7 +131,7 @@ class ClusterExecutor(Executor):
             source.inputs.files.require_unchanged()  # A change is the likeliest cause of a worker's failing.
             raise
 
-    def _on_workers(self, source: Source, work: "_Work") -> Iterator[Any]:
+    def _on_workers(self, source: Source, work: _Work) -> Iterator[Any]:
         def submit(reader: BlockReader, partitions: range | None) -> Any:
             # Dask would look inside tuples for tasks, and reuse the result of a call that looks the same.
             return self._client.submit(lambda: work.run(reader, partitions), pure=False)
@@ -160,7 +158,7 @@ class ClusterExecutor(Executor):
                 self.progress.advance(size)
                 yield inspection, results
 
-    def map(self, source: Source, function: Callable[[Block], T]) -> Iterator[T]:
+    def map[T](self, source: Source, function: Callable[[Block], T]) -> Iterator[T]:
         return chain.from_iterable(self.each_partition(source, function, lambda _, values: list(values)))
 
     def blocks(self, source: Source) -> Iterator[Block]:

@@ -4,7 +4,6 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
-from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -19,8 +18,6 @@ from pcatool.threads import BLAS_THREADS, Pool, ThreadLimit, thread_pool
 from pcatool.workflow.run.resources import default_memory, usable_cores
 from pcatool.workflow.run.stream import by_partition
 
-T = TypeVar("T")
-R = TypeVar("R")
 _LARGEST_REUSED_BYTES = 31 << 20
 _ARROW_THREADS = ThreadLimit(lambda: {"arrow": Pool(pa.cpu_count, pa.set_cpu_count)})
 
@@ -46,13 +43,15 @@ class Executor:
         _ARROW_THREADS.release(self)
         BLAS_THREADS.release(self)
 
-    def each_partition(
+    def each_partition[T, R](
         self, source: Source, function: Callable[[Block], T], consume: Callable[[Key, Iterator[T]], R]
     ) -> Iterator[R]:
         """`consume` gets each partition's results, where they were computed."""
+        self._look_ahead(source)
         return by_partition(self._run(source, function), consume)
 
-    def map(self, source: Source, function: Callable[[Block], T]) -> Iterator[T]:
+    def map[T](self, source: Source, function: Callable[[Block], T]) -> Iterator[T]:
+        self._look_ahead(source)
         return (value for _, value in self._run(source, function))
 
     def blocks(self, source: Source) -> Iterator[Block]:
@@ -61,14 +60,13 @@ class Executor:
         self.progress.start(source.size)
         return source.blocks(self.progress.advance)
 
-    def _run(self, source: Source, function: Callable[[Block], T]) -> Iterator[tuple[Key, T]]:
+    def _run[T](self, source: Source, function: Callable[[Block], T]) -> Iterator[tuple[Key, T]]:
         def work(task: Task) -> tuple[Inspection, tuple[Key, float, T]]:
             return (block := task.load()).inspection, (task.key, task.size, function(block))
 
         def results(tasks: Iterator[Task]) -> Iterator[tuple[Inspection, tuple[Key, float, T]]]:
             return map(work, tasks) if source.is_small else self._in_parallel(work, tasks, workers, source)
 
-        self._look_ahead(source)
         self.progress.start(source.size)
         workers = source.workers(self.jobs)
         is_live = False
@@ -82,10 +80,9 @@ class Executor:
     def _look_ahead(self, source: Source) -> None:
         feed = source.feed
         if feed.pasts and feed.pasts.must_look_ahead:
-            tasks, workers = source.tasks_without_pasts(), source.workers(self.jobs)
-            feed.pasts.look_ahead(self._in_parallel(lambda task: feed.tail_of(task.load()), tasks, workers, source))
+            feed.pasts.look_ahead(tail for _, tail in self._run(source, feed.tail_of))
 
-    def _in_parallel(
+    def _in_parallel[R](
         self, work: Callable[[Task], R], tasks: Iterator[Task], workers: int, source: Source
     ) -> Iterator[R]:
         reuse_block_memory()
@@ -106,7 +103,7 @@ class Executor:
         BLAS_THREADS.hold(self, count)
 
 
-def on_threads(
+def on_threads[R](
     work: Callable[[Task], R], tasks: Iterator[Task], workers: int, is_waiting: Callable[[], bool]
 ) -> Iterator[R]:
     """The results in order. While the input `is_waiting`, none is held back."""

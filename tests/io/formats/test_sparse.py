@@ -281,9 +281,9 @@ def test_an_array_of_which_one_triangle_is_stored(pca, monkeypatch, symmetry, si
 def test_scipy_reads_with_the_threads_of_jobs(pca, monkeypatch):
     threads, read = set(), scipy.io.mmread
 
-    def watched(text):
+    def watched(text, **options):
         threads.update(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "scipy")
-        return read(text)
+        return read(text, **options)
 
     monkeypatch.setattr(scipy.io, "mmread", watched)
     pca("fit", market("t.mtx", SMALL), "-j", 1)

@@ -8,6 +8,7 @@ import os
 import random
 import struct
 import zipfile
+from compression import zstd
 from pathlib import Path
 
 import numpy as np
@@ -16,11 +17,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from pcatool.io.storage.compression import zstd_module
 from tests.support import A_VALUES, A_VARIANCES, A, X, Y, close, parquet, planted, save, variances, write
 
 HEAD, TAIL = A[:12].encode(), A[12:].encode()
-PACKERS = {"gzip": gzip.compress, "bzip2": bz2.compress, "xz": lzma.compress, "zstd": zstd_module().compress}
+PACKERS = {"gzip": gzip.compress, "bzip2": bz2.compress, "xz": lzma.compress, "zstd": zstd.compress}
 TABLE = pa.table({"x": X, "y": Y, "name": list("abcde")})
 
 
@@ -55,7 +55,6 @@ def test_a_later_stream_that_is_damaged_or_cut(pca, codec):
 
 
 def test_a_long_zstd_window(pca):
-    zstd = zstd_module()
     packer = zstd.ZstdCompressor(options={zstd.CompressionParameter.window_log: 31})
     close(variances(pca, write("t", packer.compress(A.encode()) + packer.flush())), A_VARIANCES)
 

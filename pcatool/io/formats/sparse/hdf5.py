@@ -158,7 +158,7 @@ def _index_of(file: _File, frame: str) -> str:
     return "".join(file.attribute(frame, "_index")) or "_index"
 
 
-def _observations(file: _File) -> dict[str, "_Column"]:
+def _observations(file: _File) -> dict[str, _Column]:
     index, columns = _index_of(file, "obs"), file.attribute("obs", "column-order")
     index_name = index
     if index == "_index":
@@ -224,13 +224,13 @@ def _tenx(file: _File, genomes: list[str], wanted: str | None) -> SparseTable:
     return table
 
 
-def _require_names(shape: Any, labels: dict[str, "_Column"], names: list[str]) -> None:
+def _require_names(shape: Any, labels: dict[str, _Column], names: list[str]) -> None:
     if any((label.length, len(names)) != tuple(shape) for label in labels.values()):
         raise ValueError("its names do not match its matrix")
 
 
 def _sparse(
-    file: _File, path: str, shape: Any, names: list[str], labels: dict[str, "_Column"], *, is_csc: bool
+    file: _File, path: str, shape: Any, names: list[str], labels: dict[str, _Column], *, is_csc: bool
 ) -> SparseTable:
     starts, columns, values = (_Dataset(file, f"{path}/{part}") for part in ("indptr", "indices", "data"))
     shape, data = (int(shape[0]), int(shape[1])), file[values.path]

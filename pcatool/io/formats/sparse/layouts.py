@@ -35,7 +35,7 @@ class ByRows(NamedTuple):
     columns: Run
     values: Run
 
-    def require_whole(self, rows: int, entries: int) -> "ByRows":
+    def require_whole(self, rows: int, entries: int) -> ByRows:
         starts = self.starts
         is_rising = starts.dtype.kind in "iu" and starts.shape == (rows + 1,) and (starts[1:] >= starts[:-1]).all()
         if not (is_rising and starts[0] == 0 and starts[-1] == entries):

@@ -117,7 +117,7 @@ def _parsed(description: str, chunk: bytes, lines_before: int) -> Any:
     text = b"".join([f"%%MatrixMarket matrix {description}\n".encode(), unsigned, b"\n"])
     try:
         with threadpool_limits(pa.cpu_count(), "scipy"):  # A run sets Arrow's count to its --jobs.
-            return scipy.io.mmread(io.BytesIO(text))
+            return scipy.io.mmread(io.BytesIO(text), spmatrix=False)
     except ValueError as error:  # scipy counts the lines of the chunk, and two of header.
         cause = re.sub(r"^Line (\d+)", lambda line: f"line {lines_before + int(line[1]) - 2}", str(error))
         raise ValueError(cause) from None

@@ -131,7 +131,7 @@ def _at_cell_edge(text: Array, positions: Array, step: int, syntax: Syntax) -> A
         beside[moving] += step
         neighbours[moving] = text.take(beside[moving], mode="clip")
         moving = moving[(neighbours[moving] == SPACE) & (beside[moving] >= 0) & (beside[moving] < len(text))]
-    return np.logical_or(edges[neighbours], (beside < 0) | (beside >= len(text)))
+    return np.asarray(np.logical_or(edges[neighbours], (beside < 0) | (beside >= len(text))))
 
 
 def scan(data: bytes, syntax: Syntax, width: int = 0) -> Cells:

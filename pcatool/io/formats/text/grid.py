@@ -25,7 +25,7 @@ class Grid:
         self.rows = len(self.starts)
         self.broken: Array | None = None
 
-    def head(self, rows: int) -> "Grid":
+    def head(self, rows: int) -> Grid:
         return Grid(self.text, self.bounds[: 2 * rows * self.width + 1], self.width, self.syntax, self._is_dense)
 
     def texts(self, cells: Array) -> pa.Array:
@@ -45,7 +45,7 @@ class Grid:
         rows, places = np.divmod(positions, len(columns))
         return np.asarray(rows * self.width + columns[places])
 
-    def column_of(self, cells: Array) -> "Grid":
+    def column_of(self, cells: Array) -> Grid:
         """The cells at these flat positions, one to a row."""
         text, offsets = arrays.text_parts(self.texts(cells))
         return Grid(text, offsets.repeat(2)[1:], 1, self.syntax)

@@ -32,7 +32,7 @@ class Marks(NamedTuple):
     of: dict[str, Mark]
     short: Array  # Cells such as 980, which would need no separator.
 
-    def merge(self, other: "Marks") -> "Marks":
+    def merge(self, other: Marks) -> Marks:
         def both(ours: Mark, theirs: Mark) -> Mark:
             decimals, groups, unclear = np.add(ours[:3], theirs[:3])
             return Mark(decimals, groups, unclear, ours.example or theirs.example)

@@ -189,14 +189,14 @@ class TextTable(Table):
                     raise TextFaultError(found.start(), "this row is the same as the header", REPEATED_HEADER)
         return scan(data or b"\n", self.syntax, len(self.names))
 
-    def _batch(self, chunk: Chunk, before: Places) -> "TextBatch":
+    def _batch(self, chunk: Chunk, before: Places) -> TextBatch:
         before = before._replace(first=before.first + chunk.lines_before)
         with self._located(chunk.data, before, chunk.is_last, self.syntax):
             if chunk.fault:
                 raise chunk.fault
             return TextBatch(self, self._grid(chunk.data), before, chunk.is_last)
 
-    def sample(self, columns: Sequence[int], rows: int) -> "TextBatch":
+    def sample(self, columns: Sequence[int], rows: int) -> TextBatch:
         return TextBatch(self, self._start_grid().head(rows), self._top, self._start_is_all)
 
     def label_type(self, column: int) -> pa.DataType:

@@ -75,7 +75,8 @@ def read_start(stream: IO[bytes], name: str, encoding: str, reading: Reading) ->
         if len(data) - (ends[-1] if ends.size else 0) > LONGEST_LINE:
             fault = line_too_long(0)
             raise PcaError(f"{name}, line {len(ends) + 1}: {fault.cause}", *map(str, fault.remedies))
-        rows = len(list(islice(_ROW_START.finditer(data, ends[skipped] if skipped < len(ends) else len(data)), lines)))
+        body = int(ends[skipped]) if skipped < len(ends) else len(data)
+        rows = len(list(islice(_ROW_START.finditer(data, body), lines)))
         is_long = len(data) >= _ENOUGH_BYTES or len(ends) - skipped > _MOST_REMARKS
         if rows >= lines or (is_long and len(ends) - skipped >= 3):
             return data[: ends[min(skipped + _MOST_REMARKS, len(ends) - 1)] + 1], False

@@ -22,7 +22,7 @@ class Paint(NamedTuple):
     fields: Spec  # A value for each row.
     ellipses: list[Spec]
 
-    def under(self, other: "Paint") -> "Paint":
+    def under(self, other: Paint) -> Paint:
         return Paint(
             self.encoding | other.encoding, self.words | other.words, self.fields | other.fields, self.ellipses
         )
