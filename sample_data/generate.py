@@ -113,7 +113,7 @@ def yields(random):
     days = pd.bdate_range("2024-01-02", "2025-12-31")
     calm = np.where(days.year == 2025, 0.6, 1)
     moves = random.normal(size=(len(days), 3)) * np.column_stack([0.05 * calm, [[0.06, 0.12]] * len(days)])
-    curves = ([4, -0.5, 0] + moves.cumsum(axis=0)) @ shapes + random.normal(0, 0.002, (len(days), len(years)))
+    curves = (np.array([4, -0.5, 0]) + moves.cumsum(axis=0)) @ shapes + random.normal(0, 0.002, (len(days), len(years)))
     table = pd.DataFrame(curves, pd.Index(days.strftime("%m/%d/%Y"), name="Date"), list(years))
     table[::-1].round(2).to_csv(HERE / "yields.csv")
 
