@@ -27,7 +27,7 @@ lint: $(VENV)/.test $(VENV)/.lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-bench: $(VENV)/.bench $(if $(findstring sparse,$(ARGS)),build/scanpy)
+bench: $(VENV)/.bench $(if $(filter sparse jobs,$(ARGS)),build/scanpy)
 	$(BIN)/python -m benchmarks.run $(ARGS)
 
 build/scanpy:

@@ -54,6 +54,7 @@ BREADTH_CASES = [
     ("flat spectrum, default script", "flat.parquet", "parquet", FIT, "polars_sklearn", True),
     ("200,000 columns", "widest.csv", "csv", FIT, "polars_sklearn", True),
 ]  # fmt: skip
+LEVELS = ",".join(f"level {at}" for at in range(5))
 CELL_STEPS = "--step sum:10000 --step log:base=e --step dispersed:2000"
 # Title, input, pcatool's options, the script, and the least lead.
 SPARSE_CASES = [
@@ -66,10 +67,11 @@ SPARSE_CASES = [
 STEP_CASES = [
     *(
         (name, "positive.csv", f"--step {name}")
-        for name in ["sum", "median", "l2", "log", "sqrt", "clr", "hellinger", "snv", "diff", "returns"]
+        for name in ["sum", "median", "l2", "log", "sqrt", "clr", "hellinger", "snv", "msc", "diff", "returns"]
     ),
     ("savgol", "positive.csv", "--step savgol:deriv=1"),
     ("lags", "positive.csv", "--step lags:2"),
+    ("standardize", "positive.csv", "--step standardize:clip=3"),
     ("fill-low", "counts.csv", "--step fill-low"),
     ("center-by", "batches.csv", "--step center-by:batch"),
     ("size-factors", "genes.csv", "--transpose --step size-factors"),
@@ -83,7 +85,11 @@ STEP_CASES = [
     ("categorical", "survey.csv", "--categorical all --scale"),
 ]
 # Title, input, pcatool's options, the script, and the least lead.
-SHAPE_CASES = [
+JOB_CASES = [
+    ("1M × 47, and 4 labels", "batches.csv", "--label x0,x1,x2 --associations -", "associations", 1),
+    ("1M × 18, 8 of them text", "survey.csv", "--categorical all --scale --orient x0 --quantiles 5", "index", 1),
+    ("1M × 25 answers in words", "answers.csv", f"--levels '{LEVELS}'", "answers", 1),
+    ("60,000 cells, to .h5ad", "cells.h5ad", f"{CELL_STEPS} --step standardize:clip=10 -k 50", "scanpy", 1),
     ("1M × 50, newest first", "newest-first.csv", "--step diff", "changes", 1),
     ("1,000 firms × 1,000 times × 20", "panel.csv", "--step diff --within firm", "within", 1),
     ("50M lines of CSV", "long.csv", "--pivot sensor,value", "pivot", 1),

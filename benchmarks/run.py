@@ -6,7 +6,7 @@ import statistics
 import subprocess
 import sys
 
-from benchmarks.cases import BREADTH_CASES, MAIN_CASES, SHAPE_CASES, SPARSE_CASES, STEP_CASES
+from benchmarks.cases import BREADTH_CASES, JOB_CASES, MAIN_CASES, SPARSE_CASES, STEP_CASES
 from benchmarks.results import header, missed, row, target
 from benchmarks.sweep import cases
 from benchmarks.timing import FOLDER, PCATOOL, SCANPY, alternating, differences, once, peer, scratch, table
@@ -157,13 +157,14 @@ def steps(only, rounds):
         target(lead >= 1, f"{options}: no slower than the script")
 
 
-def shapes(only, rounds):
+def jobs(only, rounds):
     header("Table", "Options", "pcatool", "Script", "Lead")
-    for title, name, options, script, least in (case for case in SHAPE_CASES if only in case[0]):
-        source, ours, theirs = table(name), scratch("ours.csv"), scratch("theirs.csv")
+    for title, name, options, script, least in (case for case in JOB_CASES if only in case[0]):
+        python, kind = (SCANPY, "h5ad") if script == "scanpy" else (sys.executable, "csv")
+        source, ours, theirs = table(name, python=python), scratch(f"ours.{kind}"), scratch(f"theirs.{kind}")
         commands = {
             "ours": f"{PCATOOL} fit {source} {options} -o {ours}",
-            "theirs": f"{sys.executable} -m benchmarks.shape_peers {script} {source} {theirs}",
+            "theirs": f"{python} -m benchmarks.job_peers {script} {source} {theirs}",
         }
         mine, other = alternating(commands, rounds).values()
         row(title, f"`{options}`", mine, other, f"{other.seconds / mine.seconds:.1f}×")
@@ -177,7 +178,7 @@ if __name__ == "__main__":
         "scaling": scaling,
         "breadth": breadth,
         "steps": steps,
-        "shapes": shapes,
+        "jobs": jobs,
         "sparse": sparse,
         "cores": cores,
     }

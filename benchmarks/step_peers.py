@@ -30,6 +30,11 @@ def savgol(x):
     return savgol_filter(x, 11, 2, deriv=1)
 
 
+def msc(x):
+    offsets, slopes = np.linalg.pinv(np.vander(x.mean(axis=0), 2, increasing=True)) @ x.T
+    return (x - offsets[:, None]) / slopes[:, None]
+
+
 def dispersed(x):
     genes = pl.DataFrame({"level": np.log1p(x.mean(axis=0)), "d": np.log(x.var(axis=0, ddof=1) / x.mean(axis=0))})
     level, d = pl.col("level"), pl.col("d")
@@ -54,6 +59,8 @@ ON_MATRICES = {
     "clr": centred_logs,
     "hellinger": lambda x: np.sqrt(x / x.sum(axis=1, keepdims=True)),
     "snv": lambda x: (x - x.mean(axis=1, keepdims=True)) / x.std(axis=1, ddof=1, keepdims=True),
+    "msc": msc,
+    "standardize": lambda x: np.clip((x - x.mean(axis=0)) / x.std(axis=0, ddof=1), -3, 3),
     "savgol": savgol,
     "diff": lambda x: np.diff(x, axis=0),
     "returns": lambda x: np.diff(np.log(x), axis=0),

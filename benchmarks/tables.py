@@ -217,6 +217,7 @@ TABLES = {
     "positive.csv": lambda path: write_csv(path, positive()),
     "batches.csv": lambda path: write_csv(path, with_texts(positive(), "batch")),
     "survey.csv": lambda path: write_csv(path, with_texts(positive()[:, :10], *"abcdefgh")),
+    "answers.csv": lambda path: write_csv(path, with_texts(tall(), *(f"q{at}" for at in range(25)))[:, 50:]),
 }
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ STEPS = {
     "clr": "steps.sizes.Clr",
     "hellinger": "steps.sizes.Hellinger",
     "snv": "steps.spectra.Snv",
+    "msc": "steps.spectra.Msc",
     "savgol": "steps.spectra.Savgol",
     "diff": "steps.series.Difference",
     "returns": "steps.series.Returns",
@@ -22,6 +23,7 @@ STEPS = {
     "dispersed": "steps.selection.Dispersed",
     "present": "steps.selection.Present",
     "counts": "steps.selection.Counts",
+    "standardize": "steps.standardize.Standardize",
     "fill-low": "steps.detection.FillLow",
     "center-by": "steps.batches.CenterBy",
     # These come from other options and steps, and are named only in model files.

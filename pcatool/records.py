@@ -1,6 +1,6 @@
 """Plain records that pass between the layers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import reduce
@@ -77,3 +77,9 @@ class Log:
 
 def positions_of(names: Sequence[str]) -> dict[str, int]:
     return {name: position for position, name in enumerate(names)}
+
+
+def items_in(lists: Sequence[str], known: Collection[str]) -> list[str]:
+    """A known name is one item, whatever commas and spaces it holds. Empty items keep their places."""
+    items = (item for text in lists for item in ([text] if text in known else text.split(",")))
+    return [item if item in known else item.strip() for item in items]

@@ -1,6 +1,7 @@
 """What a user can ask for, checked once for the command and the Python interface alike."""
 
 import codecs
+import csv
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -20,7 +21,7 @@ Quotes = Literal["off", "trust"]
 BadRows = Literal["error", "skip"]
 LimitsKind = Literal["calibrated", "theory"]
 TableFormat = Literal["csv", "tsv", "parquet", "arrow", "xlsx", "jsonl", "npy"]
-ChartName = Literal["scree", "scores", "biplot", "circle", "loadings", "outliers", "pairs", "timeline"]
+ChartName = Literal["scree", "scores", "biplot", "circle", "loadings", "outliers", "pairs", "timeline", "associations"]
 
 DELIMITER_NAMES = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space", "\t\t": "tabs"}
 _DELIMITER_BY_NAME = {name: mark for mark, name in DELIMITER_NAMES.items()} | {"\\t": "\t"}
@@ -58,8 +59,12 @@ class Reading:
     sheet: str | None = None
     raw_text: bool = False
     bad_rows: BadRows | None = None
+    levels: Sequence[str] = ()
 
     def __post_init__(self) -> None:
+        for text, words in zip(self.levels, self.scales, strict=True):
+            is_scale = all(words) and 2 <= len(words) == len({word.casefold() for word in words})
+            require(is_scale, f"--levels {text}: give two or more different answers", "as in Never,Sometimes,Often")
         require_choice("--bad-rows", self.bad_rows, BadRows)
         mark = self.delimiter_mark
         require(
@@ -78,6 +83,12 @@ class Reading:
                 "a".encode(codecs.lookup(self.encoding).name)
             except LookupError:
                 raise UsageError(f"unknown encoding {self.encoding}", "try utf-8, utf-16 or cp1252") from None
+
+    @property
+    def scales(self) -> list[tuple[str, ...]]:
+        """The answers of each --levels. One that holds a comma is in double quotes."""
+        rows = (next(csv.reader([" ".join(text.split())], skipinitialspace=True), []) for text in self.levels)
+        return [tuple(word.strip() for word in row) for row in rows]
 
     @property
     def skips_bad_rows(self) -> bool:
@@ -229,6 +240,7 @@ class Components:
     whiten: bool | None = None
     rotate: str | None = None
     scale_by: ScaleBy | None = None
+    orient: Sequence[str] = ()  # Comma lists of the feature that must load positively on each component.
 
     def __post_init__(self) -> None:
         is_count = str(self.k).isascii() and str(self.k).isdigit() and int(str(self.k)) > 0
@@ -348,3 +360,8 @@ class Running:
             return 0
         base = 1000 if match[3] == "b" else 1024
         return int(float(match[1]) * base ** " kmgt".index(match[2] or " "))
+
+
+def scale_text(words: Sequence[str]) -> str:
+    """As --levels takes it."""
+    return ",".join('"{}"'.format(word.replace('"', '""')) for word in words)

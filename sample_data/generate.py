@@ -81,6 +81,9 @@ def species(random):
     table = pd.DataFrame(counts, columns=[f"sp{number:02}" for number in range(20)])
     labels = {"site": [f"site{number:02}" for number in range(30)], "habitat": np.where(moisture < 0.5, "dry", "wet")}
     pd.DataFrame(labels).join(table).to_csv(HERE / "species.csv", index=False)
+    soil = {"moisture": 10 + 50 * moisture, "ph": 7 - 2 * moisture + random.normal(0, 0.5, 30)}
+    soil["slope"] = random.uniform(0, 25, 30)
+    pd.DataFrame({"site": labels["site"], **soil}).round(1).to_csv(HERE / "soil.csv", index=False)
 
 
 def spectra(random):
@@ -147,6 +150,29 @@ def survey(random):
     pd.DataFrame(answers).to_csv(HERE / "survey.csv", index=False)
 
 
+def households(random):
+    """What 200 households own, with their sampling weights."""
+    wealth = random.normal(size=200)
+
+    def noisy():
+        return wealth + random.normal(0, 0.8, 200)
+
+    thresholds = {"radio": -0.8, "tv": 0, "fridge": 0.4, "car": 1.1}
+    table = {"household_id": np.arange(1, 201), "weight": random.uniform(0.5, 2, 200).round(3)}
+    table |= {asset: np.where(noisy() > least, "yes", "no") for asset, least in thresholds.items()}
+    table["floor"] = np.array(["earth", "cement", "tiles"])[np.searchsorted([-0.4, 0.9], noisy())]
+    table["rooms"] = np.clip(3 + noisy(), 1, 8).round().astype(int)
+    pd.DataFrame(table).to_csv(HERE / "households.csv", index=False)
+
+
+def questionnaire(random):
+    """150 people's answers to six questions, on two traits."""
+    traits = random.normal(size=(150, 2)).repeat(3, axis=1) + random.normal(0, 0.7, (150, 6))
+    answers = np.array(["Never", "Rarely", "Sometimes", "Often"])[np.searchsorted([-1, 0, 1], traits)]
+    items = ["worry", "tense", "sleepless", "visit", "phone", "go_out"]
+    pd.DataFrame(answers, pd.RangeIndex(1, 151, name="respondent"), items).to_csv(HERE / "questionnaire.csv")
+
+
 def cells(random):
     """Sparse counts of 600 genes in 240 cells of three kinds. Only this one needs anndata."""
     import anndata
@@ -175,6 +201,8 @@ if __name__ == "__main__":
         yields,
         sensor_logs,
         survey,
+        households,
+        questionnaire,
         cells,
     ):
         make(np.random.default_rng(0))

@@ -13,7 +13,7 @@ from pcatool.methods import ROTATIONS, STEPS, method_at
 from tests.support import ROOT, WINE, close, components, write
 
 FORMAT_2 = ROOT / "tests/models/format-2"
-SINCE_FORMAT_3 = {"resize"}
+SINCE_FORMAT_3 = {"resize", "msc", "standardize"}
 MODELS = sorted(FORMAT_2.glob("*.json"))
 
 
@@ -37,6 +37,9 @@ def test_format_2(pca, model):
     again |= {key: limits[key] for key in ("discarded_power_sums", "hawkins")}
     del released["calibration"], released["fingerprint"]
     added = {"sample_column": None, "alleles": [], "rounding": None, "pivot": [], "time": [], "within": []}
+    added |= {"levels": {}, "descriptions": {}, "cut_points": []}
+    if released["adequacy"]:
+        released["adequacy"]["by_feature"] = None
     assert again == released | added | {"version": 3}
 
 

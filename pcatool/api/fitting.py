@@ -1,6 +1,6 @@
 """`pcatool.fit`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Literal, Unpack, overload
 
@@ -9,7 +9,6 @@ import pandas as pd
 from pcatool.api.groups import GroupedPCA
 from pcatool.api.jobs import Names, Options, as_texts, issue_warnings, job_for
 from pcatool.api.model import PCA
-from pcatool.compute.interpret import aligned
 from pcatool.compute.model import Model
 from pcatool.compute.outliers.monitor import Monitor
 from pcatool.compute.recipe import Recipe
@@ -55,6 +54,8 @@ class FitOptions(Options, total=False):
     solver: SolverName
     robust: bool
     align_to: PCA | None
+    orient: str | Sequence[str | None]
+    quantiles: int | None
     columns: Names | None
     missing: MissingPolicy
     weights: str | None
@@ -87,6 +88,8 @@ def fit(
     solver: SolverName = "auto",
     robust: bool = False,
     align_to: PCA | None = None,
+    orient: str | Sequence[str | None] = (),
+    quantiles: int | None = None,
     columns: Names | None = None,
     missing: MissingPolicy = "drop",
     weights: str | None = None,
@@ -118,16 +121,21 @@ def fit(
         matrix,
         weights_are,
     )
-    components = Components(k, keep_variance, scale, center, whiten, rotate, scale_by)
+    positive = [orient] if isinstance(orient, str) else [name or "" for name in orient]
+    components = Components(k, keep_variance, scale, center, whiten, rotate, scale_by, positive)
     if mergeable:
         require_mergeable(preparation, components)
-    plan = fit_job.FitPlan(components, preparation, solver, mergeable, robust, by=by)
+    earlier = align_to._model if align_to else None
+    plan = fit_job.FitPlan(
+        components, preparation, solver, mergeable, robust, by=by, align_to=earlier, quantiles=quantiles
+    )
+    plan.check()
     is_bare = preparation == _UNPREPARED and not (options or mergeable) and columns is None and by is None
     if is_bare and (array := _bare_numbers(data, run_log := Log())):
         with array.without_idle_threads():
             fitted = fit_job.fit(array, plan, run_log)
         issue_warnings(run_log, 2)
-        return _pca_of(fitted, align_to)
+        return _pca_of(fitted)
     by_labels = by is not None or any(step.past_rows for step in steps_for(preparation))
     with (
         job_for(data, options, transpose=transpose, columns=columns, by_labels=by_labels) as job,
@@ -135,7 +143,7 @@ def fit(
     ):
         grouping = grouping_of(table, by) if by else None
         fitted = fit_job.fit(table, plan, job.log)
-        whole, members = _pca_of(fitted, align_to), dict[str, PCA]()
+        whole, members = _pca_of(fitted), dict[str, PCA]()
 
         def keep(group: str, model: Model, learn_monitor: Callable[[], Monitor] | None) -> None:
             assert learn_monitor
@@ -145,9 +153,9 @@ def fit(
     return GroupedPCA(whole, groups, members) if groups else whole
 
 
-def _pca_of(fitted: fit_job.Fitted, align_to: PCA | None) -> PCA:
+def _pca_of(fitted: fit_job.Fitted) -> PCA:
     assert fitted.learner is not None
-    pca = PCA(aligned(fitted.model, align_to._model if align_to else None)[0], fitted.learner)
+    pca = PCA(fitted.model, fitted.learner)
     if aside := fitted.outcome.aside:
         pca.set_aside = [number - 1 for number in aside.numbers]
     return pca

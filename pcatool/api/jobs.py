@@ -14,7 +14,7 @@ from pcatool.errors import PcaWarning
 from pcatool.io.formats.dataframes import Data, data_frame, index_labels, sources_of
 from pcatool.records import Log
 from pcatool.report.outcome import Outcome
-from pcatool.settings import BadRows, Quotes, Reading, Running, Selection, require
+from pcatool.settings import BadRows, Quotes, Reading, Running, Selection, require, scale_text
 from pcatool.workflow.data.request import Join, Request
 from pcatool.workflow.outputs.sinks import MemorySink
 from pcatool.workflow.run.executor import Executor
@@ -44,6 +44,7 @@ class Options(TypedDict, total=False):
     ignore_suffix: bool
     encoding: str
     na_values: str | float | Sequence[str | float]
+    levels: str | Sequence[str] | Sequence[Sequence[str]]
     sheet: str
     raw_text: bool
     bad_rows: BadRows
@@ -73,7 +74,7 @@ def job_for(
     """A bare array has the `model`'s columns, or these `names`. A job that goes `by_labels` gets the index too."""
     if unknown := options.keys() - Options.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-    given = {**options, "columns": columns}
+    given = {**options, "columns": columns, "levels": _scale_texts(options.get("levels") or ())}
     reading, selection, log = _settings(Reading, given), _settings(Selection, given), Log()
     metadata = None
     if (table := options.get("metadata")) is not None:
@@ -105,6 +106,15 @@ def _settings[Settings: (Reading, Running, Selection)](group: type[Settings], gi
         if (value := given.get(field.name)) is not None:
             chosen[field.name] = as_texts(value) if field.default == () else value
     return group(**chosen)
+
+
+def _scale_texts(levels: str | Sequence[str] | Sequence[Sequence[str]]) -> list[str]:
+    """From comma lists, from lists of words, or from one list of words."""
+    texts = [
+        scale if isinstance(scale, str) else scale_text(scale)
+        for scale in ([levels] if isinstance(levels, str) else levels)
+    ]
+    return texts if all("," in text for text in texts) else [scale_text(texts)]
 
 
 def as_texts(value: Any) -> list[str]:

@@ -17,14 +17,16 @@ from pcatool.io.formats.dataframes import Data, Row, as_table, data_frame, float
 from pcatool.io.models.file import SavedModel, load_model, model_bytes
 from pcatool.io.output.catalogue import require_model_name
 from pcatool.io.output.publication import Publication
+from pcatool.report.figures.options import Figure
 from pcatool.report.outcome import preparation_of
 from pcatool.settings import LimitsKind, LoadingsKind, MissingPolicy, Monitoring, Scoring, require_choice
 from pcatool.wording import counted
 from pcatool.workflow.data.array_dataset import ArrayDataset
 from pcatool.workflow.jobs import reconstruct as reconstruct_job
 from pcatool.workflow.jobs import transform as transform_job
+from pcatool.workflow.outputs.associations import associations_frame
 from pcatool.workflow.outputs.model_files import loadings_frame, table_frame, variance_frame
-from pcatool.workflow.outputs.sinks import MemorySink
+from pcatool.workflow.outputs.sinks import MemorySink, Sink
 
 
 class PCA:
@@ -104,6 +106,7 @@ class PCA:
             read_spec.transpose
             or read_spec.matrix
             or read_spec.na_values
+            or self._model.cut_points
             or any(step.past_rows for step in steps)
             or labels_of(steps)
         ):
@@ -125,6 +128,18 @@ class PCA:
         if not np.abs(scores[:, 0]).max() < np.float64(LARGEST_VALUE):
             return None
         return pd.DataFrame(scores, index, self._columns.view(), copy=False)
+
+    def associations(
+        self, data: Data, *, missing: MissingPolicy | None = None, **options: Unpack[Options]
+    ) -> pd.DataFrame:
+        """What `--associations` writes, by label, component and statistic."""
+        require_choice("missing", missing, MissingPolicy)
+        model, figure = self._model, Figure(tests_labels=True)
+        with job_for(data, options, model=model) as job:
+            outcome = transform_job.transform(
+                job.request, model, job.executor, Sink(), job.log, missing, Scoring(), figure=figure
+            )
+        return data_frame([associations_frame(outcome.sample, model)]).set_index(["label", "component", "statistic"])
 
     def reconstruct(self, scores: Data, **options: Unpack[Options]) -> pd.DataFrame:
         """Scores in the original columns and units."""

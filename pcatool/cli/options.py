@@ -38,7 +38,8 @@ def _option(section: str, kind: Any, spelling: str, text: str) -> Any:
 
 # They change no result. They are taken so that one list of options serves for `fit` and these commands.
 UNLISTED = {
-    "outliers": ("whiten", "rotate", "solver", "matrix"),
+    "outliers": ("whiten", "rotate", "solver", "matrix", "orient"),
+    "reconstruct": ("levels",),
     "columns": ("time", "within"),
     "impute": ("time", "within", "bad_rows"),
 }
@@ -70,6 +71,8 @@ OPTIONS: dict[str, Any] = {
     "solver": _components(SolverName, "--solver NAME", "auto (the fastest exact), eigen, svd or iterative."),
     "robust": _components(bool, "--robust", "Fit without the wild rows, up to a quarter of all."),
     "align_to": _components(_text, "--align-to MODEL", "Point each component as in an earlier model."),
+    "orient": _components(_texts, "--orient LIST", "A feature to load positively on each component."),
+    "quantiles": _components(_whole, "--quantiles N", "Add PC1_quantile, from 1 to N; 5 gives fifths."),
     "columns": _columns(_texts, "-c --columns LIST", "Features, by name, glob or range: x,t_*,3-7,A1:O5."),
     "samples": _columns(_texts, "-c --columns LIST", "The samples to take, for a transposed model."),
     "exclude": _columns(_texts, "-x --exclude LIST", "Columns to leave out altogether."),
@@ -101,11 +104,14 @@ OPTIONS: dict[str, Any] = {
     "output": _writing(_text, "-o --output FILE", "The result: .csv, .parquet etc., or DIR/ for parts."),
     "picture": _writing(str, "-o --output FILE", "A .png, .svg, .pdf or .html file."),
     "chart": _writing(
-        ChartName | None, "--chart NAME", "scree, scores, biplot, circle, loadings, outliers, pairs or timeline."
+        ChartName | None,
+        "--chart NAME",
+        "scree, scores, biplot, circle, loadings, outliers, pairs, timeline or associations.",
     ),
     "loadings": _writing(_text, "--loadings FILE", "Each feature's weight in each component."),
     "variance": _writing(_text, "--variance FILE", "Each component's variance and share."),
-    "table": _writing(_text, "--table FILE", "Loadings for a paper: .md, .html, .xlsx, .csv or -."),
+    "table": _writing(_text, "--table FILE", "Loadings for a paper: .md, .html, .tex, .xlsx or -."),
+    "associations": _writing(_text, "--associations FILE", "How each label goes with the components, with p."),
     "save_model": _writing(_text, "--save-model FILE", "The model, as JSON."),
     "report": _writing(_text, "--report FILE", "A page (.html) or one sheet (.png, .svg, .pdf)."),
     "out_dir": _writing(_text, "--out-dir DIR", "Scores, loadings, variance and model.json."),
@@ -122,9 +128,11 @@ OPTIONS: dict[str, Any] = {
     ),
     "cutoff": _formatting(float | None, "--cutoff SIZE", "Leave smaller loadings out of --table, as in 0.3."),
     "mergeable": _formatting(bool, "--mergeable", "Save a model that can be merged with others."),
-    "color_by": _formatting(_text, "--color-by COLUMN", "The label that colours the points."),
+    "color_by": _formatting(_text, "--color-by COLUMN", "The label that colours the points, or none."),
     "shape_by": _formatting(_text, "--shape-by COLUMN", "The label that shapes the points."),
-    "name_by": _formatting(_text, "--name-by COLUMN", "The label that is written beside the points."),
+    "name_by": _formatting(_text, "--name-by COLUMN", "The label to write beside the points, or none."),
+    "arrows": _formatting(_texts, "--arrows LIST", "The features and numeric labels to draw as arrows."),
+    "reference": _formatting(_texts, "--reference FILE", "Rows to draw faintly beneath those of the input."),
     "axes": _formatting(_text, "--axes LIST", "The components to draw, as in 1,3."),
     "ellipses": _formatting(bool, "--ellipses", "Draw a 95% ellipse around each group."),
     "title": _formatting(_text, "--title TEXT", "The chart's title."),
@@ -140,6 +148,7 @@ OPTIONS: dict[str, Any] = {
     "quotes": _reading(Quotes | None, "--quotes HOW", "off (plain text) or trust (cells may span any lines)."),
     "encoding": _reading(_text, "--encoding NAME", "Such as utf-8, utf-16 or cp1252."),
     "na_values": _reading(_texts, "--na-value TEXT", "A word or number that also means missing. Repeatable."),
+    "levels": _reading(_texts, "--levels WORDS", "Answers to read as 1, 2, 3: Never,Sometimes,Often."),
     "sheet": _reading(_text, "--sheet NAME", "A sheet, .npz array, .h5ad layer or 10x feature kind."),
     "bad_rows": _reading(BadRows | None, "--bad-rows POLICY", "error (default), or skip: give them empty results."),
     "jobs": _running(_whole, "-j --jobs N", "Cores to use. Default: all that are available."),

@@ -76,10 +76,12 @@ class Run:
         """Whether a person is looking at the summary, and no pipe is waiting."""
         return sys.stderr.isatty() and sys.stdout.isatty() and not (self.verbosity.quiet or self.verbosity.json)
 
-    def sink(self, output: str | None, writing: Writing, *, has_other_outputs: bool = False) -> Sink:
+    def sink(
+        self, output: str | None, writing: Writing, *, has_other_outputs: bool = False, of_scores: bool = False
+    ) -> Sink:
         """Rows go where -o says; with no output named, to standard output, or a few of them to a terminal."""
         if output is not None:
-            return rows_sink(self.publication, output, writing, self.log)
+            return rows_sink(self.publication, output, writing, self.log, of_scores=of_scores)
         if has_other_outputs or self.verbosity.json:
             return Sink()
         if sys.stdout.isatty():

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pcatool.compute.rows import Array
 from pcatool.compute.spectrum import Spectrum
 from pcatool.compute.standard import Standard
 
@@ -15,6 +16,7 @@ class Adequacy(NamedTuple):
     kmo: float
     chi_square: float
     df: int
+    by_feature: Array | None  # The same measure of each alone; 0 for a constant one.
 
     @property
     def p(self) -> float:
@@ -36,6 +38,11 @@ def adequacy_of(spectrum: Spectrum, standard: Standard, count: float) -> Adequac
     variances, axes = spectrum.variances[:width], spectrum.axes[standard.active, :width]
     inverse = (axes / variances) @ axes.T
     partial = inverse / np.sqrt(np.outer(inverse.diagonal(), inverse.diagonal()))
-    plain, partials = (float(np.square(np.triu(matrix, 1)).sum()) for matrix in ((axes * variances) @ axes.T, partial))
+    others = 1 - np.eye(width)
+    plain = np.square((axes * variances) @ axes.T * others).sum(axis=0)
+    both = plain + np.square(partial * others).sum(axis=0)
+    by_feature = np.zeros(len(standard.active))
+    by_feature[standard.active] = np.divide(plain, both, out=np.full(width, 0.5), where=both > 0)
+    kmo = float(plain.sum() / both.sum()) if plain.any() else 0.5
     chi_square = max(-(count - 1 - (2 * width + 5) / 6) * float(np.log(variances).sum()), 0.0)
-    return Adequacy(plain / (plain + partials) if plain else 0.5, chi_square, width * (width - 1) // 2)
+    return Adequacy(kmo, chi_square, width * (width - 1) // 2, by_feature)

@@ -1,5 +1,6 @@
 """A fitted model, and the projection to and from its components."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -35,6 +36,8 @@ class ReadSpec(NamedTuple):
     time: tuple[str, ...] = ()  # These three are the columns that their options named.
     within: tuple[str, ...] = ()
     pivot: tuple[str, ...] = ()
+    levels: Mapping[str, tuple[str, ...]] = {}  # The ordered answers of each column that has words for numbers.
+    descriptions: Mapping[str, str] = {}  # What a file of SPSS, Stata or SAS calls its variables in full.
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,7 @@ class Model:
     adequacy: Adequacy | None
     merge_state: MergeState | None
     set_aside: int | None  # How many rows a robust fit left out; None for a plain one.
+    cut_points: tuple[float, ...] = ()  # The highest score in each quantile of the first component, but the last.
 
     @property
     def features(self) -> tuple[str, ...]:
@@ -79,6 +83,11 @@ class Model:
     @cached_property
     def projection(self) -> Projection:
         return Projection(self.standard, self.basis.forward, self.basis.axes, self.basis.variances)
+
+    def quantiles(self, scores: Array) -> Array:
+        """From 1 up. Equal rows must get the same one, though their scores can differ in the last digits."""
+        slack = max(1e-10, 16 * float(np.finfo(scores.dtype).eps)) * self.basis.deviations[0]
+        return np.searchsorted(np.add(self.cut_points, slack), scores[:, 0]) + 1
 
     def reconstruct(self, scores: Array) -> tuple[Array, list[Groups]]:
         """The numeric columns, as far as the steps can be undone, and the categorical ones."""

@@ -1,5 +1,6 @@
 """From a table's scatter to a model."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -7,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pcatool.compute.adequacy import adequacy_of
-from pcatool.compute.basis import basis_for
+from pcatool.compute.basis import Basis, basis_for
 from pcatool.compute.component_count import fixed_count, signal_count, wanted_count
 from pcatool.compute.merge_state import merge_state_of
 from pcatool.compute.model import Model, ReadSpec
@@ -21,10 +22,11 @@ from pcatool.compute.spectrum import Spectrum
 from pcatool.compute.standard import Standard, check_magnitudes, ranges_in, standard_for
 from pcatool.errors import Cure, PcaError
 from pcatool.methods import ROTATIONS, method_at
-from pcatool.records import Log
-from pcatool.settings import Components, WeightsKind
+from pcatool.records import Log, items_in, positions_of
+from pcatool.settings import Components, WeightsKind, require
+from pcatool.wording import listed, quoted, suggestion
 
-_EQUAL_VARIANCES = 1e-9
+_EQUAL_VARIANCES = _NO_WEIGHT = 1e-9
 _LARGEST_LIKELY_COUNT = 1000  # Surveys store weights as whole numbers, with six implied decimals or as a population.
 
 
@@ -79,11 +81,14 @@ def solve(scatter: Scatter, spec: FitSpec, log: Log) -> Solution:
     merge_state = scatter.merge_state
     if scatter.counted:
         merge_state = merge_state_of(scatter.rows, moments, scatter.counted, problem.memory)
+    basis = basis_for(axes, kept, standard.scale, bool(request.whiten), request.rotate or "", turn)
+    if request.orient:
+        basis = basis.with_signs(_signs_for(request, spec.recipe.features, basis), standard.scale)
     model = Model(
         read_spec=spec.read_spec,
         recipe=spec.recipe,
         standard=standard,
-        basis=basis_for(axes, kept, standard.scale, bool(request.whiten), request.rotate or "", turn),
+        basis=basis,
         rows=moments.rows,
         weight=moments.count,
         weight_unit=moments.weighing.unit,
@@ -125,6 +130,24 @@ def _problem_for(scatter: Scatter, spec: FitSpec) -> tuple[Problem, Standard]:
         root=scatter.root,
     )
     return problem, standard
+
+
+def _signs_for(request: Components, features: Sequence[str], basis: Basis) -> Array:
+    position, signs = positions_of(features), np.ones(len(basis.names))
+    for component, name in enumerate(items_in(request.orient, position)):
+        if not name:
+            continue
+        if name not in position:
+            hint = suggestion(name, features) or f"the features are {listed(features)}"
+            raise PcaError(f"--orient: there is no feature {quoted(name)}", hint)
+        if component >= len(signs):
+            require(not fixed_count(request), f"--orient names more components than the {len(signs)} that are kept")
+            continue
+        weight = basis.weights[position[name], component]
+        if abs(weight) < _NO_WEIGHT:
+            raise PcaError(f"--orient: {quoted(name)} has no loading on {basis.names[component]}", "name another")
+        signs[component] = np.sign(weight)
+    return signs
 
 
 def _weighed(spec: FitSpec, moments: Moments) -> Moments:

@@ -83,6 +83,11 @@ def missing_labels(texts: pa.Array, style: NumberStyle) -> Array:
     return np.asarray(is_word | ~arrays.present(texts))
 
 
+def as_answer(text: str) -> str:
+    """The form in which the words of --levels are compared."""
+    return " ".join(text.split()).casefold()
+
+
 def style_for(reading: Reading) -> NumberStyle:
     """The style in which roles are guessed. Suffixes count as text until then, so that 10 mg can name a group."""
     decimal = reading.decimal or ("," if reading.thousands == "." else ".")

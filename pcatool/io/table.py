@@ -122,6 +122,14 @@ class Expectation(NamedTuple):
     features: Sequence[str] = ()  # Those that a model needs of it.
 
 
+class StoredAnnData(NamedTuple):
+    """An .h5ad, which a result can be added to."""
+
+    origin: Origin
+    genes: Sequence[str]  # The rows of its var.
+    labels: Collection[str]  # The columns of its obs.
+
+
 class Table(ABC):
     name: str
     names: list[str]
@@ -136,6 +144,7 @@ class Table(ABC):
     stores_float32 = False
     is_logged = False  # Whether the file declares that its numbers are logarithms.
     counts_sheet = ""  # The --sheet of a matrix in the same file that holds raw counts.
+    anndata: StoredAnnData | None = None
 
     def __init__(self, name: str, names: Sequence[str]) -> None:
         if len(names) > MOST_COLUMNS:
@@ -153,6 +162,7 @@ class Table(ABC):
         self.typed_texts: set[int] = set()
         self.implied: set[int] = set()  # Labels that the file does not store.
         self.alleles: dict[str, str] = {}  # The one that each column counts, where its name does not say.
+        self.descriptions: dict[str, str] = {}  # The longer names that some formats have for columns.
         self.column_labels: dict[str, list[str]] = {}  # Rows under the header that describe each column.
 
     @abstractmethod

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from pcatool.compute.adequacy import MOST_FEATURES
+from pcatool.compute.association import Association
 from pcatool.compute.interpret import communalities
 from pcatool.compute.model import Model
 from pcatool.report.outcome import Alarms, Outcome, constant_features
@@ -46,15 +47,7 @@ def fit_document(outcome: Outcome, model: Model) -> Document:
     adequacy, is_small = model.adequacy, len(model.features) <= MOST_FEATURES
     return model_document(outcome, model) | {
         "k_by_rule": outcome.advice(model),
-        "label_association": [
-            {
-                "label": found.label,
-                "groups": found.groups,
-                "eta_squared": None if found.eta_squared is None else found.eta_squared.tolist(),
-                "correlation": None if found.correlation is None else found.correlation.tolist(),
-            }
-            for found in associations
-        ],
+        "label_association": _by_label(associations),
         "kmo": adequacy.kmo if adequacy else None,
         "bartlett": adequacy and {"chi_square": adequacy.chi_square, "df": adequacy.df, "p": adequacy.p},
         "communalities": dict(zip(model.features, communalities(model).tolist(), strict=True)) if is_small else None,
@@ -68,6 +61,19 @@ def fit_document(outcome: Outcome, model: Model) -> Document:
             for name, rows, shares, turns in outcome.groups.facts
         ],
     }
+
+
+def _by_label(associations: Sequence[Association]) -> list[Document]:
+    entries: dict[str, Document] = {}
+    for found in associations:
+        entry = entries.setdefault(
+            found.label, {"label": found.label, **dict.fromkeys(("groups", "eta_squared", "correlation"))}
+        )
+        if found.groups:
+            entry |= {"groups": found.groups, "eta_squared": found.values.tolist()}
+        else:
+            entry["correlation"] = found.values.tolist()
+    return list(entries.values())
 
 
 def outlier_document(alarms: Alarms) -> Document:

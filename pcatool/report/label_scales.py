@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.compute.association import FEW_NUMBERS
+from pcatool.compute.association import are_few
 from pcatool.compute.rows import Array
 from pcatool.report.row_sample import SampledLabel
 from pcatool.report.terminal.console import number_text
@@ -34,9 +34,11 @@ def scale_of(label: SampledLabel) -> Scale | None:
 
 def is_continuous(scale: Scale | None) -> bool:
     """A few numbers are groups, and so are codes that count from 0 or 1, as those of clusters do."""
-    distinct = [] if scale is None else np.unique(scale.values[np.isfinite(scale.values)]).tolist()
+    if scale is None:
+        return False
+    distinct = np.unique(scale.values[np.isfinite(scale.values)]).tolist()
     are_codes = any(distinct == list(range(start, start + len(distinct))) for start in (0, 1))
-    return len(distinct) > (MOST_COLORS if are_codes else FEW_NUMBERS)
+    return len(distinct) > MOST_COLORS if are_codes else not are_few(len(distinct), len(scale.values))
 
 
 def groups_of(label: SampledLabel, scale: Scale | None, most: int) -> Groups:

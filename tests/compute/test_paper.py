@@ -115,7 +115,7 @@ def test_the_table_is_sorted_and_cut(pca):
     lines = pca("show", "out/model.json", "--table", "-").out.splitlines()
     assert lines[1].split() == [
         table.index[0],
-        *(f"{x:.2f}" for x in [*loadings.loc[table.index[0]], table.iloc[0, 2]]),
+        *(f"{x:.2f}" for x in [*loadings.loc[table.index[0]], *table.iloc[0, 2:]]),
     ]
 
 

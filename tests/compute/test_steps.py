@@ -248,4 +248,4 @@ def test_the_summary_suggests_a_step(pca, table):
 def test_steps_lists_them(pca):
     listed = {step["name"]: step for step in pca.json("steps")["steps"]}
     assert listed["log"]["defaults"] == {"base": 2, "offset": 1} and listed["log"]["inverts"]
-    assert all(f"--step {step['example']}" in pca("steps").out for step in listed.values()) and len(listed) == 20
+    assert all(f"--step {step['example']}" in pca("steps").out for step in listed.values()) and len(listed) == 22

@@ -21,7 +21,7 @@ expect.set_options(timeout=1000 * PATIENCE)
 FLAGS = ["--disable-background-networking", "--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND"]
 MARKUP = "</script><b>"
 GROUPS = [MARKUP, "if", "__proto__", "constructor"]
-CHARTS = ["scores", "loadings", "scree", "biplot", "circle", "outliers", "timeline", "pairs", "labels"]
+CHARTS = ["scores", "loadings", "scree", "biplot", "circle", "outliers", "timeline", "pairs", "associations"]
 POINTS = "#scores .mark-symbol.role-mark path:not([fill=transparent])"
 OVERLAPS = """() => [...document.querySelectorAll('.chart')].flatMap(chart => {
   const texts = [...chart.querySelectorAll('text')]

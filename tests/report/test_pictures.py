@@ -202,3 +202,37 @@ def test_letters_that_no_font_has_are_named(pca):
     name = save("t.csv", planted(20, 3), group=["Ωé", "\U00030000"] * 10)  # Only rare fonts have the second.
     pca("fit", name, "--save-model", "m.json")
     assert "no installed font has \U00030000, so" in pca("plot", name, "-m", "m.json", "-o", "c.png").err
+
+
+def test_chosen_arrows_and_the_grid_of_associations(pca):
+    table = pd.read_csv(WINE)[::6]
+    table.assign(name=[f"bottle {at}" for at in range(len(table))]).to_csv("t.csv", index=False)
+    scores = pca("fit", "t.csv", "--scale", "--label", "hue", "--save-model", "m.json", "-o", "-").table
+    correlations = [scores[name].corr(scores["hue"]) for name in ("PC1", "PC2")]
+    draw(pca, "t.csv", "circle", "--arrows", "hue,alc*")
+    assert {*texts_in("c.svg", "role-mark")} == {"hue", "alcohol", "alcalinity_of_ash"}
+    (dashed,) = (line for line in nodes_in("c.svg", "mark-rule", "line") if line.get("stroke-dasharray") == "5,3")
+    tip = np.array([-float(dashed.get("x2")), float(dashed.get("y2"))])
+    assert tip * 1.3 / 180 == pytest.approx(correlations, abs=0.01)
+    assert 'did you mean "hue"' in pca.error("plot", "t.csv", "-m", "m.json", "--arrows", "hu", "-o", "c.svg")
+    draw(pca, "t.csv", "associations")
+    assert f"{correlations[0]:+.2f}***".replace("-", "−") in texts_in("c.svg")
+    draw(pca, "t.csv", "scores", "--name-by", "none", "--color-by", "none")
+    assert texts_in("c.svg", "role-mark") == texts_in("c.svg", "role-legend") == []
+
+
+def test_projected_rows_are_drawn_over_the_reference(pca):
+    penguins = pd.read_csv(PENGUINS).dropna().drop(columns="year")
+    penguins[9:].to_csv("old.csv", index=False)
+    penguins[:9].drop(columns="species").assign(ring=list("ABCDEFGHI")).to_csv("new.csv", index=False)
+    old = pca("fit", "old.csv", "--scale", "--save-model", "m.json", "-o", "-").table
+    new = pca("transform", "new.csv", "-m", "m.json").table
+    draw(pca, "new.csv", "scores", "--reference", "old.csv", "--color-by", "species")
+    points = nodes_in("c.svg", "mark-symbol role-mark", "path")
+    assert [point.get("opacity") for point in points] == ["0.35"] * len(old) + ["1"] * 9
+    assert np.corrcoef(places_of(points)[:, 0], [*old["PC1"], *new["PC1"]])[0, 1] == pytest.approx(1)
+    assert {*texts_in("c.svg", "role-mark")} == set("ABCDEFGHI")
+    assert texts_in("c.svg", "role-legend-label") == ["Adelie", "Chinstrap", "Gentoo", "projected"]
+    assert "--reference cannot" in pca.error(
+        "plot", "new.csv", "-m", "m.json", "--reference", "old.csv", "-o", "r.html", code=2
+    )

@@ -25,12 +25,14 @@ def fit(
     solver: SolverName = "auto",
     robust: bool = False,
     align_to: str | None = None,
+    quantiles: int | None = None,
     selection: Selection,
     joining: Joining,
     preparation: Preparation,
     by: str | None = None,
     output: str | None = None,
     outputs: ModelOutputs,
+    associations: str | None = None,
     mergeable: bool = False,
     report: str | None = None,
     color_by: str | None = None,
@@ -53,7 +55,6 @@ def fit(
     The defaults are -k 2, --center, --no-scale and --missing drop.
     """
     from pcatool.cli.run import Run, request_for
-    from pcatool.compute.interpret import aligned
     from pcatool.io.models.file import load_model
     from pcatool.report.documents import fit_document
     from pcatool.report.figures.options import Figure
@@ -64,11 +65,14 @@ def fit(
     from pcatool.workflow.jobs import fit as fitting
     from pcatool.workflow.jobs.by_group import fit_groups
     from pcatool.workflow.jobs.transform import check_scoring, score
+    from pcatool.workflow.outputs.associations import associations_frame
     from pcatool.workflow.outputs.chart_rows import ChartSampler, require_labels
     from pcatool.workflow.outputs.figures import PictureFile
     from pcatool.workflow.outputs.model_files import ModelFiles
+    from pcatool.workflow.outputs.sinks import file_sink
 
     require(not (preparation.matrix and output), "--matrix gives no scores to write", "ask for --loadings or --table")
+    require(not (preparation.matrix and associations), "--matrix has no rows to associate labels with")
     if out_dir is not None:
         require(out_dir, "--out-dir needs a name, and got an empty one")
         folder, extension = out_dir.rstrip("/"), writing.output_format or "csv"
@@ -80,15 +84,19 @@ def fit(
     require(not (cluster and preparation.transpose), "--cluster cannot go with --transpose")
     if by is not None:
         refused = {"--cluster": cluster, "--table": outputs.table, "--diagnostics": scoring.diagnostics}
-        for option, given in (refused | {"--color-by": color_by}).items():
+        for option, given in (refused | {"--color-by": color_by, "--associations": associations}).items():
             require(not given, f"--by cannot go with {option}", "fit one group, chosen with --drop-rows '!*NAME'")
     request = request_for(inputs, reading, selection, joining)
 
     with Run(verbosity, running, request, [align_to], cluster) as run:
         if out_dir:
             run.publication.make_folder(out_dir)
-        sink = run.sink(
-            output, writing, has_other_outputs=outputs.any or report is not None or bool(preparation.matrix)
+        has_others = outputs.any or report is not None or associations is not None or bool(preparation.matrix)
+        sink = run.sink(output, writing, has_other_outputs=has_others, of_scores=by is None)
+        links = (
+            None
+            if associations is None
+            else file_sink(run.publication, "--associations", associations, writing, run.log)
         )
         check_scoring(sink, scoring, run.log)
         page = (
@@ -99,22 +107,29 @@ def fit(
         files = ModelFiles(run.publication, outputs, writing, run.log, updates=[align_to], for_groups=by is not None)
         earlier = None if align_to is None else load_model(align_to).model
 
-        figure = Figure(color_by=color_by)
+        figure = Figure(color_by=color_by, tests_labels=bool(links))
         plan = fitting.FitPlan(
-            components, preparation, solver, mergeable, robust, bool(outputs.save_model or (page and not by)), by=by
+            components,
+            preparation,
+            solver,
+            mergeable,
+            robust,
+            monitors=bool(outputs.save_model or (page and not by)),
+            by=by,
+            align_to=earlier,
+            quantiles=quantiles,
         )
         with fitting.opened_for(request, plan, run.executor, run.log) as table:
             require_labels(figure, table)
             grouping = grouping_of(table, by) if by else None
             # The JSON says how each label goes with the components, which drawing the rows finds.
-            is_wanted = page or run.draws or (verbosity.json and table.labels.columns)
+            is_wanted = page or links or run.draws or (verbosity.json and table.labels.columns)
             plan = plan._replace(
                 writes_rows=sink.takes_rows, draws_rows=bool(is_wanted and not (preparation.matrix or by))
             )
             fitted = fitting.fit(table, plan, run.log)
         run.stop_if_strict()
-        model, turns = aligned(fitted.model, earlier)
-        outcome = fitted.outcome._replace(turns=turns, advises=components.k == "auto")
+        model, outcome = fitted.model, fitted.outcome._replace(advises=components.k == "auto")
         if grouping:
             groups = fit_groups(
                 fitted.dataset, model, grouping, plan, run.log, partial(files.save_group, grouping.name)
@@ -135,6 +150,8 @@ def fit(
             if plan.writes_rows or sampler:
                 outcome = outcome._replace(sample=score(fitted.dataset, model, scoring, sink, run.log, sampler)[1])
             files.write(model, monitor)
+        if links:
+            links.write_frame(associations_frame(outcome.sample, model))
         if page:
             page.write(outcome, model, run.log)
 

@@ -1,6 +1,6 @@
 from functools import partial
 
-from pcatool.settings import Components, ModelOutputs, Running, Verbosity, Writing
+from pcatool.settings import Components, ModelOutputs, Running, Verbosity, Writing, require
 
 
 def merge(
@@ -32,6 +32,7 @@ def merge(
     from pcatool.workflow.jobs.merge import ModelInputs, merge_models
     from pcatool.workflow.outputs.model_files import ModelFiles
 
+    require(not (components.orient and align_to), "--orient cannot go with --align-to", "give one")
     models = ModelInputs(model_files)
     models.require_safe_to_replace(outputs.save_model)
     with Run(verbosity, running, models=[*models.paths, align_to]) as run:

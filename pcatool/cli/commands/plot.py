@@ -1,15 +1,4 @@
-from pcatool.settings import (
-    ChartName,
-    Joining,
-    MissingPolicy,
-    Monitoring,
-    Reading,
-    Running,
-    Samples,
-    Scoring,
-    Verbosity,
-    require,
-)
+from pcatool.settings import ChartName, Joining, MissingPolicy, Reading, Running, Samples, Verbosity, require
 
 
 def plot(
@@ -25,6 +14,8 @@ def plot(
     color_by: str | None = None,
     shape_by: str | None = None,
     name_by: str | None = None,
+    arrows: list[str] | None = None,
+    reference: list[str] | None = None,
     ellipses: bool = False,
     title: str | None = None,
     size: str | None = None,
@@ -53,27 +44,25 @@ def plot(
     from pcatool.report.figures.options import Figure, parse_axes, parse_size
     from pcatool.report.outcome import outcome_of_model
     from pcatool.report.terminal.summary import heading
-    from pcatool.workflow.jobs.transform import transform
     from pcatool.workflow.outputs.figures import PictureFile
-    from pcatool.workflow.outputs.sinks import Sink
 
     figure = Figure(chart, parse_axes(axes), color_by, shape_by, name_by, ellipses, title, parse_size(size))
+    figure = figure._replace(arrows=arrows or (), has_reference=bool(reference))
     needs_rows = chart is not None and catalogue.KINDS[chart].draws_rows
     if needs_rows:
         is_piped = not stat.S_ISCHR(os.fstat(0).st_mode)
         require(inputs or is_piped, f"--chart {chart} draws rows, and no input was given", "name the table")
     request = request_for(inputs, reading, extras.selection, joining) if inputs or needs_rows else None
-    with Run(verbosity, running, request, [model]) as run:
+    beneath = request_for(reference, reading, extras.selection, joining) if reference else None
+    with Run(verbosity, running, request, [model, *(beneath.paths if beneath else ())]) as run:
         file = PictureFile(run.publication, "-o", picture, figure)
-        fitted, monitor = load_model(model)
+        saved = load_model(model)
+        fitted = saved.model
         catalogue.check(figure, fitted.k, request is not None, run.log)
         outcome = outcome_of_model(model, fitted)
-        if request and (needs_rows or chart is None):
-            from pcatool.compute.outliers.limits import judge_for  # It loads scipy.
+        if request and (needs_rows or arrows or chart is None):
+            from pcatool.workflow.jobs.plot import rows_to_draw  # It loads scipy.
 
-            judge = judge_for(fitted, monitor, Monitoring())
-            outcome = transform(
-                request, fitted, run.executor, Sink(), run.log, missing, Scoring(), figure=figure, judge=judge
-            )
+            outcome = rows_to_draw(request, beneath, saved, figure, missing, run.executor, run.log)
         file.write(outcome, fitted, run.log)
         run.finish(lambda width: heading(outcome, len(fitted.features), width), lambda: model_document(outcome, fitted))

@@ -11,6 +11,7 @@ def transform(
     joining: Joining,
     missing: MissingPolicy | None = None,
     output: str | None = None,
+    associations: str | None = None,
     scoring: Scoring,
     writing: Writing,
     reading: Reading,
@@ -30,14 +31,25 @@ def transform(
     from pcatool.cli.run import Run, request_for
     from pcatool.io.models.file import load_model
     from pcatool.report.documents import model_document
+    from pcatool.report.figures.options import Figure
     from pcatool.report.terminal.summary import applied_summary
     from pcatool.workflow.jobs import transform as job
+    from pcatool.workflow.outputs.associations import associations_frame
+    from pcatool.workflow.outputs.sinks import file_sink
 
     request = request_for(inputs, reading, extras.selection, joining)
     with Run(verbosity, running, request, [model], cluster) as run:
-        sink = run.sink(request.destination(output, verbosity), writing)
+        links = None
+        if associations is None:
+            output = request.destination(output, verbosity)
+        else:
+            links = file_sink(run.publication, "--associations", associations, writing, run.log)
+        sink = run.sink(output, writing, has_other_outputs=bool(links), of_scores=True)
         request = replace(request, is_awaited=sink.is_stream)
         job.check_scoring(sink, scoring, run.log)
         saved = load_model(model).model
-        outcome = job.transform(request, saved, run.executor, sink, run.log, missing, scoring)
+        figure = Figure(tests_labels=True) if links else None
+        outcome = job.transform(request, saved, run.executor, sink, run.log, missing, scoring, figure=figure)
+        if links:
+            links.write_frame(associations_frame(outcome.sample, saved))
         run.finish(lambda width: applied_summary(outcome, saved, "onto", width), lambda: model_document(outcome, saved))

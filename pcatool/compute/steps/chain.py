@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 from pcatool.compute.steps.detection import FillLow
@@ -11,6 +11,7 @@ from pcatool.compute.steps.imputer import Fill, Resize
 from pcatool.compute.steps.indicators import Indicators
 from pcatool.compute.steps.sizes import Sum
 from pcatool.compute.steps.skew import Log
+from pcatool.compute.steps.standardize import Standardize
 from pcatool.compute.steps.step import GroupStep, SizeStep, Step, merges
 from pcatool.errors import Cure, StepChange, UsageError
 from pcatool.methods import STEPS, method_at
@@ -39,6 +40,8 @@ def steps_for(preparation: Preparation, *, mergeable: bool = False) -> list[Step
         following = asked[at + 1] if at + 1 < len(asked) else None
         if text == "sum" and isinstance(following, Log) and following.offset == 1:
             step = Sum(_TOTAL_BEFORE_LOG)
+        if following is None and isinstance(step, Standardize):
+            step = replace(step, centers=False)
         why = "it depends on other rows, so parts fitted apart would not add up exactly"
         require(merges(step) or not mergeable, f"--mergeable cannot go with --step {text}", why)
         _require_suitable_input(chain, asked, at)

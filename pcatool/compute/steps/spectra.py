@@ -37,6 +37,50 @@ class Snv(Step):
 
 
 @dataclass(frozen=True)
+class Msc(Step):
+    """Take out each spectrum's offset and slope against the mean one"""
+
+    reference: Array | None = None
+    example = "msc"
+    learns = mixes = True
+
+    def learned(self, table: TrainingData) -> Step:
+        mean = table.spreads().mean
+        if len(mean) < 3 or np.ptp(mean) <= 1e-12 * np.abs(mean).max():
+            cause = f"{table.name}: msc needs a mean spectrum of at least 3 points that is not flat"
+            raise PcaError(cause, table.transposing("if each spectrum is a column", 3), "or leave the step out")
+        return Msc(mean)
+
+    @np.errstate(invalid="ignore", divide="ignore")
+    def apply(self, values: Array) -> Array:
+        assert self.reference is not None
+        middle = self.reference.mean()
+        shape = self.reference - middle
+        slopes = values @ shape / (shape @ shape)
+        levels = values.mean(axis=1)
+        if (gappy := np.flatnonzero(np.isnan(levels))).size:
+            slopes[gappy], levels[gappy] = _lines_through(values[gappy], shape)
+        is_unlike = np.abs(slopes) * np.abs(shape).max() <= 1e-12 * np.abs(levels)
+        refuse_rows(is_unlike, "msc cannot scale a spectrum that is flat, or has nothing of the mean one's shape")
+        corrected: Array = values - (levels - slopes * middle)[:, None]
+        corrected /= slopes[:, None]
+        return corrected
+
+    def describe(self) -> str:
+        return "multiplicative scatter correction"
+
+
+def _lines_through(values: Array, shape: Array) -> tuple[Array, Array]:
+    """Each row's slope against the shape, and its level where that is 0, from the cells that it has."""
+    has = values == values
+    counts = has.sum(axis=1)
+    means = has @ shape / counts
+    centred = (shape - means[:, None]) * has
+    slopes = np.nansum(centred * values, axis=1) / np.square(centred).sum(axis=1)
+    return slopes, np.nansum(values, axis=1) / counts - slopes * means
+
+
+@dataclass(frozen=True)
 class Savgol(Step):
     """Smooth or differentiate along each spectrum (Savitzky–Golay)"""
 

@@ -12,6 +12,7 @@ from pcatool.errors import Cure, PcaError
 from pcatool.io.columns import ambiguous_columns
 from pcatool.io.columns.by_name import columns_found
 from pcatool.io.columns.roles import Guess, guess_roles
+from pcatool.io.columns.scales import holds_numbers, scales_in
 from pcatool.io.columns.selection import (
     CATEGORICAL,
     chosen_roles,
@@ -54,6 +55,9 @@ class Layout:
     time: tuple[str, ...] = ()  # These three are the columns that their options name.
     within: tuple[str, ...] = ()
     pivot: tuple[str, ...] = ()
+    levels: Mapping[str, tuple[str, ...]] = field(
+        default_factory=dict
+    )  # The ordered answers of the features that have words.
     as_stored: Layout | None = None  # That of the file, where this one is of the file transposed.
 
     @property
@@ -91,6 +95,9 @@ def guessed_layout(
     roles |= {column: CATEGORICAL for column in categories if roles.get(column, CATEGORICAL).role == "feature"}
     if read_spec:
         _recall(table, roles, [other for other in read_spec.others if other.reason != Reason.EMPTY])
+    may_be_answers = _BY_OPTION["feature"] if selection.columns else None
+    scales = scales_in(inputs, [at for at in range(len(table.names)) if roles.get(at) == may_be_answers])
+    roles |= dict.fromkeys(scales, Guess("feature", "ordered answers"))
     _guess_the_rest(inputs, roles, "not chosen with -c" if selection.columns else None, by_name=not transposed)
     if takes_all:
         chosen = [column for column, guess in roles.items() if guess == _BY_OPTION["feature"]]
@@ -122,7 +129,8 @@ def guessed_layout(
     weights = table.names[weight_columns[0]] if weights else None
     tolerated = ["*"] if selection.columns else [*selection.exclude, *items_of(table, selection.exclude)]
     names = [table.names[column] for column in sorted(set(categories))]
-    return _layout(inputs, roles, features, weights, tolerated, read_spec.notation if read_spec else None, names)
+    layout = _layout(inputs, roles, features, weights, tolerated, read_spec.notation if read_spec else None, names)
+    return replace(layout, levels={table.names[column]: scale for column, scale in scales.items()})
 
 
 def _require_new_samples(table: Table, roles: dict[int, Guess], read_spec: ReadSpec) -> None:
@@ -149,14 +157,13 @@ def _warn_of_few_features(table: Table, roles: dict[int, Guess], log: Log) -> No
 def known_layout(
     inputs: Inputs,
     features: Sequence[str],
-    others: Sequence[Column],
+    read_spec: ReadSpec,
     selection: Selection,
-    notation: Notation | None = None,
     categories: Sequence[str] = (),
     may_lack: bool | None = None,
 ) -> Layout:
     """The layout for a saved model: its features by name, and the roles it recorded."""
-    table = inputs.first
+    table, others = inputs.first, read_spec.others
     roles = {column: _BY_OPTION[role] for column, role in chosen_roles(inputs, selection).items()}
     excluded_by_name = set(items_of(table, selection.exclude))
     found = columns_found(table, features, categories, may_lack)[0]
@@ -171,7 +178,11 @@ def known_layout(
     _refuse_longer_lists(table, {*features, *(other.name for other in others)})
     _recall(table, roles, others)
     _guess_the_rest(inputs, roles, "not in the model")
-    layout = _layout(inputs, roles, features, None, ["*"], notation, categories)
+    layout = _layout(inputs, roles, features, None, ["*"], read_spec.notation, categories)
+    stored = dict(zip(table.find(list(read_spec.levels)), read_spec.levels.values(), strict=True))
+    scales = {at: scale for at, scale in stored.items() if at is not None and not holds_numbers(inputs, at)}
+    scales |= scales_in(inputs, found)
+    layout = replace(layout, levels={table.names[column]: scale for column, scale in scales.items()})
     # A program hands a model bare numbers in order to have every row scored.
     is_bare = table.origin is None and not layout.labels
     return replace(layout, may_lack=may_lack, seeks_totals=layout.seeks_totals and not is_bare)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase, translate
 
 import numpy as np
@@ -10,11 +11,14 @@ from pcatool.errors import PcaError, UsageError
 from pcatool.io.columns.roles import Guess, is_id_name
 from pcatool.io.table import Table
 from pcatool.io.tables.inputs import Inputs
-from pcatool.records import Reason, Role, positions_of
+from pcatool.records import Reason, Role, items_in, positions_of
 from pcatool.settings import Selection
 from pcatool.wording import listed, quoted, suggestion
 
 CATEGORICAL = Guess("feature", Reason.CATEGORICAL)
+_VALUE_RANGE = re.compile(r"(?!:$)(-?\d+(?:\.\d+)?)?:(-?\d+(?:\.\d+)?)?")
+# R puts an X before a name that is a number, and instruments put the unit after it.
+_NUMERIC_NAME = re.compile(r"\s*X?(-?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?)(?:[ ._]?(?:nm|[µu]m|cm-1|ppm|k?Hz))?\s*")
 
 
 def chosen_roles(inputs: Inputs, selection: Selection) -> dict[int, Role]:
@@ -36,9 +40,9 @@ def chosen_roles(inputs: Inputs, selection: Selection) -> dict[int, Role]:
 def items_of(table: Table, lists: Sequence[str]) -> list[str]:
     """A name of the table's is one item, whatever commas it holds."""
     known = set(table.names) if lists else ()
-    whole = {text for text in lists if text in known or _range_of_names(table, text)}
-    items = (item for text in lists for item in ([text] if text in whole else filter(None, text.split(","))))
-    return [item if item in known else item.strip() for item in items]
+    whole = {text for text in lists if _range_of_names(table, text)}
+    items = items_in(lists, {*known, *whole})
+    return [item for item in items if item or (item in known and item in lists)]
 
 
 def select(table: Table, lists: Sequence[str], option: str, others: Iterable[Table] = ()) -> list[int]:
@@ -63,9 +67,34 @@ def _range_of_names(table: Table, item: str) -> range | None:
     return None
 
 
+def _range_of_values(table: Table, item: str) -> list[int]:
+    """The columns whose names are numbers from one end to the other, as in 400:700. An end may be left open."""
+    if not (ends := _VALUE_RANGE.fullmatch(item)):
+        return []
+    low, high = sorted([float(ends[1] or "-inf"), float(ends[2] or "inf")])
+    numbers = (_NUMERIC_NAME.fullmatch(name) for name in table.names)
+    return [at for at, found in enumerate(numbers) if found and low <= float(found[1].replace(",", ".")) <= high]
+
+
+def feature_ranges(table: Table, selection: Selection) -> tuple[Selection, Selection]:
+    """For a table to be transposed: what is about its columns, and the ranges that can only be about its rows."""
+
+    def is_about_rows(item: str) -> bool:
+        samples = [at for at in _range_of_values(table, item) if not table.names[at].startswith("X")]
+        return bool(_VALUE_RANGE.fullmatch(item)) and not samples and item not in table.names
+
+    def parted(lists: Sequence[str]) -> tuple[list[str], list[str]]:
+        items = items_of(table, lists)
+        ranges = list(filter(is_about_rows, items))
+        return [item for item in items if item not in ranges], ranges
+
+    (columns, chosen), (exclude, excluded) = parted(selection.columns), parted(selection.exclude)
+    return replace(selection, columns=columns, exclude=exclude), Selection(chosen, excluded)
+
+
 def _matching(table: Table, item: str, option: str) -> Sequence[int]:
     count = len(table.names)
-    if named := _range_of_names(table, item):
+    if named := _range_of_values(table, item) or _range_of_names(table, item):
         return named
     if span := re.fullmatch(r"(?P<first>[0-9]+)(-(?P<last>[0-9]*))?", item):
         first = int(span["first"])
@@ -76,6 +105,10 @@ def _matching(table: Table, item: str, option: str) -> Sequence[int]:
     pattern = re.compile(translate(item))
     if found := [index for index, name in enumerate(table.names) if pattern.match(name)]:
         return found
+    if _VALUE_RANGE.fullmatch(item):
+        raise PcaError(
+            f"{option} {item}: no name in {table.name} is a number in that range", f"it has {listed(table.names)}"
+        )
     if ":" in item:
         item = next((end for end in item.split(":") if end not in table.names), item)
     hint = suggestion(item, table.names) or f"its columns are {listed(table.names, 12)}"

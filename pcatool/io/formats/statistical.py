@@ -55,6 +55,8 @@ class StatisticalTable(ColumnarTable):
             if name in self._times:  # A column of dates is searched for stray words, and 130:00:00 would be one.
                 self.label_reasons[column] = "time" if column in self.typed_texts else Reason.DATES
         self.details = {"format": kind}
+        described = zip(self.names, about.column_labels, strict=True)
+        self.descriptions = {name: text for name, text in described if text and text != name}
         self.size = origin.size or 0
         self.expected_rows = self._rows or self.size / max(sum(self._widths), 1)
 

@@ -54,6 +54,8 @@ def model_bytes(model: Model, monitor: Monitor) -> bytes:
         "time": read_spec.time,
         "within": read_spec.within,
         "na_values": read_spec.na_values,
+        "levels": dict(read_spec.levels),
+        "descriptions": dict(read_spec.descriptions),
         "notation": read_spec.notation and read_spec.notation._asdict(),
         "ignore_suffix": read_spec.ignore_suffix,
         "weights": read_spec.weights,
@@ -82,6 +84,7 @@ def model_bytes(model: Model, monitor: Monitor) -> bytes:
         "rotation": basis.turn if basis.rotation else None,
         "rotation_method": basis.rotation or None,
         "set_aside": model.set_aside,
+        "cut_points": model.cut_points,
         "monitor": monitor_document(monitor),
         "moments": state
         and {
@@ -176,6 +179,7 @@ def _model(fields: Fields) -> Model:
         adequacy=_adequacy(adequacy, width) if (adequacy := fields.part("adequacy")) else None,
         merge_state=_merge_state(moments, rows, width) if moments else None,
         set_aside=fields.value("set_aside", int, type(None)),
+        cut_points=tuple(fields.array("cut_points", None).tolist()),
     )
 
 
@@ -187,6 +191,7 @@ def _read_spec(fields: Fields, inputs: int) -> ReadSpec:
     notation = fields.part("notation")
     alleles = tuple(fields.items("alleles", str))
     check(len(alleles) in (0, inputs), "alleles")
+    levels, descriptions = fields.value("levels", dict), fields.value("descriptions", dict)
     return ReadSpec(
         others,
         tuple(fields.items("na_values", str)),
@@ -201,6 +206,8 @@ def _read_spec(fields: Fields, inputs: int) -> ReadSpec:
         tuple(fields.items("time", str)),
         tuple(fields.items("within", str)),
         tuple(fields.items("pivot", str)),
+        {column: tuple(Fields(levels).items(column, str)) for column in levels},
+        {column: Fields(descriptions).value(column, str) for column in descriptions},
     )
 
 
@@ -237,9 +244,8 @@ def _basis(fields: Fields, variances: Array, scale: Array) -> Basis:
 
 def _adequacy(fields: Fields, width: int) -> Adequacy:
     check(0 < fields.value("df", int) < width**2, "df")
-    return Adequacy(
-        float(fields.array("kmo", least=0)), float(fields.array("chi_square", least=0)), fields.value("df", int)
-    )
+    kmo, chi_square = (float(fields.array(key, least=0)) for key in ("kmo", "chi_square"))
+    return Adequacy(kmo, chi_square, fields.value("df", int), fields.optional_array("by_feature", width))
 
 
 def _merge_state(fields: Fields, rows: int, width: int) -> MergeState:

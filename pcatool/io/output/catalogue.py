@@ -1,18 +1,19 @@
 """The formats of results. A file must never hold another one than its name says."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from pcatool.errors import UsageError
 from pcatool.settings import TableFormat
 
 
 class OutputFormat(NamedTuple):
-    name: TableFormat
+    name: TableFormat | Literal["h5ad"]
     extensions: str
     writer: str  # In this package: a function of a target, a serialiser and its blocks, which returns warnings.
     delimiter: str = ""
     has_lines: bool = False  # If so workers make its bytes, and it can be compressed or read as it is written.
     has_types: bool = False  # Whether each column has one, and may hold lists.
+    holds_model: bool = False  # If so it is for scores alone, and has their loadings too.
 
 
 OUTPUT_FORMATS = (
@@ -23,12 +24,13 @@ OUTPUT_FORMATS = (
     OutputFormat("arrow", "arrow feather ipc", "writers.write_arrow", has_types=True),
     OutputFormat("xlsx", "xlsx", "xlsx.write_sheet"),
     OutputFormat("npy", "npy", "npy.write_npy"),
+    OutputFormat("h5ad", "h5ad", "anndata.write_anndata", has_types=True, holds_model=True),
 )
 TABLE_FORMATS = {extension: kind for kind in OUTPUT_FORMATS for extension in kind.extensions.split()}
 TABLE_NAMES = ".parquet, .arrow, .xlsx, .npy, or .csv, .tsv or .jsonl, which may end in .gz, .zst, .bz2 or .xz"
 _CODECS = {"gz": "gzip", "bz2": "bz2", "xz": "xz", "zst": "zstd"}
 _CHARTS = "for charts, use `fit --report` or `pcatool plot`, which write .html, .png, .svg or .pdf"
-_PAPER = "for loadings in a paper, use --table with .html, .md or .xlsx"
+_PAPER = "for loadings in a paper, use --table with .html, .md, .tex or .xlsx"
 _EXTENSIONS_BY_ADVICE = {
     _CHARTS: "html htm png svg pdf jpg jpeg gif tif tiff bmp webp eps ps emf wmf",
     _PAPER: "md markdown rst tex doc docx odt rtf pages ppt pptx odp",
@@ -37,7 +39,7 @@ _EXTENSIONS_BY_ADVICE = {
     "": (
         "xls xlsm xlsb ods numbers "
         "sav zsav por dta sas7bdat xpt rds rda rdata fst mat arff jmp "
-        "npz h5 hdf hdf5 h5ad loom zarr nc mtx biom gct "
+        "npz h5 hdf hdf5 loom zarr nc mtx biom gct "
         "arrows orc avro db sqlite sqlite3 duckdb dbf mdb accdb xml yaml yml toml "
         "zip tar tgz 7z rar lz4 lzma br snappy"
     ),

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +16,9 @@ from pcatool.io.output.catalogue import TABLE_FORMATS, TABLE_NAMES, OutputFormat
 from pcatool.io.output.frames import Frame, json_numbers, rounded
 from pcatool.io.output.targets import Target
 from pcatool.settings import Writing
+
+if TYPE_CHECKING:
+    from pcatool.io.output.anndata import Embedding
 
 
 class Serialised(NamedTuple):
@@ -30,6 +33,7 @@ class Serialiser:
     codec: str | None
     writing: Writing
     delimiter: str  # Empty unless it is delimited text.
+    embedding: Embedding | None = None  # For a format that `holds_model`.
 
     def write(self, target: Target, blocks: Iterable[Serialised]) -> list[str]:
         """Returns warnings. A format's libraries are loaded only here."""
@@ -107,11 +111,16 @@ class Serialiser:
         return pa.Codec(self.codec, 1).compress(text, asbytes=True) if self.codec else text
 
 
-def serialiser_for(location: str, writing: Writing, offered: str = TABLE_NAMES) -> Serialiser:
+def serialiser_for(
+    location: str, writing: Writing, offered: str = TABLE_NAMES, *, of_scores: bool = False
+) -> Serialiser:
     """By the extension; `--output-format` serves where that says nothing. A refusal lists the `offered` names."""
     ending = ending_of(location)
     kind = TABLE_FORMATS.get(ending.extension) or TABLE_FORMATS[writing.output_format or "csv"]
     serialiser = Serialiser(kind, ending.codec, writing, kind.delimiter)
+    if kind.holds_model and not of_scores:
+        cause = f"{location}: .{kind.name} is only for the scores of `fit` and `transform`, on one model's components"
+        raise UsageError(cause, f"for this table, use {offered}")
     if ending.is_foreign or (ending.codec and not kind.has_lines):
         raise UsageError(
             f"{location}: pcatool does not write tables in this format", ending.advice, f"for a table, use {offered}"

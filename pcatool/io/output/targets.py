@@ -10,6 +10,7 @@ from typing import Any
 
 from pcatool.errors import PcaError
 from pcatool.io.storage import remote
+from pcatool.stopping import signals_deferred
 
 STANDARD_OUTPUT = "standard output"
 _WRITE_BEHIND = 8 << 20
@@ -76,6 +77,19 @@ class Target:
                     continue
                 view, self._written = view[count:], self._written + count
 
+    @contextmanager
+    def as_file(self) -> Iterator[str]:
+        """For a library that writes to a path: what it leaves there is written."""
+        import shutil
+        import tempfile
+
+        with signals_deferred():
+            scratch = self.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="pcatool-"))
+        path = os.path.join(scratch, "output")
+        yield path
+        with open(path, "rb") as file:
+            shutil.copyfileobj(file, self)
+
     def tell(self) -> int:
         return self._written
 
@@ -116,6 +130,10 @@ class StagedFile(Target):
             # This starts the disk on its work now, so that the final sync finds little left.
             os.posix_fadvise(self._file, self._sent, self._written - self._sent, os.POSIX_FADV_DONTNEED)
             self._sent = self._written
+
+    @contextmanager
+    def as_file(self) -> Iterator[str]:
+        yield self._staged
 
     def finish(self) -> None:
         os.fsync(self._file)

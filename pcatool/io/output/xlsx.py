@@ -2,7 +2,6 @@
 
 import datetime
 import math
-import os
 import tempfile
 from collections.abc import Iterable
 from decimal import Decimal
@@ -27,21 +26,21 @@ class _Exact(float):
 
 
 def write_sheet(target: Target, serialiser: Serialiser, blocks: Iterable[Serialised]) -> list[str]:
-    writer = _SheetWriter(target)
-    for block in blocks:
-        writer.write(block.data)
-    writer.close()
+    with signals_deferred():
+        scratch = target.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="pcatool-"))
+    with target.as_file() as path:
+        writer = _SheetWriter(target, path, scratch)
+        for block in blocks:
+            writer.write(block.data)
+        writer.close()
     return []
 
 
 class _SheetWriter:
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: Target, path: str, scratch: str) -> None:
         self._target = target
-        with signals_deferred():
-            scratch = target.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="pcatool-"))
-        self._path = os.path.join(scratch, "book.xlsx")
         options = {"constant_memory": True, "tmpdir": scratch, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
-        self._book = xlsxwriter.Workbook(self._path, options)
+        self._book = xlsxwriter.Workbook(path, options)
         self._book.use_zip64()  # It takes effect only where a sheet's markup passes 2 GiB.
         self._book.set_properties({"created": datetime.datetime(2000, 1, 1)})  # The same run, the same bytes.
         self._sheet = self._book.add_worksheet("pcatool")
@@ -90,7 +89,6 @@ class _SheetWriter:
         try:
             self._book.close()
         except xlsxwriter.exceptions.XlsxFileError as error:
-            raise PcaError(f"{self._target.name}: cannot write it: {error}", "check the space in TMPDIR") from None
-        with open(self._path, "rb") as book:
-            while data := book.read(1 << 20):
-                self._target.write(data)
+            raise PcaError(
+                f"{self._target.name}: cannot write it: {error}", "check the space there and in TMPDIR"
+            ) from None

@@ -145,6 +145,7 @@ class _Positions(NamedTuple):
     naming: list[int]
     watched: list[int]
     needed: list[int]
+    scales: dict[int, tuple[str, ...]]
 
 
 def _leaving_out(names: list[str]) -> Cure:
@@ -162,7 +163,9 @@ def _positions_in(table: Table, layout: Layout, first: Table) -> _Positions:
     naming = naming if layout.dropped_rows else naming[:_MOST_NAMING]
     watched = named_columns(table, list(layout.watched))
     needed = sorted({*features, *weights, *naming, *(column for column in labels if column is not None)})
-    return _Positions(np.array(features, np.intp), order, labels, weights, naming, watched, needed)
+    answers = zip(table.find(list(layout.levels)), layout.levels.values(), strict=True)
+    scales = {column: scale for column, scale in answers if column is not None}
+    return _Positions(np.array(features, np.intp), order, labels, weights, naming, watched, needed, scales)
 
 
 class BlockReader:
@@ -200,7 +203,8 @@ class BlockReader:
     def _block(self, key: Key, piece: Piece, inspect: bool) -> Block:
         table, at = self.table, self._at
         forgives = self.rules.skips_bad_rows and table.vector_widths.keys().isdisjoint(at.features.tolist())
-        batch = FilteredBatch(piece.load(), table.style, at.naming, self.rules.layout.dropped_rows, forgives=forgives)
+        patterns = self.rules.layout.dropped_rows
+        batch = FilteredBatch(piece.load(), table.style, at.naming, patterns, forgives=forgives, scales=at.scales)
         row_origin = RowOrigin(table.name, batch.places, batch.label(at.naming[0]) if at.naming else None)
         with bad_cells_located(table, batch, at.features, at.naming):
             values = batch.numbers(at.features)

@@ -1,21 +1,22 @@
 """A batch as the options leave it: without the rows that are dropped, and with the numbers of --na-value missing."""
 
-from collections.abc import Sequence
-from itertools import groupby
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
 
 from pcatool.compute.rows import Array
-from pcatool.compute.sparse import Matrix, cellwise
+from pcatool.compute.sparse import Matrix, cellwise, dense
+from pcatool.errors import Cure
 from pcatool.io import arrays
 from pcatool.io.formats.text.numbers import bad_cell
-from pcatool.io.notation import NumberStyle
+from pcatool.io.notation import NumberStyle, as_answer
 from pcatool.io.table import BadCellError, Batch, Evidence, Places
 from pcatool.io.tables.dropped_rows import Dropped, is_textual, rows_named
+from pcatool.wording import listed
 
 _TRUTHS = ("false", "true")
+_MOST_STRAYS = 10
 
 
 class FilteredBatch:
@@ -29,9 +30,10 @@ class FilteredBatch:
         patterns: Sequence[str],
         *,
         forgives: bool = False,
+        scales: Mapping[int, Sequence[str]] | None = None,
     ) -> None:
-        """If it `forgives`, a row with a bad cell is marked as `broken`."""
-        self._batch, self._style, self._forgives = batch, style, forgives
+        """If it `forgives`, a row with a bad cell is marked as `broken`. `scales` are the answers of some columns."""
+        self._batch, self._style, self._forgives, self._scales = batch, style, forgives, scales or {}
         self._labels = {column: batch.label(column) for column in naming}
         self.unwanted = rows_named(list(self._labels.values()), patterns, batch.rows)
         self.dropped = Dropped.of(list(self._labels.values()), patterns, self.unwanted)
@@ -45,13 +47,15 @@ class FilteredBatch:
         return self._batch.places if self._kept is None else self._batch.places.of(self._kept)
 
     def numbers(self, columns: Array) -> Matrix:
+        if self._scales and not self._scales.keys().isdisjoint(columns.tolist()):
+            return self._with_words(columns, self._answers)
         try:
             values = self._batch.numbers(columns)
             values = values if self._kept is None else values[self._kept]
             return cellwise(self._without_codes, values) if self._style.missing_numbers else values
         except BadCellError as bad:
             if bad.text.strip().lower() in _TRUTHS and self._truths(bad.column) is not None:
-                return self._with_truths(columns)
+                return self._with_words(columns, self._truths)
             if not (self.unwanted[bad.row] or self._forgives):
                 bad.row -= int(self.unwanted[: bad.row].sum())
                 raise
@@ -64,21 +68,44 @@ class FilteredBatch:
             raise bad_cell(row, columns[at], str(self.label(columns[at])[row]), self._style)
         return evidence.values
 
+    def _places_in(self, column: int, words: Sequence[str]) -> Array:
+        """Each cell's place among the words: NaN for a missing cell, and -1 for any other."""
+        encoded = arrays.encoded(arrays.as_texts(self.label(column)))
+        place = dict.fromkeys(self._style.missing, np.nan) | {as_answer(word): at for at, word in enumerate(words)}
+        places = [place.get(as_answer(text or ""), -1) for text in encoded.dictionary.to_pylist()]
+        return np.asarray(np.array(places, float)[arrays.to_numpy(encoded.indices)])
+
     def _truths(self, column: int) -> Array | None:
         """As ones and zeros, if the column holds only true, false and missing cells."""
         if not is_textual(self.label(column).type):
             return None
-        texts = arrays.call("ascii_lower", arrays.call("utf8_trim_whitespace", arrays.as_texts(self.label(column))))
-        found = arrays.positions_in(texts, arrays.texts_of([*_TRUTHS, *self._style.missing]))
-        is_other = (found < 0) & arrays.present(texts)
-        return None if is_other.any() else np.where((found == 0) | (found == 1), found, np.nan)[:, None]
+        places = self._places_in(column, _TRUTHS)
+        return None if (places < 0).any() else places
 
-    def _with_truths(self, columns: Array) -> Array:
-        truths, parts = {column: self._truths(column) for column in columns.tolist()}, list[Any]()
-        for are_numbers, run in groupby(truths, lambda column: truths[column] is None):
-            alike = list(run)
-            parts += [self.numbers(np.array(alike))] if are_numbers else map(truths.get, alike)
-        return np.hstack(parts)
+    def _answers(self, column: int) -> Array | None:
+        if column not in self._scales:
+            return None
+        places = self._places_in(column, self._scales[column])
+        is_stray = places < 0
+        if is_stray.any() and not self._forgives:
+            strays = arrays.call("unique", arrays.take(arrays.as_texts(self.label(column)), np.flatnonzero(is_stray)))
+            words = [text.strip() for text in strays.to_pylist()]
+            cause = f"is none of the answers {listed(self._scales[column])}"
+            cure = Cure("to treat such cells as missing", na_values=words[:_MOST_STRAYS])
+            raise BadCellError(
+                int(is_stray.argmax()), column, words[0], cause, cure, "or mend it, or add it to --levels"
+            )
+        self.broken |= is_stray
+        return places + 1
+
+    def _with_words(self, columns: Array, coded: Callable[[int], Array | None]) -> Array:
+        codes = {at: found for at, column in enumerate(columns.tolist()) if (found := coded(column)) is not None}
+        values = np.empty((self.rows, len(columns)), order="F")
+        if others := [at for at in range(len(columns)) if at not in codes]:
+            values[:, others] = dense(self.numbers(columns[others]))
+        for at, found in codes.items():
+            values[:, at] = found
+        return values
 
     def label(self, column: int) -> pa.Array:
         if column not in self._labels:

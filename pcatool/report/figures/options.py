@@ -1,12 +1,14 @@
 """What the user asks of a figure."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from pcatool.settings import require
 
 MOST_COMPONENTS = 10
 MOST_AXES = 6
+NONE = "none"  # In place of a label, it turns colours or names off.
 _PIXELS_IN = {"px": 1.0, "in": 96.0, "pt": 96 / 72, "cm": 96 / 2.54, "mm": 96 / 25.4}
 
 
@@ -29,6 +31,13 @@ class Figure(NamedTuple):
     ellipses: bool = False
     title: str | None = None
     size: Size | None = None
+    arrows: Sequence[str] = ()  # Comma lists of features and numeric labels.
+    has_reference: bool = False
+    tests_labels: bool = False  # Whether a table of the labels' associations is wanted beside it.
+
+    @property
+    def needs_all_labels(self) -> bool:
+        return self.tests_labels or bool(self.arrows) or self.chart == "associations"
 
     def components(self, k: int) -> list[int]:
         """Those that can be drawn: the first few, and any asked for."""

@@ -138,6 +138,6 @@ def _lacking_letters(svg: str) -> list[str]:
         return vl_convert.svg_to_png(f'{_SVG} width="24" height="24">{text}</svg>')
 
     # The bundled font has the Latin letters, and the signs that the charts themselves use.
-    letters = [one for one in dict.fromkeys(svg) if one > "\u017f" and one.isprintable() and one not in "−…η"]
+    letters = [one for one in dict.fromkeys(svg) if one > "\u017f" and one.isprintable() and one not in "−…η≤"]
     absent = look("\U0010fffd") if letters else b""
     return [letter for letter in letters[:_MOST_LETTERS_TRIED] if look(letter) == absent]

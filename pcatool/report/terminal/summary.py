@@ -5,9 +5,10 @@ from itertools import groupby
 
 import numpy as np
 
-from pcatool.compute.interpret import communalities, loadings_of
+from pcatool.compute.interpret import communalities
 from pcatool.compute.model import Model
 from pcatool.records import Column
+from pcatool.report.features import ShownFeatures
 from pcatool.report.outcome import Alarms, ByGroup, Outcome, SetAside, adequacy_words, constant_features, preparation_of
 from pcatool.report.row_sample import STATISTICS
 from pcatool.report.terminal.console import Line, clipped, number_text, table_lines, text_width, wrapped
@@ -138,13 +139,14 @@ def _bar(length: float) -> str:
 
 def _strongest(model: Model, width: int) -> list[Line]:
     lines: list[Line] = [[("  strongest loadings", "dim")]]
-    for name, column in zip(model.basis.names[:_LOADINGS_SHOWN], loadings_of(model).T, strict=False):
+    shown = ShownFeatures(model)
+    for name, column in zip(model.basis.names[:_LOADINGS_SHOWN], shown.loadings.T, strict=False):
         line: list[str | tuple[str, str]] = [(f"  {name}", "bold")]
         room = width - 2 - len(name)
         largest = np.abs(column).max()
         for feature in np.argsort(-np.abs(column).round(12), kind="stable")[:4]:
             weight = f"{column[feature]:+.2f}" if 0.1 <= largest < 100 else f"{column[feature]:+.3g}"
-            text = f" {clipped(model.features[feature], 28)}"
+            text = f" {clipped(shown.names[feature], 28)}"
             room -= 2 + len(weight) + text_width(text)
             if room < 0 or abs(column[feature]) < 0.02 * largest:
                 break

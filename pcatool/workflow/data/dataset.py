@@ -35,7 +35,8 @@ from pcatool.io.stream.named_rows import UnfitSamplesError
 from pcatool.io.stream.series import Series
 from pcatool.io.stream.source import no_rows_error
 from pcatool.io.stream.store import Reuse
-from pcatool.records import Column, positions_of
+from pcatool.io.table import StoredAnnData
+from pcatool.records import Column, Log, positions_of
 from pcatool.settings import Components, WeightsKind
 from pcatool.wording import quoted
 from pcatool.workflow.data.block_steps import prepared, unfit_rows
@@ -133,6 +134,10 @@ class Dataset(TrainingData):
 
     def name_of_input(self, number: int) -> str:
         return self.name
+
+    def anndata(self, features: Names, log: Log) -> StoredAnnData | None:
+        """The .h5ad that it is, if a result for these features can be added to that."""
+        return None
 
     def findings(self) -> Findings:
         return Findings()

@@ -44,6 +44,7 @@ class Labels:
     def __init__(self, layout: Layout | None = None, metadata: Join | None = None) -> None:
         self.columns = [column for column in layout.columns if column.role == "label"] if layout else []
         self._metadata = None
+        self._is_shared = bool(metadata and metadata.is_shared)
         if layout and metadata:
             table = Inputs([metadata.table], Reading(header=True, skip_footer=0)).first
             _require_sample_names(layout, table, metadata.key)
@@ -100,6 +101,8 @@ class Labels:
                     "give each of them a row under its full name",
                 )
             used[row], claims[row] = True, sample
+        if self._is_shared:
+            return
         unused = list(map(str, arrays.take(keys, np.flatnonzero(~used)).to_pylist()))
         if not used.any():
             raise PcaError(

@@ -70,6 +70,8 @@ def pivoted_inputs(long: OpenTable, selection: Selection, wanted: Sequence[str] 
     result = pivoted(described, executor.memory, wanted, selection.time)
     result.details, result.notes[:0] = table.details, dataset.findings().notes
     exclude = [item for item in items_of(table, selection.exclude) if item not in _excluded_in(table, selection)]
-    reading = replace(inputs.reading, skip_rows=None, skip_footer=0 if inputs.reading.skip_footer == 0 else None)
+    reading = replace(
+        inputs.reading, levels=(), skip_rows=None, skip_footer=0 if inputs.reading.skip_footer == 0 else None
+    )
     chosen = [result.names[at] for at in select(result, selection.columns, "-c") if at not in result.label_reasons]
     return Inputs([result], reading), Selection(chosen or selection.columns, exclude)

@@ -17,6 +17,7 @@ class Join(NamedTuple):
 
     table: Location | Table
     key: str | None
+    is_shared: bool = False  # Whether its rows may be for another table of the run.
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from pcatool.compute.sample import Sample
 from pcatool.compute.solvers.route import WIDEST_SCATTER
 from pcatool.compute.sparse import WIDEST_DENSE, dense
 from pcatool.compute.steps.selection import Chooser
-from pcatool.compute.steps.step import Step, labels_of, merges
+from pcatool.compute.steps.step import Names, Step, labels_of, merges
 from pcatool.io.columns.layout import Layout
 from pcatool.io.stream.blocks import Block
 from pcatool.io.stream.label_types import as_type, common_types
@@ -25,7 +25,7 @@ from pcatool.io.stream.pasts import Pasts
 from pcatool.io.stream.series import Series
 from pcatool.io.stream.source import Feed, Source
 from pcatool.io.stream.store import Reuse
-from pcatool.io.table import Key
+from pcatool.io.table import Key, StoredAnnData
 from pcatool.io.tables.inputs import Inputs
 from pcatool.records import Column, Log, Reason
 from pcatool.settings import MissingPolicy
@@ -153,6 +153,18 @@ class TableDataset(Dataset):
     def name_of_input(self, number: int) -> str:
         return self.inputs.table(number).name
 
+    def anndata(self, features: Names, log: Log) -> StoredAnnData | None:
+        stored = self.inputs.first.anndata
+        if stored is None:
+            return None
+        if len(self.inputs) == 1 and not self.layout.dropped_rows and set(features) <= set(stored.genes):
+            return stored
+        log.warn(
+            f"the result has other cells or genes than {self.inputs.first.name}, so it holds only the labels, "
+            "scores and loadings, and not the rest of that file"
+        )
+        return None
+
     def findings(self) -> Findings:
         inspection = self.source.inspection
         return Findings(
@@ -167,6 +179,7 @@ class TableDataset(Dataset):
         # The unused entries of list columns are named, so that the model knows how long the lists were.
         unused = set(self.layout.features) - set(recipe.inputs) if table.vector_widths else set()
         entries = (entry for column in table.vector_widths for entry in table.entries(column) if entry in unused)
+        described = recipe.origins if table.descriptions else ()
         return ReadSpec(
             others=(*stored.others, *(Column(entry, "ignored", Reason.NOT_TOP) for entry in entries)),
             na_values=tuple(reading.na_values),
@@ -180,6 +193,8 @@ class TableDataset(Dataset):
             time=self.layout.time,
             within=self.layout.within,
             pivot=self.layout.pivot,
+            levels=self.layout.levels,
+            descriptions={name: table.descriptions[name] for name in described if name in table.descriptions},
         )
 
     def typed_stream(self) -> Stream[Block]:

@@ -17,13 +17,14 @@ from pcatool.io.columns.by_name import require_same_alleles
 from pcatool.io.columns.layout import Layout, guessed_layout, known_layout
 from pcatool.io.columns.long_tables import refuse_long_table
 from pcatool.io.columns.ranks import refuse_nested_ranks
+from pcatool.io.columns.selection import feature_ranges
 from pcatool.io.names import is_default_name
 from pcatool.io.stream.source import require_features, width_of_texts
 from pcatool.io.stream.store import Reuse
 from pcatool.io.table import MOST_COLUMNS, too_many_columns
 from pcatool.io.tables.inputs import Inputs
 from pcatool.records import Column, Log
-from pcatool.settings import RESET, MissingPolicy, Preparation, Selection, require
+from pcatool.settings import RESET, MissingPolicy, Preparation, Selection, require, scale_text
 from pcatool.wording import listed, quoted
 from pcatool.workflow.data.categories import indicators_in
 from pcatool.workflow.data.labels import Labels
@@ -132,15 +133,19 @@ def guessed_table(
     with hints_verified(request, partial(_rehearse, guessed, executor, is_plain and preparation.missing == "drop")):
         inputs, layout = guessed(request, log)
         _refuse_logged(inputs, steps, preparation.chain)
+        if request.reading.levels and not layout.levels:
+            raise PcaError(f"--levels: no column of {inputs.name} holds those answers", "spell them as the table does")
         if preparation.transpose:
+            ranges = feature_ranges(inputs.first, request.selection)[1]
             inputs = _transposed(OpenTable(inputs, layout, executor, log))
-            layout = replace(guessed_layout(inputs, Selection(), Log()), as_stored=layout)
+            layout = replace(guessed_layout(inputs, ranges, Log()), as_stored=layout)
         selection = with_labels(inputs, request.selection, carried)
         if pivot := layout.pivot:
             from pcatool.workflow.data.pivot import pivoted_inputs
 
             inputs, rest = pivoted_inputs(OpenTable(inputs, layout, executor, log), selection)
-            layout = replace(guessed_layout(inputs, rest, log, categorical=preparation.categorical), pivot=pivot)
+            wide = guessed_layout(inputs, rest, log, categorical=preparation.categorical)
+            layout = replace(wide, pivot=pivot, levels=layout.levels)
         layout = replace(with_series(layout, selection), weights_are=preparation.weights_are)
         yield OpenTable(inputs, layout, executor, log)
 
@@ -155,9 +160,10 @@ def _long_layout(inputs: Inputs, selection: Selection, executor: Executor, log: 
 def _with_samples_in_columns(request: Request, log: Log, read_spec: ReadSpec | None = None) -> tuple[Inputs, Layout]:
     from pcatool.io.stream.sample_files import joined_by_name
 
-    inputs, selection, column = joined_by_name(
-        request.inputs(), request.selection, read_spec and read_spec.sample_column
-    )
+    require(not request.reading.levels, "--levels cannot go with --transpose")
+    inputs = request.inputs()
+    selection = request.selection if read_spec else feature_ranges(inputs.first, request.selection)[0]
+    inputs, selection, column = joined_by_name(inputs, selection, read_spec and read_spec.sample_column)
     if read_spec and column not in (None, read_spec.sample_column):
         raise PcaError(
             f"the model was not fitted to the column {quoted(column or '')} of such files", "fit a model to them"
@@ -208,6 +214,7 @@ def dataset_for_model(
         request.reading,
         na_values=[*read_spec.na_values, *request.reading.na_values],
         ignore_suffix=read_spec.ignore_suffix or request.reading.ignore_suffix,
+        levels=request.reading.levels or [scale_text(one) for one in read_spec.levels.values() if read_spec.pivot],
     )
     given = request.selection
     selection = replace(given, time=given.time or read_spec.time, within=given.within or read_spec.within)
@@ -227,9 +234,7 @@ def dataset_for_model(
             selection = replace(selection, pivot=read_spec.pivot)
         if selection.pivot:
             return inputs, _long_layout(inputs, selection, executor, log)
-        return inputs, known_layout(
-            inputs, features, read_spec.others, selection, read_spec.notation, categories, may_lack
-        )
+        return inputs, known_layout(inputs, features, read_spec, selection, categories, may_lack)
 
     with hints_verified(request, partial(_rehearse, known, executor, False)):
         inputs, layout = known(request, log)
@@ -239,13 +244,15 @@ def dataset_for_model(
             require_same_alleles(
                 inputs.name, inputs.first.alleles, dict(zip(features, read_spec.alleles, strict=False))
             )
-            layout = replace(known_layout(inputs, features, (), Selection(), may_lack=may_lack), as_stored=layout)
+            layout = replace(
+                known_layout(inputs, features, ReadSpec(), Selection(), may_lack=may_lack), as_stored=layout
+            )
         selection = with_labels(inputs, selection, carried)
         if layout.pivot:
             from pcatool.workflow.data.pivot import pivoted_inputs
 
             inputs, rest = pivoted_inputs(OpenTable(inputs, layout, executor, log), selection, features)
-            layout = known_layout(inputs, features, read_spec.others, rest, None, categories, may_lack)
+            layout = known_layout(inputs, features, ReadSpec(read_spec.others), rest, categories, may_lack)
         layout = with_series(layout, selection)
         if weighted and read_spec.weights in inputs.first.names:
             layout = replace(layout, weights=read_spec.weights)
@@ -267,7 +274,7 @@ def dataset_of_scores(request: Request, model: Model, executor: Executor, log: L
         if names[0] not in table.names and len(vectors) == 1:
             names = table.entries(vectors[0])
         labels = [Column(name, "label", reason) for name, role, reason in model.read_spec.others if role == "label"]
-        return inputs, known_layout(inputs, names, labels, request.selection)
+        return inputs, known_layout(inputs, names, ReadSpec(tuple(labels)), request.selection)
 
     with hints_verified(request, partial(_rehearse, scores, executor, False)):
         yield TableDataset(OpenTable(*scores(request, log), executor, log), dense_width=_reconstructed_width(model))

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.compute.interpret import aligned
 from pcatool.compute.model import Model
 from pcatool.compute.outliers.monitor import Monitor
 from pcatool.compute.rows import Array
@@ -67,7 +66,8 @@ def fit_groups(
     if (needed := 2 * _BYTES_PER_LOADING * len(rows.names) * whole.basis.axes.size) > dataset.memory:
         cause = f"the models of {len(rows.names):,} groups need more than --memory allows"
         raise PcaError(cause, Cure("to allow them", memory=f"{(needed >> 20) + 1}MiB"))
-    plan = plan._replace(components=replace(plan.components, k=whole.k, keep_variance=None), by=None, advises=False)
+    components = replace(plan.components, k=whole.k, keep_variance=None, orient=())
+    plan = plan._replace(components=components, by=None, advises=False, align_to=whole)
     groups, failures, grouped_rows = GroupModels(grouping, {}, []), dict[str, PcaError](), 0
     for group in rows:
         grouped_rows += int(group.storage.expected_rows)
@@ -76,7 +76,7 @@ def fit_groups(
         except PcaError as error:
             failures[group.name] = error
             continue
-        model, turns = aligned(fitted.model, whole)
+        model, turns = fitted.model, list(fitted.outcome.turns)
         groups.models[group.name] = model
         groups.facts.append(GroupFacts(group.name, model.rows, model.ratios.tolist(), turns))
         each(group.name, model, fitted.learner)

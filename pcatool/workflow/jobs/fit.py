@@ -10,6 +10,7 @@ import numpy as np
 
 from pcatool.compute.advice import has_one_unit, suggested_step, warn_of_units
 from pcatool.compute.component_count import DEFAULT_K
+from pcatool.compute.interpret import aligned
 from pcatool.compute.merge_state import DIGEST_MODULUS, CountedInput, column_keys, digest_of
 from pcatool.compute.model import Model
 from pcatool.compute.moments import Moments
@@ -37,6 +38,7 @@ from pcatool.workflow.data.row_counts import RowCounts
 from pcatool.workflow.data.summarise import route_of, scatter_of_matrix, scatter_of_pairs
 from pcatool.workflow.data.table_dataset import TableDataset
 from pcatool.workflow.data.tables import Needs, dataset_to_fit
+from pcatool.workflow.jobs.quantiles import MOST_QUANTILES, cut_points_of
 from pcatool.workflow.run.executor import Executor
 
 
@@ -52,8 +54,21 @@ class FitPlan(NamedTuple):
     follows_time: bool = False  # Whether the rows must be a series, even if no step needs that.
     by: str | None = None
     advises: bool = True  # Whether anyone will hear what the first rows suggest.
+    align_to: Model | None = None
+    quantiles: int | None = None
 
     def check(self) -> None:
+        is_standardised = any(text.startswith("standardize") for text in self.preparation.chain)
+        require(
+            not (is_standardised and self.components.center is False),
+            "--no-center cannot go with --step standardize, which centres",
+            "--scale in its place only divides",
+        )
+        require(not (self.components.orient and self.align_to), "--orient cannot go with --align-to", "give one")
+        if self.quantiles is not None:
+            require(2 <= self.quantiles <= MOST_QUANTILES, f"--quantiles must be from 2 to {MOST_QUANTILES}")
+            others = self.by or self.mergeable or self.preparation.matrix
+            require(not others, "--quantiles cannot go with --by, --mergeable or --matrix")
         if self.by is not None:
             require(self.by, "--by needs the name of a label")
             require(not (self.mergeable or self.preparation.matrix), "--by cannot go with --mergeable or --matrix")
@@ -124,10 +139,12 @@ def fit(table: Dataset, plan: FitPlan, log: Log) -> Fitted:
         scatter = Scatter(first.moments, route, kept, counted=_counted_inputs(dataset, first))
 
     solution = solve(scatter, spec, log)
-    model = solution.model
+    model, turns = aligned(solution.model, plan.align_to)
+    if plan.quantiles:
+        model = replace(model, cut_points=cut_points_of(dataset, model, plan.quantiles, log))
     if plan.advises:
         warn_of_units(model, plan.components, log, has_one_unit=not first.has_mixed_units)
-    outcome = outcome._replace(rows_used=model.rows, suggestion=first.suggestion, aside=first.aside)
+    outcome = outcome._replace(rows_used=model.rows, suggestion=first.suggestion, aside=first.aside, turns=turns)
     learner = None
     if plan.monitors:
         sample = first.sample if scatter.root is None else None
@@ -143,7 +160,7 @@ def _reuse(table: Dataset, route: Route, plan: FitPlan) -> Reuse:
     if not route.keeps_scatter:
         return Reuse.CONSTANTLY
     needs_stats = plan.components.scale_by == "range" or plan.preparation.missing == "pairwise"
-    if needs_stats or plan.robust or plan.by or any(step.learns for step in table.planned):
+    if needs_stats or plan.robust or plan.by or plan.quantiles or any(step.learns for step in table.planned):
         return Reuse.OFTEN
     if plan.writes_rows or plan.draws_rows:
         return Reuse.ONCE

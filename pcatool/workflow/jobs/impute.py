@@ -64,7 +64,9 @@ def _fill(opened: OpenTable, sink: Sink, log: Log) -> Outcome:
             filled[absent] = rounded(filled[absent], sink.digits)
         parts = dict(zip(written, block.labels, strict=True))
         for column, span in spans.items():
-            if text_to_text and pa.types.is_string(parts[column].type):
+            if table.names[column] in layout.levels:  # An estimate lies between the answers.
+                parts[column] = _as_floats(table, column, pa.float64(), filled[:, span])
+            elif text_to_text and pa.types.is_string(parts[column].type):
                 parts[column] = _patched(table, column, parts[column], filled[:, span.start], absent[:, span.start])
             elif from_text or column in table.vector_widths or gappy[span].any():
                 parts[column] = _as_floats(table, column, parts[column].type, filled[:, span])

@@ -83,6 +83,7 @@ def _completed(request: Components, models: Sequence[Model]) -> Components:
         scale_by=request.scaling or (kinds.pop() if scaled else None),
         center=agreed(request.center, "center", {model.standard.centered for model in models}),
         whiten=agreed(request.whiten, "whiten", {model.basis.whiten for model in models}),
+        orient=request.orient,
         rotate=request.rotate or (rotations.pop() if len(rotations) == 1 else None),
     )
 
@@ -119,6 +120,7 @@ def _preparation(model: Model) -> dict[str, object]:
         "--transpose": model.read_spec.transpose,
         "-c, for the files of each sample": model.read_spec.sample_column,
         "--weights": model.read_spec.weights,
+        "--levels": model.read_spec.levels,
         "--na-value": set(model.read_spec.na_values),
     }
 

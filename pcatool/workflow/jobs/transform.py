@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 
+import numpy as np
+
 from pcatool.compute.interpret import diagnostic_names, diagnostics_of
 from pcatool.compute.model import Model
 from pcatool.compute.outliers.judge import Judge
 from pcatool.compute.rows import Array, Rows
 from pcatool.compute.sparse import by_bands
 from pcatool.errors import Cure
+from pcatool.io import arrays
 from pcatool.io.output.frames import Frame, rounded, vectors
 from pcatool.io.stream.blocks import Block
 from pcatool.records import Log
@@ -22,14 +25,14 @@ from pcatool.workflow.data.request import Request
 from pcatool.workflow.data.row_counts import RowCounts
 from pcatool.workflow.data.tables import dataset_for_model
 from pcatool.workflow.jobs.by_group import GroupModels
-from pcatool.workflow.outputs.chart_rows import ChartRows, ChartSampler
+from pcatool.workflow.outputs.chart_rows import ChartRows, ChartSampler, require_labels
 from pcatool.workflow.outputs.sinks import Sink
 from pcatool.workflow.run.executor import Executor
 
 
 def check_scoring(sink: Sink, scoring: Scoring, log: Log) -> None:
     require(
-        not scoring.vector_output or sink.serialiser is None or sink.is_columnar,
+        not scoring.vector_output or sink.serialiser is None or (sink.is_columnar and not sink.holds_model),
         "--vector-output needs a format that has lists",
         "write .parquet, .arrow or .jsonl, by the file's name or with --output-format",
     )
@@ -67,8 +70,11 @@ def score(
         f"--diagnostics cannot go with {model.basis.rotation}: a row has no shares on oblique axes",
         "use a fit with --rotate varimax, or without rotation",
     )
-    labels, digits = dataset.labels, sink.digits
+    sink.describe_scores(model, dataset, log)
+    labels, digits, takes_features = dataset.labels, sink.digits, sink.takes_features
     results = [vector] if vector else list(model.basis.names)
+    if model.cut_points:
+        results.append(f"{model.basis.names[0]}_quantile")
     if diagnostics:
         results += diagnostic_names(model)
     names = labels.names_beside(results, log) if sink.takes_rows else []
@@ -77,8 +83,12 @@ def score(
         columns = labels.of(block)
         scores = scorer(block) if scorer else model.projection.scores(block.values)
         parts = [*columns, as_output(scores, block, digits, bool(vector))]
+        if model.cut_points:
+            parts.append(arrays.from_numpy(model.quantiles(scores), ~np.isnan(scores[:, 0])))
         if diagnostics:
             parts.append(_diagnostics(model, block, scores))
+        if takes_features:
+            parts.append(model.standard.apply(block.values))
         drawn = sampler.drawn(block, columns, scores) if sampler else None
         return Frame(names, parts), (RowCounts.of(block, labels), drawn)
 
@@ -107,10 +117,12 @@ def transform(
         executor,
         log,
         missing,
-        weighted=scoring.diagnostics,
+        weighted=scoring.diagnostics or bool(figure and figure.needs_all_labels),
         may_lack=fills,
         by=groups.grouping.by if groups else None,
     ) as dataset:
+        if figure and not figure.has_reference:  # With one, a label may be in either table.
+            require_labels(figure, dataset)
         sampler = ChartSampler(model, dataset, figure, judge=judge) if figure else None
         scorer = groups._replace(grouping=grouping_of(dataset, groups.grouping.by)).scorer() if groups else None
         counts, sample = score(dataset, model, scoring, sink, log, sampler, scorer)

@@ -21,7 +21,7 @@ from pcatool.io.notation import missing_labels
 from pcatool.io.stream.blocks import Block
 from pcatool.io.times import calendar_of
 from pcatool.records import Column, Reason
-from pcatool.report.figures.options import Figure
+from pcatool.report.figures.options import NONE, Figure
 from pcatool.report.row_sample import MOST_WORST, Judged, RowSample, SampledLabel
 from pcatool.wording import column_name, listed, quoted, suggestion
 from pcatool.workflow.data.table_dataset import TableDataset
@@ -61,10 +61,11 @@ def _renumbered(sample: Sample, earlier_rows: int) -> Sample:
 class ChartSampler:
     def __init__(self, model: Model, dataset: TableDataset, figure: Figure, judge: Judge | None = None) -> None:
         """A `judge` finds the table's worst rows, which takes the outlier statistics of every row."""
-        require_labels(figure, dataset)
-        self._color_by, self._width = figure.color_by, max(figure.components(model.k)) + 1
+        self._figure = figure
         labels, asked = dataset.labels.columns, figure.labels().values()
-        self._chosen = {at: label for at, label in enumerate(labels) if at < _MOST_LABELS or label.name in asked}
+        most = len(labels) if figure.needs_all_labels else _MOST_LABELS
+        self._chosen = {at: label for at, label in enumerate(labels) if at < most or label.name in asked}
+        self._weight_unit = model.weight_unit if dataset.layout.weights else None
         self._highest_lot = dataset.highest_lot(SAMPLE_ROWS)
         self._style = dataset.inputs.first.style
         self._judge, self._time, self._has_owners = judge, dataset.layout.time[:1], bool(dataset.layout.within)
@@ -78,7 +79,7 @@ class ChartSampler:
 
         def sample(size: int, its_lots: Array, chosen: Array) -> Sample:
             cells = (np.array(arrays.take(text, chosen).to_pylist(), object) for text in texts)
-            parts = used[chosen] + 1, statistics[chosen], rows.values[chosen, : self._width], *cells
+            parts = used[chosen] + 1, statistics[chosen], rows.values[chosen], *cells
             return Sample(size, its_lots[chosen], parts)
 
         lucky, excess = winners(lots, SAMPLE_ROWS), statistics[:, 0]
@@ -108,9 +109,14 @@ class ChartSampler:
                 names = list(compress(distinct.to_pylist(), ~missing_labels(distinct, self._style)))
                 codes = arrays.positions_in(texts, arrays.texts_of(names))
         if label.reason in _MAY_BE_NUMBERS:
-            values, bad = parse_texts(texts, self._style)
-            numbers = None if bad.any() else values
+            numbers = self._numbers(texts)
         return label_sums(scores, codes, names, numbers)
+
+    def _numbers(self, texts: pa.Array) -> Array | None:
+        """None unless every cell is a number or missing."""
+        numbers, bad = parse_texts(texts, self._style)
+        numbers[np.isin(numbers, self._style.missing_numbers)] = np.nan
+        return None if bad.any() else numbers
 
     def sample(self, drawn: ChartRows) -> RowSample:
         if not drawn.used:
@@ -127,9 +133,18 @@ class ChartSampler:
             judged = Judged(self._judge.limits, statistics[:, 1:], statistics[:, 0], drawn.flagged, is_robust)
         columns = list(zip(self._chosen.values(), cells, drawn.sums, strict=True))
         labels = [self._label(*column) for column in columns]
-        found = [association for label, _, sums in columns if (association := sums.association(label.name))]
-        by_lot = firsts < len(drawn.by_lot.lots)
-        return RowSample(drawn.used, numbers, by_lot, scores, judged, labels, found, self._color_by, *self._time)
+        return RowSample(
+            rows=drawn.used,
+            row_numbers=numbers,
+            by_lot=firsts < len(drawn.by_lot.lots),
+            scores=scores,
+            judged=judged,
+            labels=labels,
+            associations=[found for label, _, sums in columns for found in sums.associations(label.name)],
+            color_by=self._figure.color_by,
+            time=self._time[0] if self._time else None,
+            weight_unit=self._weight_unit,
+        )
 
     def _label(self, label: Column, cells: Array, sums: LabelSums) -> SampledLabel:
         texts = arrays.texts_of([cell or "" for cell in cells])
@@ -137,8 +152,8 @@ class ChartSampler:
             None if is_gap else text
             for text, is_gap in zip(texts.to_pylist(), missing_labels(texts, self._style), strict=True)
         ]
-        numbers, bad = parse_texts(texts, self._style)
-        are_numbers = not bad.any() and np.isfinite(numbers).any()
+        numbers = self._numbers(texts)
+        are_numbers = numbers is not None and np.isfinite(numbers).any()
         weights = {name: float(row[0]) for name, row in sums.groups.items()} if sums.groups else None
         return SampledLabel(label.name, words, numbers if are_numbers else None, self._times(label, texts), weights)
 
@@ -161,7 +176,7 @@ def require_labels(figure: Figure, dataset: TableDataset) -> None:
 
 def _require_label(option: str, name: str | None, labels: Sequence[Column], layout: Layout) -> None:
     names = [label.name for label in labels]
-    if name is None or name in names:
+    if name is None or name in names or (name == NONE and option != "--shape-by"):
         return
     cause = f"{option}: there is no label column {quoted(name)}"
     if not layout.as_stored and any(

@@ -43,7 +43,10 @@ def table_frame(model: Model, cutoff: float) -> Frame:
     from pcatool.report.paper_table import paper_table
 
     table = paper_table(model, cutoff)
-    return Frame(table.header, [arrays.texts_of(table.names), table.figures])
+    frame = Frame(table.header, [arrays.texts_of(table.names), table.figures])
+    if not any(table.descriptions):
+        return frame
+    return Frame([*frame.names, "label"], [*frame.parts, arrays.texts_of(table.descriptions)])
 
 
 def _table_writer(
@@ -55,6 +58,7 @@ def _table_writer(
         "md": PaperTable.as_markdown,
         "html": PaperTable.as_html,
         "htm": PaperTable.as_html,
+        "tex": PaperTable.as_latex,
         "txt": PaperTable.as_text,
     }
     extension, codec = ending_of(location)
@@ -63,7 +67,7 @@ def _table_writer(
     if extension in pages and not codec:
         target = publication.add("--table", location)
         return lambda model: target.write(pages[extension](paper_table(model, cutoff)).encode())
-    serialiser = serialiser_for(location, writing, f".html, .md, .txt, {TABLE_NAMES}")
+    serialiser = serialiser_for(location, writing, f".html, .md, .tex, .txt, {TABLE_NAMES}")
     sink = FileSink(publication.add("--table", location), serialiser, log)
     return lambda model: sink.write_frame(table_frame(model, cutoff))
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
+from pcatool.compute.model import Model
 from pcatool.compute.rows import merged
 from pcatool.io.output.frames import Frame
 from pcatool.io.output.publication import Publication
@@ -34,6 +35,23 @@ class Sink:
     def is_columnar(self) -> bool:
         """Whether its columns have types, and may hold lists."""
         return self.serialiser is not None and self.serialiser.format.has_types
+
+    @property
+    def holds_model(self) -> bool:
+        """Whether the loadings go with the scores."""
+        return self.serialiser is not None and self.serialiser.format.holds_model
+
+    @property
+    def takes_features(self) -> bool:
+        """Whether the centred and scaled rows are wanted too, as a last part without names."""
+        return bool(self.serialiser and self.serialiser.embedding and self.serialiser.embedding.has_matrix)
+
+    def describe_scores(self, model: Model, dataset: Dataset, log: Log) -> None:
+        if self.serialiser and self.holds_model:
+            from pcatool.io.output.anndata import Embedding
+
+            embedding = Embedding(model, dataset.anndata(model.features, log))
+            self.serialiser = replace(self.serialiser, embedding=embedding)
 
     def prefer_delimiter(self, delimiter: str) -> None:
         """For CSV that should look like its input."""
@@ -143,7 +161,8 @@ def file_sink(publication: Publication, option: str, location: str, writing: Wri
     return FileSink(publication.add(option, location), serialiser, log)
 
 
-def rows_sink(publication: Publication, location: str, writing: Writing, log: Log) -> Sink:
+def rows_sink(publication: Publication, location: str, writing: Writing, log: Log, *, of_scores: bool = False) -> Sink:
     if location.endswith("/"):
         return FolderSink(publication, location, serialiser_for(location, writing), log)
-    return file_sink(publication, "-o", location, writing, log)
+    serialiser = serialiser_for(location, writing, of_scores=of_scores)
+    return FileSink(publication.add("-o", location), serialiser, log)

@@ -20,6 +20,7 @@ from pcatool.io.formats.sparse.table import SparseTable, by_rows
 from pcatool.io.formats.sparse.tenx import distinct_symbols, keep_one_kind
 from pcatool.io.names import named_or_numbered
 from pcatool.io.storage.origins import Origin, failures_of
+from pcatool.io.table import StoredAnnData
 from pcatool.settings import Reading
 from pcatool.wording import listed, quoted
 
@@ -114,8 +115,7 @@ def _anndata(file: _File, wanted: str | None) -> MatrixTable:
     paths = _matrix_paths(file)
     sheet = _chosen_sheet(file, paths, wanted)
     path = paths[sheet]
-    variables = "raw/var" if path == "raw/X" else "var"
-    names = distinct_symbols(_words(_label(file, f"{variables}/{_index_of(file, variables)}")))
+    names = _gene_names(file, "raw/var" if path == "raw/X" else "var")
     labels = _observations(file)
     matrix = file[path]
     if isinstance(matrix, h5py.Dataset):
@@ -127,11 +127,17 @@ def _anndata(file: _File, wanted: str | None) -> MatrixTable:
         _require_names(shape, labels, names)
         table = _sparse(file, path, shape, names, labels, is_csc=is_csc)
     table.details["format"] = "h5ad"
+    genes = _gene_names(file, "var") if path == "raw/X" else table.names[: len(names)]
+    table.anndata = StoredAnnData(file.origin, genes, table.names[len(names) :])
     table.is_logged = _is_logged(file, path)
     table.counts_sheet = _counts_sheet(file, paths)
     if others := [other for other in paths if other != sheet]:
         table.notes.append(f"the matrix {sheet} (for {listed(others)}, give --sheet)")
     return table
+
+
+def _gene_names(file: _File, frame: str) -> list[str]:
+    return distinct_symbols(_words(_label(file, f"{frame}/{_index_of(file, frame)}")))
 
 
 def _matrix_paths(file: _File) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """Numbers as people write them."""
 
 import re
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -94,7 +95,11 @@ def _has_other_unit(texts: pa.Array, units: pa.Array) -> Array:
 
 
 def parse_texts(texts: pa.Array, style: NumberStyle, sign: str = "") -> tuple[Array, Array]:
-    """The careful way: values with NaN for missing cells, and which cells are neither."""
+    """Values with NaN for missing cells, and which cells are neither."""
+    if style.decimal == "." and not sign:
+        with suppress(pa.ArrowInvalid):
+            floats = arrays.cast(texts, pa.float64())
+            return np.where(arrays.present(floats), arrays.to_numpy(floats), np.nan), np.zeros(len(texts), bool)
     values, missing = np.full(len(texts), np.nan), arrays.texts_of(style.missing)
     texts = arrays.call("utf8_lower", arrays.call("utf8_trim_whitespace", texts))
     bad = arrays.present(texts) & (arrays.positions_in(texts, missing) < 0)

@@ -2,17 +2,22 @@
 
 import math
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 import numpy as np
 
+from pcatool.compute.association import Association
 from pcatool.compute.rows import Array
+from pcatool.errors import PcaError
+from pcatool.records import items_in
 from pcatool.report.figures.charts.name_placement import Point, name_layers, pixels, place_names
 from pcatool.report.figures.charts.points import pin_layers
 from pcatool.report.figures.charts.scene import FEATURES, PINNED_FEATURE, Scene
 from pcatool.report.figures.charts.style import (
     BLUE,
     MUTED,
+    VERMILION,
     Axes,
     Chart,
     Spec,
@@ -23,10 +28,12 @@ from pcatool.report.figures.charts.style import (
     sentences,
     zero_lines,
 )
-from pcatool.report.names import plain
+from pcatool.report.names import cut_apart, plain
+from pcatool.settings import require
+from pcatool.wording import listed, quoted, suggestion
 
 _FEW_FEATURES = 15  # Up to so many, each gets an arrow.
-_MOST_ARROWS, _MOST_CANDIDATES = 12, 3000
+_MOST_ARROWS, _MOST_CANDIDATES, _MOST_ASKED = 12, 3000, 100
 
 
 class Arrows(NamedTuple):
@@ -37,31 +44,76 @@ class Arrows(NamedTuple):
 
 
 def arrows_for(
-    scene: Scene, tips: Array, color: str, names: Sequence[str] = (), places: Sequence[Point] = ()
+    scene: Scene,
+    axes: Axes,
+    tips: Array,
+    label_size: float,
+    color: str,
+    names: Sequence[str] = (),
+    places: Sequence[Point] = (),
 ) -> Arrows:
-    """Named arrows to `tips`, on a square from -1 to 1. Other `names` get the room that is left."""
-    chosen, side = _distinct_arrows(tips), round(min(scene.area))
+    """Named arrows to the features' `tips`, on a square from -1 to 1. Other `names` get the room that is left.
+
+    A label's arrow is its correlations times `label_size`.
+    """
+    chosen, labels = _asked_for(scene) if scene.figure.arrows else (_distinct_arrows(tips), [])
+    side = round(min(scene.area))
     middle = side / 2
-    ends = [(middle * (1 + x), middle * (1 - y)) for x, y in tips[chosen].tolist()]
+    all_tips = [*tips[chosen].tolist(), *((label_size * one.values[list(axes)]).tolist() for one in labels)]
+    ends = [(middle * (1 + x), middle * (1 - y)) for x, y in all_tips]
     rows = [
         {"x": round(x, 1), "y": round(y, 1), "angle": round(math.degrees(math.atan2(x - middle, middle - y)) % 360)}
         for x, y in ends
     ]
-    features = scene.feature_names(chosen)
-    placed = place_names([*features, *names], [*ends, *places], (side, side), len(ends))
-    named = sum(row["name"] in features for row in placed[: len(features)])
-    at, hub = {"x": pixels("x"), "y": pixels("y")}, {"value": middle}
-    head = {"type": "point", "shape": "M0,-0.6L0.55,1.1L-0.55,1.1Z", "filled": True, "opacity": 1, "size": 90}
-    layers = [
-        layer(rows, {"type": "rule", "color": color, "strokeWidth": 1.2}, **at, x2=hub, y2=hub),
-        layer(rows, head | {"color": color}, **at, angle={"field": "angle", "type": "quantitative", "scale": None}),
-    ]
+    arrow_names = [*scene.feature_names(chosen), *cut_apart([one.label for one in labels], 24)]
+    placed = place_names([*arrow_names, *names], [*ends, *places], (side, side), len(ends))
+    named = sum(row["of"] < len(ends) for row in placed)
+    for row in placed:
+        if len(chosen) <= row["of"] < len(ends):
+            row["ink"] = VERMILION
+    layers = _arrow_layers(rows[: len(chosen)], middle, color, [])
+    layers += _arrow_layers(rows[len(chosen) :], middle, VERMILION, [5, 3])
+    which = "" if scene.figure.arrows else ": the longest that do not overlap"
     note = sentences(
-        f"Arrows for {len(chosen)} of {len(tips):,} features: the longest that do not overlap."
-        * (len(chosen) < len(tips)),
-        f"No room to name {len(chosen) - named} of the arrows." * (named < len(chosen)),
+        f"Arrows for {len(chosen)} of {len(tips):,} features{which}." * (0 < len(chosen) < len(tips)),
+        "Dashed arrows are labels, which had no part in the fit." * bool(labels),
+        f"No room to name {len(ends) - named} of the arrows." * (named < len(ends)),
     )
     return Arrows(layers, name_layers(placed), note, len(placed) - named)
+
+
+def _arrow_layers(rows: list[Spec], middle: float, color: str, dashes: list[int]) -> list[Spec]:
+    if not rows:
+        return []
+    at, hub = {"x": pixels("x"), "y": pixels("y")}, {"value": middle}
+    shaft = {"type": "rule", "color": color, "strokeWidth": 1.2, "strokeDash": dashes}
+    head = {"type": "point", "shape": "M0,-0.6L0.55,1.1L-0.55,1.1Z", "filled": True, "opacity": 1, "size": 90}
+    angle = {"field": "angle", "type": "quantitative", "scale": None}
+    return [layer(rows, shaft, **at, x2=hub, y2=hub), layer(rows, head | {"color": color}, **at, angle=angle)]
+
+
+def _asked_for(scene: Scene) -> tuple[list[int], list[Association]]:
+    """The features and the numeric labels that --arrows names. A categorical column stands for its levels."""
+    associations = scene.sample.associations if scene.sample else []
+    numeric = {found.label: found for found in associations if not found.groups}
+    features = scene.features.names
+    known = [*features, *numeric]
+    chosen: dict[int, None] = {}
+    for item in filter(None, items_in(scene.figure.arrows, known)):
+        found = [at for at, name in enumerate(known) if name == item]
+        found = found or [at for at, name in enumerate(known) if fnmatchcase(name, item) or name.startswith(f"{item}=")]
+        if not found:
+            hint = (
+                f"the numeric labels are {listed(list(numeric)) or 'none'}"
+                if scene.sample
+                else "for a label, name the table too"
+            )
+            raise PcaError(
+                f"--arrows: there is no feature or numeric label {quoted(item)}", suggestion(item, known), hint
+            )
+        chosen |= dict.fromkeys(found)
+    require(len(chosen) <= _MOST_ASKED, f"--arrows names {len(chosen):,} arrows, and the limit is {_MOST_ASKED}")
+    return [at for at in chosen if at < len(features)], [numeric[known[at]] for at in chosen if at >= len(features)]
 
 
 def _distinct_arrows(tips: Array) -> list[int]:
@@ -92,7 +144,7 @@ def circle(scene: Scene, axes: Axes) -> Chart:
     ring = {"type": "point", "color": MUTED, "strokeWidth": 1, "opacity": 1, "size": (side / reach) ** 2}
     many = len(tips) > _FEW_FEATURES
     dots = {"type": "circle", "color": BLUE, "opacity": 0.3 if many else 0.01, "size": 22 if many else 120}
-    arrows = arrows_for(scene, tips / reach, BLUE)
+    arrows = arrows_for(scene, axes, tips / reach, 1 / reach, BLUE)
     spec = layered(
         (side, side),
         layer([{}], ring, x={"datum": 0, "type": "quantitative"}, y={"datum": 0, "type": "quantitative"}),
@@ -105,7 +157,7 @@ def circle(scene: Scene, axes: Axes) -> Chart:
     is_oblique = abs(float(scene.correlation_between(axes)[0, 1])) > 1e-6
     reading = sentences(
         f"This view holds over half the variance of {np.count_nonzero(shown > 0.5):,} of the {len(tips):,} "
-        f"features; {plain(model.features[int(shown.argmax())], 60)} is shown best ({shown.max():.0%}).",
+        f"features; {plain(scene.features.names[int(shown.argmax())], 60)} is shown best ({shown.max():.0%}).",
         "Long arrows that point the same way mark features that rise together.",
         "The components are correlated, so an arrow may pass the circle." * is_oblique,
     )

@@ -1,10 +1,12 @@
 """How strongly each label goes with each component."""
 
+from pcatool.errors import PcaError
 from pcatool.report.figures.charts.scene import Scene
 from pcatool.report.figures.charts.style import (
     BLUE,
     INK,
     NAMES_AXIS,
+    VERMILION,
     Axes,
     Chart,
     Spec,
@@ -17,34 +19,46 @@ from pcatool.report.figures.charts.style import (
 )
 from pcatool.report.names import cut_apart, plain
 
-_MOST_LABELS = 12
+_MOST_IN_A_REPORT, _MOST_ALONE = 12, 40
+_LEVELS = 0.05, 0.01, 0.001
 
 
-def association(scene: Scene, _: Axes) -> Chart:
-    components, names, every = scene.components, scene.model.basis.names, scene.rows.associations
-    found = sorted(every, key=lambda one: -one.strength[components].max())[:_MOST_LABELS]
-    rows: list[Spec] = [
-        {"label": place, "component": names[at], "share": short(one.strength[at])}
-        for place, one in enumerate(found)
-        for at in components
-    ]
+def associations(scene: Scene, axes: Axes) -> Chart:
+    names, every = scene.model.basis.names, scene.rows.links
+    components = list(axes) if scene.figure.axes and scene.figure.chart else scene.components
+    if not every:
+        raise PcaError("no label holds numbers or groups, so there is nothing to draw", "add --label or --metadata")
+    found = sorted(every, key=lambda one: -one.strength[components].max())
+    found = found[: _MOST_ALONE if scene.figure.chart else _MOST_IN_A_REPORT]
+    rows: list[Spec] = []
+    for place, one in enumerate(found):
+        p_values = scene.rows.p_values(one)
+        for at in components:
+            value, stars = one.values[at], "*" * sum(p_values[at] <= level for level in _LEVELS)
+            text = f"{value:.0%}" if one.groups else f"{value:+.2f}".replace("-", "−")
+            # The root of η² is a correlation too, so that equal colours are equal strengths.
+            shade = short(value**0.5 if one.groups else value)
+            rows.append({"label": place, "component": names[at], "shade": shade, "text": text + stars})
+
     axis = NAMES_AXIS | {"labelAngle": 0}
     x = {"field": "component", "title": None, "sort": None, "axis": axis | {"orient": "top"}}
     y = {"field": "label", "type": "ordinal", "title": None, "axis": axis | named_positions("labels")}
-    fill = number("share", domain=[0, 1], range=["#f3f7fa", BLUE], interpolate="rgb") | {"legend": None}
-    ink = {"condition": {"test": "datum.share > 0.6", "value": "white"}, "value": INK}
-    text = {"field": "share", "type": "quantitative", "format": ".0%"}
+    fill = number("shade", domain=[-1, 0, 1], range=[VERMILION, "#f7f7f7", BLUE], interpolate="rgb") | {"legend": None}
+    ink = {"condition": {"test": "abs(datum.shade) > 0.7", "value": "white"}, "value": INK}
     spec = layered(
-        (min(80 * len(components), 400), 32 * len(found)),
+        scene.area
+        if scene.figure.size
+        else (max(54, min(80, 400 / len(components))) * len(components), 28 * len(found)),
         layer(rows, {"type": "rect", "stroke": "white", "strokeWidth": 2}, x=x, y=y, fill=fill),
-        layer(rows, {"type": "text"}, x=x, y=y, text=text, color=ink),
+        layer(rows, {"type": "text"}, x=x, y=y, text={"field": "text"}, color=ink),
     )
-    best = max(rows, key=lambda row: row["share"])
-    reading = (
-        "Each cell is the share of a component's variance that a label accounts for: η² for groups, r² for numbers. "
-        f"The strongest link here is {plain(found[0].label)} with {best['component']} ({best['share']:.0%})."
-    )
+    best = max(rows, key=lambda row: abs(row["shade"]))
+    reading = f"The strongest link is that of {plain(found[best['label']].label)} with {best['component']}."
     note = sentences(
+        "Numbers show their correlation (r)." * any(not one.groups for one in found),
+        "Groups show the share of the component's variance that lies between them (η²)."
+        * any(one.groups for one in found),
+        "* p ≤ 0.05, ** 0.01, *** 0.001.",
         f"The {len(found)} strongest of {len(every)} labels." * (len(found) < len(every)),
         f"{len(components)} of {len(names):,} components." * (len(components) < len(names)),
     )

@@ -25,15 +25,15 @@ class Kind(NamedTuple):
 _TWO, _ANY, _MARKS = range(2, 3), range(1, MOST_AXES + 1), ("--shape-by", "--name-by", "--ellipses")
 # In the order of the report.
 KINDS = {
-    "scores": Kind(samples.scores, True, range(1, 3), options=_MARKS),
+    "scores": Kind(samples.scores, True, range(1, 3), options=(*_MARKS, "--reference")),
     "loadings": Kind(loadings.loadings, False, _ANY, 4),
     "scree": Kind(scree.scree),
-    "biplot": Kind(samples.biplot, True, _TWO, options=_MARKS),
-    "circle": Kind(arrows.circle, False, _TWO),
-    "outliers": Kind(monitoring.outliers, True, options=("--shape-by", "--name-by")),
+    "biplot": Kind(samples.biplot, True, _TWO, options=(*_MARKS, "--arrows", "--reference")),
+    "circle": Kind(arrows.circle, False, _TWO, options=("--arrows",)),
+    "outliers": Kind(monitoring.outliers, True, options=("--shape-by", "--name-by", "--reference")),
     "timeline": Kind(monitoring.timeline, True, _ANY, options=("--shape-by",)),
-    "pairs": Kind(samples.pairs, True, range(2, MOST_AXES + 1), 4, ("--shape-by", "--ellipses")),
-    "labels": Kind(association.association, True),
+    "pairs": Kind(samples.pairs, True, range(2, MOST_AXES + 1), 4, ("--shape-by", "--ellipses", "--reference")),
+    "associations": Kind(association.associations, True, _ANY),
     "groups": Kind(groups.groups),
 }
 
@@ -49,9 +49,14 @@ def check(figure: Figure, k: int, has_rows: bool, log: Log) -> None:
     if figure.axes and (counts := kind.axes if kind else range(min(k, 2), 3)):
         wanted = counts[0] if len(counts) == 1 else f"{counts[0]} to {counts[-1]}"
         require(len(figure.axes) in counts, f"--axes: {what} takes {wanted} components", "as in 1,3")
-    given = figure.labels() | {"--ellipses": figure.ellipses or None}
-    followed = kind.options if kind else _MARKS if has_rows else ()
-    idle = [name for name in _MARKS if given[name] is not None and name not in followed]
+    given = figure.labels() | {"--ellipses": figure.ellipses or None, "--arrows": figure.arrows or None}
+    followed = kind.options if kind else (*_MARKS, "--arrows") if has_rows else ("--arrows",)
+    require(
+        not figure.has_reference or "--reference" in followed,
+        f"--reference cannot go with {what}",
+        "choose --chart scores, biplot, pairs or outliers",
+    )
+    idle = [name for name in (*_MARKS, "--arrows") if given[name] is not None and name not in followed]
     if figure.axes and kind and not kind.axes:
         idle.append("--axes")
     for option in idle:
@@ -62,7 +67,7 @@ def names_for(scene: Scene) -> list[str]:
     if scene.figure.chart:
         return [scene.figure.chart]
     has_links = scene.sample and scene.sample.associations
-    idle = {"pairs": scene.model.k < 3, "labels": not has_links, "groups": not scene.groups}
+    idle = {"pairs": scene.model.k < 3, "associations": not has_links, "groups": not scene.groups}
     return [
         name
         for name, kind in KINDS.items()

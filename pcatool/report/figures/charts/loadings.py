@@ -45,7 +45,7 @@ def loadings(scene: Scene, axes: Axes) -> Chart:
         shown = [scene.ranking[at][:_TOP_BARS] for at in axes]
         shown = [top[np.argsort(-scene.loadings[top, at], kind="stable")] for top, at in zip(shown, axes, strict=True)]
         which = sentences(which, f"Each has its {_TOP_BARS} strongest of {count:,} features.")
-    elif _are_ordered(scene) or all(re.search(r"\d", name) for name in model.features):
+    elif _are_ordered(scene) or all(re.search(r"\d", name) for name in scene.features.names):
         shown = [np.arange(count)]
     else:
         shown = [np.argsort(-scene.loadings[:, axes[0]], kind="stable")]
@@ -70,9 +70,9 @@ def meaning_of(scene: Scene, component: int) -> str:
 
 def _are_ordered(scene: Scene) -> bool:
     """By their names, or because neighbours have almost the same loadings, as in a spectrum."""
-    leading = scene.model.basis.pattern[:, :3]
+    leading = scene.features.pattern[:, :3]
     is_smooth = np.square(np.diff(leading, axis=0)).sum() < 0.15 * np.square(leading - leading.mean(axis=0)).sum()
-    names = scene.model.features
+    names = scene.features.names
     # Numbers in no order are ids, such as those of genes.
     if not is_smooth and all(name.isdecimal() for name in names):
         steps = np.diff([float(name) for name in names])

@@ -23,24 +23,31 @@ def place_names(names: Sequence[str], points: Sequence[Point], size: Point, spok
     middle, ends = np.array(size) / 2, np.array(points).reshape(-1, 2)
     taken = np.hstack([ends - 3, ends + 3])
     lines = np.tile((middle + (ends[:spokes] - middle) * np.linspace(0, 1, 24)[:, None, None]).reshape(-1, 2), 2)
+    written, leaders = np.empty((0, 4)), np.empty((0, 2, 2))
     rows: list[Spec] = []
-    for name, (x, y) in zip(names, ends.tolist(), strict=False):
+    for at, (name, point) in enumerate(zip(names, ends, strict=False)):
+        x, y = point.tolist()
         boxes = _boxes(name, x, y, math.atan2(y - middle[1], x - middle[0]))
+        edges = np.clip(point, boxes[:, :2], boxes[:, 2:])
+        own_leaders = np.stack([np.broadcast_to(point, edges.shape), edges], axis=1)
         free = (boxes[:, :2] >= 0).all(axis=1) & (boxes[:, 2:] <= size).all(axis=1) & ~_overlap(boxes, taken)
+        free &= ~_crossing(leaders, boxes).any(axis=0)
+        free[len(_TURNS) :] &= ~_crossing(own_leaders[len(_TURNS) :], written).any(axis=1)
         if not name or not free.any():
             continue
         clear = free & ~_overlap(boxes, lines)
         best = int((clear if clear.any() else free).argmax())
         left, top, right, bottom = boxes[best].tolist()
-        taken = np.vstack([taken, boxes[best]])
-        edge = min(max(x, left), right), min(max(y, top), bottom)
+        taken, written = np.vstack([taken, boxes[best]]), np.vstack([written, boxes[best]])
+        start = edge = edges[best].tolist()
+        if best >= len(_TURNS):  # The nearest places need no leader.
+            start, leaders = [x, y], np.concatenate([leaders, own_leaders[best : best + 1]])
         # The box's width is a guess, so the text starts at the side that faces its point.
         align, across = "center", (left + right) / 2
         if abs(across - x) > (right - left) / 3:
             align, across = ("left", left + 2) if across > x else ("right", right - 2)
-        start = (x, y) if best >= len(_TURNS) else edge
         places = zip(("x", "y", "x1", "y1", "x2", "y2"), (across, (top + bottom) / 2, *start, *edge), strict=True)
-        rows.append({"name": name, "align": align} | {key: round(value, 1) for key, value in places})
+        rows.append({"name": name, "of": at, "align": align} | {key: round(value, 1) for key, value in places})
     return rows
 
 
@@ -51,7 +58,7 @@ def name_layers(rows: list[Spec]) -> list[Spec]:
     return [
         layer(rows, {"type": "rule", "color": MUTED, "strokeWidth": 0.6}, **leaders),
         layer(rows, text | {"stroke": "white", "strokeWidth": 3, "strokeJoin": "round", "opacity": 0.85}, **at),
-        layer(rows, text | {"color": INK}, **at),
+        layer(rows, text | {"color": {"expr": f"datum.ink || '{INK}'"}}, **at),
     ]
 
 
@@ -80,3 +87,12 @@ def _overlap(boxes: Array, others: Array) -> Array:
     others = others[(top.min() < others[:, 3]) & (others[:, 1] < bottom.max())]
     hits = (left < others[:, 2]) & (others[:, 0] < right) & (top < others[:, 3]) & (others[:, 1] < bottom)
     return np.asarray(hits.any(axis=1))
+
+
+def _crossing(lines: Array, boxes: Array) -> Array:
+    """For each line, given by its two ends, which boxes it passes through."""
+    starts, steps = lines[:, None, 0], lines[:, None, 1] - lines[:, None, 0]
+    steps = np.where(steps == 0, 1e-9, steps)
+    near, far = (boxes[:, :2] - starts) / steps, (boxes[:, 2:] - starts) / steps
+    enters, leaves = np.minimum(near, far).max(axis=2), np.maximum(near, far).min(axis=2)
+    return np.asarray(np.maximum(enters, 0) < np.minimum(leaves, 1))

@@ -51,7 +51,7 @@ def outliers(scene: Scene, _: Axes) -> Chart:
         layer([{}], _LIMIT, x={"datum": x_limit}),
         layer([{}], _LIMIT, y={"datum": y_limit}),
         layer([{}], text, x={"datum": x_limit}, y={"value": 0}, text={"value": _limits_name(scene)}),
-        *name_layers(place_names(scene.row_names(worst), places, scene.area)),
+        *name_layers(place_names(scene.row_names(worst) if scene.has_names else [], places, scene.area)),
     )
     furthest = f"Furthest out: {in_words(scene.row_names(worst[:3], 36))}." if worst.size else ""
     reading = sentences(flagged_in_words(scene), furthest)

@@ -17,8 +17,18 @@ def point_layers(scene: Scene, x: Spec, y: Spec, *steps: Spec, fade: float = 1.0
     size = round(size * shrink * min(min(scene.area) / 300, 1))
     mark = {"type": "point", "filled": True, "size": size, "opacity": opacity * fade, "color": BLUE, "invalid": "show"}
     more = scene.paint.encoding if scene.is_still else {"tooltip": {"field": "tip"}}
+    if scene.rows.is_projected is not None:
+        more = more | _telling_projected(size)
     layers = [layer(POINTS, mark, x=x, y=y, **more), *pin_layers(scene, PINNED_ROW, x, y)]
     return [one | {"transform": list(steps)} for one in layers]
+
+
+def _telling_projected(size: int) -> Spec:
+    looks = {"opacity": (1, 0.35), "size": (2 * size, size), "stroke": (INK, None), "strokeWidth": (1.2, 0)}
+    return {
+        channel: {"condition": {"test": "datum.isProjected", "value": projected}, "value": reference}
+        for channel, (projected, reference) in looks.items()
+    }
 
 
 def pin_layers(scene: Scene, dataset: str, x: Spec, y: Spec) -> list[Spec]:
@@ -55,15 +65,18 @@ def extent(scene: Scene, axes: Axes) -> Array:
 
 def rows_to_name(scene: Scene, plane: Array, *, unasked: bool) -> Array:
     """The positions of the rows that a picture names, those furthest from the middle first."""
-    is_few = unasked and len(plane) <= _MOST_NAMES_UNASKED and scene.name_label is not None
-    if not scene.is_still or not (is_few or scene.figure.name_by is not None):
+    is_projected = scene.rows.is_projected
+    rows = np.arange(len(plane)) if is_projected is None else np.flatnonzero(is_projected)
+    is_few = unasked and len(rows) <= _MOST_NAMES_UNASKED and scene.name_label is not None
+    if not (scene.is_still and scene.has_names and (is_few or scene.figure.name_by is not None)):
         return np.empty(0, int)
     distance = np.square((plane - plane.mean(axis=0)) / (plane.std(axis=0) + 1e-300)).sum(axis=1)
-    return np.argsort(-distance, kind="stable")[:_MOST_NAMES]
+    return np.asarray(rows[np.argsort(-distance[rows], kind="stable")[:_MOST_NAMES]])
 
 
 def points_note(scene: Scene, named: int | None = None, *, ellipses: bool = True) -> str:
-    count = len(scene.rows.scores)
+    is_projected = scene.rows.is_projected
+    count = len(scene.rows.scores) if is_projected is None else np.count_nonzero(is_projected)
     notes = [scene.rows.note()]
     if named is not None and named < count:
         notes.append(f"{named} of {count:,} points are named, from the outside in.")

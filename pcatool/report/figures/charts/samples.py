@@ -46,7 +46,7 @@ def scores(scene: Scene, axes: Axes) -> Chart:
         places = in_pixels((plane[chosen] - low) / (high - low), scene.area)
         names = place_names(scene.row_names(chosen), places, scene.area)
     layers = [*point_layers(scene, x, y), *(ellipse_layers(scene, axes, x, y) if is_plane else [])]
-    share = scene.shown_by(axes) @ model.standard.variance / model.total_variance
+    share = scene.shown_by(axes) @ scene.features.variance / model.total_variance
     link = scene.correlation_between(axes)[0, -1]
     reading = sentences(
         f"Each point is a row. This view shows {share:.1%} of the variance.",
@@ -58,7 +58,7 @@ def scores(scene: Scene, axes: Axes) -> Chart:
 
 
 def color_reading(scene: Scene, label: SampledLabel | None, axes: Axes) -> str:
-    for found in scene.rows.associations:
+    for found in scene.rows.links:
         if label and found.label == label.name:
             shares = in_words([f"{found.strength[at]:.0%} of {scene.model.basis.names[at]}" for at in axes])
             return f"The colour, {plain(found.label)}, accounts for {shares}."
@@ -79,12 +79,17 @@ def biplot(scene: Scene, axes: Axes) -> Chart:
     plane = scene.rows.scores[:, axes] / deviations
     chosen = rows_to_name(scene, plane, unasked=False)
     places = side / 2 * (1 + plane[chosen] * [1, -1] / reach)
-    tips = model.basis.pattern[:, axes]
+    tips = scene.features.pattern[:, axes]
     lengths = np.linalg.norm(tips, axis=1)
-    arrows = arrows_for(scene, 0.72 * tips / lengths.max(), INK, scene.row_names(chosen), places.tolist())
+    # Where the features' arrows are correlations too, and not all short, those of labels are on their scale.
+    size = 0.72 / (
+        max(lengths.max(), 0.8) if scene.figure.arrows and model.standard.scale_by == "sd" else lengths.max()
+    )
+    label_size = size if model.standard.scale_by == "sd" else 0.8
+    arrows = arrows_for(scene, axes, size * tips, label_size, INK, scene.row_names(chosen), places.tolist())
     reading = (
         "Rows that lie far along an arrow tend to have high values of that feature. "
-        f"The longest belongs to {plain(model.features[int(lengths.argmax())], 60)}."
+        f"The longest belongs to {plain(scene.features.names[int(lengths.argmax())], 60)}."
     )
     # On the page, an ellipse may be asked for after the reach is fixed.
     ellipses = [one | {"mark": one["mark"] | {"clip": True}} for one in ellipse_layers(scene, axes, x, y, *steps)]

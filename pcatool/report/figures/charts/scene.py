@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from pcatool.compute.component_count import advice_for
-from pcatool.compute.interpret import loadings_of
 from pcatool.compute.model import Model
 from pcatool.compute.rows import Array
+from pcatool.report.features import ShownFeatures
 from pcatool.report.figures.charts.paint import NO_PAINT, Paint, color_paint, shape_paint
 from pcatool.report.figures.charts.style import AREA, Axes, Spec, short
-from pcatool.report.figures.options import Figure
+from pcatool.report.figures.options import NONE, Figure
 from pcatool.report.names import cut_apart
 from pcatool.report.outcome import ByGroup
 from pcatool.report.row_sample import Judged, RowSample, SampledLabel
@@ -56,12 +56,16 @@ class Scene:
         return advice_for(self.model)
 
     @cached_property
-    def loadings(self) -> Array:
-        return loadings_of(self.model)
+    def features(self) -> ShownFeatures:
+        return ShownFeatures(self.model)
 
-    @cached_property
+    @property
+    def loadings(self) -> Array:
+        return self.features.loadings
+
+    @property
     def correlations(self) -> Array:
-        return loadings_of(self.model, "correlation")
+        return self.features.correlations
 
     @cached_property
     def ranking(self) -> dict[int, Array]:
@@ -79,7 +83,7 @@ class Scene:
         return range(0, len(self.loadings), (len(self.loadings) - 1) // _MOST_FEATURES + 1)
 
     def feature_names(self, positions: Array | list[int], width: int = 24) -> list[str]:
-        return cut_apart([self.model.features[at] for at in positions], width)
+        return cut_apart([self.features.names[at] for at in positions], width)
 
     def correlation_between(self, axes: Axes) -> Array:
         """Of the components, which only an oblique rotation correlates."""
@@ -97,6 +101,10 @@ class Scene:
         color, shape = self.sample.color_label(), self.sample.label(self.figure.shape_by)
         paint = color_paint(self.sample, color, self.components) if color else NO_PAINT
         return paint.under(shape_paint(shape)) if shape and shape is not color else paint
+
+    @property
+    def has_names(self) -> bool:
+        return self.figure.name_by != NONE or self.rows.label(NONE) is not None
 
     @cached_property
     def name_label(self) -> SampledLabel | None:
@@ -134,6 +142,8 @@ class Scene:
         columns = {"at": range(len(rows.scores)), "n": rows.row_numbers.tolist()} | self._columns("s", rows.scores)
         for statistic, values in zip(self.judged.kinds, self.judged.statistics.T.tolist(), strict=True):
             columns[statistic.field] = map(short, values)
+        if rows.is_projected is not None:
+            columns["isProjected"] = rows.is_projected.tolist()
         return columns | ({"time": self.clock[1].tolist()} if self.clock else {})
 
     def _columns(self, prefix: str, values: Array) -> Spec:

@@ -31,8 +31,10 @@ _MOST_BYTES = 3_700_000  # Of data. The chart library and the page's own text ta
 def page(outcome: Outcome, scene: Scene, warnings: list[str], library: Callable[[], str]) -> bytes:
     model, sample, figure = scene.model, scene.sample, scene.figure
     names, planes = names_for(scene), list(permutations(scene.components, len(scene.plane)))
-    # The pairs show every plane at once, and a lone chart keeps any other number of axes that it was given.
-    moving = [name for name in names if KINDS[name].axes and name != "pairs" and len(figure.axes) < 3]
+    # Two charts show every plane at once, and a lone chart keeps any other number of axes that it was given.
+    moving = [
+        name for name in names if KINDS[name].axes and name not in ("pairs", "associations") and len(figure.axes) < 3
+    ]
     fixed = {name: chart_of(name, scene, figure.axes * bool(figure.chart)) for name in names if name not in moving}
     tables = [] if figure.chart else tables_of(scene)
     content = {
@@ -119,7 +121,7 @@ def _facts(outcome: Outcome, scene: Scene, labels: int) -> dict[str, str]:
     parts = [
         f"{labels} of {len(outcome.labels)} labels" * bool(scene.sample and labels < len(outcome.labels)),
         f"{components} of {model.k:,} components" * (components < model.k),
-        f"{features:,} of {len(model.features):,} features" * (features < len(model.features)),
+        f"{features:,} of {len(scene.loadings):,} features" * (features < len(scene.loadings)),
     ]
     facts = {
         "Rows": f"{outcome.rows_used:,} used of {outcome.rows_read:,}",

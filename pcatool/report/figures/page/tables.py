@@ -14,7 +14,7 @@ def tables_of(scene: Scene) -> list[Spec]:
 
 
 def _loadings(scene: Scene) -> Spec:
-    basis, features, count = scene.model.basis, scene.datasets[FEATURES], len(scene.model.features)
+    basis, features, count = scene.model.basis, scene.datasets[FEATURES], len(scene.loadings)
     kind = "Each component has length 1." if basis.usual_loadings == "weights" else "The rotated pattern."
     style = "fixed" if 0.05 < np.abs(scene.loadings).max() < 100 else "number"
     return {
@@ -41,9 +41,7 @@ def _variance(scene: Scene) -> Spec:
         columns += [(f"After {rotation}", "text"), ("Rotated share", "share")]
         for at, row in enumerate(rows):
             row += [model.basis.names[at], short(model.ratios[at])] if at < model.k else [None, None]
-    note = sentences(
-        f"MemorySink: {model.k:,}.", f"The first {len(rows)} are listed." * (len(rows) < len(model.spectrum))
-    )
+    note = sentences(f"Kept: {model.k:,}.", f"The first {len(rows)} are listed." * (len(rows) < len(model.spectrum)))
     return {"name": "variance", "title": "Table of variance", "note": note, "columns": columns, "rows": rows}
 
 
