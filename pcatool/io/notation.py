@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import compress
 from typing import Literal
 
 import numpy as np
@@ -81,6 +82,13 @@ def missing_labels(texts: pa.Array, style: NumberStyle) -> Array:
         words = arrays.replaced(words, r"^(-?\d+)\.0+$", r"\1", regex=True)
     is_word = arrays.positions_in(words, arrays.texts_of(style.missing_in_labels)) >= 0
     return np.asarray(is_word | ~arrays.present(texts))
+
+
+@lru_cache(maxsize=64)
+def missing_among(labels: frozenset[str], missing: tuple[str, ...]) -> set[str]:
+    """For the few levels that come again in every block."""
+    words = list(labels)
+    return set(compress(words, missing_labels(arrays.texts_of(words), NumberStyle(missing=missing))))
 
 
 def as_answer(text: str) -> str:

@@ -83,3 +83,9 @@ def test_variable_labels_reach_the_table_through_the_model(pca, kind):
     assert table.loc["go_out", "label"] == "I go out"
     figures = [f"{figure:z.2f}".replace("-", "$-$") for figure in table.loc["go_out"][:4]]
     assert rows[r"go\_out: I go out"].split(" & ")[1:] == [*figures[:3], figures[3] + " \\\\\n"]
+
+
+def test_spaces_in_the_answers_are_no_delimiter(pca):
+    ("grade " + CODES.astype(str)).to_csv("t.csv", index=False)
+    scores = components(pca("fit", "t.csv", "--levels", "grade 1,grade 2,grade 3,grade 4").table)
+    close(scores, full_svd(CODES).scores[:, :2])

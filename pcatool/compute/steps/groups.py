@@ -19,7 +19,7 @@ class Groups(NamedTuple):
     def among(self, known: Sequence[str]) -> Array:
         """The codes as positions in `known`, or MISSING or UNSEEN."""
         position = {level_key(level): at for at, level in enumerate(known)}
-        return np.array([*(position.get(level_key(level), UNSEEN) for level in self.levels), MISSING])[self.codes]
+        return np.array([*(position.get(level_key(level), UNSEEN) for level in self.levels), MISSING]).take(self.codes)
 
 
 GroupsByName = Mapping[str, Groups]

@@ -41,15 +41,21 @@ class Indicators(GroupStep):
         rows, width = values.shape
         wider = np.zeros((rows, width + self.count))
         wider[:, :width] = values
+        starts = np.arange(rows) * wider.shape[1]
         for column, levels, span in self.spans(width):
             codes = groups[column].among(levels)
-            wider[np.arange(rows), span.start + np.maximum(codes, 0)] = 1
-            wider[codes < 0, span] = np.nan
+            wider.put(starts + span.start + np.maximum(codes, 0), 1)
+            if codes.min(initial=0) < 0:
+                wider[codes < 0, span] = np.nan
         return wider
 
     def unseen(self, groups: GroupsByName) -> Counter[str]:
         """How many cells of each column have a level that the fitted table lacked."""
-        return +Counter({name: int((groups[name].among(known) == UNSEEN).sum()) for name, known, _ in self.spans(0)})
+        unseen = Counter[str]()
+        for name, known, _ in self.spans(0):
+            if not set(groups[name].levels) <= set(known):
+                unseen[name] = int((groups[name].among(known) == UNSEEN).sum())
+        return +unseen
 
     def invert(self, values: Array) -> Array:
         return values[:, : -self.count]

@@ -72,8 +72,8 @@ class FilteredBatch:
         """Each cell's place among the words: NaN for a missing cell, and -1 for any other."""
         encoded = arrays.encoded(arrays.as_texts(self.label(column)))
         place = dict.fromkeys(self._style.missing, np.nan) | {as_answer(word): at for at, word in enumerate(words)}
-        places = [place.get(as_answer(text or ""), -1) for text in encoded.dictionary.to_pylist()]
-        return np.asarray(np.array(places, float)[arrays.to_numpy(encoded.indices)])
+        places = np.array([place.get(as_answer(text or ""), -1) for text in encoded.dictionary.to_pylist()], float)
+        return places.take(arrays.to_numpy(encoded.indices))
 
     def _truths(self, column: int) -> Array | None:
         """As ones and zeros, if the column holds only true, false and missing cells."""

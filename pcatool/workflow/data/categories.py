@@ -1,6 +1,7 @@
 """Giving steps the columns of text that they need: categorical features, and labels such as a batch."""
 
 from collections.abc import Callable, Sequence
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +13,7 @@ from pcatool.compute.steps.step import Names, Step, labels_of
 from pcatool.errors import Cure, PcaError
 from pcatool.io import arrays
 from pcatool.io.columns.layout import Layout
-from pcatool.io.notation import NumberStyle, missing_labels
+from pcatool.io.notation import NumberStyle, missing_among
 from pcatool.io.stream.blocks import Block
 from pcatool.io.tables.inputs import Inputs
 from pcatool.wording import listed, quoted, suggestion
@@ -24,11 +25,15 @@ MOST_LEVELS = 1000
 
 def groups_in(cells: pa.Array, style: NumberStyle) -> Groups:
     encoded = arrays.call("dictionary_encode", arrays.as_texts(cells))
-    texts = [text.strip() for text in encoded.dictionary.to_pylist()]
-    is_level = np.append(~missing_labels(encoded.dictionary, style), False)
-    codes = np.where(arrays.present(encoded.indices), arrays.to_numpy(encoded.indices), -1)
-    levels = [text for text, kept in zip(texts, is_level, strict=False) if kept]
-    return Groups(np.where(is_level, np.cumsum(is_level) - 1, MISSING).astype(np.int32)[codes], levels)
+    words = encoded.dictionary.to_pylist()
+    missing = missing_among(frozenset(words), style.missing)
+    is_level = [word not in missing for word in words]
+    levels = [word.strip() for word in compress(words, is_level)]
+    places = np.append(np.where(is_level, np.cumsum(is_level) - 1, MISSING), MISSING).astype(np.int32)
+    codes = arrays.to_numpy(encoded.indices)
+    if encoded.null_count:
+        codes = np.where(arrays.present(encoded.indices), codes, -1)
+    return Groups(places.take(codes), levels)
 
 
 def grouper(

@@ -160,9 +160,9 @@ def _reuse(table: Dataset, route: Route, plan: FitPlan) -> Reuse:
     if not route.keeps_scatter:
         return Reuse.CONSTANTLY
     needs_stats = plan.components.scale_by == "range" or plan.preparation.missing == "pairwise"
-    if needs_stats or plan.robust or plan.by or plan.quantiles or any(step.learns for step in table.planned):
+    if needs_stats or plan.robust or plan.by or any(step.learns for step in table.planned):
         return Reuse.OFTEN
-    if plan.writes_rows or plan.draws_rows:
+    if plan.writes_rows or plan.draws_rows or plan.quantiles:
         return Reuse.ONCE
     return Reuse.PERHAPS  # For small variances or limits.
 

@@ -1,59 +1,62 @@
 """Where the first component's scores divide the rows into groups of equal weight."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from pcatool.compute.model import Model
 from pcatool.compute.rows import Array
 from pcatool.compute.sample import Sample, winners
+from pcatool.errors import PcaError
+from pcatool.io.storage.spool import Spool
 from pcatool.io.stream.blocks import Block
 from pcatool.records import Log
 from pcatool.workflow.data.dataset import Dataset
 
 MOST_QUANTILES = 100
-_BINS = 20_000
+_BINS = 5000
 
 
 def cut_points_of(dataset: Dataset, model: Model, count: int, log: Log) -> tuple[float, ...]:
-    """Each is the lowest score up to which the rows have their share of the weight.
+    """Each is the lowest score up to which the rows have their share of the weight."""
 
-    They are exact, without holding all the scores: a sample gives bins, and only those with a cut point are sorted.
-    """
-
-    def scored(block: Block) -> tuple[Array, Array, Array]:
+    def scored(block: Block) -> tuple[Array, Sample]:
         counted = block.chosen(with_gaps=False)
-        weights = np.ones(len(block.values)) if block.weights is None else block.weights
-        return model.projection.scores(block.values)[counted, 0].astype(float), weights[counted], block.lots()[counted]
+        scores = model.projection.scores(block.values)[counted, 0].astype(float)
+        weights = np.ones(len(scores)) if block.weights is None else block.weights[counted]
+        lots, order = block.lots()[counted], np.argsort(scores)
+        ladder = np.array([scores[order], np.cumsum(weights[order])])
+        return ladder, Sample(_BINS, lots, (scores,)).only(winners(lots, _BINS))
 
-    def drawn(block: Block) -> Sample:
-        scores, _, lots = scored(block)
-        return Sample(_BINS, lots, (scores,)).only(winners(lots, _BINS))
-
-    edges = np.unique(dataset.stream().map(drawn).fold().parts[0])
-    ends = np.concatenate([[-np.inf], edges, [np.inf]])
-
-    def binned(block: Block) -> Array:
-        scores, weights, _ = scored(block)
-        order = np.argsort(scores)
-        reached = np.append(0, np.cumsum(weights[order]))
-        return np.asarray(reached[np.searchsorted(scores[order], ends, "right")])
-
-    reached = dataset.stream().map(binned).fold()  # The weight up to each bin's end, after a 0.
-    goals = reached[-1] * np.arange(1, count) / count * (1 - 1e-12)
-    bins = np.searchsorted(reached[1:], goals)
-    lows, highs = ends[bins], ends[bins + 1]
-
-    def near_cuts(block: Block) -> list[Array]:
-        scores, weights, _ = scored(block)
-        is_near = scores > np.append(lows, np.inf)[np.searchsorted(highs, scores)]
-        distinct, which = np.unique(scores[is_near], return_inverse=True)
-        return [np.array([distinct, np.bincount(which, weights[is_near])])]
-
-    near = np.hstack(dataset.stream().map(near_cuts).fold())
-    near = near[:, np.argsort(near[0])]
-    cuts = []
-    for low, high, lacking in zip(lows, highs, goals - reached[bins], strict=True):
-        scores, weights = near[:, (low < near[0]) & (near[0] <= high)]
-        cuts.append(float(scores[min(int(np.searchsorted(np.cumsum(weights), lacking)), len(scores) - 1)]))
+    spool, ladders, sample = Spool(), list[Callable[[], Array]](), None
+    for ladder, drawn in dataset.stream().map(scored):
+        if (stored := spool.written(ladder)) is None:
+            raise PcaError("--quantiles needs 16 bytes a row on the temporary disk", "free some space in TMPDIR")
+        ladders.append(stored)
+        sample = sample.merge(drawn) if sample else drawn
+    assert sample
+    edges = np.unique(sample.parts[0])
+    cuts = _cut_points(ladders, np.concatenate([[-np.inf], edges, [np.inf]]), count)
     if (np.diff([*cuts, edges[-1]]) <= 1e-10 * model.basis.deviations[0]).any():
         log.warn("so many rows have the same score that some quantiles are empty; ask for fewer, or add features")
-    return tuple(cuts)
+    return tuple(cuts.tolist())
+
+
+def _cut_points(ladders: list[Callable[[], Array]], edges: Array, count: int) -> Array:
+    """A ladder is a block's sorted scores, and the weight up to each. Only the scores near a cut are held at once."""
+
+    def weight_up_to(points: Array) -> Array:
+        total = np.zeros(len(points))
+        for scores, weights in (read() for read in ladders):
+            total += np.append(0, weights)[np.searchsorted(scores, points, "right")]
+        return total
+
+    reached = weight_up_to(edges)
+    goals = reached[-1] * np.arange(1, count) / count * (1 - 1e-12)
+    bins = np.searchsorted(reached, goals)
+    near = []
+    for scores, _ in (read() for read in ladders):
+        ends = np.searchsorted(scores, [edges[bins - 1], edges[bins]], "right")
+        near += [np.unique(scores[start:stop]) for start, stop in ends.T]
+    candidates = np.unique(np.concatenate(near))
+    return np.asarray(candidates[np.searchsorted(weight_up_to(candidates), goals)])

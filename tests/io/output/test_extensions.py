@@ -24,7 +24,7 @@ from tests.support import A_VALUES, close, components, files, full_svd
         ("--loadings", "x.md", "--table"),
         ("--variance", "scree.svg", "--report"),
         ("--table", "t.odt", ".html, .md, .tex, .txt, .parquet"),
-        ("--table", "t.tex", ".html, .md, .tex, .txt, .parquet"),
+        ("--table", "t.docx", ".html, .md, .tex, .txt, .parquet"),
         ("--table", "t.md.gz", ".html, .md, .tex, .txt, .parquet"),
         ("--save-model", "m.csv", "--loadings"),
         ("--save-model", "m.png", "--report"),

@@ -120,9 +120,17 @@ def find_delimiter(text: bytes, offset: int, syntax: Syntax, missing: tuple[str,
             # Spaces in a table of tabs are those of its labels, unless they stand between numbers.
             spaces_may_serve = 2 * sum(any(map(_holds_numbers, line.cells)) for line in rows) > len(rows)
             tabs_suffice = regularity > 0.8 and not spaces_may_serve and (regularity == 1 or b"\t\t" not in text)
+        if mark == " " and best_score and _cuts_across(rows, best):
+            continue
         if score > best_score and (mark != "\t\t" or regularity == 1):
             best, best_score, best_lines = mark, score, lines
     return best, best_lines or lines_of(text, offset, syntax._replace(delimiter=best), missing)
+
+
+def _cuts_across(lines: list[Line], mark: str) -> bool:
+    """Whether most cells are text around that other mark, as when spaces cut up `grade 1,grade 3,grade 2`."""
+    cells = [pair for line in lines for pair in zip(line.cells, line.kinds, strict=True)]
+    return 2 * sum(kind == "text" and mark in cell.strip(mark) for cell, kind in cells) > len(cells)
 
 
 def _holds_numbers(cell: str) -> bool:

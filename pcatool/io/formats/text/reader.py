@@ -299,7 +299,7 @@ class TextBatch:
                     )
 
     def label(self, column: int) -> pa.Array:
-        texts = self.grid.texts(self.grid.flat(np.array([column])))
+        texts = self.grid.texts(np.arange(column, self.grid.rows * self.grid.width, self.grid.width))
         texts = texts if self._table.reading.raw_text else formulas.unguarded(texts)
         return arrays.cast(texts, self._table.label_type(column))
 
