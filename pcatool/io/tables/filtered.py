@@ -73,7 +73,7 @@ class FilteredBatch:
         encoded = arrays.encoded(arrays.as_texts(self.label(column)))
         place = dict.fromkeys(self._style.missing, np.nan) | {as_answer(word): at for at, word in enumerate(words)}
         places = np.array([place.get(as_answer(text or ""), -1) for text in encoded.dictionary.to_pylist()], float)
-        return places.take(arrays.to_numpy(encoded.indices))
+        return np.asarray(places.take(arrays.to_numpy(encoded.indices)))
 
     def _truths(self, column: int) -> Array | None:
         """As ones and zeros, if the column holds only true, false and missing cells."""
