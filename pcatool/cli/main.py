@@ -35,7 +35,6 @@ def run_and_exit() -> NoReturn:
     # BLAS is given its threads once there is work for them; idle ones must sleep, not spin.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
-    os.environ.setdefault("MIMALLOC_ALLOW_THP", "0")  # Huge pages add 40 MB to Arrow's pool, and no speed.
     _fill_closed_streams()
     remarks = io.BufferedWriter(_Remarks(2, "w", closefd=False))
     sys.stderr = io.TextIOWrapper(remarks, sys.stderr.encoding, "backslashreplace", line_buffering=True)
