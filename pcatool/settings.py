@@ -336,6 +336,7 @@ class ModelOutputs:
 class Verbosity:
     json: bool = False
     quiet: bool = False
+    verbose: bool = False
     strict: bool = False
 
 

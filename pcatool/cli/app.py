@@ -14,7 +14,7 @@ from typer.core import TyperArgument, TyperCommand, TyperGroup
 
 import pcatool
 from pcatool.cli.commands import COMMANDS, Job
-from pcatool.cli.options import OPTIONS, UNLISTED
+from pcatool.cli.options import OPTIONS, UNLISTED, USUAL
 from pcatool.errors import UsageError
 from pcatool.settings import STEP_OPTIONS
 
@@ -51,8 +51,9 @@ class _Help:
         sections: dict[str, list[tuple[str, str]]] = {}
         for name, command in getattr(ctx.command, "commands", {}).items():
             sections.setdefault("Commands", []).append((name, command.help.splitlines()[0]))
+        usual = USUAL.get(ctx.command.name, "").split() if ctx.meta.get("is_brief") else []
         for parameter in ctx.command.get_params(ctx):
-            if parameter.name in UNLISTED.get(ctx.command.name, ()):
+            if parameter.name in UNLISTED.get(ctx.command.name, ()) or (usual and parameter.name not in usual):
                 continue
             if isinstance(parameter, TyperArgument):
                 section, spelling, text = "Arguments", parameter.metavar or "", parameter.help or ""
@@ -60,6 +61,7 @@ class _Help:
                 names = "/".join([", ".join(sorted(parameter.opts, key=len)), *parameter.secondary_opts])
                 section, spelling = parameter.rich_help_panel or "Other options", f"{names} {parameter.metavar or ''}"
                 text = parameter.help + " Required." * parameter.required
+            section = "What most runs need (--help shows all the options)" if usual else section
             sections.setdefault(section, []).append((spelling.rstrip().ljust(_OPTION_WIDTH), text))
         for section, rows in sections.items():
             with formatter.section(typer.style(section, bold=True)):
@@ -71,6 +73,7 @@ class _Command(_Help, TyperCommand):
         """Typer hands on each option's values, but not how the options followed each other."""
         _, _, typed = self.make_parser(ctx).parse_args(list(args))
         ctx.meta["typed"] = [option.name for option in typed if option.name in STEP_OPTIONS]
+        ctx.meta["is_brief"] = "--help" not in args
         return super().parse_args(ctx, args)
 
 

@@ -38,10 +38,23 @@ def _option(section: str, kind: Any, spelling: str, text: str) -> Any:
 
 # They change no result. They are taken so that one list of options serves for `fit` and these commands.
 UNLISTED = {
-    "outliers": ("whiten", "rotate", "solver", "matrix", "orient"),
-    "reconstruct": ("levels",),
-    "columns": ("time", "within"),
-    "impute": ("time", "within", "bad_rows"),
+    "outliers": ("whiten", "rotate", "solver", "matrix", "orient", "verbose"),
+    "reconstruct": ("levels", "verbose"),
+    "columns": ("time", "within", "verbose"),
+    "impute": ("time", "within", "bad_rows", "verbose"),
+    **dict.fromkeys(("transform", "plot", "steps"), ("verbose",)),
+}
+# What -h shows.
+USUAL = {
+    "fit": "inputs k scale columns exclude label missing transpose steps output loadings save_model report",
+    "transform": "inputs model label missing metadata output diagnostics quiet",
+    "reconstruct": "inputs model output digits quiet",
+    "show": "model_file loadings loadings_kind variance table cutoff json verbose",
+    "columns": "inputs columns exclude label transpose delimiter na_values sheet json",
+    "plot": "inputs model metadata picture chart axes color_by name_by arrows ellipses title size",
+    "outliers": "inputs model k scale exclude label confidence persist only_flagged fail_above output quiet",
+    "merge": "model_files k scale align_to loadings variance save_model quiet",
+    "impute": "inputs columns exclude label output digits na_values quiet",
 }
 
 _model = partial(_option, "Model")
@@ -155,6 +168,7 @@ OPTIONS: dict[str, Any] = {
     "memory": _running(_text, "--memory SIZE", "For data, as in 500MB. Default: at most 1GiB."),
     "cluster": _running(_text, "--cluster ADDRESS", "Run on a Dask scheduler (tcp://host:8786), or local."),
     "quiet": _running(bool, "-q --quiet", "Print only warnings and errors."),
+    "verbose": _running(bool, "-v --verbose", "Add the solver, adequacy and other rules for k."),
     "strict": _running(bool, "--strict", "Fail on a warning, before any file is replaced."),
     "debug": _running(bool, "--debug", "Show the traceback of a failure."),
 }

@@ -18,6 +18,11 @@ _FAINT_VARIANCE = 1e-4  # Of the largest.
 _WIDEST_MIXED = 100  # Wider tables are those of one instrument.
 _FEWEST_NUMBERED, _FEWEST_COUNTED = 8, 20
 _ROWS_SEEN = 1000
+_FEATURE_KIND = re.compile(
+    r"(?i)\W*(gene|ensembl|entrez|transcript|probe(set)?|protein|peptide|metabolite|otu|asv|taxon|feature|snp"
+    r"|wave ?(length|number)|raman ?shift|m/z)s?([ _.]?(gene[ _.]?)?(id|name|symbol)s?)?\s*(\(.*\))?"
+)
+_FEATURE_ID = re.compile(r"ENS[A-Z]*[GT]\d{6}|FBgn\d|AT[1-5]G\d|ILMN_\d|cg\d{8}|\d+_(._)?at$|rs\d+$|(?i:otu|asv)_?\d")
 
 
 @np.errstate(all="ignore")
@@ -28,7 +33,9 @@ def suggested_step(rows: Matrix) -> str:
         return ""
     positive = np.sort(values[values > 0])
     is_skewed = positive.size and positive[-1] > 50 * positive[len(positive) // 2]
-    if values.shape[1] >= 20 and is_skewed and not (positive % 1).any() and (values <= 1).mean() > 0.01:
+    # Salmon and kallisto estimate their counts, so those have fractions.
+    are_few = values == 0 if (positive % 1).any() else values <= 1
+    if values.shape[1] >= 20 and is_skewed and are_few.mean() > 0.01:
         if isinstance(rows, Sparse):
             return "these look like raw counts: for single cells, try --step sum:10000 --step log --step dispersed"
         return "these look like raw counts: try --step vst for genes, --step hellinger for species, or --log"
@@ -37,6 +44,15 @@ def suggested_step(rows: Matrix) -> str:
     if len(values) >= 60 and values.all() and wanders.mean() > 0.8:
         return "these look like trending levels: try --step returns for prices, or --step diff for rates"
     return ""
+
+
+def has_samples_in_columns(columns: Sequence[str], features: Sequence[str], row_names: Sequence[str]) -> bool:
+    """Whether the first of the `columns` plainly names features, and the numeric ones are named as samples are."""
+    numbered = sum(any(map(str.isdigit, name)) for name in features[:_CELLS_SEEN])
+    if len(features) < 3 or numbered < 0.75 * min(len(features), _CELLS_SEEN):
+        return False
+    are_ids = len(row_names) > 1 and all(map(_FEATURE_ID.match, row_names))
+    return are_ids or _FEATURE_KIND.fullmatch(columns[0]) is not None
 
 
 def has_one_unit(features: Sequence[str], rows: Matrix) -> bool:

@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 
-from pcatool.compute.model import Model
+from pcatool.compute.model import Model, Noise
 from pcatool.compute.rows import Array, spans
 from pcatool.compute.spectrum import Spectrum
 from pcatool.compute.standard import Standard
@@ -16,6 +16,8 @@ DEFAULT_K = 2
 _ADVISED_SHARE = 0.9
 _NEGLIGIBLE_SHARE = 1e-3
 _TRIALS = 200
+_WIDE_GAP = 8
+_AFTER_THE_FIRST = 0.8  # Parallel analysis errs on the low side once the first component has taken its share.
 # The 95 %, 99 % and 99.9 % points of the Tracy–Widom law.
 _LENIENT, _USUAL, _STRICT = 0.98, 2.02, 3.27
 
@@ -30,7 +32,8 @@ def wanted_count(request: Components, standard: Standard, weight: float, varianc
     if request.k == "all" or request.keep_variance == 1 or (request.k == "auto" and not variances.size):
         return sys.maxsize
     if request.k == "auto":
-        return max(_above_floor(variances, weight, standard), 1)  # `signal_count` can only lower this.
+        above_floor = _above_floor(*_without_dependent(variances, standard), weight, standard)[0]
+        return max(above_floor, int((variances > variances.mean()).sum()), 1)  # `signal_of` can only lower this.
     if request.keep_variance is not None:
         return _count_for_share(variances, float(standard.variance.sum()), request.keep_variance)
     return request.count or DEFAULT_K
@@ -44,18 +47,22 @@ def _count_for_share(variances: Array, total: float, share: float) -> int:
     return int(np.searchsorted(reached, goal)) + 1
 
 
-def signal_count(spectrum: Spectrum, weight: float, standard: Standard) -> int:
-    """The number of components above the largest variance that noise alone could give."""
+def signal_of(spectrum: Spectrum, weight: float, standard: Standard) -> tuple[int, Noise]:
+    """How many components rise above noise. Where the variances level off, that floor is the noise."""
     # Scaling shrinks the noise of the columns with most signal, so its level is no longer one number.
     axes = spectrum.axes if standard.scaled else None
     variances, width = _without_dependent(spectrum.variances, standard)
-    count = _above_floor(spectrum.variances, weight, standard, axes)
-    if count == 0 or _is_floor(variances, count):
-        return count
-    # The variances fall all the way, with no floor of noise to measure: all the variance may be noise.
-    rows = max(weight - 1, len(variances))
-    above_mean = _leading_true(variances > variances.sum() / (rows * width) * _noise_edge(rows, width, _LENIENT))
-    return max(above_mean, min(_dominant_count(variances), count), 1)
+    count, level = _above_floor(variances, width, weight, standard, axes)
+    noise, has_floor = Noise(level, "floor"), count > 0 and _is_floor(variances, count)
+    if count == 0 or (has_floor and not (standard.scaled or standard.indicators)):
+        return count, noise
+    if not has_floor:
+        count = min(_dominant_count(variances), count)
+        noise = Noise(float(variances[count:].sum()), "rest")
+    if count and variances[count] <= variances.mean():  # Then chance would not let the next one pass either.
+        return count, noise
+    by_chance = _above_chance(variances, max(weight - 1, width), _AFTER_THE_FIRST)
+    return by_chance if by_chance[0] > count or not count else (count, noise)
 
 
 def _dominant_count(variances: Array) -> int:
@@ -70,27 +77,34 @@ def _dominant_count(variances: Array) -> int:
 
 def _is_floor(variances: Array, count: int) -> bool:
     """Whether the variances after `count` are many enough, or far enough down, to be believed as noise."""
-    steps = variances[:count] / np.maximum(variances[1 : count + 1], 1e-13 * variances[0])
+    step = variances[count - 1] / max(variances[count], 1e-13 * variances[0])
     rest = len(variances) - count
-    if rest >= count and (count <= max(len(variances) / 4, 8) or steps[-1] > 1.5):
-        return True
-    return bool(steps[-1] == steps.max() or (steps[-1] > 3 and rest > 1))
+    if rest >= count:
+        return bool(count <= max(len(variances) / 4, 5) or step > 1.5)
+    return bool(step > _WIDE_GAP and rest > 1)
 
 
 def _without_dependent(variances: Array, standard: Standard) -> tuple[Array, int]:
-    """The variances and the number of columns, less those of a few columns derived from others."""
+    """The variances and the number of columns, less those of a few columns that follow, or nearly, from others."""
     variances = np.where(variances > 1e-13 * variances[0], variances, 0.0)
-    zeros = int((variances == 0).sum())
-    dependent = zeros if 2 * zeros < len(variances) else 0  # Otherwise the table is free of noise.
+    dependent = int((variances == 0).sum())
+    if 2 * dependent >= len(variances) + standard.indicators:  # The table is free of noise.
+        return variances, int(standard.active.sum())
+    real = variances[: len(variances) - dependent]
+    last = real[::-1][: max(len(real) // 5, len(real) > 3) + 1]
+    gaps = np.flatnonzero(last[1:] > _WIDE_GAP * last[:-1])
+    dependent += int(gaps[-1]) + 1 if gaps.size else 0
     return variances[: len(variances) - dependent], int(standard.active.sum()) - dependent
 
 
-def _above_floor(variances: Array, weight: float, standard: Standard, axes: Array | None = None) -> int:
-    """Sequential tests of each variance against those after it (Kritchman and Nadler, 2008)."""
-    variances, width = _without_dependent(variances, standard)
+def _above_floor(
+    variances: Array, width: int, weight: float, standard: Standard, axes: Array | None = None
+) -> tuple[int, float]:
+    """Sequential tests of each variance against those after it (Kritchman and Nadler, 2008), and the last limit."""
     freedom = max(weight - 1, len(variances))
     remaining = np.cumsum(variances[::-1])[::-1]
     left_over, outside = standard.variance.copy(), standard.active.astype(float)
+    limit = float(variances[-1])
     for count in range(len(variances) - 1):
         rows, columns = freedom - count, width - count
         level = remaining[count] / (rows * columns)
@@ -103,9 +117,10 @@ def _above_floor(variances: Array, weight: float, standard: Standard, axes: Arra
         # A doubtful component is believed after a weak one, and not after a wide gap.
         after_weak = variances[count - 1] < 2 * level * _noise_edge(rows, columns, 0)
         margin = _USUAL if count == 0 else _LENIENT if after_weak else _STRICT
-        if variances[count] <= level * _noise_edge(rows, columns, margin):
-            return count
-    return len(variances) - 1
+        limit = float(level * _noise_edge(rows, columns, margin))
+        if variances[count] <= limit:
+            return count, limit
+    return len(variances) - 1, limit
 
 
 def _noise_edge(rows: float, columns: float, margin: float) -> float:
@@ -157,7 +172,7 @@ def advice_for(model: Model) -> dict[str, int]:
     stick = np.cumsum(1 / np.arange(len(variances), 0, -1))[::-1] / len(variances)
     return {
         "noise edge": model.signal,
-        "parallel analysis": _above_random(variances / total, long),
+        "parallel analysis": _above_chance(variances[variances > 1e-13 * variances[0]], long, 0.95)[0],
         "Gavish–Donoho": _leading_true(variances > hard_threshold),
         "Kaiser": _leading_true(variances > total / width),
         "broken stick": _leading_true(variances > total * stick),
@@ -169,23 +184,30 @@ def _leading_true(passed: Array) -> int:
     return len(passed) if passed.all() else int(passed.argmin())
 
 
-def _above_random(shares: Array, long: float) -> int:
-    """How many leading shares pass the same component's share in 95 % of tables of pure noise (Horn, 1965).
+def _above_chance(variances: Array, long: float, confidence: float) -> tuple[int, Noise]:
+    """How many leading variances pass the same component's in that share of tables of pure noise (Horn, 1965).
 
     A random bidiagonal matrix has the same singular values as a whole table (Dumitriu and Edelman, 2002). The signs of
     its pivots count the eigenvalues above a value without finding them, so wide tables get as many trials as narrow.
     """
-    random, steps = np.random.default_rng(0), np.arange(len(shares))[:, None]
-    main = random.chisquare(np.maximum(long - steps, 1), (len(shares), _TRIALS))
-    side = random.chisquare(len(shares) - 1 - steps[:-1], (len(shares) - 1, _TRIALS))
+    random, ranks = np.random.default_rng(0), np.arange(len(variances))[:, None]
+    main = random.chisquare(np.maximum(long - ranks, 1), (len(variances), _TRIALS))
+    side = random.chisquare(len(variances) - 1 - ranks[:-1], (len(variances) - 1, _TRIALS))
     diagonal, beside = main + np.pad(side, ((1, 0), (0, 0))), np.pad(main[:-1] * side, ((1, 0), (0, 0)))
-    for batch in spans(len(shares), 32):
-        values = shares[batch, None] * diagonal.sum(axis=0)
+    units = diagonal.sum(axis=0) / variances.sum()
+
+    def pass_chance(tried: Array, rank: Array | int) -> Array:
+        values = tried[:, None] * units
         pivots, above = np.ones_like(values), np.zeros(values.shape, int)
         for entry, square in zip(diagonal, beside, strict=True):
             pivots = entry - values - square / pivots
             above += pivots >= 0
-        passed = (above <= steps[batch]).mean(axis=1) >= 0.95
-        if not passed.all():
-            return int(batch.start) + _leading_true(passed)
-    return len(shares)
+        return np.asarray((above <= rank).mean(axis=1) >= confidence)
+
+    count = 0
+    for batch in spans(len(variances) - 1, 32):
+        count += _leading_true(pass_chance(variances[batch], ranks[batch]))
+        if count < batch.stop:
+            break
+    levels = np.geomspace(variances[count], variances[count - 1] if count else variances.sum(), 64)
+    return count, Noise(float(levels[pass_chance(levels, count).argmax()]), "chance")

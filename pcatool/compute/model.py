@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -40,6 +40,16 @@ class ReadSpec(NamedTuple):
     descriptions: Mapping[str, str] = {}  # What a file of SPSS, Stata or SAS calls its variables in full.
 
 
+NoiseRule = Literal["floor", "chance", "rest"]
+
+
+class Noise(NamedTuple):
+    """The variance that a component must pass to be worth keeping, and the rule that set it."""
+
+    level: float
+    rule: NoiseRule
+
+
 @dataclass(frozen=True)
 class Model:
     read_spec: ReadSpec
@@ -53,6 +63,7 @@ class Model:
     spectrum: Array  # The k kept variances, then as many more as the solver found.
     discarded: float  # The variance outside the kept components.
     signal: int | None  # How many components rise above noise; None without the whole spectrum.
+    noise: Noise | None
     adequacy: Adequacy | None
     merge_state: MergeState | None
     set_aside: int | None  # How many rows a robust fit left out; None for a plain one.
@@ -61,6 +72,11 @@ class Model:
     @property
     def features(self) -> tuple[str, ...]:
         return self.recipe.features
+
+    @property
+    def noun(self) -> str:
+        """What users call its rows."""
+        return "sample" if self.read_spec.transpose else "row"
 
     @property
     def k(self) -> int:

@@ -9,7 +9,7 @@ import numpy as np
 
 from pcatool.compute.adequacy import adequacy_of
 from pcatool.compute.basis import Basis, basis_for
-from pcatool.compute.component_count import fixed_count, signal_count, wanted_count
+from pcatool.compute.component_count import fixed_count, signal_of, wanted_count
 from pcatool.compute.merge_state import merge_state_of
 from pcatool.compute.model import Model, ReadSpec
 from pcatool.compute.moments import Moments
@@ -59,9 +59,9 @@ def solve(scatter: Scatter, spec: FitSpec, log: Log) -> Solution:
     spectrum = spectrum_of(problem, scatter.route, log)
     is_whole = problem.is_solved_whole(spectrum)
 
-    signal = None
+    signal = noise = None
     if is_whole and (spec.counts_signal or request.k == "auto"):
-        signal = signal_count(spectrum, moments.count, standard)
+        signal, noise = signal_of(spectrum, moments.count, standard)
     if request.k == "auto":
         spectrum = replace(spectrum, count=min(spectrum.count, signal or 1))
         if not signal:
@@ -96,6 +96,7 @@ def solve(scatter: Scatter, spec: FitSpec, log: Log) -> Solution:
         spectrum=spectrum.variances,
         discarded=float(rest.sum() if is_whole else max(total - kept.sum(), 0)),
         signal=signal,
+        noise=noise,
         adequacy=adequacy_of(spectrum, standard, moments.count),
         merge_state=merge_state,
         set_aside=spec.set_aside,
@@ -109,8 +110,9 @@ def _problem_for(scatter: Scatter, spec: FitSpec) -> tuple[Problem, Standard]:
     name, request, route = spec.name, spec.components, scatter.route
     moments = _weighed(spec, scatter.moments)
     if moments.rows < 2:
-        cause = f"{name} has {'only one' if moments.rows else 'no'} usable row"
-        raise PcaError(cause, "variance takes at least 2 rows")
+        noun = "sample" if spec.read_spec.transpose else "row"
+        cause = f"{name} has {'only one' if moments.rows else 'no'} usable {noun}"
+        raise PcaError(cause, f"variance takes at least 2 {noun}s")
     if not moments.count > 1 + 1e-9:
         raise PcaError(f"{name}: one row has almost all the weight", "variance takes at least 2 rows")
     check_magnitudes(moments, spec.recipe.features)

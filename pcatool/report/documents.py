@@ -5,6 +5,7 @@ from typing import Any
 
 from pcatool.compute.adequacy import MOST_FEATURES
 from pcatool.compute.association import Association
+from pcatool.compute.component_count import advice_for
 from pcatool.compute.interpret import communalities
 from pcatool.compute.model import Model
 from pcatool.report.outcome import Alarms, Outcome, constant_features
@@ -46,7 +47,7 @@ def fit_document(outcome: Outcome, model: Model) -> Document:
     aside = outcome.aside
     adequacy, is_small = model.adequacy, len(model.features) <= MOST_FEATURES
     return model_document(outcome, model) | {
-        "k_by_rule": outcome.advice(model),
+        "k_by_rule": advice_for(model) if outcome.advises else {},
         "label_association": _by_label(associations),
         "kmo": adequacy.kmo if adequacy else None,
         "bartlett": adequacy and {"chi_square": adequacy.chi_square, "df": adequacy.df, "p": adequacy.p},

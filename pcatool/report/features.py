@@ -1,5 +1,6 @@
 """A model's features as tables and charts show them. A column of two levels, such as yes and no, is one line."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -7,7 +8,9 @@ import numpy as np
 from pcatool.compute.interpret import communalities, loadings_of
 from pcatool.compute.model import Model
 from pcatool.compute.rows import Array
+from pcatool.report.names import cut_apart
 
+_MOST_COMPARED = 200
 _YES = ("yes", "y", "true", "t", "ja", "oui", "si", "sí", "sim")
 
 
@@ -39,6 +42,12 @@ class ShownFeatures:
     @cached_property
     def communalities(self) -> Array:
         return np.asarray(communalities(self._model)[self.positions])
+
+    def short_names(self, chosen: Sequence[int] | Array, width: int) -> list[str]:
+        """Each is cut where it differs from the other features, and not only from the chosen ones."""
+        names = [self.names[at] for at in chosen]
+        is_cut = any(len(name) > width for name in names)
+        return cut_apart([*names, *(self.names[:_MOST_COMPARED] if is_cut else ())], width)[: len(names)]
 
     def _joined(self, loadings: Array) -> Array:
         """The two indicators point opposite ways. Their line is as long as both, like that of a column of 0 and 1."""

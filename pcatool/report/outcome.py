@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from pcatool.compute.component_count import advice_for
 from pcatool.compute.model import Model
 from pcatool.compute.outliers.judge import Limits
 from pcatool.records import Column
@@ -45,19 +44,18 @@ class Outcome(NamedTuple):
     rows_used: int
     labels: Sequence[Column]
     ignored: Sequence[Column]
+    noun: str = "row"
     notes: Sequence[str] = ()
     missing: Mapping[str, int] = {}  # Cells by column, the worst first.
     filled: bool = False  # Whether those cells were estimated, and their rows used.
     dropped_at: Sequence[int] = ()  # The positions of the rows that were left out of a table in memory.
-    suggestion: str = ""  # A step that such a table usually gets.
+    suggestion: str = ""  # A step that such a table usually gets, or --transpose.
     sample: RowSample | None = None
     turns: Sequence[float] = ()  # Degrees from the components of --align-to.
-    advises: bool = False  # Whether to say which k each rule gives, which takes a simulation.
+    advises: bool = False  # Whether to say how many components are worth keeping.
+    next_step: str = ""
     aside: SetAside | None = None
     groups: ByGroup | None = None
-
-    def advice(self, model: Model) -> Mapping[str, int]:
-        return advice_for(model) if self.advises else {}
 
 
 class Alarms(NamedTuple):
@@ -78,7 +76,7 @@ def outcome_of_model(name: str, model: Model) -> Outcome:
     labels, ignored = (
         [column for column in model.read_spec.others if column.role == role] for role in ("label", "ignored")
     )
-    return Outcome(name, model.rows, model.rows, labels, ignored)
+    return Outcome(name, model.rows, model.rows, labels, ignored, model.noun)
 
 
 def constant_features(model: Model) -> list[str]:

@@ -118,7 +118,7 @@ def paper_table(model: Model, cutoff: float) -> PaperTable:
     lower = np.pad(list(beneath.values()), ((0, 0), (0, len(beside))), constant_values=np.nan)
     origins, described = model.recipe.origins, model.read_spec.descriptions
     notes = [
-        f"{'Pattern loadings' if is_oblique else 'Loadings'} in standard units, from {counted(model.rows, 'row')}",
+        f"{'Pattern loadings' if is_oblique else 'Loadings'} in standard units, from {counted(model.rows, model.noun)}",
         ", ".join(preparation_of(model)),
         f"those under {cutoff:g} are left blank" if cutoff else "",
         *adequacy_words(model),

@@ -1,5 +1,6 @@
 """The rows that the pictures show."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,11 +16,20 @@ ROLE = "(rows)"  # The label that tells a reference from the rows that are proje
 
 class Statistic(NamedTuple):
     field: str  # In `Limits`, and in the charts' rows.
-    name: str
+    symbol: str
+    plain: str
+
+    @property
+    def name(self) -> str:
+        return f"{self.plain} ({self.symbol})"
 
 
 # The columns of `Judged.statistics`. A model may lack the last ones.
-STATISTICS = (Statistic("t2", "T²"), Statistic("q", "Q"), Statistic("hawkins", "Hawkins"))
+STATISTICS = (
+    Statistic("t2", "T²", "Extremeness"),
+    Statistic("q", "Q", "Misfit"),
+    Statistic("hawkins", "Hawkins", "Fine misfit"),
+)
 
 
 class Judged(NamedTuple):
@@ -56,9 +66,13 @@ class RowSample(NamedTuple):
     associations: list[Association]
     color_by: str | None
     time: str | None = None  # The label that --time names.
+    weights: str | None = None  # The label that holds them.
     weight_unit: float | None = None  # The weight that counts as one row, if the rows have weights.
     is_projected: Array | None = None  # Where the rows of a reference are drawn too: which are not those.
     reference_rows: int = 0
+    noun: str = "row"
+    features: Sequence[SampledLabel] = ()  # For a page: some columns of the fit, to colour by,
+    blame: Sequence[str] = ()  # and those that set each row apart, with their values.
 
     @property
     def links(self) -> list[Association]:
@@ -83,7 +97,7 @@ class RowSample(NamedTuple):
 
     def color_label(self) -> SampledLabel | None:
         """The label asked for, or else the one that goes most with the first two components."""
-        usable = [found for found in self.links if (found.groups or 0) <= 20]
+        usable = [found for found in self.links if (found.groups or 0) <= 20 and found.label != self.weights]
         best = max(usable, key=lambda found: found.strength[:2].sum(), default=None)
         if self.color_by is not None:
             return self.label(self.color_by)
@@ -113,18 +127,22 @@ class RowSample(NamedTuple):
             associations=reference.associations,
             is_projected=np.arange(sum(counts)) >= counts[0],
             reference_rows=reference.rows,
+            features=[
+                _stacked(one.name, old, one, counts) for old, one in zip(reference.features, self.features, strict=True)
+            ],
+            blame=[*reference.blame, *self.blame],
         )
 
     def note(self) -> str:
         if self.is_projected is not None:
             new, old = int(self.is_projected.sum()), int((~self.is_projected).sum())
             return (
-                f"Outlined: {_some_of(new, self.rows, 'projected row')}. "
-                f"Faint: {_some_of(old, self.reference_rows, 'reference row')}."
+                f"Outlined: {_some_of(new, self.rows, f'projected {self.noun}')}. "
+                f"Faint: {_some_of(old, self.reference_rows, f'reference {self.noun}')}."
             )
         drawn, shown = int(self.by_lot.sum()), len(self.scores)
         more = f", and {shown - drawn:,} more of those furthest out" if shown > drawn else ""
-        return f"A seeded random sample of {drawn:,} of {self.rows:,} rows{more}." if shown < self.rows else ""
+        return f"A seeded random sample of {drawn:,} of {self.rows:,} {self.noun}s{more}." if shown < self.rows else ""
 
 
 def _some_of(shown: int, rows: int, noun: str) -> str:

@@ -1,7 +1,12 @@
+import json
+from pathlib import Path
+
 import numpy as np
 import pytest
+from sklearn.datasets import load_breast_cancer, load_diabetes, load_digits, load_iris, load_wine
 
-from tests.support import save
+import pcatool
+from tests.support import ROOT, planted, save
 
 
 def rules(pca, values, *options):
@@ -34,3 +39,41 @@ def test_curves_without_a_floor_of_noise_keep_their_slope(pca, scale):
     walk = random.normal(size=(500, 12)).cumsum(axis=1).cumsum(axis=1)
     curves = 100 * random.normal(size=(500, 1)) + walk
     assert 2 <= pca.json("fit", save("t.csv", curves), "-k", "auto", *scale)["k"] <= 4
+
+
+def iris_and_nearly_a_sum():
+    iris = load_iris().data
+    return np.column_stack([iris, iris[:, 0] + iris[:, 2] + np.random.default_rng(0).normal(0, 0.02, 150)])
+
+
+@pytest.mark.parametrize(
+    ("table", "k"),
+    [
+        (lambda: load_breast_cancer().data, 5),
+        (lambda: load_iris().data, 1),
+        (iris_and_nearly_a_sum, 1),
+        (lambda: load_wine().data, 3),
+        (lambda: load_diabetes().data, 3),
+        (lambda: load_digits().data, 16),
+    ],
+)
+def test_real_tables_get_what_shuffled_columns_give(table, k):
+    assert len(pcatool.fit(table(), "auto", scale=True).variance) == k
+
+
+def test_a_mixed_table(pca):
+    assert (
+        pca.json("fit", ROOT / "sample_data/survey.csv", "--categorical", "all,region", "--scale", "-k", "auto")["k"]
+        == 2
+    )
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_nearly_redundant_column_changes_nothing_and_the_level_divides_the_variances(pca, seed):
+    values = planted(2000, 12, rank=2 + seed % 3, seed=seed)
+    twin = values[:, 0] + np.random.default_rng(seed).normal(0, 1e-3, 2000)
+    options = "-k", "auto", "--save-model", "m.json", *["--scale"] * (seed % 2)
+    k = pca.json("fit", save("t.parquet", np.column_stack([values, twin])), *options)["k"]
+    assert k <= pca.json("fit", save("u.parquet", values), *options)["k"] + 1 <= 3 + seed % 3
+    model = json.loads(Path("m.json").read_text())
+    assert model["further_variance"][0] <= model["noise"]["level"] < model["explained_variance"][-1]

@@ -74,7 +74,7 @@ def test_auto_recovers_a_planted_rank_as_often_as_mle(scale, wide):
 
 
 def test_auto_shows_the_other_rules_and_admits_to_noise(pca):
-    result = pca("fit", save("t.csv", planted(200, 20)), "-k", "auto")
+    result = pca("fit", save("t.csv", planted(200, 20)), "-k", "auto", "--verbose")
     assert len(result.rows[0]) == 3
     for rule in ("noise edge 3", "parallel analysis", "Gavish–Donoho 3", "Kaiser", "broken stick", "90% of variance"):
         assert rule in result.err

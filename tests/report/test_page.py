@@ -13,7 +13,7 @@ import pytest
 from numpy.testing import assert_allclose
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support import COMMAND, PATIENCE, full_svd, planted, save
+from tests.support import COMMAND, PATIENCE, ROOT, full_svd, planted, save
 
 CHROMIUM = shutil.which("chromium")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not installed")
@@ -33,6 +33,17 @@ OVERLAPS = """() => [...document.querySelectorAll('.chart')].flatMap(chart => {
 })"""
 
 
+TEXT_SIZES = """() => [...document.querySelectorAll('body *:not(script, option, noscript)')]
+  .filter(node => node.checkVisibility())
+  .filter(node => [...node.childNodes].some(child => child.nodeType === 3 && child.data.trim()))
+  .map(node => {
+    const svg = node.closest('svg');
+    const shrinking = svg ? svg.getBoundingClientRect().width / svg.viewBox.baseVal.width : 1;
+    return parseFloat(getComputedStyle(node).fontSize) * shrinking;
+  })"""
+RINGS = ".mark-symbol.role-mark path[fill=transparent][opacity='1']"
+
+
 class Report(NamedTuple):
     address: str
     table: pd.DataFrame
@@ -47,7 +58,8 @@ def report(tmp_path_factory):
     folder, values = tmp_path_factory.mktemp("page"), planted(120, 30)
     values[[17, 60], [4, 9]] += [3, 4]
     table = pd.DataFrame(values, columns=[f"{MARKUP}x", "=1+1", *(f"v{at}" for at in range(2, 30))])
-    table = table.assign(id=[f"vial-{row}" for row in range(120)], kind=GROUPS * 30)
+    table = table.assign(id=[f"vial-{row}" for row in range(119)] + ["Łódź café"], blank=np.nan, kind=GROUPS * 30)
+    table["day"] = pd.date_range("2024-02-20", periods=120).strftime("%d.%m.%Y")
     table[f'image"\\{MARKUP}'] = np.where(values[:, 2] > np.median(values[:, 2]), "high", "low")
     table.to_csv(folder / "t.csv", index=False)
 
@@ -89,7 +101,7 @@ def page(laptop):
     """One page serves every test, and is put back as it opened."""
     yield laptop
     laptop.keyboard.press("Escape")
-    laptop.evaluate("controls.reset(); controls.dispatchEvent(new Event('change')); scrollTo(0, 0)")
+    laptop.evaluate("history.pushState(null, '', '#'); dispatchEvent(new Event('popstate')); scrollTo(0, 0)")
     settled(laptop)
 
 
@@ -141,7 +153,15 @@ def test_it_opens_with_the_scores_and_draws_everything(page, report):
         assert page.locator(f"#{chart} svg .role-mark > *").count() > 3, chart
     assert page.evaluate(OVERLAPS) == []
     assert {*page.locator("#scores .role-legend-label").all_text_contents()} == {*GROUPS}
-    assert len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) <= 3
+    assert "noise level (" in page.inner_text("#scree") and page.is_visible("text=Misfit (Q) >> nth=0")
+
+
+def test_printed_text_is_at_least_7_points(page):
+    page.set_viewport_size({"width": 718, "height": 1000})  # A4 within its margins.
+    page.emulate_media(media="print")
+    assert min(page.evaluate(TEXT_SIZES)) * 72 / 96 >= 7
+    page.emulate_media(media="screen")
+    page.set_viewport_size({"width": 1280, "height": 720})
 
 
 def test_the_axes_change_every_chart_and_caption_and_survive_back(page, report):
@@ -154,13 +174,55 @@ def test_the_axes_change_every_chart_and_caption_and_survive_back(page, report):
     assert page.inner_text("#vg-tooltip-element").startswith(report.loadings["PC3"].idxmax().lstrip("'") + ": +")
     choose(page, x=2)
     assert_shows(page, report, 2, 0)
-    page.goto("about:blank")
+    page.reload()
+    assert_shows(settled(page), report, 2, 0)
     page.go_back()
-    assert_shows(settled(page), report, *(int(page.input_value(f"select[name={axis}]")) for axis in "xy"))
+    expect(page.locator("select[name=x]")).to_have_value("0")
+    assert_shows(settled(page), report, 0, 2)
+
+
+def test_colouring_by_a_feature(page, report):
+    choose(page, color="v7")
+    greens = [int(re.findall(r"\d+", fill)[1]) for fill in of_points(page, "fill")]  # Green rises all along viridis.
+    assert np.corrcoef(greens, report.table["v7"])[0, 1] > 0.99
+
+
+def test_a_flagged_line_names_its_columns_and_pins_its_row(page, report):
+    page.click("#flagged-table tr:has-text('vial-60')")
+    facts, row = pinned(page), report.table.iloc[60]
+    value, expected = map(float, re.match(r"v9 = (\S+) \(expected (\S+)\)", facts["Most unusual"]).groups())
+    assert (value, expected) == (pytest.approx(row["v9"], rel=1e-3), pytest.approx(row["v9"] - 4, abs=0.8))
+    assert facts["day"] == row["day"]
+    (line,) = (line for line in cells(page, "flagged") if "vial-60" in line)
+    assert {row["day"], facts["Most unusual"]} <= {*line}
+    page.reload()
+    assert pinned(settled(page)) == facts
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        *((date, [15]) for date in ("2024-03-05", "5 March 2024", "Mar 5th, 2024", "20240305", "5. Mar")),
+        ("03/05/24", [15, 74]),
+        ("feb 2024", range(1, 11)),
+        ("lodz CAFE", [120]),
+        ("vial-1", [2, *range(11, 21), *range(101, 120)]),
+    ],
+)
+def test_search_lists_and_rings_all_its_hits(page, text, rows):
+    page.fill("[name=search]", text)
+    assert [int(found) for found in re.findall(r"\(row (\d+)\)", page.text_content("#found"))] == list(rows)
+    expect(page.locator(f"#scores {RINGS}")).to_have_count(len(rows))
+
+
+def test_search_says_why_something_is_not_there(page):
+    for text, why in {"blank": "blank was set aside (empty)", "kind": "kind is a label", "zzz": "Nothing on"}.items():
+        page.fill("[name=search]", text)
+        assert why in page.inner_text("#found")
 
 
 def test_colour_shape_and_ellipses(page, report):
-    choose(page, color=3, shape="kind")
+    choose(page, color=4, shape="kind")
     for attribute, label in (("fill", report.table.iloc[:, -1]), ("d", report.table["kind"])):
         assert (pd.factorize(np.array(of_points(page, attribute)))[0] == pd.factorize(label)[0]).all()
     page.check("[name=ellipses]")
@@ -186,6 +248,13 @@ def test_pinning_by_mouse_search_and_keyboard(page, report):
 
 
 def test_tables_sort_and_copy(page, report):
+    largest = report.loadings["PC1"].abs().nlargest(15)
+    assert_allclose([abs(float(line[1])) for line in cells(page, "loadings")], largest, atol=6e-4)
+    page.click("#scores-table th:has-text('PC3') button")
+    page.click("#scores-table .copy-shown")
+    expect(page.locator("#scores-table .copy-shown")).to_have_text("Copied")
+    copied = pd.read_csv(io.StringIO(page.evaluate("navigator.clipboard.readText()")), sep="\t")
+    assert [*copied["Name"]] == [*report.scores.nlargest(15, "PC3")["id"]]
     page.click("#loadings-table th:has-text('PC2') button")
     page.click("#loadings-table .more")
     expected = report.loadings.sort_values("PC2", ascending=False)
@@ -205,6 +274,7 @@ def test_saving_a_chart(page):
     for kind in ("svg", "png"):
         with page.expect_download() as download:
             page.click(f"#biplot-section [data-save={kind}]")
+        assert download.value.suggested_filename == f"biplot-PC1-PC2.{kind}"
         saved[kind] = Path(download.value.path()).read_bytes()
     assert saved["png"].startswith(b"\x89PNG") and len(saved["png"]) > 20_000
     assert b"__proto__" in saved["svg"] and b"of 30 features" in saved["svg"]
@@ -224,10 +294,29 @@ def test_the_wheel_scrolls_unless_control_is_held(page):
     assert of_points(page, "transform") == before
 
 
+def test_buttons_zoom_and_the_zoom_outlasts_a_colour_and_a_reload(page):
+    before = of_points(page, "transform")
+    for _ in range(12):
+        page.click("[data-zoom=in]")
+    expect(page).to_have_url(re.compile("zoom="))
+    zoomed = of_points(page, "transform")
+    picture = page.locator("#scores svg").bounding_box()
+    for title in (one.bounding_box() for one in page.locator("#scores .role-axis-title text").all()):
+        assert title["x"] >= picture["x"] and title["y"] + title["height"] <= picture["y"] + picture["height"]
+    choose(page, color="v7")
+    assert of_points(page, "transform") == zoomed != before
+    page.reload()
+    assert of_points(settled(page), "transform") == zoomed
+    page.click("[data-zoom=reset]")
+    expect(page.locator(POINTS).first).to_have_attribute("transform", before[0])
+
+
 def test_a_phone(phone, report):
     assert phone.evaluate("document.documentElement.scrollWidth") == 390
     phone.locator(POINTS).nth(row := int(report.scores["PC2"].argmax())).tap()
     assert pinned(phone)["id"] == f"vial-{row}"
+    chart = phone.locator("#scores").bounding_box()
+    assert -1 <= chart["y"] < chart["y"] + chart["height"] <= phone.locator("#pinned").bounding_box()["y"] + 1
 
 
 @pytest.mark.parametrize(
@@ -239,3 +328,14 @@ def test_one_component_with_and_without_rows(pca, browser, options, charts):
     pca("plot", *options, "-m", "m.json", "-o", "r.html")
     for page in opened(browser, Path("r.html").resolve().as_uri(), 1280, 720):
         assert page.locator(".chart:has(.role-mark)").evaluate_all("all => all.map(chart => chart.id)") == charts
+
+
+def test_a_transposed_table_has_samples_and_a_survey_has_answers_to_colour_by(pca, browser):
+    pca("fit", ROOT / "sample_data/counts.csv", "--transpose", "--log", "--report", "t.html")
+    pca("fit", ROOT / "sample_data/households.csv", "--categorical", "all", "--scale", "--report", "h.html")
+    for page in opened(browser, Path("t.html").resolve().as_uri(), 1280, 720):
+        assert re.findall(r"(?i).*\brows?\b.*", page.inner_text("body")) == []
+    for page in opened(browser, Path("h.html").resolve().as_uri(), 1280, 720):
+        choose(page, color="floor")
+        floors = pd.read_csv(ROOT / "sample_data/households.csv")["floor"]
+        assert (pd.factorize(np.array(of_points(page, "fill")))[0] == pd.factorize(floors)[0]).all()

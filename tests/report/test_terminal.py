@@ -11,6 +11,7 @@ from contextlib import suppress
 import pytest
 
 from pcatool.cli.commands import COMMANDS
+from pcatool.cli.options import USUAL
 from tests.support import BLAS_SETTINGS, COMMAND, PENGUINS, planted, save, write
 
 
@@ -65,13 +66,21 @@ def test_a_terminal_is_never_read_as_input():
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_help_opens_with_examples(pca, command):
-    text = plain(pca(command, "-h").out)
+    text = plain(pca(command, "--help").out)
     assert text.index("Examples:") < text.index("--help") and "Running" in text
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_short_help_fits_on_a_screen(pca, monkeypatch, command):
+    monkeypatch.setenv("COLUMNS", "80")
+    short, whole = (pca(command, option).out.splitlines() for option in ("-h", "--help"))
+    options = [line for line in short if re.match(r"  (-|[A-Z]{5} )", line)]
+    assert len(short) <= 30 and {*options} <= {*whole} and len(options) >= len(USUAL.get(command, "").split())
 
 
 def test_each_option_of_fit_takes_one_line_of_80_columns(pca, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
-    lines = pca("fit", "-h").out.splitlines()
+    lines = pca("fit", "--help").out.splitlines()
     options = [line for line in lines[lines.index("Components:") :] if line.startswith(" ")]
     assert len(options) > 50 and max(map(len, lines)) <= 80
     assert [line for line in options if not line.startswith("  -")] == []

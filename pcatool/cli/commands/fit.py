@@ -58,6 +58,7 @@ def fit(
     from pcatool.io.models.file import load_model
     from pcatool.report.documents import fit_document
     from pcatool.report.figures.options import Figure
+    from pcatool.report.meaning import next_step
     from pcatool.report.terminal.console import Line
     from pcatool.report.terminal.scatter import scatter
     from pcatool.report.terminal.summary import model_summary
@@ -107,7 +108,7 @@ def fit(
         files = ModelFiles(run.publication, outputs, writing, run.log, updates=[align_to], for_groups=by is not None)
         earlier = None if align_to is None else load_model(align_to).model
 
-        figure = Figure(color_by=color_by, tests_labels=bool(links))
+        figure = Figure(color_by=color_by, is_page=bool(page and page.is_page), tests_labels=bool(links))
         plan = fitting.FitPlan(
             components,
             preparation,
@@ -116,6 +117,7 @@ def fit(
             robust,
             monitors=bool(outputs.save_model or (page and not by)),
             by=by,
+            suggests_k=not (verbosity.quiet or verbosity.json),
             align_to=earlier,
             quantiles=quantiles,
         )
@@ -155,8 +157,16 @@ def fit(
         if page:
             page.write(outcome, model, run.log)
 
+        is_k_given = components.k is not None or components.keep_variance is not None
+        advice = next_step(outcome, model, is_k_given=is_k_given, has_report=bool(page), has_cure=bool(run.log.cures))
+        outcome = outcome._replace(next_step=advice)
+
         def summary(width: int) -> list[Line]:
             picture = [[], *scatter(model, outcome.sample, width)] if outcome.sample and run.draws else []
-            return model_summary(outcome, model, width) + picture + ([[]] if picture and run.publication.files else [])
+            return (
+                model_summary(outcome, model, width, verbose=verbosity.verbose)
+                + picture
+                + ([[]] if picture and run.publication.files else [])
+            )
 
         run.finish(summary, partial(fit_document, outcome, model))

@@ -56,6 +56,7 @@ def plot(
     beneath = request_for(reference, reading, extras.selection, joining) if reference else None
     with Run(verbosity, running, request, [model, *(beneath.paths if beneath else ())]) as run:
         file = PictureFile(run.publication, "-o", picture, figure)
+        figure = figure._replace(is_page=file.is_page)
         saved = load_model(model)
         fitted = saved.model
         catalogue.check(figure, fitted.k, request is not None, run.log)

@@ -35,4 +35,8 @@ def show(
         model, monitor = load_model(model_file)
         files.write(model, monitor)
         told = outcome_of_model(model_file, model)._replace(advises=True), model
-        run.finish(partial(model_summary, *told), partial(fit_document, *told), summary_is_result=not outputs.any)
+        run.finish(
+            partial(model_summary, *told, verbose=verbosity.verbose),
+            partial(fit_document, *told),
+            summary_is_result=not outputs.any,
+        )

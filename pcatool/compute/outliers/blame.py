@@ -32,7 +32,7 @@ class Blame:
         if monitor.columns.typical is not None:
             self._directions = _traced(recipe, monitor.columns.typical) / model.standard.scale[: self._numeric]
             origins = recipe.inputs
-        self._leverage = self._leverages()
+        self._leverage = self._leverages(self._directions)
         columns = list(dict.fromkeys(origins))
         self._owners = np.array(list(map(positions_of(columns).get, origins)), np.intp)
         self.names = [*columns, *(recipe.indicators.columns if recipe.indicators else ())]
@@ -48,9 +48,9 @@ class Blame:
             curvature if self._precision is None else curvature + self._of_hawkins * self._precision[span, span]
         )
 
-    def _leverages(self) -> Array:
-        """The same along each column's own direction."""
-        numeric, directions = slice(self._numeric), self._directions
+    def _leverages(self, directions: Array | None) -> Array:
+        """The same along each of these directions, or along each feature."""
+        numeric = slice(self._numeric)
         if directions is not None:
             along = np.square(directions @ self._axes[numeric])
             leverage = np.maximum(np.square(directions).sum(axis=1) - along.sum(axis=1), 0) + along @ self._of_scores
@@ -63,11 +63,20 @@ class Blame:
             leverage += self._of_hawkins * quiet
         return np.asarray(np.where(leverage > 0, leverage, np.inf))
 
-    def columns_of(self, scores: Array, residuals: Array, pull: Array | None, estimated: Array | None) -> Array:
-        """Positions in `names`, padded with -1. `pull` is half the gradient of Hawkins' statistic."""
-        gradient = residuals + (scores * self._of_scores) @ self._axes.T
+    def _gradient(self, scores: Array, residuals: Array, pull: Array | None) -> Array:
+        """`pull` is half the gradient of Hawkins' statistic."""
+        gradient: Array = residuals + (scores * self._of_scores) @ self._axes.T
         if pull is not None:
             gradient += self._of_hawkins * pull
+        return gradient
+
+    def corrections(self, scores: Array, residuals: Array, pull: Array | None) -> Array:
+        """By how much each numeric feature alone would have to fall, in standard units, to suit the others best."""
+        return np.asarray(self._gradient(scores, residuals, pull)[:, : self._numeric] / self._leverages(None))
+
+    def columns_of(self, scores: Array, residuals: Array, pull: Array | None, estimated: Array | None) -> Array:
+        """Positions in `names`, padded with -1."""
+        gradient = self._gradient(scores, residuals, pull)
         if estimated is not None:
             gradient[estimated] = 0
         numeric = gradient[:, : self._numeric]

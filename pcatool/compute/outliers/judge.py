@@ -78,3 +78,12 @@ class Judge:
             flagged = (None if part is None else part[outlier] for part in (pull, estimated))
             blamed[outlier] = self.blame.columns_of(scores[outlier], residuals[outlier], *flagged)
         return Verdicts(statistics, outlier, blamed)
+
+    def explained(self, values: Array, estimated: Array | None) -> tuple[Array, Array]:
+        """For any rows: the columns to blame, and the value that each feature should have had, given the others."""
+        standard, basis, hawkins = self.model.standard, self.model.basis, self.monitor.hawkins
+        residuals = standard.apply(values)
+        scores = distances(residuals, basis.axes, basis.variances)[0]
+        pull = hawkins_statistic(hawkins, residuals, estimated)[1] if hawkins else None
+        corrections = np.pad(self.blame.corrections(scores, residuals, pull), ((0, 0), (0, standard.indicators)))
+        return self.blame.columns_of(scores, residuals, pull, estimated), values - corrections * standard.scale

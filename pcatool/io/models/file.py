@@ -10,7 +10,7 @@ import orjson
 from pcatool.compute.adequacy import Adequacy
 from pcatool.compute.basis import Basis, basis_for
 from pcatool.compute.merge_state import CountedInput, MergeState
-from pcatool.compute.model import Model, ReadSpec
+from pcatool.compute.model import Model, Noise, NoiseRule, ReadSpec
 from pcatool.compute.moments import Moments, Weighing
 from pcatool.compute.outliers.monitor import Monitor
 from pcatool.compute.recipe import Recipe
@@ -79,6 +79,7 @@ def model_bytes(model: Model, monitor: Monitor) -> bytes:
         "further_variance": model.spectrum[model.k :],
         "discarded_variance": model.discarded,
         "above_noise": model.signal,
+        "noise": model.noise and model.noise._asdict(),
         "adequacy": model.adequacy and model.adequacy._asdict(),
         "whiten": basis.whiten,
         "rotation": basis.turn if basis.rotation else None,
@@ -176,6 +177,7 @@ def _model(fields: Fields) -> Model:
         spectrum=np.append(variances, fields.array("further_variance", None, least=0)),
         discarded=float(fields.array("discarded_variance", least=0)),
         signal=fields.value("above_noise", int, type(None)),
+        noise=_noise(noise) if (noise := fields.part("noise")) else None,
         adequacy=_adequacy(adequacy, width) if (adequacy := fields.part("adequacy")) else None,
         merge_state=_merge_state(moments, rows, width) if moments else None,
         set_aside=fields.value("set_aside", int, type(None)),
@@ -240,6 +242,10 @@ def _basis(fields: Fields, variances: Array, scale: Array) -> Basis:
         check(np.abs(turn).max() < 1e9 and np.allclose(np.linalg.norm(np.linalg.pinv(turn), axis=1), 1), "rotation")
     method = "" if turn is None else fields.choice("rotation_method", tuple(ROTATIONS))
     return basis_for(np.ascontiguousarray(axes.T), variances, scale, fields.value("whiten", bool), method, turn)
+
+
+def _noise(fields: Fields) -> Noise:
+    return Noise(float(fields.array("level", least=0)), fields.choice("rule", get_args(NoiseRule)))
 
 
 def _adequacy(fields: Fields, width: int) -> Adequacy:

@@ -1,6 +1,7 @@
 """What a sheet or a page says first."""
 
 from pcatool.compute.model import Model
+from pcatool.report.features import ShownFeatures
 from pcatool.report.figures.options import Figure
 from pcatool.report.names import plain
 from pcatool.report.outcome import Outcome, preparation_of
@@ -12,5 +13,5 @@ def title_of(outcome: Outcome, figure: Figure) -> str:
 
 
 def overview_of(outcome: Outcome, model: Model) -> str:
-    size = f"{counted(outcome.rows_used, 'row')}, {counted(len(model.features), 'feature')}"
+    size = f"{counted(outcome.rows_used, outcome.noun)}, {counted(len(ShownFeatures(model).names), 'feature')}"
     return printable(f"{size}; {', '.join(preparation_of(model))}.")

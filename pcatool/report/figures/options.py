@@ -33,6 +33,7 @@ class Figure(NamedTuple):
     size: Size | None = None
     arrows: Sequence[str] = ()  # Comma lists of features and numeric labels.
     has_reference: bool = False
+    is_page: bool = False
     tests_labels: bool = False  # Whether a table of the labels' associations is wanted beside it.
 
     @property

@@ -1,14 +1,17 @@
 """The summaries that commands print."""
 
+import textwrap
 from collections.abc import Sequence
 from itertools import groupby
 
 import numpy as np
 
-from pcatool.compute.interpret import communalities
+from pcatool.compute.component_count import advice_for
 from pcatool.compute.model import Model
 from pcatool.records import Column
 from pcatool.report.features import ShownFeatures
+from pcatool.report.meaning import advice_on_k, meaning_of
+from pcatool.report.names import cut_apart
 from pcatool.report.outcome import Alarms, ByGroup, Outcome, SetAside, adequacy_words, constant_features, preparation_of
 from pcatool.report.row_sample import STATISTICS
 from pcatool.report.terminal.console import Line, clipped, number_text, table_lines, text_width, wrapped
@@ -19,12 +22,13 @@ _DROPPED_SHOWN = 3
 _LOADINGS_SHOWN = 5
 _GROUPS_SHOWN = 20
 _WILD_SHOWN = 20
-_LIMITS = {"calibrated": "calibrated on held-out rows", "theory": "from theory"}
+_LIMITS = {"calibrated": "calibrated on held-out {}s", "theory": "from theory"}
 _MOST_LABELS = 4
+_NAME_WIDTH, _NAMES_THAT_FIT = 32, 100
 
 
 def heading(outcome: Outcome, features: int, width: int) -> list[Line]:
-    rows = counted(outcome.rows_read, "row")
+    rows = counted(outcome.rows_read, outcome.noun)
     if outcome.rows_used != outcome.rows_read:
         rows = f"{outcome.rows_used:,} of {rows}"
     facts = f": {rows}, {counted(features, 'feature')}"
@@ -52,48 +56,75 @@ def _with_reasons(columns: Sequence[Column]) -> list[str]:
     groups = [list(group) for _, group in groupby(sorted(columns, key=lambda c: c.reason), lambda c: c.reason)]
     items = []
     for group in sorted(groups, key=len):
-        names = [clipped(column_name(column.name), 30) for column in group[:4]]
+        names = cut_apart([column_name(column.name) for column in group[:4]], 30)
         more = f" and {len(group) - 4:,} more" if len(group) > 4 else ""
         items += [*names[:-1], f"{names[-1]}{more} ({group[0].reason})"]
     return items
 
 
-def model_summary(outcome: Outcome, model: Model, width: int) -> list[Line]:
-    lines = heading(outcome, len(model.features), width)
-    lines += wrapped("features", model.features, width)
+def model_summary(outcome: Outcome, model: Model, width: int, *, verbose: bool) -> list[Line]:
+    features = ShownFeatures(model)
+    first_names = features.short_names(range(min(len(features.names), _NAMES_THAT_FIT)), _NAME_WIDTH)
+    lines = heading(outcome, len(features.names), width)
+    lines += wrapped("features", [*first_names, *features.names[_NAMES_THAT_FIT:]], width)
     lines += reading_lines(outcome, width)
     if constant := constant_features(model):
         lines += wrapped("constant", constant, width)
     lines += wrapped("prepared", preparation_of(model), width, most_lines=3)
     if outcome.aside:
-        lines += _wild_rows(outcome.aside, width)
-    lines += [[], *_scree(model, width), [], *_strongest(model, width), []]
+        lines += _wild_rows(outcome.aside, outcome.noun, width)
+    lines += [[], *_scree(model, width), [], *_meanings(model, features, width), []]
     if outcome.groups:
         lines += [*_groups(outcome.groups, model, width), []]
-    if advice := outcome.advice(model):
-        first, *others = (f"{rule} {k}" for rule, k in advice.items())
-        lines += wrapped("k by rule", [f"{first} (-k auto)", *others], width, most_lines=3)
+    if outcome.advises and model.signal is not None:
+        lines += _sentence("how many", advice_on_k(model), width)
     if turns := outcome.turns:
         angles = [f"{name} {turn:.1f}°" for name, turn in zip(model.basis.names, turns, strict=False)]
         lines += wrapped("turned by", angles, width)
+    if verbose:
+        lines += _details(model, features, width)
+    if outcome.next_step:
+        lines += _sentence("next", outcome.next_step, width)
+    return lines
+
+
+def _sentence(heading: str, text: str, width: int) -> list[Line]:
+    return wrapped(heading, text.split(), width, most_lines=6, between=" ")
+
+
+def _meanings(model: Model, features: ShownFeatures, width: int) -> list[Line]:
+    lines: list[Line] = []
+    for at, name in enumerate(model.basis.names[:_LOADINGS_SHOWN]):
+        first, *rest = textwrap.wrap(meaning_of(features, at, _NAME_WIDTH), width - 7, break_on_hyphens=False)
+        lines += [[(f"  {name}  ", "bold"), first], *([" " * 7 + line] for line in rest)]
+    return lines
+
+
+def _details(model: Model, features: ShownFeatures, width: int) -> list[Line]:
+    lines: list[Line] = []
+    for name, column in zip(model.basis.names[:_LOADINGS_SHOWN], features.loadings.T, strict=False):
+        top = np.argsort(-np.abs(column).round(12), kind="stable")[:4]
+        named = zip(column[top], features.short_names(top, _NAME_WIDTH), strict=True)
+        lines += wrapped(f"{name} loads", [f"{weight:+.2g} {feature}" for weight, feature in named], width)
+    if advice := advice_for(model):
+        first, *others = (f"{rule} {k}" for rule, k in advice.items())
+        lines += wrapped("k by rule", [f"{first} (-k auto)", *others], width, most_lines=3)
     if model.adequacy:
-        shares = communalities(model)[model.standard.active]
+        shares = features.communalities[features.variance > 0]
         held = f"communalities {shares.min():.2f} to {shares.max():.2f}"
         lines += wrapped("adequacy", [*adequacy_words(model), held], width, most_lines=3, between="; ")
-    lost = model.discarded
-    share = lost / model.total_variance
+    share = model.discarded / model.total_variance
     percent = "under 0.1%" if 1e-12 < share < 5e-4 else f"{share:.1%}"
-    error = f"{percent} of the variance (reconstruction error {number_text(lost)})"
-    lines += wrapped("left out", [error], width) + wrapped("solver", [model.solver], width)
-    if outcome.suggestion:
-        lines += wrapped("consider", outcome.suggestion.split(), width, most_lines=4, between=" ")
-    return lines
+    lines += wrapped(
+        "left out", [f"{percent} of the variance (reconstruction error {number_text(model.discarded)})"], width
+    )
+    return lines + wrapped("solver", [model.solver], width)
 
 
 def _groups(groups: ByGroup, model: Model, width: int) -> list[Line]:
     names, facts = model.basis.names[:3], groups.facts
     furthest = sorted(range(len(facts)), key=lambda at: -facts[at].turns[0])[:_GROUPS_SHOWN]
-    header = [column_name(groups.label), "rows", *names, *(f"{name} turn" for name in names)]
+    header = [column_name(groups.label), f"{model.noun}s", *names, *(f"{name} turn" for name in names)]
     rows = [
         [name, f"{rows:,}", *(f"{share:.1%}" for share in shares[:3]), *(f"{turn:.1f}°" for turn in turns[:3])]
         for name, rows, shares, turns in (facts[at] for at in sorted(furthest))
@@ -103,13 +134,13 @@ def _groups(groups: ByGroup, model: Model, width: int) -> list[Line]:
     return [[(f"  groups, {which}", "dim")], *(["  ", *line] for line in table)]
 
 
-def _wild_rows(aside: SetAside, width: int) -> list[Line]:
+def _wild_rows(aside: SetAside, noun: str, width: int) -> list[Line]:
     names = list(map(str, aside.numbers))
     if len(aside.names) == len(names):
         names = [f"{number} ({clipped(name or '', 24)})" for number, name in zip(names, aside.names, strict=True)]
-    start = f"{aside.total:,} set aside: row{'s' * (aside.total > 1)} {names[0]}" if names else "none set aside"
+    start = f"{aside.total:,} set aside: {noun}{'s' * (aside.total > 1)} {names[0]}" if names else "none set aside"
     shown = names[1:_WILD_SHOWN] + [f"… ({aside.total - _WILD_SHOWN:,} more)"] * (aside.total > _WILD_SHOWN)
-    return wrapped("wild rows", [start, *shown], width, most_lines=_WILD_SHOWN + 1)
+    return wrapped("wild rows" if noun == "row" else "wild ones", [start, *shown], width, most_lines=_WILD_SHOWN + 1)
 
 
 def _scree(model: Model, width: int) -> list[Line]:
@@ -137,24 +168,6 @@ def _bar(length: float) -> str:
     return "█" * whole + " ▏▎▍▌▋▊▉"[eighths].strip()
 
 
-def _strongest(model: Model, width: int) -> list[Line]:
-    lines: list[Line] = [[("  strongest loadings", "dim")]]
-    shown = ShownFeatures(model)
-    for name, column in zip(model.basis.names[:_LOADINGS_SHOWN], shown.loadings.T, strict=False):
-        line: list[str | tuple[str, str]] = [(f"  {name}", "bold")]
-        room = width - 2 - len(name)
-        largest = np.abs(column).max()
-        for feature in np.argsort(-np.abs(column).round(12), kind="stable")[:4]:
-            weight = f"{column[feature]:+.2f}" if 0.1 <= largest < 100 else f"{column[feature]:+.3g}"
-            text = f" {clipped(shown.names[feature], 28)}"
-            room -= 2 + len(weight) + text_width(text)
-            if room < 0 or abs(column[feature]) < 0.02 * largest:
-                break
-            line += ["  ", (weight, "cyan" if column[feature] > 0 else "yellow"), text]
-        lines.append(line)
-    return lines
-
-
 def applied_summary(outcome: Outcome, model: Model, action: str, width: int) -> list[Line]:
     lines = heading(outcome, len(model.features), width) + reading_lines(outcome, width)
     kept = f"{counted(model.k, 'component')} ({model.ratios.sum():.1%} of the model's variance)"
@@ -165,12 +178,14 @@ def outlier_summary(alarms: Alarms, width: int) -> list[Line]:
     outcome, limits, flagged, blamed, model, persist, is_screening = alarms
     lines = heading(outcome, len(model.features), width) + reading_lines(outcome, width)
     if is_screening:
-        fit = f"by {counted(model.k, 'component')} of its own rows"
-        without = [f"without {counted(model.set_aside, 'wild row')}"] if model.set_aside else []
+        fit = f"by {counted(model.k, 'component')} of its own {model.noun}s"
+        without = [f"without {counted(model.set_aside, f'wild {model.noun}')}"] if model.set_aside else []
         lines += wrapped("screened", [fit, *without], width)
-    bounds = [f"{kind.name} {number_text(bound)}" for kind, bound in zip(STATISTICS, limits.bounds, strict=False)]
-    lines += wrapped("limits", [*bounds, f"at {100 * limits.confidence:g}%", _LIMITS[limits.kind]], width)
-    share = f"{counted(flagged, 'row')} ({alarms.share:.1%})"
+    bounds = [f"{kind.symbol} {number_text(bound)}" for kind, bound in zip(STATISTICS, limits.bounds, strict=False)]
+    lines += wrapped(
+        "limits", [*bounds, f"at {100 * limits.confidence:g}%", _LIMITS[limits.kind].format(model.noun)], width
+    )
+    share = f"{counted(flagged, model.noun)} ({alarms.share:.1%})"
     chance = f"against {100 * (1 - limits.confidence):.3g}% by chance"
     lines += wrapped("flagged", [share, f"each the last of {persist} in succession" if persist > 1 else chance], width)
     if blamed:
@@ -181,8 +196,8 @@ def outlier_summary(alarms: Alarms, width: int) -> list[Line]:
 def alarm_line(alarms: Alarms, fail_above: float) -> Line:
     outcome = alarms.outcome
     text = (
-        f"{outcome.name}: {alarms.flagged:,} of {outcome.rows_used:,} rows ({alarms.share:.1%}) are outliers, above "
-        f"--fail-above {fail_above:g}; most blamed: {listed(list(alarms.blamed)[:3])}"
+        f"{outcome.name}: {alarms.flagged:,} of {outcome.rows_used:,} {outcome.noun}s ({alarms.share:.1%}) "
+        f"are outliers, above --fail-above {fail_above:g}; most blamed: {listed(list(alarms.blamed)[:3])}"
     )
     return [("alarm: ", "bold red"), text]
 

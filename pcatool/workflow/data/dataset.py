@@ -88,6 +88,7 @@ class Dataset(TrainingData):
 
     storage: Storage
     is_transposed = False
+    column_names: Sequence[str] = ()  # All those of its file.
     weights_are: WeightsKind | None = None
     series: Series | None = None  # Where its rows are taken as such.
 
@@ -141,6 +142,11 @@ class Dataset(TrainingData):
 
     def findings(self) -> Findings:
         return Findings()
+
+    @property
+    def noun(self) -> str:
+        """What users call its rows."""
+        return "sample" if self.is_transposed else "row"
 
     @property
     def has_sensors(self) -> bool:

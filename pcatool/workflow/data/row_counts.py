@@ -76,7 +76,7 @@ class RowCounts(NamedTuple):
         dataset.labels.report(self.matches, log)
         if unseen := [f"{name} ({count:,})" for name, count in self.unseen.most_common()]:
             log.warn(f"levels that the model has not seen count as missing cells, in {listed(unseen)}")
-        early = [f"no past for {counted(self.early, 'row')}, so no scores"] if self.early else []
+        early = [f"no past for {counted(self.early, dataset.noun)}, so no scores"] if self.early else []
         recipe, findings = dataset.recipe, dataset.findings()
         unused = self.empty.total + self.lost.total if recipe.fills else self.incomplete
         return Outcome(
@@ -85,6 +85,7 @@ class RowCounts(NamedTuple):
             rows_used=self.rows - self.void - unused,
             labels=dataset.labels.columns,
             ignored=findings.ignored,
+            noun=dataset.noun,
             notes=[*findings.notes, *early],
             missing=self._by_column(recipe.origins) if self.incomplete or self.hidden else {},
             filled=recipe.fills,
@@ -97,14 +98,14 @@ class RowCounts(NamedTuple):
     def gaps(self, features: Sequence[str]) -> str:
         return listed([f"{name} ({count:,})" for name, count in self._by_column(features).items()], 5)
 
-    def warn_of_estimates(self, log: Log, fate: str = "got empty scores") -> None:
+    def warn_of_estimates(self, log: Log, noun: str, fate: str = "got empty scores") -> None:
         if self.empty.total:
-            log.warn(f"{counted(self.empty.total, 'row')} had no value at all, and {fate}: {self.empty}")
+            log.warn(f"{counted(self.empty.total, noun)} had no value at all, and {fate}: {self.empty}")
         if self.lost.total:
             log.warn(
-                f"{counted(self.lost.total, 'row')} {fate}, for gaps that this model cannot allow for when it sizes a "
+                f"{counted(self.lost.total, noun)} {fate}, for gaps that this model cannot allow for when it sizes a "
                 f"row: {self.lost}; a new fit of the model can"
             )
         if self.mostly_estimated.total:
-            rows = counted(self.mostly_estimated.total, "row")
+            rows = counted(self.mostly_estimated.total, noun)
             log.warn(f"most cells had to be estimated in {rows}: {self.mostly_estimated}")

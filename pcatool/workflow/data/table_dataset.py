@@ -83,6 +83,7 @@ class TableDataset(Dataset):
         super().__init__(inputs.name, Recipe(layout.features), steps, labels or Labels(layout), executor.memory)
         self.inputs, self.layout, self._missing = inputs, layout, missing
         self.is_transposed, self.weights_are = inputs.first.is_transposed, layout.weights_are
+        self.column_names = inputs.first.names
         is_float32 = inputs.first.density < 1 and all(one.stores_float32 for one in inputs)
         knows_rows = len(inputs) == 1 and inputs.expected_rows < np.inf and not (layout.dropped_rows or layout.weights)
         self.storage = Storage(inputs.expected_rows, inputs.first.density, is_float32, executor.is_remote, knows_rows)

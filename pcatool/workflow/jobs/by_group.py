@@ -67,7 +67,7 @@ def fit_groups(
         cause = f"the models of {len(rows.names):,} groups need more than --memory allows"
         raise PcaError(cause, Cure("to allow them", memory=f"{(needed >> 20) + 1}MiB"))
     components = replace(plan.components, k=whole.k, keep_variance=None, orient=())
-    plan = plan._replace(components=components, by=None, advises=False, align_to=whole)
+    plan = plan._replace(components=components, by=None, advises=False, suggests_k=False, align_to=whole)
     groups, failures, grouped_rows = GroupModels(grouping, {}, []), dict[str, PcaError](), 0
     for group in rows:
         grouped_rows += int(group.storage.expected_rows)
@@ -88,5 +88,5 @@ def fit_groups(
             f"{counted(len(failures), 'group')} too small to fit, with empty scores: {listed(list(failures))}; {why}"
         )
     if (lost := whole.rows + (whole.set_aside or 0) - grouped_rows) > 0:
-        log.warn(f"{counted(lost, 'row')} had no {quoted(grouping.label)}, and got empty scores")
+        log.warn(f"{counted(lost, dataset.noun)} had no {quoted(grouping.label)}, and got empty scores")
     return groups

@@ -1,14 +1,14 @@
 """Fitting a model to a dataset."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.compute.advice import has_one_unit, suggested_step, warn_of_units
+from pcatool.compute.advice import has_one_unit, has_samples_in_columns, suggested_step, warn_of_units
 from pcatool.compute.component_count import DEFAULT_K
 from pcatool.compute.interpret import aligned
 from pcatool.compute.merge_state import DIGEST_MODULUS, CountedInput, column_keys, digest_of
@@ -54,6 +54,7 @@ class FitPlan(NamedTuple):
     follows_time: bool = False  # Whether the rows must be a series, even if no step needs that.
     by: str | None = None
     advises: bool = True  # Whether anyone will hear what the first rows suggest.
+    suggests_k: bool = False
     align_to: Model | None = None
     quantiles: int | None = None
 
@@ -126,7 +127,9 @@ def fit(table: Dataset, plan: FitPlan, log: Log) -> Fitted:
     outcome = _checked_outcome(dataset, first.counts, plan, log)
 
     spec = dataset.fit_spec(plan.components)
-    spec = spec._replace(counts_signal=plan.monitors, set_aside=first.aside.total if first.aside else None)
+    spec = spec._replace(
+        counts_signal=plan.monitors or plan.suggests_k, set_aside=first.aside.total if first.aside else None
+    )
     if rows := plan.preparation.matrix:
         matrix = matrix_in(dataset.with_gaps(), first.counts.rows)
         components = replace(spec.components, scale=True) if has_unit_diagonal(matrix) else spec.components
@@ -179,6 +182,7 @@ def _summariser(dataset: Dataset, plan: FitPlan, route: Route) -> Callable[[Bloc
     keys = column_keys(recipe.features) if plan.mergeable else None
     draw = dataset.sampler(sample_size(len(recipe.features), dataset.memory)) if plan.monitors and not robust else None
     is_raw = not (plan.preparation.has_steps or recipe.indicators)
+    columns = dataset.column_names if is_raw and not dataset.is_transposed else ()
     changes_units = any(step.mixes or step.by_cell or step.takes_logs or step.by_order for step in recipe.steps)
     may_mix_units = not (changes_units or dataset.is_transposed or plan.components.scaling)
 
@@ -194,12 +198,20 @@ def _summariser(dataset: Dataset, plan: FitPlan, route: Route) -> Callable[[Bloc
             aside=_set_aside_in(block) if robust else None,
             sizes=sizes,
             digests=digests,
-            suggestion=suggested_step(rows.values) if is_raw and is_first else "",
+            suggestion=_suggestion(block, columns, recipe.features) if is_raw and is_first else "",
             has_mixed_units=is_first and may_mix_units and not has_one_unit(recipe.features, rows.values),
             sample=draw(block) if draw else None,
         )
 
     return summarise
+
+
+def _suggestion(block: Block, columns: Sequence[str], features: Sequence[str]) -> str:
+    names = block.row_origin.names
+    row_names = [] if names is None else [name or "" for name in arrays.as_texts(names[:5]).to_pylist()]
+    if columns and has_samples_in_columns(columns, features, row_names):
+        return "the samples seem to be in columns: add --transpose"
+    return suggested_step(block.rows().values)
 
 
 def _set_aside_in(block: Block) -> SetAside:
@@ -225,8 +237,8 @@ def _checked_outcome(dataset: Dataset, counts: RowCounts, plan: FitPlan, log: Lo
         outcome = outcome._replace(notes=[*outcome.notes, f"the top {kept:,} of {width:,} features"])
     if preparation.matrix is None and counts.rows == width > 2 and not preparation.has_steps:
         refuse_matrix(dataset.with_gaps())
-    counts.warn_of_estimates(log)
-    rows = counted(counts.incomplete, "row")
+    counts.warn_of_estimates(log, dataset.noun)
+    rows = counted(counts.incomplete, dataset.noun)
     if counts.incomplete and preparation.missing == "pairwise" and plan.writes_rows:
         log.warn(f"{rows} with gaps got empty scores; `transform --missing impute` scores them")
     if counts.incomplete and preparation.missing == "drop" and not preparation.matrix:

@@ -73,7 +73,7 @@ def _fill(opened: OpenTable, sink: Sink, log: Log) -> Outcome:
         return Frame(names, list(parts.values())), RowCounts.of(block, labels)
 
     counts = sink.write(sink.blocks_of(dataset).map(produce))
-    counts.warn_of_estimates(log, "stayed empty")
+    counts.warn_of_estimates(log, dataset.noun, "stayed empty")
     return counts.outcome(dataset.prepared_by(recipe), log)
 
 

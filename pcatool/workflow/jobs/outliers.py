@@ -144,9 +144,14 @@ def _judge_rows(
     if fills:
         needed = "a value" if judge.monitor.columns.mostly_missing else "half its cells"
     if not tally.judged:
-        raise PcaError(f"{outcome.name}: no row has {needed}, so none could be judged", "check the step that wrote it")
+        raise PcaError(
+            f"{outcome.name}: no {dataset.noun} has {needed}, so none could be judged", "check the step that wrote it"
+        )
     if unjudged := tally.counts.rows - tally.counts.void - tally.judged:
-        log.warn(f"{counted(unjudged, 'row')} had missing cells, and got no statistics: a row needs {needed}")
+        log.warn(
+            f"{counted(unjudged, dataset.noun)} had missing cells, and got no statistics: "
+            f"a {dataset.noun} needs {needed}"
+        )
     watching.finish(tally.stillness)
     blamed = by_name(tally.first_blamed, columns)
     outcome = outcome._replace(rows_used=tally.judged)

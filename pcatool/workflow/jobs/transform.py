@@ -129,9 +129,9 @@ def transform(
         outcome = counts.outcome(dataset, log)
     if counts.incomplete and not fills:
         log.warn(
-            f"{counted(counts.incomplete, 'row')} of {counts.rows:,} got empty scores, for missing cells in "
+            f"{counted(counts.incomplete, dataset.noun)} of {counts.rows:,} got empty scores, for missing cells in "
             f"{counts.gaps(dataset.recipe.origins)}",
             Cure("to score them from the cells they have", missing="impute"),
         )
-    counts.warn_of_estimates(log)
+    counts.warn_of_estimates(log, dataset.noun)
     return outcome._replace(sample=sample)

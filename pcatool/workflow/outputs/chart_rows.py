@@ -25,6 +25,7 @@ from pcatool.report.figures.options import NONE, Figure
 from pcatool.report.row_sample import MOST_WORST, Judged, RowSample, SampledLabel
 from pcatool.wording import column_name, listed, quoted, suggestion
 from pcatool.workflow.data.table_dataset import TableDataset
+from pcatool.workflow.outputs.row_details import RowDetails
 
 SAMPLE_ROWS = 4000
 _MOST_LABELS = 30
@@ -33,7 +34,7 @@ _MAY_BE_NUMBERS = (Reason.CHOSEN_LABEL, Reason.METADATA, Reason.WEIGHTS, Reason.
 
 
 class ChartRows(NamedTuple):
-    """Both samples have the rows' numbers, their statistics, their scores, and then each label."""
+    """Both samples have the rows' numbers, their statistics, their scores, their details, and then each label."""
 
     rows: int
     used: int
@@ -65,7 +66,10 @@ class ChartSampler:
         labels, asked = dataset.labels.columns, figure.labels().values()
         most = len(labels) if figure.needs_all_labels else _MOST_LABELS
         self._chosen = {at: label for at, label in enumerate(labels) if at < most or label.name in asked}
+        self._weights = model.read_spec.weights
         self._weight_unit = model.weight_unit if dataset.layout.weights else None
+        self._details = RowDetails(model, judge) if judge and figure.is_page else None
+        self._noun = model.noun
         self._highest_lot = dataset.highest_lot(SAMPLE_ROWS)
         self._style = dataset.inputs.first.style
         self._judge, self._time, self._has_owners = judge, dataset.layout.time[:1], bool(dataset.layout.within)
@@ -79,7 +83,12 @@ class ChartSampler:
 
         def sample(size: int, its_lots: Array, chosen: Array) -> Sample:
             cells = (np.array(arrays.take(text, chosen).to_pylist(), object) for text in texts)
-            parts = used[chosen] + 1, statistics[chosen], rows.values[chosen], *cells
+            places, details = used[chosen], np.empty((len(chosen), 0))
+            if self._details:
+                details = self._details.of(
+                    block.values[places], None if block.estimated is None else block.estimated[places]
+                )
+            parts = places + 1, statistics[chosen], rows.values[chosen], details, *cells
             return Sample(size, its_lots[chosen], parts)
 
         lucky, excess = winners(lots, SAMPLE_ROWS), statistics[:, 0]
@@ -126,7 +135,7 @@ class ChartSampler:
         worst = drawn.worst.only(winners(drawn.worst.lots, max(drawn.flagged, 1)))
         both = [np.concatenate(pair) for pair in zip(drawn.by_lot.parts, worst.parts, strict=True)]
         _, firsts = np.unique(both[0], return_index=True)
-        numbers, statistics, scores, *cells = (part[firsts] for part in both)
+        numbers, statistics, scores, details, *cells = (part[firsts] for part in both)
         judged = None
         if self._judge:
             is_robust = self._judge.monitor.screen is not None
@@ -143,7 +152,11 @@ class ChartSampler:
             associations=[found for label, _, sums in columns for found in sums.associations(label.name)],
             color_by=self._figure.color_by,
             time=self._time[0] if self._time else None,
+            weights=self._weights,
             weight_unit=self._weight_unit,
+            noun=self._noun,
+            features=self._details.features(details) if self._details else (),
+            blame=self._details.blame(details) if self._details else (),
         )
 
     def _label(self, label: Column, cells: Array, sums: LabelSums) -> SampledLabel:

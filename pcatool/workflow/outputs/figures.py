@@ -25,7 +25,7 @@ class PictureFile:
         extension = ".html" if location == "-" else os.path.splitext(location)[1].lower()
         require(extension in _KINDS, f"{option} {location}: the name must end in .html, .png, .svg or .pdf")
         self._figure = figure or Figure()
-        is_page = _KINDS[extension] == "html"
+        is_page = self.is_page = _KINDS[extension] == "html"
         require(not (is_page and self._figure.size), "--size cannot go with a page", "write .png, .svg or .pdf")
         self._kind, self._target = _KINDS[extension], publication.add(option, location)
         self._library = _bundling(self._target.cleanup) if is_page else None

@@ -16,7 +16,6 @@ from pcatool.report.figures.charts.style import (
     Chart,
     Spec,
     axis_title,
-    in_words,
     layer,
     layered,
     named_positions,
@@ -25,6 +24,8 @@ from pcatool.report.figures.charts.style import (
     short,
     zero_lines,
 )
+from pcatool.report.meaning import meaning_of
+from pcatool.wording import in_words
 
 _MOST_BARS, _TOP_BARS = 20, 12
 # A wavelength, a mass or a maturity, as in 1100, 900 nm or 10Y.
@@ -33,7 +34,7 @@ _MEASURE = re.compile(r"(?i)\s*-?\d+([.,]\d+)?\s*(nm|[µu]m|cm-1|ppm|k?hz|[dwmy]
 
 def loadings(scene: Scene, axes: Axes) -> Chart:
     model, count = scene.model, len(scene.loadings)
-    reading = " ".join(meaning_of(scene, at) for at in axes[:2])
+    reading = " ".join(f"{model.basis.names[at]} {meaning_of(scene.features, at)}." for at in axes[:2])
     which = f"{in_words([model.basis.names[at] for at in axes])} of {model.k:,} components." * (len(axes) < model.k)
     if count > _MOST_BARS and _are_ordered(scene):
         step = scene.curve_positions.step
@@ -51,21 +52,6 @@ def loadings(scene: Scene, axes: Axes) -> Chart:
         shown = [np.argsort(-scene.loadings[:, axes[0]], kind="stable")]
     words = {f"bars{place}": scene.feature_names(positions, 20) for place, positions in enumerate(shown)}
     return Chart("Loadings", reading, _bars(scene, axes, shown), which, words)
-
-
-def meaning_of(scene: Scene, component: int) -> str:
-    column = scene.loadings[:, component]
-    strong = np.abs(column) > 0.5 * np.abs(column).max()
-    top, name = [at for at in scene.ranking[component][:4] if strong[at]], scene.model.basis.names[component]
-    if len(column) > 4 and strong.all() and column.min() * column.max() > 0:
-        return f"{name} {'rises' if column[0] > 0 else 'falls'} with every feature."
-    named = list(zip(scene.feature_names(top, 36), column[top], strict=True))
-    sides = [
-        f"{verb} with {in_words(names)}"
-        for verb, sign in (("rises", 1), ("falls", -1))
-        if (names := [feature for feature, weight in named if sign * weight > 0])
-    ]
-    return f"{name} {', and '.join(sides)}{', among others' * int(strong.sum() > len(top))}."
 
 
 def _are_ordered(scene: Scene) -> bool:

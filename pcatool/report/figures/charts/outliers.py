@@ -13,7 +13,6 @@ from pcatool.report.figures.charts.style import (
     Chart,
     Spec,
     axis_title,
-    in_words,
     layer,
     layered,
     number,
@@ -23,7 +22,7 @@ from pcatool.report.figures.charts.style import (
     zero_lines,
 )
 from pcatool.report.names import plain
-from pcatool.wording import counted
+from pcatool.wording import counted, in_words
 
 _NAMED_OUTLIERS = 6
 _LIMIT = {"type": "rule", "color": VERMILION, "strokeDash": [5, 3]}
@@ -40,8 +39,8 @@ def _statistic_axis(scene: Scene, at: int, title: str) -> tuple[Spec, float, flo
 
 def outliers(scene: Scene, _: Axes) -> Chart:
     judged = scene.judged
-    x, x_limit, right = _statistic_axis(scene, 0, "T² (distance within the components)")
-    y, y_limit, top = _statistic_axis(scene, 1, "Q (distance from the components)")
+    x, x_limit, right = _statistic_axis(scene, 0, "Extremeness: distance along the components (T²)")
+    y, y_limit, top = _statistic_axis(scene, 1, "Misfit: distance from the components (Q)")
     worst = judged.worst()[:_NAMED_OUTLIERS]
     places = in_pixels(np.sqrt(judged.statistics[worst, :2] / [right, top]), scene.area)
     text = {"type": "text", "color": VERMILION, "baseline": "bottom", "dy": -3}
@@ -57,9 +56,9 @@ def outliers(scene: Scene, _: Axes) -> Chart:
     reading = sentences(flagged_in_words(scene), furthest)
     inside = (judged.statistics[:, :2] <= [x_limit, y_limit]).all(axis=1) & (judged.excess > 1)
     hidden = f"Inside both lines, but flagged in another direction: {counted(inside.sum(), 'point')}."
-    robust = "The statistics are those of a fit without the reference's wild rows." * judged.is_robust
+    robust = f"The statistics are those of a fit without the reference's wild {scene.model.noun}s." * judged.is_robust
     note = sentences(points_note(scene, ellipses=False), hidden * bool(inside.any()), robust)
-    return Chart("Rows that stand out", reading, spec, note)
+    return Chart(f"{scene.model.noun.title()}s that stand out", reading, spec, note)
 
 
 def _limits_name(scene: Scene) -> str:
@@ -70,15 +69,15 @@ def flagged_in_words(scene: Scene) -> str:
     limits, flagged = scene.judged.limits, scene.judged.flagged
     kind = "theoretical" if limits.kind == "theory" else limits.kind
     return (
-        f"{counted(flagged, 'row')} of {scene.rows.rows:,} lie{'s' * (flagged == 1)} beyond the {kind} limits; "
-        f"chance alone would put about {1 - limits.confidence:.0%} there."
+        f"{counted(flagged, scene.model.noun)} of {scene.rows.rows:,} lie{'s' * (flagged == 1)} beyond the {kind} "
+        f"limits; chance alone would put about {1 - limits.confidence:.0%} there."
     )
 
 
 def timeline(scene: Scene, axes: Axes) -> Chart:
     """A panel for each component, then one for each statistic."""
     model, rows = scene.model, scene.rows
-    name, moments = scene.clock or ("Row", rows.row_numbers)
+    name, moments = scene.clock or (model.noun.title(), rows.row_numbers)
     x: Spec = (
         {"field": "time", "type": "temporal", "scale": {"type": "utc"}} if scene.clock else number("n", zero=False)
     )
@@ -92,6 +91,7 @@ def timeline(scene: Scene, axes: Axes) -> Chart:
         # With every component kept, Q is only rounding.
         if statistic.field != "q" or scene.judged.statistics[:, at].max() > 1e-20 * model.total_variance:
             axis, limit, _ = _statistic_axis(scene, at, statistic.name)
+            axis["title"] = [statistic.plain, f"({statistic.symbol})"]
             sides.append((axis, [layer([{}], _LIMIT, y={"datum": limit})]))
     area = scene.area[0], scene.area[1] / len(sides) if scene.figure.size else 90
     panels: list[Spec] = []
@@ -107,7 +107,9 @@ def timeline(scene: Scene, axes: Axes) -> Chart:
         f"Red dashes are the {_limits_name(scene)}.",
         f"Left out for want of a date: {counted(undated, 'point')}." * (undated > 0),
     )
-    reading = f"Scores and outlier statistics {f'by {plain(name)}' if scene.clock else 'in the order of the rows'}."
+    reading = (
+        f"Scores and outlier statistics {f'by {plain(name)}' if scene.clock else f'in the order of the {model.noun}s'}."
+    )
     # Ticks name the year only on 1 January, and the day only at midnight.
     title = f"{plain(name)} ({_days_spanned(moments)})" if scene.clock else name
     return Chart("Timeline", reading, {"vconcat": panels, "spacing": 10}, note, {"clock": title})

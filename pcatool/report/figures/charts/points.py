@@ -4,9 +4,9 @@ import numpy as np
 
 from pcatool.compute.rows import Array
 from pcatool.report.figures.charts.scene import ELLIPSES, PINNED_ROW, POINTS, Scene
-from pcatool.report.figures.charts.style import BLUE, INK, Axes, Spec, layer, sentences
+from pcatool.report.figures.charts.style import BLUE, INK, VERMILION, Axes, Spec, layer, sentences
 
-ELLIPSE_NOTE = "95% normal ellipses, for groups of 4 rows or more."
+ELLIPSE_NOTE = "95% normal ellipses, for groups of 4 or more."
 _MOST_NAMES, _MOST_NAMES_UNASKED = 100, 32
 
 
@@ -32,7 +32,10 @@ def _telling_projected(size: int) -> Spec:
 
 
 def pin_layers(scene: Scene, dataset: str, x: Spec, y: Spec) -> list[Spec]:
-    ring = {"type": "point", "size": 260, "color": INK, "strokeWidth": 2.5, "opacity": {"expr": "datum.isPinned"}}
+    ring: Spec = {"type": "point", "opacity": {"expr": "datum.isPinned || datum.isHit ? 1 : 0"}}
+    ring["size"] = {"expr": "datum.isPinned ? 260 : 70"}
+    ring["strokeWidth"] = {"expr": "datum.isPinned ? 2.5 : 1.2"}
+    ring["color"] = {"expr": f"datum.isPinned ? '{INK}' : '{VERMILION}'"}
     return [] if scene.is_still else [layer(dataset, ring, x=x, y=y)]
 
 

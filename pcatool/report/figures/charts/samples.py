@@ -14,7 +14,6 @@ from pcatool.report.figures.charts.style import (
     Chart,
     Spec,
     axis_title,
-    in_words,
     layered,
     number,
     sentences,
@@ -23,6 +22,7 @@ from pcatool.report.figures.charts.style import (
 )
 from pcatool.report.names import plain
 from pcatool.report.row_sample import SampledLabel
+from pcatool.wording import in_words
 
 
 def _score_axis(scene: Scene, component: int) -> Spec:
@@ -35,7 +35,7 @@ def scores(scene: Scene, axes: Axes) -> Chart:
     x, y = _score_axis(scene, axes[0]), _score_axis(scene, axes[-1])
     plane, ends = rows.scores[:, axes], extent(scene, axes)
     if not is_plane:
-        x = number("n", "Row", zero=False)
+        x = number("n", model.noun.title(), zero=False, padding=8, nice=False)
         plane, ends = np.column_stack([rows.row_numbers, plane]), np.column_stack([rows.row_numbers[[0, -1]], ends])
     chosen, names = rows_to_name(scene, plane, unasked=True), []
     if chosen.size:
@@ -49,7 +49,7 @@ def scores(scene: Scene, axes: Axes) -> Chart:
     share = scene.shown_by(axes) @ scene.features.variance / model.total_variance
     link = scene.correlation_between(axes)[0, -1]
     reading = sentences(
-        f"Each point is a row. This view shows {share:.1%} of the variance.",
+        f"Each point is a {model.noun}. This view shows {share:.1%} of the variance.",
         f"The two components are correlated (r = {link:.2f})." if is_plane and abs(link) > 0.005 else "",
         color_reading(scene, rows.color_label(), axes) if scene.is_still else "",
     )
@@ -88,7 +88,7 @@ def biplot(scene: Scene, axes: Axes) -> Chart:
     label_size = size if model.standard.scale_by == "sd" else 0.8
     arrows = arrows_for(scene, axes, size * tips, label_size, INK, scene.row_names(chosen), places.tolist())
     reading = (
-        "Rows that lie far along an arrow tend to have high values of that feature. "
+        f"{model.noun.title()}s that lie far along an arrow tend to have high values of that feature. "
         f"The longest belongs to {plain(scene.features.names[int(lengths.argmax())], 60)}."
     )
     # On the page, an ellipse may be asked for after the reach is fixed.

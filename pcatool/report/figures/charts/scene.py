@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from pcatool.compute.component_count import advice_for
 from pcatool.compute.model import Model
 from pcatool.compute.rows import Array
 from pcatool.report.features import ShownFeatures
@@ -19,7 +18,7 @@ from pcatool.report.row_sample import Judged, RowSample, SampledLabel
 
 # The datasets that charts refer to by name.
 POINTS, ELLIPSES, FEATURES, CURVES = "points", "ellipses", "features", "curves"
-PINNED_ROW, PINNED_FEATURE = "pinnedRow", "pinnedFeature"
+PINNED_ROW, PINNED_FEATURE = "pinnedRow", "pinnedFeature"  # With the hits of a search.
 _MOST_FEATURES = 2000
 _IDLE_ZEROS = re.compile(r"(?<=:\d\d)\.0+(?!\d)")  # Fractions of a second.
 
@@ -52,10 +51,6 @@ class Scene:
         return self.figure.axes[:2] or tuple(self.components[:2])
 
     @cached_property
-    def advice(self) -> dict[str, int]:
-        return advice_for(self.model)
-
-    @cached_property
     def features(self) -> ShownFeatures:
         return ShownFeatures(self.model)
 
@@ -83,7 +78,7 @@ class Scene:
         return range(0, len(self.loadings), (len(self.loadings) - 1) // _MOST_FEATURES + 1)
 
     def feature_names(self, positions: Array | list[int], width: int = 24) -> list[str]:
-        return cut_apart([self.features.names[at] for at in positions], width)
+        return self.features.short_names(positions, width)
 
     def correlation_between(self, axes: Axes) -> Array:
         """Of the components, which only an oblique rotation correlates."""
@@ -112,7 +107,7 @@ class Scene:
 
     def row_names(self, positions: Array, width: int = 20) -> list[str]:
         label, numbers = self.name_label, self.rows.row_numbers
-        names = [(label and label.texts[at]) or f"row {numbers[at]}" for at in positions]
+        names = [(label and label.texts[at]) or f"{self.model.noun} {numbers[at]}" for at in positions]
         return cut_apart(
             [_IDLE_ZEROS.sub("", name) for name in names] if label and label.times is not None else names, width
         )

@@ -8,8 +8,8 @@ from pcatool.report.figures.charts.style import (
     BLUE,
     FAINT,
     INK,
-    MUTED,
     ORANGE,
+    VERMILION,
     Axes,
     Chart,
     Spec,
@@ -19,18 +19,19 @@ from pcatool.report.figures.charts.style import (
     sentences,
     short,
 )
+from pcatool.report.meaning import advice_on_k
 
 
 def scree(scene: Scene, _: Axes) -> Chart:
-    model, (width, height) = scene.model, scene.area
-    signal, rotation = scene.advice.get("noise edge"), model.basis.rotation
+    model = scene.model
+    signal, rotation = model.signal, model.basis.rotation
     values = model.spectrum[: min(max(model.k + 3, min((signal or 0) + 3, 40), 10), 100)]
     shares = values / model.total_variance
     kept = "kept, unrotated" if rotation else "kept"
     kinds = {kept: BLUE, "not kept": FAINT, f"after {rotation}": ORANGE, "cumulative": INK}
     bars: list[Spec] = [
         {"n": at + 1, "share": short(share), "total": short(total), "kind": kept if at < model.k else "not kept"}
-        | {"side": 0, "tip": f"PC{at + 1}: eigenvalue {value:.4g}, {share:.1%}; {total:.1%} so far"}
+        | {"side": 0, "tip": f"PC{at + 1}: variance {value:.4g}, {share:.1%}; {total:.1%} so far"}
         for at, (value, share, total) in enumerate(zip(values, shares, np.cumsum(shares), strict=True))
     ]
     rotated = [
@@ -54,41 +55,19 @@ def scree(scene: Scene, _: Axes) -> Chart:
         layer(bars + rotated, {"type": "bar"}, x=x, y=y, color=color, tooltip={"field": "tip"}, **beside),
         layer(bars, line, x=x, y=y | {"field": "total"}, color={"datum": "cumulative"}),
     ]
-    if signal and signal < len(bars):
-        edge = {"value": width * signal / len(bars)}
-        align, shift = ("left", 5) if signal < 0.7 * len(bars) else ("right", -5)
-        rule = {"type": "rule", "color": MUTED, "strokeDash": [4, 3]}
-        text = {"type": "text", "align": align, "dx": shift, "color": MUTED, "baseline": "bottom"}
+    if model.noise:
+        level = {"datum": short(model.noise.level / model.total_variance)}
+        rule = {"type": "rule", "color": VERMILION, "strokeDash": [5, 3]}
+        text = {"type": "text", "align": "right", "dy": -3, "color": VERMILION, "baseline": "bottom"}
         layers += [
-            layer([{}], rule, x=edge, y={"value": -14}, y2={"value": height}),
-            layer([{}], text, x=edge, y={"value": -4}, text={"value": f"{signal} above noise"}),
+            layer([{}], rule, y=level),
+            layer([{}], text, x={"value": scene.area[0]}, y=level, text={"value": f"noise level ({signal} above it)"}),
         ]
     note = f"The first {len(bars)} of {model.k:,} kept components." if model.k > len(bars) else ""
-    reading = sentences(kept_share(model), advice_in_words(scene), _other_rules(scene))
+    reading = sentences(kept_share(model), advice_on_k(model))
     return Chart("Variance by component", reading, layered(scene.area, *layers), note)
 
 
 def kept_share(model: Model) -> str:
     kept = "The kept component holds" if model.k == 1 else f"The {model.k:,} kept components hold"
     return f"{kept} {model.basis.variances.sum() / model.total_variance:.1%} of the variance."
-
-
-def advice_in_words(scene: Scene) -> str:
-    if (signal := scene.advice.get("noise edge")) is None:
-        return "For advice on how many to keep, fit with -k auto."
-    if not signal:
-        return "No component stands clear of noise, so the patterns here may be chance."
-    which = "unrotated " * bool(scene.model.basis.rotation)
-    first = f"{which}component stands" if signal == 1 else f"{signal:,} {which}components stand"
-    clear = f"The first {first} clear of noise"
-    if signal < scene.model.k:
-        return f"{clear}; read later ones with more care."
-    return f"{clear}, so that is a good number to keep." if signal == scene.model.k else f"{clear}, so try -k {signal}."
-
-
-def _other_rules(scene: Scene) -> str:
-    others = list(scene.advice.values())[1:]
-    if not others:
-        return ""
-    low, high = min(others), max(others)
-    return f"Other common rules would keep {low if low == high else f'from {low} to {high}'}."

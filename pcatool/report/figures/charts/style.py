@@ -93,9 +93,5 @@ def short(value: float) -> float:
     return float(f"{value:.5g}")
 
 
-def in_words(names: list[str]) -> str:
-    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
-
-
 def sentences(*texts: str) -> str:
     return " ".join(filter(None, texts))

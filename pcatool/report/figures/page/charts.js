@@ -1,6 +1,8 @@
 // Drawing and saving the charts. `report` and `labels` come from main.js.
 
 const drawn = new Map(); // By chart name: what it was drawn from, and its Vega view.
+const MOST_SVG_POINTS = 1000; // More are drawn on a canvas, which is several times quicker.
+let tips;
 const narrow = matchMedia("(max-width: 600px)");
 
 function layersOf(spec) {
@@ -9,25 +11,25 @@ function layersOf(spec) {
 }
 
 function paintedPoints(fields) {
+  tips ??= report.datasets.points.map(({ at }) => rowFacts(at).slice(0, 5).map(fact => fact.join(": ")).join("\n"));
+  const painted = Object.entries(fields);
   return report.datasets.points.map(point => {
-    const row = { ...point, tip: rowFacts(point.at).slice(0, 5).map(fact => fact.join(": ")).join("\n") };
-    for (const [field, values] of Object.entries(fields)) row[field] = values[point.at];
+    const row = { ...point, tip: tips[point.at] };
+    for (const [field, values] of painted) row[field] = values[point.at];
     return row;
   });
 }
 
 function specFor(name, chart, choice) {
   const spec = structuredClone(chart.spec);
-  const paints = [choice.color?.color, choice.shape !== choice.color && choice.shape?.shape].filter(Boolean);
-  const paint = part => Object.assign({}, ...paints.map(one => one[part]));
+  const chosen = [choice.color?.color, choice.shape !== choice.color && choice.shape?.shape].filter(Boolean);
+  const paint = part => Object.assign({}, ...chosen.map(one => one[part]));
   const points = layersOf(spec).filter(layer => layer.data.name === "points" && layer.mark.type === "point");
   for (const layer of points) Object.assign(layer.encoding, structuredClone(paint("encoding")));
   if (spec.layer && !choice.ellipses.length) spec.layer = spec.layer.filter(layer => layer.data.name !== "ellipses");
   if (name === "scores") {
-    // A plain wheel and a finger must still scroll the page.
-    const drag = "[pointerdown[event.pointerType === 'mouse'], window:pointerup] > window:pointermove!";
-    const select = { type: "interval", zoom: "wheel![event.ctrlKey || event.metaKey]", translate: drag };
-    points[0].params = [{ name: "zoom", select, bind: "scales" }];
+    for (const layer of spec.layer) layer.mark.clip = true;
+    ["x", "y"].forEach((axis, at) => { points[0].encoding[axis].scale.domainRaw = { expr: `zoom && zoom[${at}]` }; });
   }
   const config = structuredClone(report.config);
   if (narrow.matches) {
@@ -39,13 +41,13 @@ function specFor(name, chart, choice) {
     points: points.length ? paintedPoints(paint("fields")) : [],
     ...pinnedRows(),
   };
-  const params = [{ name: "words", value: { ...chart.words, ...paint("words") } }];
+  const params = [{ name: "words", value: { ...chart.words, ...paint("words") } }, { name: "zoom", value: zoom }];
   return { ...spec, config, datasets, params, background: "white" };
 }
 
 async function drawChart(name, chart, choice) {
   const sources = new Set(layersOf(chart.spec).map(layer => layer.data.name));
-  const paint = sources.has("points") ? [choice.color?.at, choice.shape?.at] : [];
+  const paint = sources.has("points") ? [choice.color, choice.shape].map(one => paints.indexOf(one)) : [];
   const hasEllipses = sources.has("ellipses") && choice.ellipses.length > 0;
   const key = JSON.stringify([name in report.fixed || choice.plane, paint, hasEllipses, narrow.matches]);
   if (drawn.get(name)?.key === key) return;
@@ -60,12 +62,13 @@ async function drawChart(name, chart, choice) {
   const holder = document.getElementById(name);
   holder.style.minHeight = `${holder.offsetHeight}px`;
   drawn.get(name)?.view.finalize();
-  const options = { mode: "vega-lite", actions: false, renderer: "svg" };
+  const isDense = sources.has("points") && report.datasets.points.length > MOST_SVG_POINTS;
+  const options = { mode: "vega-lite", actions: false, renderer: isDense ? "canvas" : "svg" };
   const { view } = await vegaEmbed(holder, specFor(name, chart, choice), options);
   holder.style.minHeight = "";
   view.addEventListener("click", (_, item) => {
     const at = item?.datum?.at;
-    if (at !== undefined) pin(sources.has("points") ? { row: at } : { feature: at });
+    if (at !== undefined) pin(sources.has("points") ? { row: at } : { feature: at }, holder);
   });
   drawn.set(name, { key, view, sources, note });
   await new Promise(resume => setTimeout(resume)); // So that each chart shows as soon as it is ready.
@@ -106,5 +109,7 @@ async function pngOf(svg) {
 async function saveChart(name, kind) {
   const svg = await svgOf(name);
   const href = URL.createObjectURL(kind === "svg" ? svg : await pngOf(svg));
-  element("a", { href, download: `${name}.${kind}` }).click();
+  const shown = name in report.fixed ? [] : currentChoice().plane.split(",");
+  const axes = shown.map(axis => report.components.find(({ at }) => at === Number(axis)).name);
+  element("a", { href, download: `${[name, ...axes].join("-")}.${kind}` }).click();
 }

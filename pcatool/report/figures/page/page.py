@@ -8,23 +8,25 @@ from itertools import permutations
 
 import jinja2
 
+from pcatool.compute.component_count import advice_for
 from pcatool.records import Column
 from pcatool.report.figures.charts.catalogue import KINDS, chart_of, names_for
-from pcatool.report.figures.charts.loadings import meaning_of
 from pcatool.report.figures.charts.paint import color_paint, shape_paint
 from pcatool.report.figures.charts.points import ELLIPSE_NOTE
 from pcatool.report.figures.charts.samples import color_reading
 from pcatool.report.figures.charts.scene import Scene
-from pcatool.report.figures.charts.scree import advice_in_words, kept_share
+from pcatool.report.figures.charts.scree import kept_share
 from pcatool.report.figures.charts.style import CONFIG, Axes, Spec, as_json, axis_title, sentences
 from pcatool.report.figures.headings import overview_of, title_of
 from pcatool.report.figures.page.tables import tables_of
+from pcatool.report.meaning import advice_on_k, meaning_of
 from pcatool.report.names import cut_apart, plain
 from pcatool.report.outcome import Outcome, constant_features
 from pcatool.report.row_sample import SampledLabel
-from pcatool.wording import column_name, listed, printable
+from pcatool.wording import column_name, counted, listed, printable
 
-_SCRIPTS = ("charts.js", "tables.js", "pinning.js", "main.js")
+_SCRIPTS = ("charts.js", "tables.js", "pinning.js", "search.js", "zoom.js", "main.js")
+_MOST_ABSENT = 30_000
 _MOST_BYTES = 3_700_000  # Of data. The chart library and the page's own text take about 1 MB more.
 
 
@@ -37,13 +39,18 @@ def page(outcome: Outcome, scene: Scene, warnings: list[str], library: Callable[
     ]
     fixed = {name: chart_of(name, scene, figure.axes * bool(figure.chart)) for name in names if name not in moving}
     tables = [] if figure.chart else tables_of(scene)
+    features = [one for one in sample.features if not sample.label(one.name)] if sample else []
     content = {
         "config": CONFIG,
         "datasets": scene.datasets,
         "fixed": {name: chart._asdict() for name, chart in fixed.items()},
         "views": {",".join(map(str, axes)): _view(scene, moving, axes) for axes in planes},
         "components": [{"at": at, "name": model.basis.names[at]} for at in scene.components],
-        "statistics": [statistic._asdict() for statistic in scene.judged.kinds] if sample else [],
+        "statistics": [{"field": one.field, "name": one.name} for one in scene.judged.kinds] if sample else [],
+        "noun": model.noun.title(),
+        "blame": sample.blame if sample else [],
+        "colorFeatures": [_painted(scene, feature) for feature in features],
+        "absent": _absent(outcome, scene),
         "tables": tables,
         "ellipseNote": ELLIPSE_NOTE,
     }
@@ -56,7 +63,9 @@ def page(outcome: Outcome, scene: Scene, warnings: list[str], library: Callable[
     return template.render(
         title=title_of(outcome, figure),
         overview=overview_of(outcome, model),
-        opening=sentences(kept_share(model), meaning_of(scene, 0), advice_in_words(scene)),
+        opening=sentences(
+            kept_share(model), f"{model.basis.names[0]} {meaning_of(scene.features, 0)}.", advice_on_k(model)
+        ),
         facts=_facts(outcome, scene, len(labels)),
         warnings=[plain(warning, 1000) for warning in warnings],
         charts={name: fixed.get(name) or chart_of(name, scene, scene.plane) for name in names},
@@ -65,6 +74,8 @@ def page(outcome: Outcome, scene: Scene, warnings: list[str], library: Callable[
         first_plane=",".join(map(str, scene.plane)),
         components={at: axis_title(model, at) for at in scene.components},
         labels=dict(zip(labels, cut_apart([column_name(name) for name in labels], 40), strict=True)),
+        features=cut_apart([feature.name for feature in features], 40),
+        noun=model.noun,
         chosen={"color": color and color.name, "shape": figure.shape_by},
         ellipses=figure.ellipses,
         packed=packed,
@@ -88,7 +99,7 @@ def _labels(scene: Scene, room: int) -> dict[str, str]:
     labels, color = scene.rows.labels, scene.rows.color_label()
     needed = (color, scene.name_label, scene.rows.label(scene.figure.shape_by))
     order = sorted(range(len(labels)), key=lambda at: not any(labels[at] is label for label in needed))
-    paints = {at: _painted(scene, labels[at]) | {"at": at} for at in order}
+    paints = {at: _painted(scene, labels[at]) | {"at": at, "times": labels[at].times} for at in order}
     for width in (200, 40, 16):
         found, used = {}, 0
         for at in order:
@@ -112,6 +123,34 @@ def _painted(scene: Scene, label: SampledLabel) -> Spec:
     }
 
 
+def _absent(outcome: Outcome, scene: Scene) -> Spec:
+    """Why the search may not find a name: for the columns that are known, and in general."""
+    model, sample = scene.model, scene.sample
+    shown = {scene.features.names[at] for at in scene.listed.tolist()}
+    origins = set(model.recipe.origins)
+    columns = {
+        "is a label, and no feature": [column.name for column in outcome.labels],
+        "was left out by a step": [name for name in model.recipe.inputs if name not in origins],
+        "is too weak to be among the features on this page": [
+            name for name in scene.features.names if name not in shown
+        ],
+        "is the opposite of its column's other answer": sorted(set(model.features) - set(scene.features.names)),
+    }
+    for column in outcome.ignored:
+        columns.setdefault(f"was set aside ({column.reason})", []).append(column.name)
+    unused = outcome.rows_read - outcome.rows_used
+    general = sentences(
+        f"The page has no {model.noun}s, since no table was given." * (sample is None),
+        f"The page holds only some of the {model.noun}s. {sample.note()}"
+        if sample and len(sample.scores) < sample.rows
+        else "",
+        f"Not drawn, for gaps or for lack of weight or a past: {counted(unused, model.noun)}." * (unused > 0),
+        *(f"Read as: {note}." for note in outcome.notes if "left out" in note or note.startswith("the top")),
+    )
+    known = {why: [plain(name, 80) for name in names[:_MOST_ABSENT]] for why, names in columns.items()}
+    return {"columns": known, "general": printable(general)}
+
+
 def _with_reasons(columns: Sequence[Column]) -> str:
     return listed([f"{column_name(column.name)} ({column.reason})" for column in columns], 20)
 
@@ -124,7 +163,7 @@ def _facts(outcome: Outcome, scene: Scene, labels: int) -> dict[str, str]:
         f"{features:,} of {len(scene.loadings):,} features" * (features < len(scene.loadings)),
     ]
     facts = {
-        "Rows": f"{outcome.rows_used:,} used of {outcome.rows_read:,}",
+        f"{model.noun.title()}s": f"{outcome.rows_used:,} used of {outcome.rows_read:,}",
         "Features": listed(cut_apart(model.features[:20], 60) + list(model.features[20:]), 20),
         "Labels": _with_reasons(outcome.labels),
         "Set aside": _with_reasons(outcome.ignored),
@@ -133,6 +172,6 @@ def _facts(outcome: Outcome, scene: Scene, labels: int) -> dict[str, str]:
         "Missing cells": listed([f"{name} ({count:,})" for name, count in outcome.missing.items()], 20),
         "Points shown": scene.sample.note() if scene.sample else "",
         "The page holds": ", ".join(filter(None, parts)),
-        "Components by rule": ", ".join(f"{rule} {k}" for rule, k in scene.advice.items()),
+        "Components to keep, by each rule": ", ".join(f"{rule} {k}" for rule, k in advice_for(model).items()),
     }
     return {name: printable(text) for name, text in facts.items() if text}

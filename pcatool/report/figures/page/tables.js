@@ -2,7 +2,6 @@
 
 const FIRST_ROWS = 15;
 const STYLES = {
-  text: value => value,
   count: value => String(value),
   number: value => String(Number(value.toPrecision(4))),
   fixed: value => value.toFixed(3),
@@ -10,42 +9,61 @@ const STYLES = {
 };
 const byText = new Intl.Collator("en", { numeric: true }).compare;
 
-function setUpTable({ name, columns, rows }) {
+function setUpTable({ name, columns, rows, pins = [] }) {
   const section = document.getElementById(`${name}-table`);
-  const [table, more, copy, note] = ["table", ".more", ".copy", ".note"].map(part => section.querySelector(part));
+  const [table, more, copy, copyShown, note] = ["table", ".more", ".copy", ".copy-shown", ".note"].map(part => section.querySelector(part));
   const headings = columns.map(([title, style], at) =>
     element("th", { className: style, scope: "col" }, element("button", { onclick: () => sortBy(at) }, title)));
   const body = element("tbody");
+  const lines = rows.map((cells, at) => ({ cells, what: pins[at] }));
   let showsAll = false;
+  const shownLines = () => (showsAll ? lines : lines.slice(0, FIRST_ROWS));
+
+  function rowOf({ cells, what }) {
+    const cell = (value, at) => element("td", { className: columns[at][1] }, value === null ? "" : (STYLES[columns[at][1]] ?? String)(value));
+    const pinning = what ? { tabIndex: 0, onclick: () => pin(what), onkeydown: ({ key }) => { if (key === "Enter") pin(what); } } : {};
+    return element("tr", pinning, ...cells.map(cell));
+  }
 
   function fill() {
-    const shown = showsAll ? rows : rows.slice(0, FIRST_ROWS);
-    const cell = (value, at) => element("td", { className: columns[at][1] }, value === null ? "" : STYLES[columns[at][1]](value));
-    body.replaceChildren(...shown.map(row => element("tr", {}, ...row.map(cell))));
-    more.hidden = rows.length <= FIRST_ROWS;
+    const shown = shownLines();
+    body.replaceChildren(...shown.map(rowOf));
+    more.hidden = lines.length <= FIRST_ROWS;
     more.textContent = showsAll ? "Show fewer" : "Show all";
-    note.textContent = shown.length < rows.length ? `${shown.length} of ${rows.length.toLocaleString("en")} lines are shown.` : "";
+    copyShown.hidden = shown.length === lines.length;
+    const which = `${shown.length} of ${lines.length.toLocaleString("en")} lines are shown.`;
+    note.textContent = copyShown.hidden ? "" : which;
   }
 
   function sortBy(at) {
-    const isText = columns[at][1] === "text";
+    const style = columns[at][1];
+    const isText = style === "text" || style === "prose";
     const before = headings[at].getAttribute("aria-sort");
-    const sign = (before ? before === "descending" : isText) ? 1 : -1;
+    const sign = (before ? before === "descending" : !(style in STYLES)) ? 1 : -1;
+    const key = ({ cells, what }) => (style === "date" ? report.datasets.points[what.row].time : cells[at]);
     const compare = isText ? byText : (a, b) => a - b;
-    rows.sort(({ [at]: a }, { [at]: b }) => (a === null || b === null ? (a === null) - (b === null) : sign * compare(a, b)));
+    lines.sort((one, other) => {
+      const [a, b] = [key(one), key(other)];
+      return a === null || b === null ? (a === null) - (b === null) : sign * compare(a, b);
+    });
     for (const heading of headings) heading.removeAttribute("aria-sort");
     headings[at].setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
     fill();
   }
 
+  async function copyOut(button, chosen) {
+    const caption = button.dataset.caption ??= button.textContent;
+    const cells = [columns.map(([title]) => title), ...chosen.map(line => line.cells)];
+    const text = cells.map(row => row.map(forSpreadsheet).join("\t")).join("\n");
+    button.textContent = await navigator.clipboard?.writeText(text).then(() => "Copied", () => null) ?? copyBySelection(text);
+    setTimeout(() => { button.textContent = caption; }, 1500);
+  }
+
   more.onclick = () => { showsAll = !showsAll; fill(); };
-  copy.onclick = async () => {
-    const lines = [columns.map(([title]) => title), ...rows].map(row => row.map(forSpreadsheet).join("\t"));
-    copy.textContent = await navigator.clipboard?.writeText(lines.join("\n")).then(() => "Copied", () => null) ?? copyBySelection(lines.join("\n"));
-    setTimeout(() => { copy.textContent = "Copy"; }, 1500);
-  };
+  copy.onclick = () => copyOut(copy, lines);
+  copyShown.onclick = () => copyOut(copyShown, shownLines());
   table.append(element("thead", {}, element("tr", {}, ...headings)), body);
-  table.hidden = copy.hidden = !rows.length;
+  table.hidden = copy.hidden = !lines.length;
   fill();
 }
 

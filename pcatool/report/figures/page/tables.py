@@ -1,30 +1,39 @@
-"""The page's tables. A column is a heading and a style: text, count, number, fixed or share."""
+"""The page's tables. A column is a heading and a style: text, prose, date, count, number, fixed or share."""
+
+from typing import Any
 
 import numpy as np
 
+from pcatool.compute.rows import Array
 from pcatool.report.figures.charts.outliers import flagged_in_words
-from pcatool.report.figures.charts.scene import FEATURES, Scene
-from pcatool.report.figures.charts.style import Spec, in_words, sentences, short
+from pcatool.report.figures.charts.scene import FEATURES, POINTS, Scene
+from pcatool.report.figures.charts.style import Spec, sentences, short
+from pcatool.report.names import plain
+from pcatool.wording import in_words
 
 _MOST_VARIANCES = 200
 
 
 def tables_of(scene: Scene) -> list[Spec]:
-    return [_loadings(scene), _variance(scene), *([_flagged(scene)] if scene.sample else [])]
+    return [_loadings(scene), _variance(scene), *([_flagged(scene), _scores(scene)] if scene.sample else [])]
 
 
 def _loadings(scene: Scene) -> Spec:
     basis, features, count = scene.model.basis, scene.datasets[FEATURES], len(scene.loadings)
     kind = "Each component has length 1." if basis.usual_loadings == "weights" else "The rotated pattern."
     style = "fixed" if 0.05 < np.abs(scene.loadings).max() < 100 else "number"
+    features = sorted(features, key=lambda row: -abs(row[f"w{scene.plane[0]}"]))
     return {
         "name": "loadings",
         "title": "Table of loadings",
         "note": sentences(
-            kind, f"{len(features):,} of {count:,} features: the strongest of each component." * (len(features) < count)
+            f"Sorted by size on {basis.names[scene.plane[0]]}.",
+            kind,
+            f"{len(features):,} of {count:,} features: the strongest of each component." * (len(features) < count),
         ),
         "columns": [("Feature", "text"), *((basis.names[at], style) for at in scene.components)],
         "rows": [[row["name"], *(row[f"w{at}"] for at in scene.components)] for row in features],
+        "pins": [{"feature": row["at"]} for row in features],
     }
 
 
@@ -36,7 +45,7 @@ def _variance(scene: Scene) -> Spec:
         [f"PC{at + 1}", *map(short, numbers)]
         for at, numbers in enumerate(zip(values, shares, np.cumsum(shares), strict=True))
     ]
-    columns = [("Component", "text"), ("Eigenvalue", "number"), ("Share", "share"), ("Cumulative", "share")]
+    columns = [("Component", "text"), ("Variance", "number"), ("Share", "share"), ("Cumulative", "share")]
     if rotation:
         columns += [(f"After {rotation}", "text"), ("Rotated share", "share")]
         for at, row in enumerate(rows):
@@ -45,21 +54,44 @@ def _variance(scene: Scene) -> Spec:
     return {"name": "variance", "title": "Table of variance", "note": note, "columns": columns, "rows": rows}
 
 
+def _row_columns(scene: Scene, positions: Array) -> dict[tuple[str, str], list[Any]]:
+    """Those that tell which row a line is."""
+    rows = scene.rows
+    columns: dict[tuple[str, str], list[Any]] = {(rows.noun.title(), "count"): rows.row_numbers[positions].tolist()}
+    dates = rows.label(scene.clock[0]) if scene.clock else None
+    if scene.name_label and scene.name_label is not dates:
+        columns["Name", "text"] = scene.row_names(positions, 60)
+    if dates:
+        columns["Date", "date"] = [plain(dates.texts[at] or "", 40) for at in positions]
+    return columns
+
+
+def _of_rows(columns: dict[tuple[str, str], list[Any]], positions: Array) -> Spec:
+    pins = [{"row": at} for at in positions.tolist()]
+    return {"columns": list(columns), "rows": list(zip(*columns.values(), strict=True)), "pins": pins}
+
+
 def _flagged(scene: Scene) -> Spec:
     judged, worst = scene.judged, scene.judged.worst()
-    numbers = np.column_stack([judged.statistics, judged.excess])
-    name_column = [("Name", "text")] if scene.name_label else []
-    names = [[name] if name_column else [] for name in scene.row_names(worst, 60)]
-    statistics = [(statistic.name, "number") for statistic in judged.kinds]
-    limits = in_words([f"{getattr(judged.limits, one.field):.4g} for {one.name}" for one in judged.kinds])
-    which = f"The worst {len(worst)} are listed." * (len(worst) < judged.flagged)
-    return {
-        "name": "flagged",
-        "title": "Flagged rows",
-        "note": sentences(flagged_in_words(scene), f"The limits are {limits}.", which),
-        "columns": [("Row", "count"), *name_column, *statistics, ("Times the limit", "number")],
-        "rows": [
-            [int(scene.rows.row_numbers[at]), *name, *map(short, numbers[at])]
-            for at, name in zip(worst, names, strict=True)
-        ],
-    }
+    columns = _row_columns(scene, worst)
+    columns["Times the limit", "number"] = list(map(short, judged.excess[worst]))
+    columns["Columns to blame", "prose"] = [scene.rows.blame[at] for at in worst]
+    for statistic, values in zip(judged.kinds, judged.statistics[worst].T, strict=True):
+        columns[statistic.name, "number"] = list(map(short, values))
+    limits = in_words([f"{getattr(judged.limits, one.field):.4g} for {one.plain.lower()}" for one in judged.kinds])
+    note = sentences(
+        flagged_in_words(scene),
+        "Extremeness is too much of the usual variation, and misfit is variation of another kind.",
+        "Fine misfit breaks a close link between columns." * (judged.limits.hawkins is not None),
+        f"The limits are {limits}.",
+        f"The worst {len(worst)} are listed." * (len(worst) < judged.flagged),
+    )
+    return {"name": "flagged", "title": f"Flagged {scene.rows.noun}s", "note": note} | _of_rows(columns, worst)
+
+
+def _scores(scene: Scene) -> Spec:
+    positions = np.arange(len(scene.rows.scores))
+    columns = _row_columns(scene, positions)
+    for at in scene.components:
+        columns[scene.model.basis.names[at], "number"] = [row[f"s{at}"] for row in scene.datasets[POINTS]]
+    return {"name": "scores", "title": "Table of scores", "note": scene.rows.note()} | _of_rows(columns, positions)
