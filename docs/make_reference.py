@@ -1,14 +1,21 @@
-"""Prints docs/reference.md from the commands' own --help."""
+"""Prints docs/reference.md from the commands' own help. Each option stands once."""
 
-import subprocess
-import sys
+import typer.main
 
+from pcatool.cli.app import application, listed_options
 from pcatool.cli.commands import COMMANDS
 
-print("# Command reference\n\n`make docs` generates this page from `--help`.")
-for words in [[], *([command] for command in COMMANDS)]:
-    settings = {"COLUMNS": "100", "LANG": "C.UTF-8", "TERM": "dumb"}
-    text = subprocess.check_output([sys.executable, "-m", "pcatool", *words, "--help"], env=settings).decode()
-    lines = [line.rstrip() for line in text.splitlines()]
-    body = "\n".join(lines).strip("\n").replace("\n\n\n", "\n\n")
-    print(f"\n## {' '.join(['pcatool', *words])}\n\n```text\n{body}\n```")
+commands = typer.main.get_command(application()).commands
+users = {}
+print("# Commands\n\n`make docs` generates this page from `--help`. `-h` shows only the usual options.")
+for name in COMMANDS:
+    summary, _, rest = commands[name].help.replace("\b\n", "").partition("\n\n")
+    print(f"\n## {name}\n\n{summary}\n\n```text\n{rest.strip()}\n```")
+    for section, spelling, text in listed_options(commands[name].params, name):
+        users.setdefault(section, {}).setdefault((spelling, text.removesuffix(" Required.")), []).append(name)
+for section, options in users.items():
+    print(f"\n## {section}\n\n| Option | Does | In |\n|---|---|---|")
+    for (spelling, text), names in options.items():
+        lacking = [name for name in COMMANDS if name not in names]
+        where = ", ".join(names) if len(names) <= len(lacking) else "all" + f" but {', '.join(lacking)}" * bool(lacking)
+        print(f"| `{spelling}` | {text} | {where} |")

@@ -33,11 +33,13 @@ def run(script, shell=("bash", "-e", "-o", "pipefail")):
 def test_examples(page):
     for kind, text in blocks(page, "sh|console|python"):
         if kind == "console":
-            for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", text, re.MULTILINE):
+            for command, shown in re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", text, re.MULTILINE):
                 assert run(command).stdout.decode() == shown
         else:
             done = run(text, [sys.executable]) if kind == "python" else run(text)
             assert done.returncode == 0, done.stdout.decode()
+            for stated in re.findall(r"^print\(.*\)  # (.*)", text, re.MULTILINE):
+                assert stated in done.stdout.decode().splitlines()
 
 
 def test_the_crontab_recipes(pca):
@@ -58,16 +60,13 @@ def test_the_crontab_recipes(pca):
 
 
 def test_the_reference_is_current():
-    def words(text):  # Typer may draw its boxes, and so break its lines, otherwise from one version to the next.
-        return re.findall(r"[^\s│─╭╮╰╯]+", text)
-
     generated = subprocess.check_output([sys.executable, ROOT / "docs/make_reference.py"]).decode()
-    assert words(generated) == words((ROOT / "docs/reference.md").read_text()), "run `make docs`"
+    assert generated == (ROOT / "docs/reference.md").read_text(), "run `make docs`"
     assert not re.search(r"<(bool|str|int|float|list)", generated)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links(page):
-    for target, anchor in re.findall(r"\]\(([\w./-]+)(?:#([\w-]+))?\)", page.read_text()):
-        content = (page.parent / target).read_bytes().lower()
+    for target, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
+        content = (page.parent / (target or page.name)).read_bytes().lower()
         assert not anchor or f"# {anchor.replace('-', ' ')}\n".encode() in content

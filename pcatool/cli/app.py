@@ -2,7 +2,7 @@
 
 import inspect
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import fields, is_dataclass
 from functools import partial
 from importlib import import_module
@@ -44,6 +44,21 @@ def _top(
     """
 
 
+def listed_options(parameters: Sequence[Any], command: str) -> Iterator[tuple[str, str, str]]:
+    """The section, spelling and description of each."""
+    for parameter in parameters:
+        if isinstance(parameter, TyperArgument):
+            yield "Arguments", parameter.metavar or "", parameter.help or ""
+        elif parameter.name not in UNLISTED.get(command, ()):
+            names = "/".join([", ".join(sorted(parameter.opts, key=len)), *parameter.secondary_opts])
+            spelling = f"{names} {parameter.metavar or ''}".rstrip()
+            yield (
+                parameter.rich_help_panel or "Other options",
+                spelling,
+                parameter.help + " Required." * parameter.required,
+            )
+
+
 class _Help:
     """One line for each option, in sections. Typer's own boxes leave too little room for the descriptions."""
 
@@ -52,17 +67,10 @@ class _Help:
         for name, command in getattr(ctx.command, "commands", {}).items():
             sections.setdefault("Commands", []).append((name, command.help.splitlines()[0]))
         usual = USUAL.get(ctx.command.name, "").split() if ctx.meta.get("is_brief") else []
-        for parameter in ctx.command.get_params(ctx):
-            if parameter.name in UNLISTED.get(ctx.command.name, ()) or (usual and parameter.name not in usual):
-                continue
-            if isinstance(parameter, TyperArgument):
-                section, spelling, text = "Arguments", parameter.metavar or "", parameter.help or ""
-            else:
-                names = "/".join([", ".join(sorted(parameter.opts, key=len)), *parameter.secondary_opts])
-                section, spelling = parameter.rich_help_panel or "Other options", f"{names} {parameter.metavar or ''}"
-                text = parameter.help + " Required." * parameter.required
+        shown = [parameter for parameter in ctx.command.get_params(ctx) if not usual or parameter.name in usual]
+        for section, spelling, text in listed_options(shown, ctx.command.name):
             section = "What most runs need (--help shows all the options)" if usual else section
-            sections.setdefault(section, []).append((spelling.rstrip().ljust(_OPTION_WIDTH), text))
+            sections.setdefault(section, []).append((spelling.ljust(_OPTION_WIDTH), text))
         for section, rows in sections.items():
             with formatter.section(typer.style(section, bold=True)):
                 formatter.write_dl(rows)

@@ -120,9 +120,8 @@ def _notations_fitting(texts: pa.Array, at: int) -> list[str]:
         numbers = Calendar("numbers").times(texts, NumberStyle())[0]
         if not np.isnan(numbers[at]):
             return [_meaning_of(arrays.take(texts, np.flatnonzero(numbers == numbers)), numbers[numbers == numbers])]
-    if not arrays.matches(cell, r"\d\d|^[A-Za-z]{3,9}$")[0]:
-        return []
-    for family in (["iso"], ["quarters"], ["iso clock"], _DATES, [*_CLOCKS, "%b"]):
+    has_digits = arrays.matches(cell, r"\d\d")[0]
+    for family in (["iso"], ["quarters"], ["iso clock"], _DATES, _CLOCKS) if has_digits else [["%b"]]:
         if fitting := [notation for notation in family if not np.isnan(_read_each(cell, notation)[0])]:
             return fitting
     return []

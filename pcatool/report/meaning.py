@@ -15,7 +15,7 @@ _WHY = {
 }
 
 
-def meaning_of(features: ShownFeatures, component: int, width: int = 36) -> str:
+def meaning_of(features: ShownFeatures, component: int, width: int = 36, most_named: int = _MOST_NAMED) -> str:
     """Such as "rises with mass, and falls with speed"."""
     column = features.loadings[:, component]
     sizes = np.abs(column)
@@ -25,9 +25,9 @@ def meaning_of(features: ShownFeatures, component: int, width: int = 36) -> str:
     order = np.argsort(-sizes.round(12), kind="stable")[: is_strong.sum()]
     rising, falling = order[column[order] > 0], order[column[order] < 0]
     # Each side keeps a name, so that a contrast does not read as a sum.
-    named = {*order[: _MOST_NAMED - 1].tolist(), *rising[:1].tolist(), *falling[:1].tolist()}
-    if len(named) < _MOST_NAMED:
-        named.update(order[:_MOST_NAMED].tolist())
+    named = list(dict.fromkeys([*rising[:1].tolist(), *falling[:1].tolist(), *order[:most_named].tolist()]))[
+        :most_named
+    ]
     sides = []
     for verb, side in (("rises", rising), ("falls", falling)):
         names = features.short_names([at for at in side.tolist() if at in named], width)

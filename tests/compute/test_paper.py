@@ -55,7 +55,7 @@ def test_adequacy_agrees_with_psych(pca):
     found = pca.json("show", "m.json")
     close([found["kmo"], found["bartlett"]["chi_square"], found["bartlett"]["df"]], [0.488008011, 199.3562331, 15])
     close(sum(found["communalities"].values()), sum(found["explained_variance"]))
-    assert "KMO 0.49" in pca("show", "m.json").out and pca.json("fit", *SIX[:-1])["kmo"] is None
+    assert "KMO 0.49" in pca("show", "m.json", "-v").out and pca.json("fit", *SIX[:-1])["kmo"] is None
 
 
 @pytest.mark.parametrize("width", [2, 3, 4, 5, 40])

@@ -236,3 +236,16 @@ def test_projected_rows_are_drawn_over_the_reference(pca):
     assert "--reference cannot" in pca.error(
         "plot", "new.csv", "-m", "m.json", "--reference", "old.csv", "-o", "r.html", code=2
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "times", "span"),
+    [
+        ("Date", [192607 + month % 6 + 100 * (month // 6) for month in range(30)], "1926-07-01 to 1930-12-01"),
+        ("year", range(1990, 2020), "1990-01-01 to 2019-01-01"),
+    ],
+)
+def test_the_timeline_reads_months_and_years(pca, name, times, span):
+    pca("fit", save("t.csv", planted(30, 4), **{name: times}), "--label", name, "--save-model", "m.json")
+    draw(pca, "t.csv", "timeline")
+    assert f"{name} ({span})" in texts_in("c.svg")

@@ -35,6 +35,14 @@ from tests.support import (
 VALUES = planted(3600, 6).round(4)
 
 
+PARTITION_SIZES = [
+    "pcatool.io.formats.text.reader.CHUNKS_PER_PARTITION",
+    "pcatool.io.formats.matrix._PIECES_PER_PARTITION",
+    "pcatool.io.formats.parquet._PIECES_PER_PARTITION",
+]
+BLOCKS_PER_PARTITION = 4  # On the workers too, so that small tables have many partitions.
+
+
 class Cluster(ExitStack):
     def __init__(self, folder):
         super().__init__()
@@ -54,14 +62,20 @@ class Cluster(ExitStack):
 
     def add_worker(self):
         count = len(self.client.nthreads())
-        worker = self._start("worker", self.address, "--no-nanny", "--nthreads", 1, "--local-directory", self.folder)
+        settings = (f"import {name.rpartition('.')[0]}; {name} = {BLOCKS_PER_PARTITION}\n" for name in PARTITION_SIZES)
+        options = "--preload", write(self.folder / "small_partitions.py", "".join(settings))
+        worker = self._start(
+            "worker", self.address, "--no-nanny", "--nthreads", 1, "--local-directory", self.folder, *options
+        )
         self.client.wait_for_workers(count + 1, timeout=PATIENCE)
         return worker
 
 
 @pytest.fixture(autouse=True)
-def patient(monkeypatch):
+def patient_with_small_partitions(monkeypatch):
     monkeypatch.setattr("pcatool.workflow.run.dask.PATIENCE", PATIENCE)
+    for name in PARTITION_SIZES:
+        monkeypatch.setattr(name, BLOCKS_PER_PARTITION)
 
 
 @pytest.fixture(scope="module")
@@ -92,7 +106,7 @@ def joined_parts(folder):
     "options", [[], ["--solver", "svd", "--scale"], ["--solver", "iterative"], ["--missing", "impute"]]
 )
 def test_a_cluster_gives_the_same_bytes(pca, cluster, small_blocks, options):
-    small_blocks(150)
+    small_blocks(1800)
     names = tables()
     pca("fit", *names, *options, "--out-dir", "local")
     pca("fit", *names, *options, "--out-dir", "remote", "--cluster", cluster.address)
@@ -105,12 +119,21 @@ def test_a_cluster_gives_the_same_bytes(pca, cluster, small_blocks, options):
     ["--step diff --step lags:3 --step center-by:g --step top:9", "--step snv --categorical g --scale-by range"],
 )
 def test_steps_give_the_same_bytes_on_a_cluster(pca, cluster, small_blocks, options):
-    small_blocks(150)
+    small_blocks(4000)
     names = [save(f"{n}.{kind}", VALUES[n::2][:1800], g=list("abc") * 600) for n, kind in enumerate(["csv", "parquet"])]
     assert (
         pca("fit", *names, *options.split(), "--cluster", cluster.address).data
         == pca("fit", *names, *options.split()).data
     )
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_series_of_several_firms_on_a_cluster(pca, cluster, small_blocks, order):
+    small_blocks(2400)
+    days = pd.date_range("2020-01-01", periods=1200).repeat(3)
+    name = save("t.csv", VALUES[::order], date=days[::order], firm=list("abc") * 1200)
+    scores = pca("fit", name, "--step", "diff", "--within", "firm", "--cluster", cluster.address).table
+    close(components(scores)[::order][3:], full_svd(VALUES[3:] - VALUES[:-3]).scores[:, :2])
 
 
 @pytest.mark.parametrize("name", ["cells.h5ad", "cells.npz"])
@@ -124,7 +147,7 @@ def test_sparse_tables_give_the_same_bytes_on_a_cluster(pca, cluster, small_bloc
 
 @pytest.mark.parametrize("command", ["transform", "outliers"])
 def test_workers_write_parts(pca, cluster, small_blocks, command):
-    small_blocks(150)
+    small_blocks(1800)
     names = tables()
     pca("fit", *names, "--save-model", "m.json")
     pca(command, *names, "-m", "m.json", "-o", "parts/", "--cluster", cluster.address)
@@ -136,7 +159,7 @@ def test_workers_write_parts(pca, cluster, small_blocks, command):
 
 
 def test_a_killed_worker_costs_only_time(pca, cluster, small_blocks, tmp_path):
-    small_blocks(150)
+    small_blocks(1800)
     name = save("t.csv", np.tile(VALUES, (4, 1)))
     pca("fit", name, "--out-dir", "local")
     doomed, was_running = cluster.add_worker(), []

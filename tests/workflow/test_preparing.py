@@ -27,7 +27,7 @@ def test_transpose(pca, small_blocks, cells):
 def test_annotations_are_no_samples(pca):
     rows = "7157,100,801,5,9,2\n1956,2000,1501,50,41,70\n672,400,301,7,0,3\n"
     result = pca("fit", write("t.csv", "gene,Start,Length,A,B,C\n" + rows), "--transpose", "--loadings", "-")
-    assert result.table.feature.tolist() == [7157, 1956, 672] and "3 rows" in result.err
+    assert result.table.feature.tolist() == [7157, 1956, 672] and "3 samples" in result.err
     assert "--label thing" in pca.error("fit", write("t.csv", "thing,A,B,C,D,E\n" + rows), "--transpose")
     assert pca.json("fit", "t.csv", "--transpose", "-c", "1-")["rows_used"] == 6
 

@@ -19,7 +19,7 @@ from pcatool.wording import column_name, counted, listed
 
 _MOST_KEPT_SHOWN = 10
 _DROPPED_SHOWN = 3
-_LOADINGS_SHOWN = 5
+_LOADINGS_SHOWN = 4
 _GROUPS_SHOWN = 20
 _WILD_SHOWN = 20
 _LIMITS = {"calibrated": "calibrated on held-out {}s", "theory": "from theory"}
@@ -95,7 +95,11 @@ def _sentence(heading: str, text: str, width: int) -> list[Line]:
 def _meanings(model: Model, features: ShownFeatures, width: int) -> list[Line]:
     lines: list[Line] = []
     for at, name in enumerate(model.basis.names[:_LOADINGS_SHOWN]):
-        first, *rest = textwrap.wrap(meaning_of(features, at, _NAME_WIDTH), width - 7, break_on_hyphens=False)
+        for most_named in (4, 3, 2):  # As many as fit on two lines.
+            meaning = meaning_of(features, at, _NAME_WIDTH, most_named)
+            first, *rest = textwrap.wrap(meaning, width - 7, break_on_hyphens=False)
+            if len(rest) < 2:
+                break
         lines += [[(f"  {name}  ", "bold"), first], *([" " * 7 + line] for line in rest)]
     return lines
 

@@ -257,7 +257,7 @@ def test_no_name_is_lost(pca):
         write(f"t/{sample}_genes.tsv", "1\ta\n2\tb\n3\ta\n4\ta\n")
     assert pca("fit", "t", "-k", 1).table["sample"].tolist() == ["GSM1"] * 3 + ["GSM2"] * 3
     assert pcatool.fit("t", 1).features == ["a", "b", "a-1", "a-2"]
-    assert "does not write" in pca.error("fit", "t", "-o", "s.h5ad", code=2)
+    assert "does not write" in pca.error("fit", "t", "-o", "s.loom", code=2)
 
 
 SMALL = COUNTS[:12, :5] + np.arange(60).reshape(12, 5) % 7

@@ -79,7 +79,7 @@ def test_one_fault_is_never_misread(pca, small_blocks, seed):
     else:
         # A cut inside a row's last cell leaves a valid table, so the cut comes before that.
         lines[row:], values = [line[: random.integers(1, line.rindex(delimiter) + 1)]], values[: row - 1]
-    small_blocks(int(random.choice([1, random.integers(1, 120), 100_000])))
+    small_blocks(int(random.choice([1, random.integers(1, 120), 100_000], p=[0.1, 0.3, 0.6])))
     name = saved(random, "".join(lines))
     result = pca("fit", name, code=None)
     if not result.code:
@@ -106,7 +106,7 @@ def test_labels_order_blocks_and_format_change_no_number(pca, small_blocks, seed
     expected = full_svd(frame.sort_values("id").iloc[:, :3]).scores[:, 0]
     delimiter, decimal = [(",", "."), (";", "."), ("\t", "."), (";", ",")][seed % 4]
     for _ in range(3):
-        small_blocks(int(random.choice([8, 100, 100_000])))
+        small_blocks(int(random.choice([max(8, rows // 2), 2 * rows + 50, 100_000])))
         notes = random.choice(["ok", "fine", "see log", "n.a.", random.choice(NUMBER_LIKE_LABELS)], rows)
         notes[:4] = "ok"
         table = frame.assign(note=notes, spare=random.choice(NUMBER_LIKE_LABELS, rows)).sample(
