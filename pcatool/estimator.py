@@ -108,18 +108,21 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
     def _fit(self, X: Any) -> ArrayDataset:
         self._validate_params()
         values = self._values(X, reset=True, ensure_min_samples=2)
-        components, table = self._components(min(values.shape)), self._to_learn_from(values)
+        components = self._components(min(values.shape))
+        table = self._to_learn_from(values)
         with _working_on(table):
             route = route_of(table, components, needs_spectrum=False)
             dataset = table.learned()
             solution = self._solve(dataset, components, scatter_of_rows(dataset, route))
-        self._rows_seen, self._seen_with = summary_of(solution.problem, solution.spectrum), self._settings
+        self._rows_seen = summary_of(solution.problem, solution.spectrum)
+        self._seen_with = self._settings
         return dataset
 
     def partial_fit(self, X: Any, y: object = None) -> Self:
         """Add rows. The result is that of `fit` on all the rows so far, however they were split."""
         self._validate_params()
-        is_first, earlier = not hasattr(self, "_rows_seen"), getattr(self, "_rows_seen", None)
+        is_first = not hasattr(self, "_rows_seen")
+        earlier = getattr(self, "_rows_seen", None)
         values = self._values(X, reset=is_first)
         if not is_first and earlier is None:
             raise ValueError("fit kept only the leading components of these rows; give them to partial_fit as well")
@@ -230,7 +233,9 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
         most, wanted = min(model.rows, width), self.n_components
         if wanted == "mle":
             wanted = likeliest_count(np.pad(model.basis.variances, (0, width - model.k)), model.rows)
-        count = most if wanted is None else int(wanted) if isinstance(wanted, Integral) else model.k
+        if wanted is None:
+            wanted = most
+        count = int(wanted) if isinstance(wanted, Integral) else model.k
         if count > width:
             raise ValueError(f"n_components={count} is more than the {width} features that the steps leave")
         # scikit-learn gives as many components as were asked for, even where no variance is left for them.
@@ -241,10 +246,12 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
         self.features_ = np.array(dataset.features, object)
         self.n_components_, self.n_samples_, self.n_samples_seen_ = count, model.rows, model.rows
         self.components_ = np.ascontiguousarray(axes.T, dtype)
-        self.explained_variance_, self.noise_variance_ = variances.astype(dtype), dtype.type(rest)
+        self.explained_variance_ = variances.astype(dtype)
+        self.noise_variance_ = dtype.type(rest)
         self.explained_variance_ratio_ = (variances / model.total_variance).astype(dtype)
         self.singular_values_ = np.sqrt(variances * scatter.moments.divisor).astype(dtype)
-        self.mean_, self.scale_ = model.standard.mean.astype(dtype), model.standard.scale.astype(dtype)
+        self.mean_ = model.standard.mean.astype(dtype)
+        self.scale_ = model.standard.scale.astype(dtype)
         return solution
 
     @property

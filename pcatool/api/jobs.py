@@ -75,7 +75,9 @@ def job_for(
     if unknown := options.keys() - Options.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     given = {**options, "columns": columns, "levels": _scale_texts(options.get("levels") or ())}
-    reading, selection, log = _settings(Reading, given), _settings(Selection, given), Log()
+    reading = _settings(Reading, given)
+    selection = _settings(Selection, given)
+    log = Log()
     metadata = None
     if (table := options.get("metadata")) is not None:
         metadata = Join(sources_of(table, Reading(), index_is_label=True)[0], options.get("metadata_key"))

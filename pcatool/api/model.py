@@ -101,7 +101,8 @@ class PCA:
     @cached_property
     def _columns(self) -> pd.Index[str] | None:
         """Of the scores; None if even plain numbers need reading by the model's rules."""
-        read_spec, steps = self._model.read_spec, self._model.recipe.without_filling().steps
+        read_spec = self._model.read_spec
+        steps = self._model.recipe.without_filling().steps
         if (
             read_spec.transpose
             or read_spec.matrix
@@ -117,7 +118,8 @@ class PCA:
         """Where `data` is just the model's columns, with a number in every cell."""
         model, recipe, index = self._model, self._model.recipe, None
         if isinstance(data, pd.DataFrame):
-            index, has_columns = data.index, tuple(map(str, data.columns.tolist())) == recipe.inputs
+            index = data.index
+            has_columns = tuple(map(str, data.columns.tolist())) == recipe.inputs
         else:
             has_columns = getattr(data, "shape", ())[1:] == (len(recipe.inputs),) and go_by_position(recipe.inputs)
         if not has_columns or self._columns is None or (values := floats_in(data)) is None:

@@ -67,7 +67,10 @@ _writing = partial(_option, "What to write")
 _formatting = partial(_option, "How to write it")
 _reading = partial(_option, "Reading")
 _running = partial(_option, "Running")
-_text, _whole, _flag, _texts = str | None, int | None, bool | None, list[str] | None
+_text = str | None
+_whole = int | None
+_flag = bool | None
+_texts = list[str] | None
 
 OPTIONS: dict[str, Any] = {
     "inputs": _argument(_texts, "INPUT", "Files, globs or folders, as one table; - is stdin."),

@@ -44,7 +44,8 @@ class ColumnStats(NamedTuple):
     @np.errstate(all="ignore")
     def merge(self, other: ColumnStats) -> ColumnStats:
         counts = self.counts + other.counts
-        share, step = np.where(counts > 0, other.counts / counts, 0.0), other.mean - self.mean
+        share = np.where(counts > 0, other.counts / counts, 0.0)
+        step = other.mean - self.mean
         squares = self.squares + other.squares + step * share * self.counts * step
         ends = np.minimum(self.low, other.low), np.maximum(self.high, other.high)
         weighing = self.weighing.merge(other.weighing)
@@ -56,13 +57,17 @@ class ColumnStats(NamedTuple):
         """A sparse block's lowest and highest values cost more than all the rest, so they can be left infinite."""
         if isinstance(rows, SparseRows):
             return _of_sparse(rows, with_ends)
-        values, sizes = rows.values.astype(np.float64, copy=False), (len(rows.values), Weighing.of(rows))
-        low, high = down_columns(np.minimum, values, np.inf), down_columns(np.maximum, values, -np.inf)
+        values = rows.values.astype(np.float64, copy=False)
+        sizes = (len(rows.values), Weighing.of(rows))
+        low = down_columns(np.minimum, values, np.inf)
+        high = down_columns(np.maximum, values, -np.inf)
         if values.size and not np.isnan(low).any():
             moments = moments_of(Rows(values, rows.weights))
             return ColumnStats(*sizes, np.full_like(low, moments.weight), moments.mean, moments.squares, low, high)
-        weights, absent = np.ones(len(values)) if rows.weights is None else rows.weights, np.isnan(values)
-        low, high = down_columns(np.fmin, values, np.inf), down_columns(np.fmax, values, -np.inf)
+        weights = np.ones(len(values)) if rows.weights is None else rows.weights
+        absent = np.isnan(values)
+        low = down_columns(np.fmin, values, np.inf)
+        high = down_columns(np.fmax, values, -np.inf)
         origin = np.where(low <= high, low, 0.0)
         counts = weights @ ~absent
         centred = values - origin

@@ -116,8 +116,8 @@ def _above_floor(
                 outside -= axes[:, count] ** 2
         # A doubtful component is believed after a weak one, and not after a wide gap.
         after_weak = variances[count - 1] < 2 * level * _noise_edge(rows, columns, 0)
-        margin = _USUAL if count == 0 else _LENIENT if after_weak else _STRICT
-        limit = float(level * _noise_edge(rows, columns, margin))
+        margin = _LENIENT if after_weak else _STRICT
+        limit = float(level * _noise_edge(rows, columns, margin if count else _USUAL))
         if variances[count] <= limit:
             return count, limit
     return len(variances) - 1, limit
@@ -149,7 +149,10 @@ def likeliest_count(variances: Array, rows: int) -> int:
         return real
     evidences, prior, kept_pairs = [-np.inf], 0.0, 0.0
     for count in range(1, width):
-        kept, last, rest, half = variances[:count], variances[count - 1], variances[count:], (width - count + 1) / 2
+        kept = variances[:count]
+        last = variances[count - 1]
+        rest = variances[count:]
+        half = (width - count + 1) / 2
         noise, parameters = rest.mean(), width * count - count * (count + 1) / 2
         prior += math.lgamma(half) - half * math.log(math.pi) - math.log(2)
         kept_pairs += np.log(last - rest).sum() + np.log(1 / last - 1 / kept[:-1]).sum()
@@ -193,7 +196,8 @@ def _above_chance(variances: Array, long: float, confidence: float) -> tuple[int
     random, ranks = np.random.default_rng(0), np.arange(len(variances))[:, None]
     main = random.chisquare(np.maximum(long - ranks, 1), (len(variances), _TRIALS))
     side = random.chisquare(len(variances) - 1 - ranks[:-1], (len(variances) - 1, _TRIALS))
-    diagonal, beside = main + np.pad(side, ((1, 0), (0, 0))), np.pad(main[:-1] * side, ((1, 0), (0, 0)))
+    diagonal = main + np.pad(side, ((1, 0), (0, 0)))
+    beside = np.pad(main[:-1] * side, ((1, 0), (0, 0)))
     units = diagonal.sum(axis=0) / variances.sum()
 
     def pass_chance(tried: Array, rank: Array | int) -> Array:

@@ -24,7 +24,8 @@ def as_covariances(square: Array) -> Array | None:
     for unused, used in ((upper, upper.T), (upper.T, upper)):
         if not square[unused].any() and square[used].any():
             square = np.where(unused, np.nan, square)
-    whole, roots = np.where(np.isnan(square), square.T, square).astype(np.float64), np.sqrt(square.diagonal())
+    whole = np.where(np.isnan(square), square.T, square).astype(np.float64)
+    roots = np.sqrt(square.diagonal())
     correlations = whole / np.outer(roots, roots)
     is_symmetric = (np.abs(correlations - correlations.T) <= 1e-3 * np.ptp(correlations)).all()
     return (whole + whole.T) / 2 if is_symmetric and (np.abs(correlations) <= 1 + 1e-3).all() else None
@@ -36,7 +37,8 @@ def pairwise(table: TrainingData, stats: ColumnStats, *, as_correlations: bool) 
 
     def products(rows: Rows) -> Array:
         has = (rows.values == rows.values).astype(np.float64)
-        centred, weights = np.nan_to_num(rows.values - mean), 1 if rows.weights is None else rows.weights[:, None]
+        centred = np.nan_to_num(rows.values - mean)
+        weights = 1 if rows.weights is None else rows.weights[:, None]
         weighted = centred * weights
         return np.array([(has * weights).T @ has, weighted.T @ has, (weighted * centred).T @ has, weighted.T @ centred])
 

@@ -18,7 +18,9 @@ def loadings_of(model: Model, kind: LoadingsKind | None = None) -> Array:
         deviations = np.sqrt(np.where(model.standard.active, model.standard.variance, 1.0))
         correlation: Array = np.clip(basis.structure / deviations[:, None], -1, 1)
         return correlation**2 if kind == "cos2" else correlation
-    return basis.pattern if kind == "scaled" else 100 * basis.weights**2 if kind == "contribution" else basis.weights
+    if kind == "contribution":
+        return 100 * basis.weights**2
+    return basis.pattern if kind == "scaled" else basis.weights
 
 
 def communalities(model: Model) -> Array:

@@ -177,7 +177,8 @@ def moments_of(rows: Rows | SparseRows, *, full: bool = False, float32: bool = F
     if varying.size and dtype == np.float32:
         return moments_of(rows, full=full)
     if varying.size:  # Squares that underflowed must not pass for a constant column.
-        index, scatter = (varying, varying) if full else varying, moments.scatter
+        index = (varying, varying) if full else varying
+        scatter = moments.scatter
         scatter[index] = np.maximum(scatter[index], _TINY)
         return moments.with_scatter(scatter)
     return moments
@@ -219,13 +220,17 @@ def _moments_about(origin: Array, rows: Rows, full: bool, in_float64: Array) -> 
         exact = centred[:, in_float64].astype(np.float64)
         shift[in_float64], own = exact.mean(axis=0), exact.T @ exact
         products[np.ix_(in_float64, in_float64) if full else in_float64] = own if full else own.diagonal()
-    origin, shift, from_float32 = origin.astype(np.float64), shift.astype(np.float64), values.dtype == np.float32
+    origin = origin.astype(np.float64)
+    shift = shift.astype(np.float64)
+    from_float32 = values.dtype == np.float32
     return Moments(len(values), weighing, origin, shift, products, from_float32, ((-weighing.total, shift),)), centred
 
 
 def _sparse_moments(rows: SparseRows, full: bool, float32: bool) -> Moments:
     """A column with many zeros is near its origin, so it needs no centring beforehand."""
-    (values, weights), weighing, (count, width) = rows, Weighing.of(rows), rows.values.shape
+    values, weights = rows
+    weighing = Weighing.of(rows)
+    count, width = rows.values.shape
 
     def densely(chosen: SparseRows) -> Moments:
         return reduce(Moments.merge, (moments_of(band, full=full, float32=float32) for band in dense_bands(chosen)))

@@ -43,7 +43,8 @@ def rounding_after(recipe: Recipe, probe: Sample) -> Array:
     for step in recipe.steps:
         groups = in_first_group(step, len(plain))
         try:
-            plain, nudged = dense(applied(step, plain, groups)), dense(applied(step, nudged, groups))
+            plain = dense(applied(step, plain, groups))
+            nudged = dense(applied(step, nudged, groups))
         except UnfitRowError:  # These rows are no series, so their differences may not suit a later step.
             return rounding
         nudged = nudged if step.keeps_precision else _nudged(nudged)

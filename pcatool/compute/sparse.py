@@ -62,7 +62,8 @@ class Sparse:
         return self.with_entries(np.multiply(each, self.entries, out=each))
 
     def place_of(self, entry: int) -> tuple[int, int]:
-        outer, inner = int(np.searchsorted(self.matrix.indptr, entry, "right")) - 1, int(self.matrix.indices[entry])
+        outer = int(np.searchsorted(self.matrix.indptr, entry, "right")) - 1
+        inner = int(self.matrix.indices[entry])
         return (outer, inner) if self.matrix.format == "csr" else (inner, outer)
 
     def bands(self, cells: int = _BAND_CELLS) -> Iterator[tuple[slice, Array]]:

@@ -131,7 +131,8 @@ def ranges_in(passes: Passes) -> Array:
 def check_magnitudes(moments: Moments, features: Sequence[str]) -> None:
     """Refuse columns whose squares would leave the range of a float."""
     squares = moments.squares
-    too_large, too_small = ~(squares < _LARGEST_SQUARES), (squares > 0) & (squares < LARGEST_VALUE**-2)
+    too_large = ~(squares < _LARGEST_SQUARES)
+    too_small = (squares > 0) & (squares < LARGEST_VALUE**-2)
     for size, wrong in (("large", too_large), ("small", too_small)):
         if wrong.any():
             raise PcaError(

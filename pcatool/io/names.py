@@ -25,7 +25,9 @@ def distinct_names(names: Sequence[str], notes: list[str]) -> list[str]:
     """Name blank columns by position and number the repeats. A blank first name stays: it marks row names."""
     if len(set(names)) == len(names) and all(map(str.strip, names)):
         return list(names)
-    result = [name if name.strip() else default_name(at) if at else "" for at, name in enumerate(names)]
+    result = [name if name.strip() else default_name(at) for at, name in enumerate(names)]
+    if names and not names[0].strip():
+        result[0] = ""
     levels = index_levels(names)
     result[1:levels] = [f"level_{at}" for at in range(1, levels)]
     taken = set(result)
@@ -88,4 +90,6 @@ def spelled(names: Sequence[str], columns: Sequence[int]) -> list[str]:
     for _, pairs in groupby(enumerate(columns), lambda pair: pair[1] - pair[0]):
         run = [names[column] or str(column + 1) for _, column in pairs]
         items += [f"{run[0]}:{run[-1]}"] if len(run) > 3 else run
-    return items if any("," in item for item in items) else [",".join(items)] if items else []
+    if not items or any("," in item for item in items):
+        return items
+    return [",".join(items)]

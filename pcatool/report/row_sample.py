@@ -158,5 +158,6 @@ def _stacked(name: str, old: SampledLabel | None, new: SampledLabel | None, coun
     def both(first: Array | None, second: Array | None) -> Array | None:
         return None if first is None or second is None else np.append(first, second)
 
-    old, new = old or blank("reference", counts[0]), new or blank("projected", counts[1])
+    old = old or blank("reference", counts[0])
+    new = new or blank("projected", counts[1])
     return SampledLabel(name, old.texts + new.texts, both(old.numbers, new.numbers), both(old.times, new.times), None)

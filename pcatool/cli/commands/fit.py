@@ -4,7 +4,6 @@ from pcatool.settings import (
     Components,
     Joining,
     ModelOutputs,
-    Monitoring,
     Preparation,
     Reading,
     Running,
@@ -64,10 +63,9 @@ def fit(
     from pcatool.report.terminal.summary import model_summary
     from pcatool.workflow.data.grouping import grouping_of
     from pcatool.workflow.jobs import fit as fitting
-    from pcatool.workflow.jobs.by_group import fit_groups
-    from pcatool.workflow.jobs.transform import check_scoring, score
-    from pcatool.workflow.outputs.associations import associations_frame
-    from pcatool.workflow.outputs.chart_rows import ChartSampler, require_labels
+    from pcatool.workflow.jobs.fit_outputs import FitOutputs
+    from pcatool.workflow.jobs.transform import check_scoring
+    from pcatool.workflow.outputs.chart_rows import require_labels
     from pcatool.workflow.outputs.figures import PictureFile
     from pcatool.workflow.outputs.model_files import ModelFiles
     from pcatool.workflow.outputs.sinks import file_sink
@@ -94,21 +92,14 @@ def fit(
             run.publication.make_folder(out_dir)
         has_others = outputs.any or report is not None or associations is not None or bool(preparation.matrix)
         sink = run.sink(output, writing, has_other_outputs=has_others, of_scores=by is None)
-        links = (
-            None
-            if associations is None
-            else file_sink(run.publication, "--associations", associations, writing, run.log)
-        )
         check_scoring(sink, scoring, run.log)
-        page = (
-            None
-            if report is None
-            else PictureFile(run.publication, "--report", report, Figure("groups" if by else None))
-        )
+        links = page = None
+        if associations is not None:
+            links = file_sink(run.publication, "--associations", associations, writing, run.log)
+        if report is not None:
+            page = PictureFile(run.publication, "--report", report, Figure("groups" if by else None))
         files = ModelFiles(run.publication, outputs, writing, run.log, updates=[align_to], for_groups=by is not None)
-        earlier = None if align_to is None else load_model(align_to).model
-
-        figure = Figure(color_by=color_by, is_page=bool(page and page.is_page), tests_labels=bool(links))
+        results = FitOutputs(sink, scoring, links, page, files, color_by)
         plan = fitting.FitPlan(
             components,
             preparation,
@@ -116,57 +107,31 @@ def fit(
             mergeable,
             robust,
             monitors=bool(outputs.save_model or (page and not by)),
+            writes_rows=sink.takes_rows,
             by=by,
             suggests_k=not (verbosity.quiet or verbosity.json),
-            align_to=earlier,
+            align_to=None if align_to is None else load_model(align_to).model,
             quantiles=quantiles,
         )
         with fitting.opened_for(request, plan, run.executor, run.log) as table:
-            require_labels(figure, table)
+            require_labels(results.figure, table)
             grouping = grouping_of(table, by) if by else None
             # The JSON says how each label goes with the components, which drawing the rows finds.
             is_wanted = page or links or run.draws or (verbosity.json and table.labels.columns)
-            plan = plan._replace(
-                writes_rows=sink.takes_rows, draws_rows=bool(is_wanted and not (preparation.matrix or by))
-            )
+            plan = plan._replace(draws_rows=bool(is_wanted and not (preparation.matrix or by)))
             fitted = fitting.fit(table, plan, run.log)
         run.stop_if_strict()
-        model, outcome = fitted.model, fitted.outcome._replace(advises=components.k == "auto")
-        if grouping:
-            groups = fit_groups(
-                fitted.dataset, model, grouping, plan, run.log, partial(files.save_group, grouping.name)
-            )
-            if plan.writes_rows:
-                score(fitted.dataset, model, scoring, sink, run.log, scorer=groups.scorer())
-            files.write_groups(grouping.name, groups.models)
-            outcome = outcome._replace(groups=groups.told)
-        else:
-            monitor = fitted.learn_monitor() if plan.monitors else None
-            sampler = judge = None
-            if page and monitor:
-                from pcatool.compute.outliers.limits import judge_for  # It loads scipy.
-
-                judge = judge_for(model, monitor, Monitoring())
-            if plan.draws_rows:
-                sampler = ChartSampler(model, table, figure, judge)
-            if plan.writes_rows or sampler:
-                outcome = outcome._replace(sample=score(fitted.dataset, model, scoring, sink, run.log, sampler)[1])
-            files.write(model, monitor)
-        if links:
-            links.write_frame(associations_frame(outcome.sample, model))
-        if page:
-            page.write(outcome, model, run.log)
-
+        model = fitted.model
+        outcome = results.write(table, fitted, grouping, plan, run.log)
         is_k_given = components.k is not None or components.keep_variance is not None
         advice = next_step(outcome, model, is_k_given=is_k_given, has_report=bool(page), has_cure=bool(run.log.cures))
-        outcome = outcome._replace(next_step=advice)
+        outcome = outcome._replace(advises=components.k == "auto", next_step=advice)
 
         def summary(width: int) -> list[Line]:
-            picture = [[], *scatter(model, outcome.sample, width)] if outcome.sample and run.draws else []
-            return (
-                model_summary(outcome, model, width, verbose=verbosity.verbose)
-                + picture
-                + ([[]] if picture and run.publication.files else [])
-            )
+            lines = model_summary(outcome, model, width, verbose=verbosity.verbose)
+            if outcome.sample and run.draws:
+                lines += [[], *scatter(model, outcome.sample, width)]
+                lines += [[]] * bool(run.publication.files)
+            return lines
 
         run.finish(summary, partial(fit_document, outcome, model))

@@ -43,8 +43,6 @@ def merge(
         files.write(model, monitor)
         outcome = outcome_of_model(counted(len(models.paths), "model"), model)
         outcome = outcome._replace(turns=turns, advises=components.k == "auto")
-        summary, document = (
-            partial(model_summary, outcome, model, verbose=verbosity.verbose),
-            partial(fit_document, outcome, model),
-        )
+        summary = partial(model_summary, outcome, model, verbose=verbosity.verbose)
+        document = partial(fit_document, outcome, model)
         run.finish(summary, document, last_check=models.files.require_unchanged)

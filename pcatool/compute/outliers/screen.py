@@ -45,7 +45,8 @@ class Ellipsoid(NamedTuple):
         scores, squares = np.square(centred @ self.axes), (1 - 1e-12) * _squares(centred)  # Any less is rounding.
         columns = []
         for count in (self.k, len(self.variances)):
-            t2, q = scores[:, :count] @ (1 / self.variances[:count]), squares - scores[:, :count].sum(axis=1)
+            t2 = scores[:, :count] @ (1 / self.variances[:count])
+            q = squares - scores[:, :count].sum(axis=1)
             columns += [t2, q * stretch(t2, among) ** 2 if among else q]
         if self.whitener is not None:
             columns[2] = _squares(centred @ self.whitener)
@@ -173,7 +174,9 @@ class _Bulk:
 
     def cutoffs(self, risk: float) -> Array:
         """What a further row passes with this risk: by the distances' bulk or, if that is longer, by their tail."""
-        roots, mean, freedom = np.cbrt(self.ordinary), self.ordinary.mean(axis=0), self._freedom
+        roots = np.cbrt(self.ordinary)
+        mean = self.ordinary.mean(axis=0)
+        freedom = self._freedom
         z = -NormalDist().inv_cdf(risk)
         t = z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)  # Student's point.
         by_bulk = (roots.mean(axis=0) + t * roots.std(axis=0, ddof=1) * np.sqrt(1 + 1 / len(roots))) ** 3

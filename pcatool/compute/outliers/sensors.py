@@ -15,7 +15,8 @@ _FEWEST_DEAD = 3
 
 def longest_runs(values: Array, *, has_gaps: bool) -> Array:
     """At least as many rows as each column keeps one value for. Looking at some rows only costs far less."""
-    some, same = values[::_STRIDE], _is_same if has_gaps else np.equal
+    some = values[::_STRIDE]
+    same = _is_same if has_gaps else np.equal
     is_same = same(some[1:], some[:-1])
     if is_same.any():  # Rounded readings repeat by chance, but seldom in the rows between as well.
         for step in (_STRIDE // 4, _STRIDE * 5 // 8):
@@ -78,12 +79,14 @@ def _opening_run(values: Array) -> Run:
 
 
 def _longest_run(values: Array) -> Run:
-    run, some = Run(np.zeros(values.shape[1]), np.zeros(values.shape[1], int)), values[::_STRIDE]
+    run = Run(np.zeros(values.shape[1]), np.zeros(values.shape[1], int))
+    some = values[::_STRIDE]
     for column in np.flatnonzero(_is_same(some[1:], some[:-1]).any(axis=0)):
         cells = np.ascontiguousarray(values[:, column])
         starts = np.flatnonzero(np.r_[True, ~_is_same(cells[1:], cells[:-1]), True])
         lengths = np.diff(starts)
-        run.values[column], run.lengths[column] = cells[starts[lengths.argmax()]], lengths.max()
+        run.values[column] = cells[starts[lengths.argmax()]]
+        run.lengths[column] = lengths.max()
     return run
 
 

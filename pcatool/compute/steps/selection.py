@@ -76,7 +76,8 @@ class Dispersed(Top):
                 StepChange("to take one", "dispersed", ("log",), keeps_it=True),
             )
         stats = table.after(table.steps[:-1]).spreads()
-        levels, dispersions = np.log1p(stats.mean), np.log(stats.deviation**2 / stats.mean)
+        levels = np.log1p(stats.mean)
+        dispersions = np.log(stats.deviation**2 / stats.mean)
         bins = np.searchsorted(np.linspace(np.nanmin(levels), np.nanmax(levels), _BINS + 1)[1:-1], levels)
         merits = np.full(len(levels), -np.inf)
         for number in range(_BINS):

@@ -36,7 +36,8 @@ class Standardize(Step):
         assert self.mean is not None and self.deviation is not None
         middle = self.mean / self.deviation
         if self.centers:
-            scaled, middle = (cells - self.mean[columns]) / self.deviation[columns], np.zeros_like(middle)
+            scaled = (cells - self.mean[columns]) / self.deviation[columns]
+            middle = np.zeros_like(middle)
         else:
             scaled = cells / self.deviation[columns]
         if self.clip:

@@ -41,7 +41,8 @@ class Vst(Step):
             for steps in (table.steps[:-1], table.steps)
         )
         seen = normalised.any(axis=1)
-        sizes, means = counts[seen].sum(axis=1) / normalised[seen].sum(axis=1), stats.mean[keep.columns]
+        sizes = counts[seen].sum(axis=1) / normalised[seen].sum(axis=1)
+        means = stats.mean[keep.columns]
         # Like DESeq2, leave out the features that vary no more than counting alone would make them.
         varies = stats.deviation[keep.columns] ** 2 > means * max(np.mean(1 / sizes), stats.rows / (stats.rows - 1))
         if not varies.any() or np.median(stats.deviation[usable] ** 2 / stats.mean[usable]) < _LEAST_SCATTER:
@@ -96,7 +97,8 @@ def _dispersions(counts: Array, expected: Array) -> Array:
 def _trend(means: Array, dispersions: Array) -> Array:
     """By gamma regression, without the features far from it. Where that fails, one dispersion serves for all."""
     usable = dispersions > _LEAST_DISPERSION
-    design, dispersions = np.column_stack([np.ones(len(means)), 1 / means])[usable], dispersions[usable]
+    design = np.column_stack([np.ones(len(means)), 1 / means])[usable]
+    dispersions = dispersions[usable]
     trend = np.array([0.1, 1.0])
     for _ in range(30):
         ratios = dispersions / (fitted := design @ trend)

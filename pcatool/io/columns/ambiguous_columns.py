@@ -99,7 +99,8 @@ def ask(table: Table, guesses: dict[int, Guess]) -> None:
         }
         return Cure(purpose, **{name: spelled(table.names, columns) for name, columns in settings.items() if columns})
 
-    them, likely = "it" if len(doubtful) == 1 else "them", [at for at in doubtful if guesses[at].role == "feature"]
+    them = "it" if len(doubtful) == 1 else "them"
+    likely = [at for at in doubtful if guesses[at].role == "feature"]
     cures = [cure(f"to leave {them} out of the fit", []), cure(f"to keep {them} in", doubtful)]
     if likely:
         cures = cures[::-1] if likely == doubtful else [cure("for what is likeliest", likely), *cures]

@@ -118,9 +118,10 @@ def guessed_layout(
             roles = {at: guess._replace(doubt="") for at, guess in roles.items()}
         else:
             ambiguous_columns.doubt_totals(inputs, roles)
-            ambiguous_columns.doubt_feature_names(table, roles) if transposed else _warn_of_few_features(
-                table, roles, log
-            )
+            if transposed:
+                ambiguous_columns.doubt_feature_names(table, roles)
+            else:
+                _warn_of_few_features(table, roles, log)
             ambiguous_columns.ask(table, roles)
     numeric = [column for column, guess in roles.items() if guess.role == "feature" and guess != CATEGORICAL]
     features = [name for column in numeric for name in table.entries(column)]

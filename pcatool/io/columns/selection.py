@@ -24,7 +24,8 @@ _NUMERIC_NAME = re.compile(r"\s*X?(-?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?)(?:[ ._]?(
 def chosen_roles(inputs: Inputs, selection: Selection) -> dict[int, Role]:
     """Roles by position, features in the order given. -x and --label take precedence over -c."""
     table = inputs.first
-    features, labels = select(table, selection.columns, "-c"), select(table, selection.label, "--label")
+    features = select(table, selection.columns, "-c")
+    labels = select(table, selection.label, "--label")
     named = items_of(table, selection.columns)  # An open range means the columns that the file has.
     features = [column for column in features if column not in table.implied or table.names[column] in named]
     ignored = select(table, selection.exclude, "-x", others=inputs)
@@ -47,7 +48,8 @@ def items_of(table: Table, lists: Sequence[str]) -> list[str]:
 
 def select(table: Table, lists: Sequence[str], option: str, others: Iterable[Table] = ()) -> list[int]:
     """An item that only one of the `others` has selects nothing, and is no mistake."""
-    position, columns = positions_of(table.names) if lists else {}, list[int]()
+    position = positions_of(table.names) if lists else {}
+    columns = list[int]()
     for item in items_of(table, lists):
         try:
             columns += [position[item]] if item in position else _matching(table, item, option)
@@ -88,7 +90,8 @@ def feature_ranges(table: Table, selection: Selection) -> tuple[Selection, Selec
         ranges = list(filter(is_about_rows, items))
         return [item for item in items if item not in ranges], ranges
 
-    (columns, chosen), (exclude, excluded) = parted(selection.columns), parted(selection.exclude)
+    columns, chosen = parted(selection.columns)
+    exclude, excluded = parted(selection.exclude)
     return replace(selection, columns=columns, exclude=exclude), Selection(chosen, excluded)
 
 

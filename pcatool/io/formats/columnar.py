@@ -55,7 +55,9 @@ def _workable(kind: pa.DataType) -> pa.DataType:
         return pa.list_(kind.value_field.with_type(_workable(kind.value_type)), kind.list_size)
     if pa.types.is_struct(kind):
         return pa.struct([field.with_type(_workable(field.type)) for field in kind])
-    return pa.string() if pa.types.is_string_view(kind) else pa.binary() if pa.types.is_binary_view(kind) else kind
+    if pa.types.is_string_view(kind):
+        return pa.string()
+    return pa.binary() if pa.types.is_binary_view(kind) else kind
 
 
 def _label_reason(kind: pa.DataType) -> str:
@@ -63,7 +65,9 @@ def _label_reason(kind: pa.DataType) -> str:
         return Reason.DATES
     if pa.types.is_boolean(kind):
         return Reason.TRUTHS
-    return Reason.CATEGORY if pa.types.is_dictionary(kind) else "nested" if pa.types.is_nested(kind) else Reason.TEXT
+    if pa.types.is_dictionary(kind):
+        return Reason.CATEGORY
+    return "nested" if pa.types.is_nested(kind) else Reason.TEXT
 
 
 def know_pandas_types(schema: pa.Schema) -> bool:
@@ -159,7 +163,10 @@ def _pandas_indexes(schema: pa.Schema) -> list[object]:
 class ColumnarBatch:
     def __init__(self, table: ColumnarTable, data: pa.RecordBatch, columns: Sequence[int], first_row: int):
         """`columns` are the table's columns that `data` holds, in rising order."""
-        self._table, self._data, self._columns, self.places = table, data, np.asarray(columns), Places(first_row + 1)
+        self._table = table
+        self._data = data
+        self._columns = np.asarray(columns)
+        self.places = Places(first_row + 1)
         self.rows: int = data.num_rows
 
     def _stored(self, column: int) -> pa.Array:

@@ -34,7 +34,8 @@ class ArrowTable(ColumnarTable):
             super().__init__(name, self._schema() if know_pandas_types(schema) else schema, reading)
         self.details = {"format": "arrow"}
         if isinstance(data, Origin):
-            self.size, self.expected_rows = data.size, (data.size or 0) / (4 * len(self.names) or 1)
+            self.size = data.size
+            self.expected_rows = (data.size or 0) / (4 * len(self.names) or 1)
         else:
             self.size, self.expected_rows = data.nbytes, len(data)
         self.measure_vectors()

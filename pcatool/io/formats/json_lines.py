@@ -157,7 +157,8 @@ class JsonLinesTable(ColumnarTable):
         """The columns as Arrow reads them, or None if the lines hold anything unusual."""
         lines = data.count(b"\n")
         if self._has_arrays:
-            data, schema = b'{"":' + data[:-1].replace(b"\n", b'}\n{"":') + b"}", pa.schema({"": _VECTOR})
+            data = b'{"":' + data[:-1].replace(b"\n", b'}\n{"":') + b"}"
+            schema = pa.schema({"": _VECTOR})
         else:  # Text is declared, or Arrow would rewrite whatever looks like a date.
             declared = sorted(self.typed_texts | self.vector_widths.keys())
             schema = pa.schema({self._keys[at]: self.label_type(at) for at in declared if "." not in self._keys[at]})
@@ -260,7 +261,9 @@ def _type_of(values: list[Any]) -> pa.DataType:
         return pa.list_(pa.float64(), len(next(filter(None, values))))
     if kinds == {list}:
         return pa.list_(pa.string())
-    return pa.string() if kinds == {str} else pa.bool_() if kinds == {bool} else pa.float64()
+    if kinds == {str}:
+        return pa.string()
+    return pa.bool_() if kinds == {bool} else pa.float64()
 
 
 def _suits(found: pa.DataType, declared: pa.DataType) -> bool:
@@ -282,7 +285,8 @@ def _array(values: list[Any], declared: pa.DataType) -> pa.Array:
         return pa.array(
             [value and [np.nan if cell is None else float(cell) for cell in value] for value in values], _VECTOR
         )
-    kinds, present = set(map(type, values)), np.array([value is not None for value in values], bool)
+    kinds = set(map(type, values))
+    present = np.array([value is not None for value in values], bool)
     if kinds <= _NUMBERS and not any(type(value) is int and abs(value) >= _LONG_NUMBER for value in values):
         return arrays.from_numpy(np.array(values, np.float64), present)
     if declared == pa.bool_() and kinds <= {bool, type(None)}:

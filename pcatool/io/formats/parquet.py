@@ -247,7 +247,8 @@ class ParquetTable(ColumnarTable):
                     size = (rows.stop - rows.start) * row_size
                     yield Piece(partition, row + rows.start, size, partial(GroupRows, group, rows, row))
                 continue
-            relay, parts = Relay(self._decoded(run, height, columns)), list(spans(stop - row, height))
+            relay = Relay(self._decoded(run, height, columns))
+            parts = list(spans(stop - row, height))
             for turn, rows in enumerate(parts):
                 first, size = row + rows.start, (rows.stop - rows.start) * row_size
                 yield Piece(partition, first, size, partial(take, relay, turn, first))
@@ -265,7 +266,9 @@ class ParquetTable(ColumnarTable):
 
     def _decoded(self, run: range, height: int, columns: Sequence[int]) -> Iterator[pa.RecordBatch]:
         """In batches of exactly `height` rows, which Arrow does not promise, and then the rest."""
-        rows, found, pending = self._group_starts[run.stop] - self._group_starts[run.start], 0, []
+        rows = self._group_starts[run.stop] - self._group_starts[run.start]
+        found = 0
+        pending = []
         shares_columns = len(columns) > _FEW_COLUMNS
         with self._reader(in_batches=True) as reader:
             for data in reader.iter_batches(height, list(run), self._leaves(columns), use_threads=shares_columns):

@@ -140,7 +140,8 @@ def _note_hidden(markup: bytes, facts: SheetFacts) -> None:
 def _area(cell: bytes, formula: bytes) -> tuple[range, range]:
     """An array formula is stored in the first of the cells that it fills."""
     last = re.search(rb' ref="\w+:([A-Z]+\d+)"', formula) if b't="array"' in formula else None
-    (top, left), (bottom, right) = _position(cell), _position(last[1] if last else cell)
+    top, left = _position(cell)
+    bottom, right = _position(last[1] if last else cell)
     return range(top, bottom + 1), range(left, right + 1)
 
 

@@ -152,7 +152,9 @@ class StatisticalTable(ColumnarTable):
     def pieces(self, columns: Sequence[int], shape: Shape, partitions: range | None = None) -> Iterator[Piece]:
         columns = columns or [0]
         step = rows_within(shape, sum(self._widths[column] for column in self.varying(columns)))
-        done, wanted, row_bytes = 0, _PIECES_PER_READING * step, (self.size or 0) / max(self.expected_rows, 1)
+        done = 0
+        wanted = _PIECES_PER_READING * step
+        row_bytes = (self.size or 0) / max(self.expected_rows, 1)
         while True:
             data = self._batch(columns, done, wanted)
             for rows in spans(len(data), step) if len(data) or done else [slice(0, 0)]:

@@ -39,7 +39,8 @@ class Extremes(NamedTuple):
         for side, column in zip(*is_code.nonzero(), strict=True):
             cells = (values[:, column] if ends.shape[1] > 1 else values.ravel("K")) * (-1 if side else 1)
             is_end = cells == ends[side, column]
-            counts[side, column], inner[side, column] = is_end.sum(), np.fmin.reduce(cells[~is_end], initial=np.inf)
+            counts[side, column] = is_end.sum()
+            inner[side, column] = np.fmin.reduce(cells[~is_end], initial=np.inf)
         return Extremes(ends, counts, inner)
 
     def merge(self, other: Extremes) -> Extremes:

@@ -151,7 +151,8 @@ class FileRows(NamedTuple):
             first = stop
             while first and re.fullmatch(_STATISTIC, self.stretches[first - 1].name.strip(" :")):
                 first -= 1
-            rows, run = sum(stretch.rows for stretch in self.stretches[first:]), self.stretches[first:stop]
+            rows = sum(stretch.rows for stretch in self.stretches[first:])
+            run = self.stretches[first:stop]
             if rows > _LAST_ROWS or sum(stretch.rows for stretch in self.stretches[:first]) < 2:
                 break
             # Rows with unknown labels may follow, once a mean and a deviation have shown that the samples are over.

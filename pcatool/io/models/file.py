@@ -149,7 +149,8 @@ def _model(fields: Fields) -> Model:
     check(0 < width == len(set(features)), "features")
     variances = fields.array("explained_variance", None, least=tiny)
     check(len(variances), "explained_variance")
-    rows, weight = fields.value("rows", int), float(fields.array("weight", least=1 + 1e-15))
+    rows = fields.value("rows", int)
+    weight = float(fields.array("weight", least=1 + 1e-15))
     recipe = _recipe(fields, features)
     rounding = fields.optional_array("rounding", width)
     standard = Standard(
@@ -193,7 +194,8 @@ def _read_spec(fields: Fields, inputs: int) -> ReadSpec:
     notation = fields.part("notation")
     alleles = tuple(fields.items("alleles", str))
     check(len(alleles) in (0, inputs), "alleles")
-    levels, descriptions = fields.value("levels", dict), fields.value("descriptions", dict)
+    levels = fields.value("levels", dict)
+    descriptions = fields.value("descriptions", dict)
     return ReadSpec(
         others,
         tuple(fields.items("na_values", str)),

@@ -113,7 +113,8 @@ def _screen(fields: Fields, width: int) -> Screen:
     columns = Columns(np.array(flags, np.intp), effects, *(fields.array(key, width) for key in Columns._fields[2:]))
     variances = fields.array("variances", None, least=_TINY)
     check(0 < fields.value("k", int) <= len(variances), "k")
-    center, axes = fields.array("center", width), fields.array("axes", width, len(variances))
+    center = fields.array("center", width)
+    axes = fields.array("axes", width, len(variances))
     ellipsoid = Ellipsoid(
         center, axes, variances, fields.value("k", int), fields.optional_array("whitener", width, None)
     )

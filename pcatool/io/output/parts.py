@@ -142,7 +142,8 @@ class _RemoteFolder(StagedFolder):
 
     def publish(self) -> None:
         # A store cannot swap folders, so the marker goes first and comes back last.
-        earlier, names = set(filter(self._ours.fullmatch, self._present())), self._final_names()
+        earlier = set(filter(self._ours.fullmatch, self._present()))
+        names = self._final_names()
         if MARKER in earlier:
             self._system.delete_file(f"{self._path}/{MARKER}")
         for part, final in names.items():

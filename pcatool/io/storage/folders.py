@@ -94,11 +94,15 @@ class Folders:
     def kind_of(self, path: str) -> str:
         """One of "File", "Directory" and "NotFound"."""
         if not remote.is_remote(path):
-            return "Directory" if os.path.isdir(path) else "File" if os.path.exists(path) else "NotFound"
+            if os.path.isdir(path):
+                return "Directory"
+            return "File" if os.path.exists(path) else "NotFound"
         folder, slash, name = path.rstrip("/").rpartition("/")
         if (entries := self._listed.get(folder + slash)) is None:
             return remote.kind_of(path)
-        return "File" if name in entries else "Directory" if f"{name}/" in entries else "NotFound"
+        if name in entries:
+            return "File"
+        return "Directory" if f"{name}/" in entries else "NotFound"
 
 
 def steps_of(path: str) -> list[str]:

@@ -76,7 +76,9 @@ class _ReadAhead(io.RawIOBase):
         if self._position <= position <= self._position + len(self._at_hand):
             self._at_hand = self._at_hand[position - self._position :]
         else:
-            self._at_hand, self._run_start, self._asked_to = memoryview(b""), position, position
+            self._at_hand = memoryview(b"")
+            self._run_start = position
+            self._asked_to = position
             self._coming.clear()
         self._position = position
         return position

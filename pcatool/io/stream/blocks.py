@@ -183,7 +183,9 @@ class BlockReader:
             table.settle_notation(np.append(self._at.features, self._at.weights).astype(np.intp), rules.layout.notation)
 
     def _refuse_further_columns(self, first: BlockReader) -> None:
-        table, layout, shared = self.table, self.rules.layout, set(self.table.find(first.table.names))
+        table = self.table
+        layout = self.rules.layout
+        shared = set(self.table.find(first.table.names))
         further = [name for at, name in enumerate(table.names) if at not in shared and not table.is_loose_index(at)]
         if further := [name for name in further if not layout.tolerates(name)]:
             raise PcaError(

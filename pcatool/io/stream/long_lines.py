@@ -34,14 +34,14 @@ class CodedBlock(NamedTuple):
 
     @staticmethod
     def of(block: Block) -> CodedBlock:
-        labels, values, places = block.labels, dense(block.values)[:, 0], block.row_origin.places
+        labels = block.labels
+        values = dense(block.values)[:, 0]
+        places = block.row_origin.places
         if block.broken is not None:
             sound = np.flatnonzero(~block.broken)
-            labels, values, places = (
-                tuple(arrays.take(label, sound) for label in labels),
-                values[sound],
-                places.of(sound),
-            )
+            labels = tuple(arrays.take(label, sound) for label in labels)
+            values = values[sound]
+            places = places.of(sound)
         where = Where(block.row_origin.table, places, len(values))
         return CodedBlock(list(map(_encoded, labels)), values, where)
 

@@ -77,7 +77,8 @@ class Series(NamedTuple):
         counts = np.bincount(codes[dated], minlength=len(owners))
         with_time = np.flatnonzero(counts)
         ends = np.cumsum(counts)[with_time]
-        oldest, newest = stamps.of(dated[ends - counts[with_time]]), stamps.of(dated[ends - 1])
+        oldest = stamps.of(dated[ends - counts[with_time]])
+        newest = stamps.of(dated[ends - 1])
         return Order(rows, owners, np.bincount(codes, minlength=len(owners)), with_time, oldest, newest)
 
     def steps_in(self, stamps: Stamps) -> Array:
@@ -113,7 +114,9 @@ class Series(NamedTuple):
         """For a row that should be the later of two, and is not. `around` are more rows, to try a cure on."""
         above, below = (later, earlier) if self.is_newest_first else (earlier, later)
         names = [clock.name for clock in self.clocks]
-        clock, before, after = " and ".join(map(column_name, names)), self._text(above, names), self._text(below, names)
+        clock = " and ".join(map(column_name, names))
+        before = self._text(above, names)
+        after = self._text(below, names)
         repeats = np.array_equal(earlier.times, later.times)
         cause = f"{clock} repeats {after}" if repeats else f"{clock} turns from {before} to {after}"
         if self.within:

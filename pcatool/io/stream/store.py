@@ -49,7 +49,8 @@ class BlockStore:
     """Keeps every block or none: once one does not fit, the store gives up and the input is read again."""
 
     def __init__(self, memory: int, *, use_disk: bool) -> None:
-        self._memory, self._spool = memory, Spool() if use_disk else None
+        self._memory = memory
+        self._spool = Spool() if use_disk else None
         self._tasks: dict[Key, Task] | None = {}  # None once it has given up.
         self._lock = threading.Lock()
         self._held: set[Key] = set()  # Those in memory.

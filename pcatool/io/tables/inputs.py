@@ -40,7 +40,9 @@ class Inputs:
         """`features` are those that a model needs. They name a bare array's columns if they go `by_position`."""
         self._features, self._by_position = features, by_position
         self._pipe = LivePipe if is_awaited and not reading.skip_footer else Pipe
-        self.reading, self._sources, self._missing = reading, list(sources), missing_words(reading)
+        self.reading = reading
+        self._sources = list(sources)
+        self._missing = missing_words(reading)
         self.files = WatchedInputs([source.path if isinstance(source, Location) else "" for source in sources])
         self._pipes = {} if pipes is None else pipes
         self.drop_lists, self.dropped_rows = drop_lists, patterns_in(drop_lists)

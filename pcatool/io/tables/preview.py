@@ -40,7 +40,8 @@ def previews_of(
     tables: Iterator[Table], names: list[str], columns: Array, naming: Sequence[int], patterns: Sequence[str]
 ) -> Iterator[Preview]:
     """First a sample; then all the rows, for as long as the caller asks. `names` are those of the first table."""
-    wanted, opened = min(max(_SAMPLE_CELLS // len(columns), 10), _SAMPLE_ROWS), list[tuple[Table, Array]]()
+    wanted = min(max(_SAMPLE_CELLS // len(columns), 10), _SAMPLE_ROWS)
+    opened = list[tuple[Table, Array]]()
 
     needed = [*columns.tolist(), *naming]
 

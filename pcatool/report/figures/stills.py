@@ -106,7 +106,8 @@ def file_of(kind: str, drawing: Drawing, size: Size | None, sharpness: float, lo
         if kind == "png":
             return vl_convert.svg_to_png(drawing.svg, scale=sharpness)
         return drawing.svg.encode() if kind == "svg" else vl_convert.svg_to_pdf(drawing.svg)
-    (width, height), inches = size.pixels, [side / _SCREEN_DPI for side in size.pixels]
+    width, height = size.pixels
+    inches = [side / _SCREEN_DPI for side in size.pixels]
     zoom = min(width / drawing.size[0], height / drawing.size[1])
     if (points := FONT_SIZE * zoom * _POINTS_PER_INCH / _SCREEN_DPI) < _SMALLEST_POINTS:
         log.warn(f"at this --size the text is only {points:.1f} pt high; give a larger one")

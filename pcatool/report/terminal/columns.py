@@ -9,6 +9,7 @@ from pcatool.report.terminal.console import Line, number_text, table_lines, wrap
 from pcatool.wording import counted
 
 _MOST_SHOWN = 200
+_YES_OR_NO = {True: "yes", False: "no"}
 
 
 class ColumnFacts(NamedTuple):
@@ -41,7 +42,7 @@ def columns_summary(facts: TableFacts, width: int, *, brief: bool) -> list[Line]
         [(facts.name, "bold"), f": {counted(facts.rows, 'row')}, {counted(len(facts.columns), 'column')}"]
     ]
     dialect = [
-        f"{key.replace('_', ' ')} {'yes' if value is True else 'no' if value is False else value}"
+        f"{key.replace('_', ' ')} {_YES_OR_NO[value] if isinstance(value, bool) else value}"
         for key, value in facts.dialect.items()
         if value is not None
     ]

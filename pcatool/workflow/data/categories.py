@@ -56,7 +56,8 @@ def grouper(
         for name, levels in required:
             is_unknown = groups[name].among(levels) < 0
             for row in np.flatnonzero(is_unknown if block.broken is None else is_unknown & ~block.broken)[:1].tolist():
-                cause, cure = "the level is missing, or new to the model", Cure("to estimate it", missing="impute")
+                cause = "the level is missing, or new to the model"
+                cure = Cure("to estimate it", missing="impute")
                 raise block.row_origin.error_for(UnfitRowError(row, name, cause, cure))
         return labelled._replace(groups=groups)
 

@@ -94,7 +94,10 @@ class Dataset(TrainingData):
 
     def __init__(self, name: str, recipe: Recipe, planned: Sequence[Step], labels: Labels, memory: int) -> None:
         """The `planned` steps are not applied until they are `learned`."""
-        self.name, self.planned, self.labels, self.memory = name, tuple(planned), labels, memory
+        self.name = name
+        self.planned = tuple(planned)
+        self.labels = labels
+        self.memory = memory
         self._view = View(recipe)
         self._stats: ColumnStats | None = None
         self._spreads: ColumnStats | None = None

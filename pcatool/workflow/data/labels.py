@@ -36,7 +36,8 @@ class Matches:
 
     def merge(self, other: Matches) -> Matches:
         examples = (self.examples + other.examples)[:_MOST_NAMED]
-        strangers, conflicts = self.strangers + other.strangers, self.conflicts + other.conflicts
+        strangers = self.strangers + other.strangers
+        conflicts = self.conflicts + other.conflicts
         return Matches(self.used | other.used, self.alike | other.alike, strangers, examples, conflicts)
 
 

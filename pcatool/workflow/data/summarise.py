@@ -24,7 +24,9 @@ def route_of(
     needs_spectrum: bool = True,
 ) -> Route:
     """For a dataset whose steps are yet to be learned. Sums that will be merged with others must be `exact_sums`."""
-    recipe, storage, count = Recipe(table.features, table.planned), table.storage, fixed_count(components)
+    recipe = Recipe(table.features, table.planned)
+    storage = table.storage
+    count = fixed_count(components)
     return route_for(
         solver,
         recipe.widths[-1],

@@ -203,7 +203,9 @@ def dataset_for_model(
 ) -> Iterator[TableDataset]:
     """Rows read and prepared as the model's own were."""
     model.require_means()
-    read_spec, features, recipe = model.read_spec, model.recipe.inputs, model.recipe_for(missing)
+    read_spec = model.read_spec
+    features = model.recipe.inputs
+    recipe = model.recipe_for(missing)
     require(
         read_spec.transpose or not request.selection.columns,
         "-c cannot go with this model, which has settled its features",

@@ -68,7 +68,9 @@ def fit_groups(
         raise PcaError(cause, Cure("to allow them", memory=f"{(needed >> 20) + 1}MiB"))
     components = replace(plan.components, k=whole.k, keep_variance=None, orient=())
     plan = plan._replace(components=components, by=None, advises=False, suggests_k=False, align_to=whole)
-    groups, failures, grouped_rows = GroupModels(grouping, {}, []), dict[str, PcaError](), 0
+    groups = GroupModels(grouping, {}, [])
+    failures = dict[str, PcaError]()
+    grouped_rows = 0
     for group in rows:
         grouped_rows += int(group.storage.expected_rows)
         try:

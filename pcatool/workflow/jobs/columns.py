@@ -29,7 +29,9 @@ def describe(request: Request, executor: Executor, log: Log, *, transpose: bool)
         inputs, layout = opened.inputs, opened.layout
         dataset = TableDataset(opened, dense_width=1)
         stats, label_gaps = dataset.stream().map(summarise).fold()
-    table, rows, missing = inputs.first, stats.rows, dict(zip(layout.labels, label_gaps.tolist(), strict=True))
+    table = inputs.first
+    rows = stats.rows
+    missing = dict(zip(layout.labels, label_gaps.tolist(), strict=True))
     figures = np.column_stack([stats.counts, stats.mean, stats.deviation, stats.low, stats.high]).tolist()
     of_feature = dict(zip(layout.features, figures, strict=True))
     columns = []
@@ -40,4 +42,4 @@ def describe(request: Request, executor: Executor, log: Log, *, transpose: bool)
         for entry in table.entries(position):
             count, *statistics = of_feature[entry]
             columns.append(ColumnFacts(entry, role, reason, rows - int(count), *(statistics if count else ())))
-    return TableFacts(inputs.name, rows, table.details, dataset.source.notes, columns)
+    return TableFacts(inputs.name, rows, table.details, dataset.findings().notes, columns)

@@ -18,7 +18,8 @@ from pcatool.workflow.run.executor import Executor
 
 def reconstruct(request: Request, model: Model, executor: Executor, sink: Sink, log: Log) -> Outcome:
     lasting, indicators = model.recipe.lasting, model.recipe.indicators
-    vector, digits = list_column(lasting.features) if sink.is_columnar else None, sink.digits
+    vector = list_column(lasting.features) if sink.is_columnar else None
+    digits = sink.digits
     results = [vector] if vector else list(lasting.features)
     if indicators:
         results += indicators.columns

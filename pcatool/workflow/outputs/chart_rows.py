@@ -72,7 +72,9 @@ class ChartSampler:
         self._noun = model.noun
         self._highest_lot = dataset.highest_lot(SAMPLE_ROWS)
         self._style = dataset.inputs.first.style
-        self._judge, self._time, self._has_owners = judge, dataset.layout.time[:1], bool(dataset.layout.within)
+        self._judge = judge
+        self._time = dataset.layout.time[:1]
+        self._has_owners = bool(dataset.layout.within)
 
     def drawn(self, block: Block, labels: Sequence[pa.Array], scores: Array) -> ChartRows:
         used = np.arange(len(scores)) if block.counted is None else np.flatnonzero(block.counted)

@@ -136,7 +136,9 @@ class FolderSink(Sink):
     takes_rows = True
 
     def __init__(self, publication: Publication, location: str, serialiser: Serialiser, log: Log) -> None:
-        self._folder, self.serialiser, self._log = publication.add_folder("-o", location), serialiser, log
+        self._folder = publication.add_folder("-o", location)
+        self.serialiser = serialiser
+        self._log = log
 
     def write[S](self, results: Results[S]) -> S:
         from pcatool.io.output.parts import PartWriter

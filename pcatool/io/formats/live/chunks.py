@@ -57,7 +57,8 @@ def _chunks(burst: _Burst, pipe: LivePipe, body: int, size: int, syntax: Syntax)
         data = chunk.data if burst.last_byte == b"\n" and chunk.data != b"\n" else chunk.data[:-1]
         end = _whole_rows(data, syntax)
         yield chunk._replace(data=data[:end] or b"\n", is_last=False, is_awaited=True)
-        number, lines = chunk.number + 1, chunk.lines_before + int(np.count_nonzero(line_ends(data[:end])))
+        number = chunk.number + 1
+        lines = chunk.lines_before + int(np.count_nonzero(line_ends(data[:end])))
         burst.restart(data[end:])
 
 

@@ -221,7 +221,8 @@ def _tenx(file: _File, genomes: list[str], wanted: str | None) -> SparseTable:
         raise PcaError(f"{file.origin.name} holds {listed(genomes)}", Cure("to read the first", sheet=genomes[0]))
     path = "matrix" if is_recent else _chosen(file, genomes, wanted or genomes[0])
     names = distinct_symbols(_words(_label(file, f"{path}/features/name" if is_recent else f"{path}/gene_names")))
-    shape, labels = file[f"{path}/shape"][:][::-1], {"barcode": _label(file, f"{path}/barcodes")}
+    shape = file[f"{path}/shape"][:][::-1]
+    labels = {"barcode": _label(file, f"{path}/barcodes")}
     _require_names(shape, labels, names)
     table = _sparse(file, path, shape, names, labels, is_csc=False)
     if is_recent:

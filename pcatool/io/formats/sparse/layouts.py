@@ -93,7 +93,8 @@ class _Layer(NamedTuple):
     def entries_in(self, rows: slice) -> Entries:
         first, stop = max(rows.start, self.rows.start), min(rows.stop, self.rows.stop)
         starts = self.starts.read(slice(first - self.rows.start, stop - self.rows.start + 1))
-        part, numbers = slice(int(starts[0]), int(starts[-1])), np.arange(first, stop, dtype=np.int64) - rows.start
+        part = slice(int(starts[0]), int(starts[-1]))
+        numbers = np.arange(first, stop, dtype=np.int64) - rows.start
         return Entries(
             np.repeat(numbers.astype(np.int32), np.diff(starts)), self.columns.read(part), self.values.read(part)
         )

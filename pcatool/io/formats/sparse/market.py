@@ -27,10 +27,8 @@ def market_table(origin: Origin, reading: Reading) -> SparseTable:
     else:
         features, barcodes = (_rows(path, count, origin.name) for path, count in zip(companions, shape, strict=True))
         # The columns of the list are an id, a symbol and a kind.
-        names, labels = (
-            distinct_symbols([row[1] if len(row) > 1 else row[0] for row in features]),
-            arrays.texts_of([row[0] for row in barcodes]),
-        )
+        names = distinct_symbols([row[1] if len(row) > 1 else row[0] for row in features])
+        labels = arrays.texts_of([row[0] for row in barcodes])
         stored = Regrouped(partial(turned, entries), shape[::-1])
         table = SparseTable(
             origin.name, shape[::-1], dtype, header.entries, stored, names, {"barcode": partial(cut, labels)}

@@ -32,7 +32,8 @@ class _Member:
 def npz_table(origin: Origin) -> SparseTable:
     with failures_of(origin.name, Exception), ExitStack() as held:
         layout = _Member(origin, "format", held)[:].astype(str)[0]
-        shape, values = tuple(_Member(origin, "shape", held)[:].tolist()), _Member(origin, "data", held)
+        shape = tuple(_Member(origin, "shape", held)[:].tolist())
+        values = _Member(origin, "data", held)
     if layout not in ("csr", "csc", "coo") or len(shape) != 2:
         raise PcaError(
             f"{origin.name} is a sparse array of shape {shape} in {layout} layout", "save a matrix's .tocsr()"

@@ -33,7 +33,8 @@ class SparseTable(MatrixTable):
         if not 0 <= min(shape) <= shape[0] <= MOST_ROWS:
             raise PcaError(f"{name}: a sparse matrix may have up to {MOST_ROWS:,} rows, not {shape[0]:,}", "split it")
         super().__init__(name, shape, dtype, partial(stored.read, width=shape[-1]), names, labels or {})
-        self._stored, self.density = stored, min(entries / max(shape[0] * shape[-1], 1), 0.999)
+        self._stored = stored
+        self.density = min(entries / max(shape[0] * shape[-1], 1), 0.999)
         self.stores_float32 = dtype == np.float32
         self.details = {"format": "sparse", "stored_cells": entries}
 
@@ -58,7 +59,9 @@ class SparseTable(MatrixTable):
 
 def cuts_by_entries(starts: Array, shape: Shape) -> list[slice]:
     """Pieces in which neither the stored cells, nor the dense ones that they come to, pass the shape's."""
-    tallest, first, cuts = max(shape.cells // (shape.sparse_width or shape.width), 1), 0, []
+    tallest = max(shape.cells // (shape.sparse_width or shape.width), 1)
+    first = 0
+    cuts = []
     while first < len(starts) - 1:
         full = int(np.searchsorted(starts, min(int(starts[first]) + shape.cells, int(starts[-1])), "right")) - 1
         cuts.append(slice(first, first := min(max(full, first + 1), first + tallest)))

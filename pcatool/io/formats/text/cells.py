@@ -103,7 +103,8 @@ def quoted_spans(data: bytes, syntax: Syntax) -> tuple[Array, Array]:
         return _NO_POSITIONS, _NO_POSITIONS
     text = np.frombuffer(data, np.uint8)
     quotes = np.flatnonzero(text == ord(syntax.quote))
-    opens, closes = quotes[::2], np.append(quotes[1::2], len(data))[: (len(quotes) + 1) // 2]
+    opens = quotes[::2]
+    closes = np.append(quotes[1::2], len(data))[: (len(quotes) + 1) // 2]
     doubled = opens[1:] == closes[:-1] + 1
     if doubled.any():
         opens, closes = opens[np.append(True, ~doubled)], closes[np.append(~doubled, True)]
@@ -220,7 +221,8 @@ def _refuse_swallowed_rows(data: bytes, syntax: Syntax, opens: Array, closes: Ar
         content = data[opens[at] + 1 : closes[at]]
         if syntax.delimiter != " " and content.count(syntax.mark) < width - 1:
             continue
-        before, after = data[breaks[firsts[at] - 1] + 1 : opens[at]], data[closes[at] + 1 : breaks[lasts[at]] + 1]
+        before = data[breaks[firsts[at] - 1] + 1 : opens[at]]
+        after = data[closes[at] + 1 : breaks[lasts[at]] + 1]
         if _could_be_rows(before + content + after, syntax, width):
             raise TextFaultError(
                 opens[at],

@@ -30,7 +30,8 @@ class Grid:
 
     def texts(self, cells: Array) -> pa.Array:
         """The cells at these flat positions, as they were meant."""
-        texts, quote = arrays.take(arrays.texts_over(self.text, self.bounds), 2 * cells), self.syntax.quote
+        texts = arrays.take(arrays.texts_over(self.text, self.bounds), 2 * cells)
+        quote = self.syntax.quote
         if arrays.holds_any(texts, quote):
             was_quoted = self.syntax.quotes_at(self.text, self.bounds[2 * cells] - 1)
             return arrays.choose(was_quoted, arrays.replaced(texts, 2 * quote.decode(), quote.decode()), texts)

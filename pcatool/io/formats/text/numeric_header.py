@@ -74,7 +74,8 @@ def weigh(line: Line, below: list[Line], numeric: list[int]) -> Signs:
 
 
 def _chance_of_words(line: Line, below: list[Line], numeric: list[int]) -> float:
-    corner, column = line.corner, [row.corner for row in below]
+    corner = line.corner
+    column = [row.corner for row in below]
     if corner in column or not below:
         return 1.0
     if COLUMN_WORD.fullmatch(corner):

@@ -55,7 +55,9 @@ class TextTable(Table):
                 self.opening = opening_of(start, is_all, self.name, reading, expected.names)
         super().__init__(origin.name, self.opening.names)
         self._hallmark: bytes = self.opening.hallmark(start)
-        self.style, self.syntax, self.delimiter = style_for(reading), self.opening.syntax, self.opening.syntax.delimiter
+        self.style = style_for(reading)
+        self.syntax = self.opening.syntax
+        self.delimiter = self.opening.syntax.delimiter
         self.label_reasons |= dict.fromkeys(self.opening.categories, "category")
         self.column_labels = {cells[0]: cells for cells in self.opening.column_labels}
         # Without a label, a row's place is all that identifies it, so an empty one must keep its place.
@@ -138,7 +140,8 @@ class TextTable(Table):
             yield
         except TextFaultError as fault:
             ends = np.flatnonzero(line_ends(data)[: fault.offset])
-            line, rest = before.number + len(ends), data[ends[-1] + 1 if ends.size else 0 :]
+            line = before.number + len(ends)
+            rest = data[ends[-1] + 1 if ends.size else 0 :]
             place = Place(line, partial(self._footer_rows, line, rest if is_last else None, syntax))
             remedies = (remedy(place) if callable(remedy) else remedy for remedy in fault.remedies)
             raise PcaError(f"{self.name}, line {line}: {fault.cause}", *remedies) from None

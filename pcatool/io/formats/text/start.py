@@ -105,7 +105,8 @@ def opening_of(start: bytes, is_all: bool, name: str, reading: Reading, known: C
         ends = np.flatnonzero(line_ends(start))
         offset = int(ends[min(reading.skip_rows, len(ends)) - 1]) + 1
     if declared := re.match(rb'"?sep=([^\w"\r\n\x80-\xff])"?[,;]*(\r\n|\n|\r)', start[offset:], re.IGNORECASE):
-        syntax, offset = syntax._replace(delimiter=syntax.delimiter or declared[1].decode()), offset + declared.end()
+        syntax = syntax._replace(delimiter=syntax.delimiter or declared[1].decode())
+        offset = offset + declared.end()
     first_line = re.match(rb"[^\r\n]*", start[offset:])
     if first_line and max(map(first_line[0].count, b",;\t|")) >= 2 * MOST_COLUMNS:
         raise too_many_columns(name)

@@ -34,7 +34,8 @@ def associations(scene: Scene, axes: Axes) -> Chart:
     for place, one in enumerate(found):
         p_values = scene.rows.p_values(one)
         for at in components:
-            value, stars = one.values[at], "*" * sum(p_values[at] <= level for level in _LEVELS)
+            value = one.values[at]
+            stars = "*" * sum(p_values[at] <= level for level in _LEVELS)
             text = f"{value:.0%}" if one.groups else f"{value:+.2f}".replace("-", "−")
             # The root of η² is a correlation too, so that equal colours are equal strengths.
             shade = short(value**0.5 if one.groups else value)

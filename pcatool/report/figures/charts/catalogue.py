@@ -22,7 +22,9 @@ class Kind(NamedTuple):
     options: tuple[str, ...] = ()
 
 
-_TWO, _ANY, _MARKS = range(2, 3), range(1, MOST_AXES + 1), ("--shape-by", "--name-by", "--ellipses")
+_TWO = range(2, 3)
+_ANY = range(1, MOST_AXES + 1)
+_MARKS = ("--shape-by", "--name-by", "--ellipses")
 # In the order of the report.
 KINDS = {
     "scores": Kind(samples.scores, True, range(1, 3), options=(*_MARKS, "--reference")),
@@ -45,12 +47,16 @@ def check(figure: Figure, k: int, has_rows: bool, log: Log) -> None:
         raise PcaError(f"--chart {figure.chart} needs two components, and the model has one", "fit it with -k 2")
     if (highest := max(figure.axes, default=0) + 1) > k:
         raise PcaError(f"--axes: the model has only {counted(k, 'component')}", f"fit it with -k {highest}")
-    what = f"--chart {figure.chart}" if kind else "a report" if has_rows else "a report without rows"
+    if kind:
+        what, followed = f"--chart {figure.chart}", kind.options
+    elif has_rows:
+        what, followed = "a report", (*_MARKS, "--arrows")
+    else:
+        what, followed = "a report without rows", ("--arrows",)
     if figure.axes and (counts := kind.axes if kind else range(min(k, 2), 3)):
         wanted = counts[0] if len(counts) == 1 else f"{counts[0]} to {counts[-1]}"
         require(len(figure.axes) in counts, f"--axes: {what} takes {wanted} components", "as in 1,3")
     given = figure.labels() | {"--ellipses": figure.ellipses or None, "--arrows": figure.arrows or None}
-    followed = kind.options if kind else (*_MARKS, "--arrows") if has_rows else ("--arrows",)
     require(
         not figure.has_reference or "--reference" in followed,
         f"--reference cannot go with {what}",

@@ -67,7 +67,8 @@ def _are_ordered(scene: Scene) -> bool:
 
 
 def _curves(scene: Scene, axes: Axes) -> tuple[Spec, Spec]:
-    last, titles = len(scene.loadings) - 1, [axis_title(scene.model, at) for at in axes]
+    last = len(scene.loadings) - 1
+    titles = [axis_title(scene.model, at) for at in axes]
     ticks = np.linspace(0, last, 6).astype(int).tolist()
     x = number("at", "Feature", nice=False, domain=[0, last])
     x["axis"] = {"values": ticks, "labelExpr": f"words.curveTicks[indexof({ticks}, datum.value)]"}
@@ -99,9 +100,11 @@ def _bars(scene: Scene, axes: Axes, shown: list[Array]) -> Spec:
     reach = short(1.05 * max(abs(scene.loadings[scene.ranking[at][0], at]) for at in axes))
     tick = float(f"{0.65 * reach:.1g}")
     color = {"condition": {"test": "datum.weight < 0", "value": ORANGE}, "value": BLUE}
-    width, height = scene.area[0] / columns, scene.area[1] / math.ceil(len(axes) / columns)
+    width = scene.area[0] / columns
+    height = scene.area[1] / math.ceil(len(axes) / columns)
     if not scene.figure.size:
-        width, height = min((width * 0.85) if is_shared else 140, 260), min(34 * len(shown[0]), max(height, 200))
+        width = min((width * 0.85) if is_shared else 140, 260)
+        height = min(34 * len(shown[0]), max(height, 200))
     panels = []
     for place, component in enumerate(axes):
         positions = shown[0 if is_shared else place]

@@ -74,7 +74,8 @@ def pixels(field: str) -> Spec:
 def _boxes(name: str, x: float, y: float, outward: float) -> Array:
     """Left, top, right and bottom of each place to try, the best first."""
     wide = sum(character.isupper() or character in "mw" for character in name)
-    half_width, half_height = FONT_SIZE * (0.27 * text_width(name) + 0.09 * wide) + 2, FONT_SIZE / 2 + 1
+    half_width = FONT_SIZE * (0.27 * text_width(name) + 0.09 * wide) + 2
+    half_height = FONT_SIZE / 2 + 1
     across, down = np.cos(outward + _TURNS), np.sin(outward + _TURNS)
     xs = (x + _DISTANCES * across + half_width * np.clip(2.5 * across, -1, 1)).ravel()
     ys = (y + _DISTANCES * down + half_height * np.clip(1.5 * down, -1, 1)).ravel()
@@ -94,5 +95,6 @@ def _crossing(lines: Array, boxes: Array) -> Array:
     starts, steps = lines[:, None, 0], lines[:, None, 1] - lines[:, None, 0]
     steps = np.where(steps == 0, 1e-9, steps)
     near, far = (boxes[:, :2] - starts) / steps, (boxes[:, 2:] - starts) / steps
-    enters, leaves = np.minimum(near, far).max(axis=2), np.maximum(near, far).min(axis=2)
+    enters = np.minimum(near, far).max(axis=2)
+    leaves = np.maximum(near, far).min(axis=2)
     return np.asarray(np.maximum(enters, 0) < np.minimum(leaves, 1))

@@ -7,13 +7,14 @@ from pcatool.report.figures.charts.scene import ELLIPSES, PINNED_ROW, POINTS, Sc
 from pcatool.report.figures.charts.style import BLUE, INK, VERMILION, Axes, Spec, layer, sentences
 
 ELLIPSE_NOTE = "95% normal ellipses, for groups of 4 or more."
+_LOOKS = {100: (48, 0.85), 600: (32, 0.75), np.inf: (16, 0.65)}  # Up to so many points: their size and opacity.
 _MOST_NAMES, _MOST_NAMES_UNASKED = 100, 32
 
 
 def point_layers(scene: Scene, x: Spec, y: Spec, *steps: Spec, fade: float = 1.0, shrink: float = 1.0) -> list[Spec]:
     """`steps` are transforms of the rows. The page paints the points itself, since the reader can change the paint."""
     count = len(scene.rows.scores)
-    size, opacity = (48, 0.85) if count <= 100 else (32, 0.75) if count <= 600 else (16, 0.65)
+    size, opacity = next(look for most, look in _LOOKS.items() if count <= most)
     size = round(size * shrink * min(min(scene.area) / 300, 1))
     mark = {"type": "point", "filled": True, "size": size, "opacity": opacity * fade, "color": BLUE, "invalid": "show"}
     more = scene.paint.encoding if scene.is_still else {"tooltip": {"field": "tip"}}

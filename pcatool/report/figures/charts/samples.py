@@ -36,7 +36,8 @@ def scores(scene: Scene, axes: Axes) -> Chart:
     plane, ends = rows.scores[:, axes], extent(scene, axes)
     if not is_plane:
         x = number("n", model.noun.title(), zero=False, padding=8, nice=False)
-        plane, ends = np.column_stack([rows.row_numbers, plane]), np.column_stack([rows.row_numbers[[0, -1]], ends])
+        plane = np.column_stack([rows.row_numbers, plane])
+        ends = np.column_stack([rows.row_numbers[[0, -1]], ends])
     chosen, names = rows_to_name(scene, plane, unasked=True), []
     if chosen.size:
         margin = 0.12 * np.where(ends[1] > ends[0], ends[1] - ends[0], 1.0)
@@ -101,7 +102,8 @@ def biplot(scene: Scene, axes: Axes) -> Chart:
 
 def pairs(scene: Scene, axes: Axes) -> Chart:
     """A triangle of panels, with one scale for each component."""
-    count, names = len(axes) - 1, [scene.model.basis.names[at] for at in axes]
+    count = len(axes) - 1
+    names = [scene.model.basis.names[at] for at in axes]
     grow = 1 if scene.figure.size or not scene.is_still else max(count / 2.5, 1)
     area = grow * scene.area[0] / count, grow * scene.area[1] / count
     grid: list[list[Spec]] = [[] for _ in range(count)]

@@ -44,12 +44,13 @@ def scree(scene: Scene, _: Axes) -> Chart:
         "domain": [kind for kind in kinds if kind in used],
         "range": [kinds[kind] for kind in kinds if kind in used],
     }
-    step = 1 if len(bars) <= 20 else 5 if len(bars) <= 60 else 10
+    step = next(step for step, most in ((1, 20), (5, 60), (10, 100)) if len(bars) <= most)
     ticks = [n for n in range(1, len(bars) + 1) if n == 1 or n % step == 0]
     x = {"field": "n", "type": "ordinal", "title": "Component", "axis": {"labelAngle": 0, "values": ticks}}
     y = number("share", "Share of variance", domain=[0, 1])
     y["axis"] = {"format": ".0%", "grid": True, "gridColor": "#eee"}
-    color, beside = {"field": "kind", "scale": scale, "title": None}, {"xOffset": {"field": "side"}} if rotation else {}
+    color = {"field": "kind", "scale": scale, "title": None}
+    beside = {"xOffset": {"field": "side"}} if rotation else {}
     line = {"type": "line", "strokeWidth": 1.5, "point": {"size": 24} if len(bars) <= 30 else False}
     layers = [
         layer(bars + rotated, {"type": "bar"}, x=x, y=y, color=color, tooltip={"field": "tip"}, **beside),

@@ -32,7 +32,8 @@ _MOST_BYTES = 3_700_000  # Of data. The chart library and the page's own text ta
 
 def page(outcome: Outcome, scene: Scene, warnings: list[str], library: Callable[[], str]) -> bytes:
     model, sample, figure = scene.model, scene.sample, scene.figure
-    names, planes = names_for(scene), list(permutations(scene.components, len(scene.plane)))
+    names = names_for(scene)
+    planes = list(permutations(scene.components, len(scene.plane)))
     # Two charts show every plane at once, and a lone chart keeps any other number of axes that it was given.
     moving = [
         name for name in names if KINDS[name].axes and name not in ("pairs", "associations") and len(figure.axes) < 3

@@ -19,7 +19,9 @@ def tables_of(scene: Scene) -> list[Spec]:
 
 
 def _loadings(scene: Scene) -> Spec:
-    basis, features, count = scene.model.basis, scene.datasets[FEATURES], len(scene.loadings)
+    basis = scene.model.basis
+    features = scene.datasets[FEATURES]
+    count = len(scene.loadings)
     kind = "Each component has length 1." if basis.usual_loadings == "weights" else "The rotated pattern."
     style = "fixed" if 0.05 < np.abs(scene.loadings).max() < 100 else "number"
     features = sorted(features, key=lambda row: -abs(row[f"w{scene.plane[0]}"]))
