@@ -68,5 +68,5 @@ def test_the_reference_is_current():
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links(page):
     for target, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
-        content = (page.parent / (target or page.name)).read_bytes().lower()
+        content = (page.parent / (target or page.name)).read_bytes().lower().replace(b",", b"")
         assert not anchor or f"# {anchor.replace('-', ' ')}\n".encode() in content

@@ -37,7 +37,7 @@ def test_format_2(pca, model):
     again |= {key: limits[key] for key in ("discarded_power_sums", "hawkins")}
     del released["calibration"], released["fingerprint"]
     added = {"sample_column": None, "alleles": [], "rounding": None, "pivot": [], "time": [], "within": []}
-    added |= {"levels": {}, "descriptions": {}, "cut_points": [], "noise": None}
+    added |= {"levels": {}, "descriptions": {}, "orient": [], "cut_points": [], "noise": None}
     if released["adequacy"]:
         released["adequacy"]["by_feature"] = None
     assert again == released | added | {"version": 3}

@@ -121,7 +121,7 @@ def fit(
         matrix,
         weights_are,
     )
-    positive = [orient] if isinstance(orient, str) else [name or "" for name in orient]
+    positive = [orient] if isinstance(orient, str) else ["" if name is None else str(name) for name in orient]
     components = Components(k, keep_variance, scale, center, whiten, rotate, scale_by, positive)
     if mergeable:
         require_mergeable(preparation, components)

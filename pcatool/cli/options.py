@@ -46,7 +46,7 @@ UNLISTED = {
 }
 # What -h shows.
 USUAL = {
-    "fit": "inputs k scale columns exclude label missing transpose steps output loadings save_model report",
+    "fit": "inputs k scale columns exclude label categorical transpose steps output loadings save_model report",
     "transform": "inputs model label missing metadata output diagnostics quiet",
     "reconstruct": "inputs model output digits quiet",
     "show": "model_file loadings loadings_kind variance table cutoff json verbose",

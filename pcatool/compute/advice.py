@@ -42,7 +42,9 @@ def suggested_step(rows: Matrix) -> str:
     # Neighbours in a random walk differ far less than rows in general.
     wanders = np.square(np.diff(values, axis=0)).mean(axis=0) < 0.2 * values.var(axis=0)
     if len(values) >= 60 and values.all() and wanders.mean() > 0.8:
-        return "these look like trending levels: try --step returns for prices, or --step diff for rates"
+        return (
+            "these look like trending levels: try --step returns for prices and other amounts, or --step diff for rates"
+        )
     return ""
 
 

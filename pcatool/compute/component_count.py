@@ -47,11 +47,11 @@ def _count_for_share(variances: Array, total: float, share: float) -> int:
     return int(np.searchsorted(reached, goal)) + 1
 
 
-def signal_of(spectrum: Spectrum, weight: float, standard: Standard) -> tuple[int, Noise]:
+def signal_of(spectrum: Spectrum, weight: float, standard: Standard, categories: int) -> tuple[int, Noise]:
     """How many components rise above noise. Where the variances level off, that floor is the noise."""
     # Scaling shrinks the noise of the columns with most signal, so its level is no longer one number.
     axes = spectrum.axes if standard.scaled else None
-    variances, width = _without_dependent(spectrum.variances, standard)
+    variances, width = _without_dependent(spectrum.variances, standard, categories)
     count, level = _above_floor(variances, width, weight, standard, axes)
     noise, has_floor = Noise(level, "floor"), count > 0 and _is_floor(variances, count)
     if count == 0 or (has_floor and not (standard.scaled or standard.indicators)):
@@ -84,10 +84,12 @@ def _is_floor(variances: Array, count: int) -> bool:
     return bool(step > _WIDE_GAP and rest > 1)
 
 
-def _without_dependent(variances: Array, standard: Standard) -> tuple[Array, int]:
+def _without_dependent(variances: Array, standard: Standard, categories: int = 0) -> tuple[Array, int]:
     """The variances and the number of columns, less those of a few columns that follow, or nearly, from others."""
     variances = np.where(variances > 1e-13 * variances[0], variances, 0.0)
-    dependent = int((variances == 0).sum())
+    # One level of each category follows from the others, though estimates or pairs may blur that.
+    blurred = len(variances) - (int(standard.active.sum()) - categories) if standard.centered else 0
+    dependent = min(max(int((variances == 0).sum()), blurred), len(variances) - 1)
     if 2 * dependent >= len(variances) + standard.indicators:  # The table is free of noise.
         return variances, int(standard.active.sum())
     real = variances[: len(variances) - dependent]

@@ -67,6 +67,7 @@ class Model:
     adequacy: Adequacy | None
     merge_state: MergeState | None
     set_aside: int | None  # How many rows a robust fit left out; None for a plain one.
+    orient: tuple[str, ...] = ()  # The feature that was to load positively on each component; empty for none.
     cut_points: tuple[float, ...] = ()  # The highest score in each quantile of the first component, but the last.
 
     @property
@@ -100,10 +101,14 @@ class Model:
     def projection(self) -> Projection:
         return Projection(self.standard, self.basis.forward, self.basis.axes, self.basis.variances)
 
+    def past_ties(self, cuts: Array, precision: np.dtype) -> Array:
+        """Just above these scores. Equal rows must stay together, though their scores can differ in the last digits."""
+        slack = 1e-5 if precision == np.float32 else 1e-10
+        return cuts + slack * float(self.basis.deviations[0])
+
     def quantiles(self, scores: Array) -> Array:
-        """From 1 up. Equal rows must get the same one, though their scores can differ in the last digits."""
-        slack = max(1e-10, 16 * float(np.finfo(scores.dtype).eps)) * self.basis.deviations[0]
-        return np.searchsorted(np.add(self.cut_points, slack), scores[:, 0]) + 1
+        """From 1 up."""
+        return np.searchsorted(self.past_ties(np.array(self.cut_points), scores.dtype), scores[:, 0]) + 1
 
     def reconstruct(self, scores: Array) -> tuple[Array, list[Groups]]:
         """The numeric columns, as far as the steps can be undone, and the categorical ones."""

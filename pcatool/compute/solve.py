@@ -27,6 +27,7 @@ from pcatool.settings import Components, WeightsKind, require
 from pcatool.wording import listed, quoted, suggestion
 
 _EQUAL_VARIANCES = _NO_WEIGHT = 1e-9
+_FAINT_WEIGHT = 0.1  # Of the largest.
 _LARGEST_LIKELY_COUNT = 1000  # Surveys store weights as whole numbers, with six implied decimals or as a population.
 
 
@@ -42,6 +43,7 @@ class FitSpec(NamedTuple):
     settles_for_rank: bool = False  # Whether a k above the rank is lowered, not refused.
     counts_signal: bool = True  # Whether to find how many components rise above noise, even if k is given.
     set_aside: int | None = None
+    measured_share: float = 1.0  # Of the pairs of cells. Estimates add no evidence against chance.
 
 
 class Solution(NamedTuple):
@@ -61,7 +63,8 @@ def solve(scatter: Scatter, spec: FitSpec, log: Log) -> Solution:
 
     signal = noise = None
     if is_whole and (spec.counts_signal or request.k == "auto"):
-        signal, noise = signal_of(spectrum, moments.count, standard)
+        categories = len(spec.recipe.indicators.columns) if spec.recipe.indicators else 0
+        signal, noise = signal_of(spectrum, moments.count * spec.measured_share, standard, categories)
     if request.k == "auto":
         spectrum = replace(spectrum, count=min(spectrum.count, signal or 1))
         if not signal:
@@ -82,8 +85,11 @@ def solve(scatter: Scatter, spec: FitSpec, log: Log) -> Solution:
     if scatter.counted:
         merge_state = merge_state_of(scatter.rows, moments, scatter.counted, problem.memory)
     basis = basis_for(axes, kept, standard.scale, bool(request.whiten), request.rotate or "", turn)
-    if request.orient:
-        basis = basis.with_signs(_signs_for(request, spec.recipe.features, basis), standard.scale)
+    positive = items_in(request.orient, spec.recipe.features)
+    if any(positive[len(kept) :]):
+        require(not fixed_count(request), f"--orient names more components than the {len(kept)} that are kept")
+    if positive := positive[: len(kept)]:
+        basis = basis.with_signs(_signs_for(positive, spec.recipe.features, basis, log), standard.scale)
     model = Model(
         read_spec=spec.read_spec,
         recipe=spec.recipe,
@@ -100,6 +106,7 @@ def solve(scatter: Scatter, spec: FitSpec, log: Log) -> Solution:
         adequacy=adequacy_of(spectrum, standard, moments.count),
         merge_state=merge_state,
         set_aside=spec.set_aside,
+        orient=tuple(positive),
     )
     _warn_of_equal_variances(model, log)
     return Solution(model, problem, spectrum)
@@ -134,20 +141,19 @@ def _problem_for(scatter: Scatter, spec: FitSpec) -> tuple[Problem, Standard]:
     return problem, standard
 
 
-def _signs_for(request: Components, features: Sequence[str], basis: Basis) -> Array:
+def _signs_for(positive: Sequence[str], features: Sequence[str], basis: Basis, log: Log) -> Array:
     position, signs = positions_of(features), np.ones(len(basis.names))
-    for component, name in enumerate(items_in(request.orient, position)):
+    for component, name in enumerate(positive):
         if not name:
             continue
         if name not in position:
             hint = suggestion(name, features) or f"the features are {listed(features)}"
             raise PcaError(f"--orient: there is no feature {quoted(name)}", hint)
-        if component >= len(signs):
-            require(not fixed_count(request), f"--orient names more components than the {len(signs)} that are kept")
-            continue
         weight = basis.weights[position[name], component]
         if abs(weight) < _NO_WEIGHT:
             raise PcaError(f"--orient: {quoted(name)} has no loading on {basis.names[component]}", "name another")
+        if abs(weight) < _FAINT_WEIGHT * np.abs(basis.weights[:, component]).max():
+            log.warn(f"--orient: {quoted(name)} hardly loads on {basis.names[component]}, so its sign may be chance")
         signs[component] = np.sign(weight)
     return signs
 

@@ -27,7 +27,8 @@ class Groups(NamedTuple):
 
 
 def scale_of(label: SampledLabel) -> Scale | None:
-    times = label.times
+    are_years = label.numbers is not None and np.nanmax(label.numbers) < 10_000
+    times = None if are_years else label.times
     values = label.numbers if times is None else times
     return None if values is None else Scale(values, times is not None)
 

@@ -9,7 +9,7 @@ from pcatool.wording import in_words
 
 _MOST_NAMED = 4
 _WHY = {
-    "floor": "above the noise that the later ones show",
+    "floor": "clear of the rest, which look like noise",
     "chance": "above what unrelated columns would give by chance",
     "rest": "above all the later ones together",
 }

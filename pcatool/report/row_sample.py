@@ -104,9 +104,10 @@ class RowSample(NamedTuple):
         return self.label(best.label) if best else self.label(ROLE)
 
     def distinct_label(self) -> SampledLabel | None:
-        """The first that tells the rows apart."""
+        """The first that tells the rows apart. Words come before numbers."""
         first = 0 if self.is_projected is None else int(self.is_projected.argmax())
-        return next((label for label in self.labels if len(set(label.texts[first:])) == len(label.texts) - first), None)
+        distinct = [label for label in self.labels if len(set(label.texts[first:])) == len(label.texts) - first]
+        return min(distinct, key=lambda label: label.numbers is not None, default=None)
 
     def over(self, reference: RowSample) -> RowSample:
         """Both in one, these rows last, so that they are drawn on top. What is said of rows stays about these."""
@@ -124,7 +125,7 @@ class RowSample(NamedTuple):
             scores=np.vstack([reference.scores, self.scores]),
             judged=judged,
             labels=[*labels, SampledLabel(ROLE, roles, None, None, None)],
-            associations=reference.associations,
+            associations=reference.associations + [one for one in self.associations if not reference.label(one.label)],
             is_projected=np.arange(sum(counts)) >= counts[0],
             reference_rows=reference.rows,
             features=[

@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_digits, load_iris, load_wine
 
@@ -77,3 +78,12 @@ def test_a_nearly_redundant_column_changes_nothing_and_the_level_divides_the_var
     assert k <= pca.json("fit", save("u.parquet", values), *options)["k"] + 1 <= 3 + seed % 3
     model = json.loads(Path("m.json").read_text())
     assert model["further_variance"][0] <= model["noise"]["level"] < model["explained_variance"][-1]
+
+
+@pytest.mark.parametrize("missing", ["mean", "impute", "pairwise"])
+def test_estimated_answers_are_no_signal(pca, missing):
+    random = np.random.default_rng(0)
+    answers = pd.DataFrame(random.choice(list("abcd"), (900, 20), p=[0.5, 0.3, 0.15, 0.05])).add_prefix("q")
+    answers.iloc[:160, 2:] = None
+    answers.mask(random.random(answers.shape) < 0.03).to_csv("t.csv", index=False)
+    assert pca.json("fit", "t.csv", "--categorical", "all", "--missing", missing, "-k", "auto")["k"] == 1

@@ -1,11 +1,13 @@
 """An index: a component that points a known way, cut into groups of equal weight."""
 
+from itertools import permutations
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import pcatool
-from tests.support import ROOT, WINE, close, components, planted, save
+from tests.support import ROOT, WINE, close, components, full_svd, planted, save
 
 HOUSEHOLDS = ROOT / "sample_data/households.csv"
 WEALTH = HOUSEHOLDS, "--categorical", "all", "--weights", "weight", "--scale"
@@ -79,3 +81,22 @@ def test_a_yes_or_no_column_is_one_line_as_if_it_were_coded(pca):
     assert [*words.table().index[:4]] == [
         name if name == "rooms" else f"{name}=yes" for name in numbers.table().index[:4]
     ]
+
+
+def test_equal_rows_stay_together_in_either_precision():
+    values = (planted(2000, 5) > 0).astype(np.float32)
+    for fitted, scored in permutations([values, values.astype(float)]):
+        model = pcatool.fit(fitted, quantiles=5)
+        assert model.transform(scored)["PC1_quantile"].equals(model.transform(fitted)["PC1_quantile"])
+
+
+def test_a_merge_keeps_the_orientation(pca):
+    values = planted(80, 4)
+    lowest = f"v{full_svd(values).axes[:, 0].argmin()}"
+    for part in (0, 1):
+        pca("fit", save("t.csv", values[part::2]), "--orient", lowest, "--mergeable", "--save-model", f"{part}.json")
+    close(components(pca("merge", "0.json", "1.json", "--loadings", "-").table)[:, 0], -full_svd(values).axes[:, 0])
+
+
+def test_a_faint_anchor_is_told(pca):
+    assert "hardly loads on PC1" in pca("fit", WINE, "--scale", "--orient", "ash").err

@@ -89,3 +89,17 @@ def test_spaces_in_the_answers_are_no_delimiter(pca):
     ("grade " + CODES.astype(str)).to_csv("t.csv", index=False)
     scores = components(pca("fit", "t.csv", "--levels", "grade 1,grade 2,grade 3,grade 4").table)
     close(scores, full_svd(CODES).scores[:, :2])
+
+
+def test_files_of_words_and_of_numbers_go_together(pca):
+    ANSWERS[:70].to_csv("words.csv")
+    CODES[70:].to_csv("numbers.csv")
+    scores = components(pca("fit", "words.csv", "numbers.csv", *LEVELS, "--save-model", "m.json", "-o", "-").table)
+    close(scores, full_svd(CODES).scores[:, :2])
+    close(components(pca("transform", "numbers.csv", "words.csv", "-m", "m.json").table), np.roll(scores, -70, 0))
+
+
+def test_a_wrong_scale_is_not_cured_by_erasing_answers(pca):
+    ANSWERS.to_csv("t.csv")
+    failure = pca.json("fit", "t.csv", "--levels", "Never,Rarely,Seldom,Often", code=1)
+    assert "Sometimes should be answers" in failure["hint"] and failure["cure"] == []

@@ -48,6 +48,7 @@ def test_another_table_gives_labels_scores_and_loadings(pca, small_blocks):
     close(found["varm/PCs"], components("l.csv"))
     close(found["X"] @ found["varm/PCs"], found["obsm/X_pca"])
     assert found["obs/species"].astype(str).tolist() == table["species"].tolist()
+    assert found["obs/year"].tolist() == table["year"].tolist()
     assert found["obs/_index"][[0, -1]].tolist() == [b"0", b"343"] and found["var/_index"][0] == b"bill_length_mm"
     close(np.where(found["obs/PC1_quantile/mask"], np.nan, found["obs/PC1_quantile/values"]), table["PC1_quantile"])
 

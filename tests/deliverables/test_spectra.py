@@ -41,3 +41,10 @@ def test_a_range_goes_by_value(pca, pattern, transposed):
     close(scores, full_svd(values / np.linalg.norm(values, axis=1, keepdims=True)).scores[:, :2])
     close(components(pca("transform", "t.csv", "-m", "m.json").table), scores)
     assert "in that range" in pca.error("fit", *options[:2], "400:700", *options[5:])
+
+
+@pytest.mark.parametrize("step", ["msc", "snv", "l2"])
+def test_changes_that_are_then_scaled_can_be_judged(pca, step):
+    prices = ROOT / "sample_data/prices.csv"
+    pca("fit", prices, "--step", "diff", "--step", step, "--save-model", "m.json")
+    assert pca("outliers", prices, "-m", "m.json").table["q"][1:].notna().all()

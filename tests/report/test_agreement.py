@@ -13,4 +13,4 @@ def test_the_chart_flags_what_the_command_flags(pca, options):
     pca("plot", "t.csv", "-m", "m.json", "-o", "plot.svg")
     flagged = pca.json("outliers", "t.csv", "-m", "m.json")["flagged"]
     assert flagged >= 15
-    assert all(f"{flagged} rows of 100 lie beyond" in Path(name).read_text() for name in ("fit.svg", "plot.svg"))
+    assert all(f"{flagged} rows of 100 stand out" in Path(name).read_text() for name in ("fit.svg", "plot.svg"))

@@ -135,7 +135,7 @@ def test_the_worst_rows_of_a_tall_table_are_drawn_and_all_are_counted(pca, small
     pca("fit", name, "-k", 3, "--save-model", "m.json", "--report", "r.html")
     flagged = len(pca("outliers", name, "-m", "m.json", "--only-flagged").rows) - 1
     page = Path("r.html").read_text()
-    assert f"{flagged:,} rows of 40,000 lie beyond" in page and "Furthest out: unit7, unit20011 and unit39998" in page
+    assert f"{flagged:,} rows of 40,000 stand out" in page and "Furthest out: unit7, unit20011 and unit39998" in page
     draw(pca, name, "outliers")
     assert {f"unit{row}" for row in far} <= {*texts_in("c.svg")}
 

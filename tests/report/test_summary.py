@@ -33,6 +33,7 @@ def test_the_details_wait_for_verbose(pca):
     [
         ([WINE, "--scale"], "add -k 3"),
         ([WINE, "--scale", "-k", 2], "--report"),
+        ([PENGUINS, "--scale"], "--label year"),
         ([SAMPLES / "counts.csv"], "--transpose"),
         ([SAMPLES / "prices.csv"], "--step returns"),
         ([SAMPLES / "spectra.csv", "-k", 3], "--report"),

@@ -218,10 +218,10 @@ def test_a_local_cluster_listens_on_loopback_only(pca):
 
 @pytest.mark.parametrize("digit", ["7", "77"])
 def test_an_input_that_changes_between_passes(pca, cluster, a_csv, monkeypatch, digit):
-    from pcatool.workflow.jobs import transform
+    from pcatool.workflow.jobs import fit_outputs
 
-    score, edited = transform.score, Path(a_csv).read_text().replace("6", digit)
-    monkeypatch.setattr(transform, "score", lambda *given: write(a_csv, edited) and score(*given))
+    score, edited = fit_outputs.score, Path(a_csv).read_text().replace("6", digit)
+    monkeypatch.setattr(fit_outputs, "score", lambda *given: write(a_csv, edited) and score(*given))
     assert "changed while" in pca.error("fit", a_csv, "--out-dir", "out", "--cluster", cluster.address)
     assert list(files()) == [a_csv]
 

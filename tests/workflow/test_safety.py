@@ -190,15 +190,15 @@ def test_overlapping_runs_leave_the_files_of_one():
 
 
 def test_an_input_that_changes_between_passes(pca, monkeypatch, no_store):
-    from pcatool.workflow.jobs import transform
+    from pcatool.workflow.jobs import fit_outputs
 
-    name, score = save("t.parquet", planted(20, 3)), transform.score
+    name, score = save("t.parquet", planted(20, 3)), fit_outputs.score
 
     def after_a_change(*arguments, **options):
         save(name, planted(20, 3, seed=1))
         return score(*arguments, **options)
 
-    monkeypatch.setattr(transform, "score", after_a_change)
+    monkeypatch.setattr(fit_outputs, "score", after_a_change)
     assert "changed while" in pca.error("fit", name, "-o", "s.csv")
     assert list(files()) == [name]
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from pcatool.settings import ChartName, Joining, MissingPolicy, Reading, Running, Samples, Verbosity, require
 
 
@@ -53,7 +55,11 @@ def plot(
         is_piped = not stat.S_ISCHR(os.fstat(0).st_mode)
         require(inputs or is_piped, f"--chart {chart} draws rows, and no input was given", "name the table")
     request = request_for(inputs, reading, extras.selection, joining) if inputs or needs_rows else None
-    beneath = request_for(reference, reading, extras.selection, joining) if reference else None
+    beneath = (
+        request_for(reference, reading, replace(extras, samples=(), drop_rows=()).selection, joining)
+        if reference
+        else None
+    )
     with Run(verbosity, running, request, [model, *(beneath.paths if beneath else ())]) as run:
         file = PictureFile(run.publication, "-o", picture, figure)
         figure = figure._replace(is_page=file.is_page)

@@ -3,6 +3,8 @@
 These are the reconstruction-based contributions of Alcala and Qin (2009).
 """
 
+from contextlib import suppress
+
 import numpy as np
 
 from pcatool.compute.model import Model
@@ -11,6 +13,7 @@ from pcatool.compute.recipe import Recipe, applied
 from pcatool.compute.rounding import in_first_group
 from pcatool.compute.rows import Array
 from pcatool.compute.sparse import dense
+from pcatool.compute.steps.refusals import UnfitRowError
 from pcatool.records import positions_of
 
 MOST_BLAMED = 3
@@ -30,8 +33,9 @@ class Blame:
         self._numeric = len(axes) - model.standard.indicators
         origins, self._directions = recipe.origins[: self._numeric], None
         if monitor.columns.typical is not None:
-            self._directions = _traced(recipe, monitor.columns.typical) / model.standard.scale[: self._numeric]
-            origins = recipe.inputs
+            with suppress(UnfitRowError):  # A row that never changes has differences that no step can scale.
+                self._directions = _traced(recipe, monitor.columns.typical) / model.standard.scale[: self._numeric]
+                origins = recipe.inputs
         self._leverage = self._leverages(self._directions)
         columns = list(dict.fromkeys(origins))
         self._owners = np.array(list(map(positions_of(columns).get, origins)), np.intp)

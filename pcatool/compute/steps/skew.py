@@ -29,7 +29,7 @@ class Log(Step):
 
     def apply(self, values: Array) -> Array:
         if self.offset == 1:  # This is the form for counts, so a negative value is a mistake even above -1.
-            advice = "leave it out if the values are logarithms already"
+            advice = "leave out such columns with -x, or the logarithm if the values are logarithms already"
             refuse_cells(values < 0, values, "the logarithm needs values from 0 up", advice)
             logs = np.log1p(values)
         else:

@@ -12,7 +12,7 @@ from pcatool.errors import Cure, PcaError
 from pcatool.io.columns import ambiguous_columns
 from pcatool.io.columns.by_name import columns_found
 from pcatool.io.columns.roles import Guess, guess_roles
-from pcatool.io.columns.scales import holds_numbers, scales_in
+from pcatool.io.columns.scales import scales_in
 from pcatool.io.columns.selection import (
     CATEGORICAL,
     chosen_roles,
@@ -180,10 +180,8 @@ def known_layout(
     _recall(table, roles, others)
     _guess_the_rest(inputs, roles, "not in the model")
     layout = _layout(inputs, roles, features, None, ["*"], read_spec.notation, categories)
-    stored = dict(zip(table.find(list(read_spec.levels)), read_spec.levels.values(), strict=True))
-    scales = {at: scale for at, scale in stored.items() if at is not None and not holds_numbers(inputs, at)}
-    scales |= scales_in(inputs, found)
-    layout = replace(layout, levels={table.names[column]: scale for column, scale in scales.items()})
+    given = {table.names[column]: scale for column, scale in scales_in(inputs, found).items()}
+    layout = replace(layout, levels={**read_spec.levels, **given})
     # A program hands a model bare numbers in order to have every row scored.
     is_bare = table.origin is None and not layout.labels
     return replace(layout, may_lack=may_lack, seeks_totals=layout.seeks_totals and not is_bare)

@@ -1,16 +1,18 @@
 """Which columns hold the ordered answers of --levels."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from pcatool.errors import PcaError
-from pcatool.io.notation import as_answer
+from pcatool.io.notation import as_answer, kind_of
+from pcatool.io.table import Table
 from pcatool.io.tables.inputs import Inputs
 from pcatool.wording import listed, quoted
 
 Scale = tuple[str, ...]
+_SAMPLED_ROWS = 200
 
 
 def scales_in(inputs: Inputs, columns: Sequence[int]) -> dict[int, Scale]:
@@ -58,8 +60,17 @@ def _any_of(scales: list[Scale], words: Counter[str], place: str) -> Scale:
     return scales[0]
 
 
-def holds_numbers(inputs: Inputs, column: int) -> bool:
-    """Whether its first rows have numbers and no words, as a column of answers does once it has been coded."""
-    columns = np.array([column])
-    evidence = next(inputs.previews(columns)).evidence(columns)
-    return not evidence.textual.any() and not np.isnan(evidence.values).all()
+def scales_for(table: Table, levels: Mapping[str, Scale]) -> dict[int, Scale]:
+    """By position. A file may have numbers in place of the words, once they have been coded."""
+    found = zip(table.find(list(levels)), levels.values(), strict=True)
+    scales = {column: scale for column, scale in found if column is not None}
+    if not scales:
+        return {}
+    columns = sorted(scales)
+    evidence = table.sample(columns, _SAMPLED_ROWS).evidence(np.array(columns))
+    is_coded = ~evidence.textual.any(axis=0) & ~np.isnan(evidence.values).all(axis=0)
+    return {
+        column: scales[column]
+        for column, has_numbers in zip(columns, is_coded, strict=True)
+        if not has_numbers or any(kind_of(word) == "number" for word in scales[column])
+    }

@@ -85,6 +85,7 @@ def model_bytes(model: Model, monitor: Monitor) -> bytes:
         "rotation": basis.turn if basis.rotation else None,
         "rotation_method": basis.rotation or None,
         "set_aside": model.set_aside,
+        "orient": model.orient,
         "cut_points": model.cut_points,
         "monitor": monitor_document(monitor),
         "moments": state
@@ -182,6 +183,7 @@ def _model(fields: Fields) -> Model:
         adequacy=_adequacy(adequacy, width) if (adequacy := fields.part("adequacy")) else None,
         merge_state=_merge_state(moments, rows, width) if moments else None,
         set_aside=fields.value("set_aside", int, type(None)),
+        orient=tuple(fields.items("orient", str)),
         cut_points=tuple(fields.array("cut_points", None).tolist()),
     )
 

@@ -35,7 +35,16 @@ def _from_format_2(old: dict[str, Any]) -> dict[str, Any]:
         "mostly_missing": False,
     }
     added: dict[str, Any] = {"sample_column": None, "alleles": [], "rounding": None, "monitor": monitor}
-    added |= {"pivot": [], "time": [], "within": [], "levels": {}, "descriptions": {}, "cut_points": [], "noise": None}
+    added |= {
+        "pivot": [],
+        "time": [],
+        "within": [],
+        "levels": {},
+        "descriptions": {},
+        "orient": [],
+        "cut_points": [],
+        "noise": None,
+    }
     if isinstance(old.get("adequacy"), dict):
         added["adequacy"] = old["adequacy"] | {"by_feature": None}
     return old | added | {"version": 3, "steps": steps, "discarded_variance": monitor["discarded_power_sums"][0]}

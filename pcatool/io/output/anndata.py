@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from pcatool.compute.interpret import loadings_of
 from pcatool.compute.model import Model
 from pcatool.compute.rows import Array
 from pcatool.io import arrays
+from pcatool.io.notation import NumberStyle, missing_labels
 from pcatool.io.output.frames import Frame
 from pcatool.io.output.serialiser import Serialised, Serialiser
 from pcatool.io.output.targets import Target, write_failures
@@ -103,12 +105,12 @@ def _write_model(file: Any, model: Model, genes: Sequence[str]) -> None:
 
 
 class _Column:
-    """Whole numbers and truths get a mask, if any are missing."""
+    """Whole numbers and truths get a mask, if any are missing. Text that is all numbers, as in a CSV, becomes those."""
 
     def __init__(self, obs: Any, key: str) -> None:
         obs.pop(key, None)
         self.key, self._obs, self._parts = key, obs, obs.create_group(key)
-        self._has_gaps = False
+        self._has_gaps, self._may_be_numbers = False, True
 
     def append(self, cells: pa.Array) -> None:
         if pa.types.is_floating(cells.type):
@@ -120,15 +122,30 @@ class _Column:
             self._has_gaps |= bool(cells.null_count)
         else:
             _append(self._parts, "values", _texts(cells))
+            if self._may_be_numbers and (numbers := _numbers_in(cells)) is not None:
+                _append(self._parts, "numbers", numbers)
+            else:
+                self._may_be_numbers = False
 
     def finish(self) -> None:
-        values = self._parts["values"]
+        values = self._parts["numbers" if self._may_be_numbers and "numbers" in self._parts else "values"]
         if self._has_gaps:
             _marked(self._parts, "nullable-boolean" if values.dtype == bool else "nullable-integer", "0.1.0")
             return
         self._obs.move(self.key, "/.parts")
         self._obs[self.key] = values
         del self._obs["/.parts"]
+
+
+def _numbers_in(cells: pa.Array) -> Array | None:
+    """Not those of codes such as 007, nor of ids too long for a float."""
+    if not pa.types.is_string(cells.type) or arrays.matches(cells, r"^0\d|^\d{16}").any():
+        return None
+    numbers, filled = np.full(len(cells), np.nan), np.flatnonzero(~missing_labels(cells, NumberStyle()))
+    with suppress(pa.ArrowInvalid):
+        numbers[filled] = arrays.to_numpy(arrays.cast(arrays.take(cells, filled), pa.float64()))
+        return numbers
+    return None
 
 
 def _key_for(name: str) -> str:

@@ -19,6 +19,7 @@ from pcatool.errors import Cure, PcaError
 from pcatool.io import arrays
 from pcatool.io.columns.by_name import columns_found, named_columns
 from pcatool.io.columns.layout import Layout
+from pcatool.io.columns.scales import scales_for
 from pcatool.io.inspection.placeholders import Extremes, ScaleCodes, ends_of
 from pcatool.io.inspection.skipped import Skipped
 from pcatool.io.inspection.totals import FileRows
@@ -145,7 +146,6 @@ class _Positions(NamedTuple):
     naming: list[int]
     watched: list[int]
     needed: list[int]
-    scales: dict[int, tuple[str, ...]]
 
 
 def _leaving_out(names: list[str]) -> Cure:
@@ -163,9 +163,7 @@ def _positions_in(table: Table, layout: Layout, first: Table) -> _Positions:
     naming = naming if layout.dropped_rows else naming[:_MOST_NAMING]
     watched = named_columns(table, list(layout.watched))
     needed = sorted({*features, *weights, *naming, *(column for column in labels if column is not None)})
-    answers = zip(table.find(list(layout.levels)), layout.levels.values(), strict=True)
-    scales = {column: scale for column, scale in answers if column is not None}
-    return _Positions(np.array(features, np.intp), order, labels, weights, naming, watched, needed, scales)
+    return _Positions(np.array(features, np.intp), order, labels, weights, naming, watched, needed)
 
 
 class BlockReader:
@@ -179,6 +177,7 @@ class BlockReader:
             self._at = _positions_in(table, rules.layout, first.table if first else table)
             if first:
                 self._refuse_further_columns(first)
+        self._scales = scales_for(table, rules.layout.levels)
         if first and self._at.features.size:
             table.settle_notation(np.append(self._at.features, self._at.weights).astype(np.intp), rules.layout.notation)
 
@@ -206,7 +205,7 @@ class BlockReader:
         table, at = self.table, self._at
         forgives = self.rules.skips_bad_rows and table.vector_widths.keys().isdisjoint(at.features.tolist())
         patterns = self.rules.layout.dropped_rows
-        batch = FilteredBatch(piece.load(), table.style, at.naming, patterns, forgives=forgives, scales=at.scales)
+        batch = FilteredBatch(piece.load(), table.style, at.naming, patterns, forgives=forgives, scales=self._scales)
         row_origin = RowOrigin(table.name, batch.places, batch.label(at.naming[0]) if at.naming else None)
         with bad_cells_located(table, batch, at.features, at.naming):
             values = batch.numbers(at.features)

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from pcatool.compute.rows import Array
 from pcatool.compute.sparse import Matrix, cellwise, dense
-from pcatool.errors import Cure
+from pcatool.errors import Cure, Remedy
 from pcatool.io import arrays
 from pcatool.io.formats.text.numbers import bad_cell
 from pcatool.io.notation import NumberStyle, as_answer
@@ -91,10 +91,10 @@ class FilteredBatch:
             strays = arrays.call("unique", arrays.take(arrays.as_texts(self.label(column)), np.flatnonzero(is_stray)))
             words = [text.strip() for text in strays.to_pylist()]
             cause = f"is none of the answers {listed(self._scales[column])}"
-            cure = Cure("to treat such cells as missing", na_values=words[:_MOST_STRAYS])
-            raise BadCellError(
-                int(is_stray.argmax()), column, words[0], cause, cure, "or mend it, or add it to --levels"
-            )
+            remedies: list[Remedy] = [f"if the column's {listed(words)} should be answers, put them in a --levels"]
+            if 4 * is_stray.sum() <= len(is_stray):  # Otherwise they are the answers, and the scale is wrong.
+                remedies.append(Cure("to treat them as missing", na_values=words[:_MOST_STRAYS]))
+            raise BadCellError(int(is_stray.argmax()), column, words[0], cause, *remedies)
         self.broken |= is_stray
         return places + 1
 

@@ -89,6 +89,7 @@ class Dataset(TrainingData):
     storage: Storage
     is_transposed = False
     column_names: Sequence[str] = ()  # All those of its file.
+    guessed_years: Sequence[str] = ()  # Those that are named as years are, and were taken for features unasked.
     weights_are: WeightsKind | None = None
     series: Series | None = None  # Where its rows are taken as such.
 

@@ -18,7 +18,9 @@ from pcatool.compute.solvers.route import WIDEST_SCATTER
 from pcatool.compute.sparse import WIDEST_DENSE, dense
 from pcatool.compute.steps.selection import Chooser
 from pcatool.compute.steps.step import Names, Step, labels_of, merges
+from pcatool.io.columns.clocks import is_year_name
 from pcatool.io.columns.layout import Layout
+from pcatool.io.columns.roles import NUMERIC
 from pcatool.io.stream.blocks import Block
 from pcatool.io.stream.label_types import as_type, common_types
 from pcatool.io.stream.pasts import Pasts
@@ -36,6 +38,8 @@ from pcatool.workflow.data.labels import Labels
 from pcatool.workflow.data.time_order import series_in
 from pcatool.workflow.run.executor import Executor
 from pcatool.workflow.run.stream import Stream
+
+_MOST_LOOKED_AT = 300  # Of the columns, for a year.
 
 
 class OpenTable(NamedTuple):
@@ -84,6 +88,8 @@ class TableDataset(Dataset):
         self.inputs, self.layout, self._missing = inputs, layout, missing
         self.is_transposed, self.weights_are = inputs.first.is_transposed, layout.weights_are
         self.column_names = inputs.first.names
+        guessed = (column.name for column in layout.columns[:_MOST_LOOKED_AT] if column.reason == NUMERIC.reason)
+        self.guessed_years = list(filter(is_year_name, guessed))
         is_float32 = inputs.first.density < 1 and all(one.stores_float32 for one in inputs)
         knows_rows = len(inputs) == 1 and inputs.expected_rows < np.inf and not (layout.dropped_rows or layout.weights)
         self.storage = Storage(inputs.expected_rows, inputs.first.density, is_float32, executor.is_remote, knows_rows)

@@ -133,7 +133,7 @@ def guessed_table(
     with hints_verified(request, partial(_rehearse, guessed, executor, is_plain and preparation.missing == "drop")):
         inputs, layout = guessed(request, log)
         _refuse_logged(inputs, steps, preparation.chain)
-        if request.reading.levels and not layout.levels:
+        if request.reading.levels and not layout.levels and inputs.first.sample([0], 1).rows:
             raise PcaError(f"--levels: no column of {inputs.name} holds those answers", "spell them as the table does")
         if preparation.transpose:
             ranges = feature_ranges(inputs.first, request.selection)[1]

@@ -30,7 +30,7 @@ from pcatool.io.table import Key
 from pcatool.records import Log
 from pcatool.report.outcome import MOST_NAMED, Outcome, SetAside
 from pcatool.settings import Components, Preparation, SolverName, require
-from pcatool.wording import counted
+from pcatool.wording import argument, counted
 from pcatool.workflow.data.dataset import Dataset
 from pcatool.workflow.data.given_matrix import has_unit_diagonal, matrix_in, refuse_matrix
 from pcatool.workflow.data.request import Request
@@ -67,7 +67,7 @@ class FitPlan(NamedTuple):
         )
         require(not (self.components.orient and self.align_to), "--orient cannot go with --align-to", "give one")
         if self.quantiles is not None:
-            require(2 <= self.quantiles <= MOST_QUANTILES, f"--quantiles must be from 2 to {MOST_QUANTILES}")
+            require(self.quantiles in range(2, MOST_QUANTILES + 1), f"--quantiles must be from 2 to {MOST_QUANTILES}")
             others = self.by or self.mergeable or self.preparation.matrix
             require(not others, "--quantiles cannot go with --by, --mergeable or --matrix")
         if self.by is not None:
@@ -130,6 +130,9 @@ def fit(table: Dataset, plan: FitPlan, log: Log) -> Fitted:
     spec = spec._replace(
         counts_signal=plan.monitors or plan.suggests_k, set_aside=first.aside.total if first.aside else None
     )
+    if plan.preparation.missing in ("mean", "impute", "pairwise"):
+        gaps = np.sum(first.counts.missing) / (max(first.moments.rows, outcome.rows_read) * len(dataset.features))
+        spec = spec._replace(measured_share=float(1 - gaps) ** 2)  # A covariance needs both its cells.
     if rows := plan.preparation.matrix:
         matrix = matrix_in(dataset.with_gaps(), first.counts.rows)
         components = replace(spec.components, scale=True) if has_unit_diagonal(matrix) else spec.components
@@ -183,6 +186,7 @@ def _summariser(dataset: Dataset, plan: FitPlan, route: Route) -> Callable[[Bloc
     draw = dataset.sampler(sample_size(len(recipe.features), dataset.memory)) if plan.monitors and not robust else None
     is_raw = not (plan.preparation.has_steps or recipe.indicators)
     columns = dataset.column_names if is_raw and not dataset.is_transposed else ()
+    years = dataset.guessed_years
     changes_units = any(step.mixes or step.by_cell or step.takes_logs or step.by_order for step in recipe.steps)
     may_mix_units = not (changes_units or dataset.is_transposed or plan.components.scaling)
 
@@ -198,7 +202,7 @@ def _summariser(dataset: Dataset, plan: FitPlan, route: Route) -> Callable[[Bloc
             aside=_set_aside_in(block) if robust else None,
             sizes=sizes,
             digests=digests,
-            suggestion=_suggestion(block, columns, recipe.features) if is_raw and is_first else "",
+            suggestion=_suggestion(block, columns, recipe.features, years) if is_raw and is_first else "",
             has_mixed_units=is_first and may_mix_units and not has_one_unit(recipe.features, rows.values),
             sample=draw(block) if draw else None,
         )
@@ -206,11 +210,13 @@ def _summariser(dataset: Dataset, plan: FitPlan, route: Route) -> Callable[[Bloc
     return summarise
 
 
-def _suggestion(block: Block, columns: Sequence[str], features: Sequence[str]) -> str:
+def _suggestion(block: Block, columns: Sequence[str], features: Sequence[str], years: Sequence[str]) -> str:
     names = block.row_origin.names
     row_names = [] if names is None else [name or "" for name in arrays.as_texts(names[:5]).to_pylist()]
     if columns and has_samples_in_columns(columns, features, row_names):
         return "the samples seem to be in columns: add --transpose"
+    if years:
+        return f"{years[0]} is analysed as a measurement; if it only dates the rows, add --label {argument(years[0])}"
     return suggested_step(block.rows().values)
 
 
@@ -245,5 +251,7 @@ def _checked_outcome(dataset: Dataset, counts: RowCounts, plan: FitPlan, log: Lo
         if 2 * counts.incomplete > counts.rows:
             dataset.require_most_rows()
         gaps = counts.gaps(recipe.origins)
-        log.warn(f"{rows} of {counts.rows:,} left out of the fit, with empty scores, for missing cells in {gaps}")
+        cure = Cure("to estimate the cells", missing="impute") if 10 * counts.incomplete > counts.rows else None
+        lost = f"{rows} of {counts.rows:,} left out of the fit, with empty scores, for missing cells in {gaps}"
+        log.warn(lost, None if plan.by or plan.mergeable else cure)
     return outcome

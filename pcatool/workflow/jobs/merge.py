@@ -76,14 +76,18 @@ def _completed(request: Components, models: Sequence[Model]) -> Components:
         raise PcaError("the models differ in --scale-by", Cure("for standard deviations", scale_by="sd"))
     scaled = agreed(True if request.scaling else request.scale, "scale", {model.standard.scaled for model in models})
     rotations = {model.basis.rotation or None for model in models}
+    k = max(model.k for model in models) if request.k is None and not request.keep_variance else request.k
+    orients = {model.orient for model in models} - {()}
+    if len(orients) > 1 and not request.orient:
+        raise PcaError("the models differ in --orient", "give the one that you want")
     return Components(
-        k=max(model.k for model in models) if request.k is None and not request.keep_variance else request.k,
+        k=k,
         keep_variance=request.keep_variance,
         scale=scaled,
         scale_by=request.scaling or (kinds.pop() if scaled else None),
         center=agreed(request.center, "center", {model.standard.centered for model in models}),
         whiten=agreed(request.whiten, "whiten", {model.basis.whiten for model in models}),
-        orient=request.orient,
+        orient=request.orient or next(iter(orients), ())[: request.count],
         rotate=request.rotate or (rotations.pop() if len(rotations) == 1 else None),
     )
 

@@ -22,7 +22,7 @@ def cut_points_of(dataset: Dataset, model: Model, count: int, log: Log) -> tuple
 
     def scored(block: Block) -> tuple[Array, Sample]:
         counted = block.chosen(with_gaps=False)
-        scores = model.projection.scores(block.values)[counted, 0].astype(float)
+        scores = model.projection.scores(block.values)[counted, 0]
         weights = np.ones(len(scores)) if block.weights is None else block.weights[counted]
         lots, order = block.lots()[counted], np.argsort(scores)
         ladder = np.array([scores[order], np.cumsum(weights[order])])
@@ -35,11 +35,12 @@ def cut_points_of(dataset: Dataset, model: Model, count: int, log: Log) -> tuple
         ladders.append(stored)
         sample = sample.merge(drawn) if sample else drawn
     assert sample
-    edges = np.unique(sample.parts[0])
+    edges = np.unique(sample.parts[0]).astype(float)
     cuts = _cut_points(ladders, np.concatenate([[-np.inf], edges, [np.inf]]), count)
-    if (np.diff([*cuts, edges[-1]]) <= 1e-10 * model.basis.deviations[0]).any():
+    raised = model.past_ties(cuts, sample.parts[0].dtype)
+    if (raised >= [*cuts[1:], edges[-1]]).any():
         log.warn("so many rows have the same score that some quantiles are empty; ask for fewer, or add features")
-    return tuple(cuts.tolist())
+    return tuple(raised.tolist())
 
 
 def _cut_points(ladders: list[Callable[[], Array]], edges: Array, count: int) -> Array:

@@ -93,7 +93,7 @@ def score(
         return Frame(names, parts), (RowCounts.of(block, labels), drawn)
 
     counts, drawn = sink.write(sink.blocks_of(dataset).map(produce))
-    return counts, sampler.sample(drawn) if sampler and drawn else None
+    return counts, sampler.sample(drawn) if sampler and drawn and counts.rows else None
 
 
 def transform(

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from pcatool.compute.association import are_few
 from pcatool.compute.model import Model
 from pcatool.errors import PcaError
 from pcatool.io import arrays
@@ -19,7 +20,10 @@ def associations_frame(sample: RowSample | None, model: Model) -> Frame:
     lines: list[tuple[str, str, str]] = []
     figures: list[list[float]] = []
     names = model.basis.names
+    numeric = {found.label for found in sample.associations if not found.groups}
     for found in sample.associations:
+        if found.groups and found.label in numeric and not are_few(found.groups, found.weight):
+            continue
         statistics = [(name, "eta_squared" if found.groups else "r") for name in names]
         if model.k > 1:
             statistics.append((f"{names[0]}+{names[1]}", "eta_squared" if found.groups else "r_squared"))

@@ -175,11 +175,11 @@ def test_many_objects_keep_their_order(pca, bucket):
 
 
 def test_an_object_that_changes_is_an_error(pca, bucket, monkeypatch, no_store):
-    from pcatool.workflow.jobs import transform
+    from pcatool.workflow.jobs import fit_outputs
 
     np.save("t.npy", A_VALUES)
-    source, score = bucket.put("t.npy", Path("t.npy").read_bytes()), transform.score
-    monkeypatch.setattr(transform, "score", lambda *given: bucket.put("t.npy", b"other") and score(*given))
+    source, score = bucket.put("t.npy", Path("t.npy").read_bytes()), fit_outputs.score
+    monkeypatch.setattr(fit_outputs, "score", lambda *given: bucket.put("t.npy", b"other") and score(*given))
     assert "changed while" in pca.error("fit", source, "-o", "s.csv")
 
 

@@ -104,7 +104,7 @@ def _asked_for(scene: Scene) -> tuple[list[int], list[Association]]:
         found = found or [at for at, name in enumerate(known) if fnmatchcase(name, item) or name.startswith(f"{item}=")]
         if not found:
             hint = (
-                f"the numeric labels are {listed(list(numeric)) or 'none'}"
+                f"labels that hold numbers: {listed(list(numeric)) or 'none'}; groups are for --color-by"
                 if scene.sample
                 else "for a label, name the table too"
             )
@@ -156,8 +156,8 @@ def circle(scene: Scene, axes: Axes) -> Chart:
     )
     is_oblique = abs(float(scene.correlation_between(axes)[0, 1])) > 1e-6
     reading = sentences(
-        f"This view holds over half the variance of {np.count_nonzero(shown > 0.5):,} of the {len(tips):,} "
-        f"features; {plain(scene.features.names[int(shown.argmax())], 60)} is shown best ({shown.max():.0%}).",
+        f"Features near the circle are shown well, and {plain(scene.features.names[int(shown.argmax())], 60)} best "
+        f"({shown.max():.0%} of its variance).",
         "Long arrows that point the same way mark features that rise together.",
         "The components are correlated, so an arrow may pass the circle." * is_oblique,
     )

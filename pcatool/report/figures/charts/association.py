@@ -56,10 +56,9 @@ def associations(scene: Scene, axes: Axes) -> Chart:
     best = max(rows, key=lambda row: abs(row["shade"]))
     reading = f"The strongest link is that of {plain(found[best['label']].label)} with {best['component']}."
     note = sentences(
-        "Numbers show their correlation (r)." * any(not one.groups for one in found),
-        "Groups show the share of the component's variance that lies between them (η²)."
-        * any(one.groups for one in found),
-        "* p ≤ 0.05, ** 0.01, *** 0.001.",
+        "A signed number is a correlation (r)." * any(not one.groups for one in found),
+        "A percentage is how much of the component a label's groups explain (η²)." * any(one.groups for one in found),
+        "Stars mark links, however weak, that are unlikely by chance: p ≤ 0.05, 0.01 and 0.001.",
         f"The {len(found)} strongest of {len(every)} labels." * (len(found) < len(every)),
         f"{len(components)} of {len(names):,} components." * (len(components) < len(names)),
     )

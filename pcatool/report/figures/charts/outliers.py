@@ -55,8 +55,8 @@ def outliers(scene: Scene, _: Axes) -> Chart:
     furthest = f"Furthest out: {in_words(scene.row_names(worst[:3], 36))}." if worst.size else ""
     reading = sentences(flagged_in_words(scene), furthest)
     inside = (judged.statistics[:, :2] <= [x_limit, y_limit]).all(axis=1) & (judged.excess > 1)
-    hidden = f"Inside both lines, but flagged in another direction: {counted(inside.sum(), 'point')}."
-    robust = f"The statistics are those of a fit without the reference's wild {scene.model.noun}s." * judged.is_robust
+    hidden = f"Flagged inside the lines, for a reason that this chart does not show: {counted(inside.sum(), 'point')}."
+    robust = f"The distances are from a fit without the most unusual {scene.model.noun}s." * judged.is_robust
     note = sentences(points_note(scene, ellipses=False), hidden * bool(inside.any()), robust)
     return Chart(f"{scene.model.noun.title()}s that stand out", reading, spec, note)
 
@@ -66,11 +66,10 @@ def _limits_name(scene: Scene) -> str:
 
 
 def flagged_in_words(scene: Scene) -> str:
-    limits, flagged = scene.judged.limits, scene.judged.flagged
-    kind = "theoretical" if limits.kind == "theory" else limits.kind
+    flagged = scene.judged.flagged
     return (
-        f"{counted(flagged, scene.model.noun)} of {scene.rows.rows:,} lie{'s' * (flagged == 1)} beyond the {kind} "
-        f"limits; chance alone would put about {1 - limits.confidence:.0%} there."
+        f"{counted(flagged, scene.model.noun)} of {scene.rows.rows:,} stand{'s' * (flagged == 1)} out; "
+        f"chance alone would flag about {1 - scene.judged.limits.confidence:.0%}."
     )
 
 

@@ -76,7 +76,8 @@ def _of_rows(columns: dict[tuple[str, str], list[Any]], positions: Array) -> Spe
 def _flagged(scene: Scene) -> Spec:
     judged, worst = scene.judged, scene.judged.worst()
     columns = _row_columns(scene, worst)
-    columns["Times the limit", "number"] = list(map(short, judged.excess[worst]))
+    times = (judged.statistics[worst] / judged.limits.bounds).max(axis=1)
+    columns["Times the limit", "number"] = [short(one) if one > 1 else None for one in times]
     columns["Columns to blame", "prose"] = [scene.rows.blame[at] for at in worst]
     for statistic, values in zip(judged.kinds, judged.statistics[worst].T, strict=True):
         columns[statistic.name, "number"] = list(map(short, values))
@@ -85,7 +86,8 @@ def _flagged(scene: Scene) -> Spec:
         flagged_in_words(scene),
         "Extremeness is too much of the usual variation, and misfit is variation of another kind.",
         "Fine misfit breaks a close link between columns." * (judged.limits.hawkins is not None),
-        f"The limits are {limits}.",
+        f"The {'theoretical' if judged.limits.kind == 'theory' else judged.limits.kind} limits are {limits}.",
+        "Those within the limits lie far from the bulk of the table all the same." * bool((times <= 1).any()),
         f"The worst {len(worst)} are listed." * (len(worst) < judged.flagged),
     )
     return {"name": "flagged", "title": f"Flagged {scene.rows.noun}s", "note": note} | _of_rows(columns, worst)
