@@ -43,6 +43,10 @@ class Cure:
         return Cure(self.purpose, **settings)
 
 
+def more_memory(needed: int) -> Cure:
+    return Cure("to allow that", memory=f"{(needed >> 20) + 1}MiB")
+
+
 class StepChange(NamedTuple):
     """Other steps in place of one that was typed. It becomes a `Cure` in a run that knows all the typed steps."""
 

@@ -1,7 +1,7 @@
 """How names, counts and users' own text appear in messages."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 # Control characters, direction overrides and lone surrogates all act on a terminal or break it.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -37,7 +37,15 @@ def argument(text: str) -> str:
 
 
 def counted(number: float, noun: str) -> str:
-    return f"{number:,.0f} {noun}{'' if number == 1 else 's'}"
+    return f"{number:,.0f} {plural(number, noun)}"
+
+
+def plural(number: float, noun: str) -> str:
+    return noun if number == 1 else f"{noun}s"
+
+
+def with_counts(counts: Mapping[str, int]) -> list[str]:
+    return [f"{name} ({count:,})" for name, count in counts.items()]
 
 
 def listed(names: Sequence[str], limit: int = 6) -> str:

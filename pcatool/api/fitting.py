@@ -7,7 +7,7 @@ from typing import Literal, Unpack, overload
 import pandas as pd
 
 from pcatool.api.groups import GroupedPCA
-from pcatool.api.jobs import Names, Options, as_texts, issue_warnings, job_for
+from pcatool.api.jobs import Names, Options, as_strings, issue_warnings, job_for
 from pcatool.api.model import PCA
 from pcatool.compute.model import Model
 from pcatool.compute.outliers.monitor import Monitor
@@ -116,8 +116,8 @@ def fit(
         normalize,
         log,
         top_features,
-        as_texts(steps),
-        as_texts(categorical),
+        as_strings(steps),
+        as_strings(categorical),
         matrix,
         weights_are,
     )

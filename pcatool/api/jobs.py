@@ -87,11 +87,8 @@ def job_for(
         names, transpose = model.recipe.inputs, model.read_spec.transpose
         is_long |= bool(model.read_spec.pivot) and names[0] not in getattr(data, "columns", ())
         by_labels |= bool(model.recipe.past_rows or model.read_spec.time or model.read_spec.within)
-    index = {}
-    if (
-        by_labels or is_long or metadata or selection.drop_rows or selection.time or selection.within
-    ) and not transpose:
-        index = index_labels(data)
+    needs_labels = by_labels or is_long or metadata or selection.drop_rows or selection.time or selection.within
+    index = index_labels(data) if needs_labels and not transpose else {}
     if index and isinstance(data, pd.DataFrame):
         data = data.assign(**index)
     sources = sources_of(data, reading, () if transpose else names, index_is_label=transpose)
@@ -106,7 +103,7 @@ def _settings[Settings: (Reading, Running, Selection)](group: type[Settings], gi
     chosen: dict[str, Any] = {}
     for field in fields(group):
         if (value := given.get(field.name)) is not None:
-            chosen[field.name] = as_texts(value) if field.default == () else value
+            chosen[field.name] = as_strings(value) if field.default == () else value
     return group(**chosen)
 
 
@@ -119,7 +116,7 @@ def _scale_texts(levels: str | Sequence[str] | Sequence[Sequence[str]]) -> list[
     return texts if all("," in text for text in texts) else [scale_text(texts)]
 
 
-def as_texts(value: Any) -> list[str]:
+def as_strings(value: Any) -> list[str]:
     return [str(item) for item in ([value] if np.isscalar(value) else value)]
 
 

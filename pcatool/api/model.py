@@ -44,11 +44,8 @@ class PCA:
         return SavedModel(self._model, self._monitor)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {
-            "_model": self._model,
-            "_monitor": self._saved.monitor,
-            "set_aside": self.set_aside,
-        }  # Without any rows.
+        """With the limits worked out, so that it holds no rows."""
+        return {"_model": self._model, "_monitor": self._saved.monitor, "set_aside": self.set_aside}
 
     def __repr__(self) -> str:
         model = self._model

@@ -128,7 +128,7 @@ def label_sums(scores: Rows, codes: Array, names: list[str] | None, numbers: Arr
     """`codes` index `names`, with -1 for a missing label; `numbers` is the label as such, with NaN."""
     groups = moments = None
     if names is not None:
-        weights = np.ones(len(codes)) if scores.weights is None else scores.weights
+        weights = scores.each_weight
         weighted = scores.values.T * weights
         terms = [weights, *weighted, *(weighted * scores.values.T)]
         sums = np.array([np.bincount(codes + 1, term, len(names) + 1)[1:] for term in terms]).T

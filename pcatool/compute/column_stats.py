@@ -64,7 +64,7 @@ class ColumnStats(NamedTuple):
         if values.size and not np.isnan(low).any():
             moments = moments_of(Rows(values, rows.weights))
             return ColumnStats(*sizes, np.full_like(low, moments.weight), moments.mean, moments.squares, low, high)
-        weights = np.ones(len(values)) if rows.weights is None else rows.weights
+        weights = rows.each_weight
         absent = np.isnan(values)
         low = down_columns(np.fmin, values, np.inf)
         high = down_columns(np.fmax, values, -np.inf)

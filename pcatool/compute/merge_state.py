@@ -15,7 +15,7 @@ from pcatool.compute.solvers.route import WIDEST_QUICK
 from pcatool.compute.solvers.svd import root_of, triangular
 from pcatool.compute.spectrum import Spectrum, eigenpairs
 from pcatool.compute.standard import standard_for
-from pcatool.errors import Cure, PcaError
+from pcatool.errors import PcaError, more_memory
 from pcatool.wording import size_text
 
 DIGEST_MODULUS = 2**64
@@ -51,10 +51,7 @@ class MergeState:
 def merge_state_of(passes: Passes, moments: Moments, counted: Sequence[CountedInput], memory: int) -> MergeState:
     width = len(moments.origin)
     if (needed := 6 * 8 * min(moments.rows, width) * width) > memory:
-        raise PcaError(
-            f"--mergeable needs about {size_text(needed)} for {width:,} features",
-            Cure("to allow that", memory=f"{(needed >> 20) + 1}MiB"),
-        )
+        raise PcaError(f"--mergeable needs about {size_text(needed)} for {width:,} features", more_memory(needed))
     names: dict[int, str] = {}
     for name, _, digest in counted:
         if names.setdefault(digest, name) != name:

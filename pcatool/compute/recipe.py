@@ -91,6 +91,10 @@ class Recipe:
         return next((step for step in self.steps if isinstance(step, Indicators)), None)
 
     @property
+    def indicator_count(self) -> int:
+        return self.indicators.count if self.indicators else 0
+
+    @property
     def lasting(self) -> Recipe:
         """The steps that `invert` leaves done."""
         return Recipe(self.inputs, tuple(dropwhile(lambda step: step.inverts, reversed(self.steps)))[::-1])

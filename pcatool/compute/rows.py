@@ -13,6 +13,10 @@ class Rows(NamedTuple):
     values: Array
     weights: Array | None = None
 
+    @property
+    def each_weight(self) -> Array:
+        return np.ones(len(self.values)) if self.weights is None else self.weights
+
     def where(self, keep: Array | slice) -> Rows:
         return Rows(self.values[keep], None if self.weights is None else self.weights[keep])
 

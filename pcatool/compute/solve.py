@@ -124,7 +124,7 @@ def _problem_for(scatter: Scatter, spec: FitSpec) -> tuple[Problem, Standard]:
         raise PcaError(f"{name}: one row has almost all the weight", "variance takes at least 2 rows")
     check_magnitudes(moments, spec.recipe.features)
     ranges = ranges_in(scatter.rows) if request.scaling == "range" else None
-    indicators = spec.recipe.indicators.count if spec.recipe.indicators else 0
+    indicators = spec.recipe.indicator_count
     standard = standard_for(moments, request.center is not False, request.scaling, indicators, ranges, spec.rounding)
     if not standard.active.any():
         raise PcaError(f"{name}: every column is constant", "there is no variance to analyse; check the columns")

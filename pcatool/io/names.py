@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
 from itertools import groupby
 
 EXTENSION = r"\.[A-Za-z]\w*"  # What follows the point in s1.2 is part of the name.
@@ -70,6 +71,11 @@ def match_names(wanted: Sequence[str], known: Mapping[str, int]) -> list[int | N
         if len(indexes) == len(spare.get(form, ())) == 1:
             found[indexes[0]] = spare[form][0]
     return found
+
+
+def is_named_by(name: str, item: str) -> bool:
+    """By itself or by a glob. A name with brackets is no glob for itself."""
+    return name == item or fnmatchcase(name, item)
 
 
 def named_or_numbered(names: Sequence[str], wanted: str) -> str | None:

@@ -20,6 +20,7 @@ _CLOCKS = ("%H:%M", "%H:%M:%S", "%I:%M %p", "%I:%M:%S %p", "%H.%M.%S")
 _MONTHS = ("%Y-%m", "%Y/%m", "%YM%m", "%Ym%m", "%b %Y", "%Y %b", "%b-%Y")
 _DATES = (*_MONTHS, *(f"{day} {clock}".strip() for day in _DAYS + _SHORT_DAYS for clock in ("", *_CLOCKS)))
 _QUARTER = r"(?i)^(?:(\d{4})[- ]?Q([1-4])|Q([1-4])[- ](\d{4}))$"
+_OPENING = r"(?i)^(\d|q\d|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 _ZONE = r"(:\d\d(?:\.\d+)?) ?(Z|UTC|[-+]\d\d:?(\d\d)?)$"
 _YEAR_1000 = -970 * 365 * DAY  # An earlier year was written with two digits.
 # What a number means, by the range that all of them lie in.
@@ -120,6 +121,8 @@ def _notations_fitting(texts: pa.Array, at: int) -> list[str]:
         numbers = Calendar("numbers").times(texts, NumberStyle())[0]
         if not np.isnan(numbers[at]):
             return [_meaning_of(arrays.take(texts, np.flatnonzero(numbers == numbers)), numbers[numbers == numbers])]
+    if not arrays.matches(cell, _OPENING)[0]:  # Spares most labels a hundred tries.
+        return []
     has_digits = arrays.matches(cell, r"\d\d")[0]
     for family in (["iso"], ["quarters"], ["iso clock"], _DATES, _CLOCKS) if has_digits else [["%b"]]:
         if fitting := [notation for notation in family if not np.isnan(_read_each(cell, notation)[0])]:

@@ -1,6 +1,5 @@
 """A label as groups or as a scale, to colour and shape points by."""
 
-import re
 from collections import Counter
 from typing import NamedTuple
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from pcatool.compute.association import are_few
 from pcatool.compute.rows import Array
+from pcatool.compute.steps.groups import natural_key
 from pcatool.report.row_sample import SampledLabel
 from pcatool.report.terminal.console import number_text
 
@@ -20,7 +20,7 @@ class Scale(NamedTuple):
     is_time: bool
 
 
-class Groups(NamedTuple):
+class Legend(NamedTuple):
     names: list[str]
     real: int  # How many names come before those for the rest and for the missing.
     codes: list[int]  # Each row's place in `names`.
@@ -42,30 +42,26 @@ def is_continuous(scale: Scale | None) -> bool:
     return len(distinct) > MOST_COLORS if are_codes else not are_few(len(distinct), len(scale.values))
 
 
-def groups_of(label: SampledLabel, scale: Scale | None, most: int) -> Groups:
+def groups_of(label: SampledLabel, scale: Scale | None, most: int) -> Legend:
     """The largest groups of the whole table, so that the sample never decides a colour. A scale is cut in thirds."""
     if scale is not None and is_continuous(scale):
         return _thirds(label, scale)
     weights = label.weights or Counter(text for text in label.texts if text is not None)
-    names = sorted(sorted(weights, key=lambda name: (-weights[name], name))[:most], key=_naturally)
+    largest = sorted(weights, key=lambda name: (-weights[name], name))[:most]
+    names = sorted(largest, key=lambda name: (natural_key(name.casefold()), name))
     if scale is not None and set(names) <= (value := dict(zip(label.texts, scale.values, strict=True))).keys():
         names.sort(key=value.__getitem__)
     place = {name: at for at, name in enumerate(names)}
     has_rest = len(weights) > len(names)
     codes = [len(names) + has_rest if text is None else place.get(text, len(names)) for text in label.texts]
-    return Groups(names + [OTHER] * has_rest + [MISSING] * (None in label.texts), len(names), codes)
+    return Legend(names + [OTHER] * has_rest + [MISSING] * (None in label.texts), len(names), codes)
 
 
-def _thirds(label: SampledLabel, scale: Scale) -> Groups:
+def _thirds(label: SampledLabel, scale: Scale) -> Legend:
     values = scale.values
     known = np.flatnonzero(np.isfinite(values))
     edges = known[np.argsort(values[known], kind="stable")][[(len(known) - 1) // 3, 2 * (len(known) - 1) // 3]]
     low, high = (label.texts[at] if scale.is_time else number_text(values[at]) for at in edges)
     codes = np.where(np.isfinite(values), np.searchsorted(values[edges], values), 3)
     names = [f"up to {low}", f"up to {high}", f"above {high}"]
-    return Groups(names + [MISSING] * (len(known) < len(values)), 3, codes.tolist())
-
-
-def _naturally(name: str) -> tuple[str, str]:
-    """So that day 2 comes before day 10."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.casefold()), name
+    return Legend(names + [MISSING] * (len(known) < len(values)), 3, codes.tolist())

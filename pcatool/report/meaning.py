@@ -25,9 +25,8 @@ def meaning_of(features: ShownFeatures, component: int, width: int = 36, most_na
     order = np.argsort(-sizes.round(12), kind="stable")[: is_strong.sum()]
     rising, falling = order[column[order] > 0], order[column[order] < 0]
     # Each side keeps a name, so that a contrast does not read as a sum.
-    named = list(dict.fromkeys([*rising[:1].tolist(), *falling[:1].tolist(), *order[:most_named].tolist()]))[
-        :most_named
-    ]
+    leading = [*rising[:1].tolist(), *falling[:1].tolist(), *order[:most_named].tolist()]
+    named = list(dict.fromkeys(leading))[:most_named]
     sides = []
     for verb, side in (("rises", rising), ("falls", falling)):
         names = features.short_names([at for at in side.tolist() if at in named], width)

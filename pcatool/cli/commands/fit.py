@@ -131,7 +131,7 @@ def fit(
             lines = model_summary(outcome, model, width, verbose=verbosity.verbose)
             if outcome.sample and run.draws:
                 lines += [[], *scatter(model, outcome.sample, width)]
-                lines += [[]] * bool(run.publication.files)
+                lines += [[]] if run.publication.files else []
             return lines
 
         run.finish(summary, partial(fit_document, outcome, model))

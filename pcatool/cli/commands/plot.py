@@ -55,11 +55,9 @@ def plot(
         is_piped = not stat.S_ISCHR(os.fstat(0).st_mode)
         require(inputs or is_piped, f"--chart {chart} draws rows, and no input was given", "name the table")
     request = request_for(inputs, reading, extras.selection, joining) if inputs or needs_rows else None
-    beneath = (
-        request_for(reference, reading, replace(extras, samples=(), drop_rows=()).selection, joining)
-        if reference
-        else None
-    )
+    beneath = None
+    if reference:
+        beneath = request_for(reference, reading, replace(extras, samples=(), drop_rows=()).selection, joining)
     with Run(verbosity, running, request, [model, *(beneath.paths if beneath else ())]) as run:
         file = PictureFile(run.publication, "-o", picture, figure)
         figure = figure._replace(is_page=file.is_page)

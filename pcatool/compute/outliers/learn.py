@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from pcatool.compute.model import Model
+from pcatool.compute.outliers.drift import drift_in, folds_of, quantile
 from pcatool.compute.outliers.hawkins import Hawkins, hawkins_for, hawkins_of, hawkins_statistic
 from pcatool.compute.outliers.monitor import Calibration, Monitor, RawColumns, Spread
 from pcatool.compute.outliers.ordinary import largest_ordinary
 from pcatool.compute.outliers.screen import Screen, screen_for, stretch
-from pcatool.compute.outliers.series import folds_of, quantile, series_in
 from pcatool.compute.passes import HeldRows
 from pcatool.compute.projection import distances
 from pcatool.compute.rows import Array, Rows
@@ -127,11 +127,11 @@ def _calibrated(solution: Solution, hawkins: Hawkins | None, rows: Rows) -> Cali
     if hawkins:
         statistics[:, 2] *= stretch(statistics[:, 0] + statistics[:, 2], model.weight)
     spreads = [_spread(values, rows.weights) for values in statistics.T]
-    series = series_in(rows.values)
-    if (folds := folds_of(count, series)) and (apart := _held_out(solution, bool(hawkins), rows, folds)) is not None:
+    drift = drift_in(rows.values)
+    if (folds := folds_of(count, drift)) and (apart := _held_out(solution, bool(hawkins), rows, folds)) is not None:
         spreads = [_wider(own, _spread(values, rows.weights)) for own, values in zip(spreads, apart.T, strict=True)]
-    effective_rows = series.effective_rows(count) if series else float(count)
-    return Calibration(spreads[0], spreads[1], spreads[2] if hawkins else None, effective_rows, bool(series))
+    effective_rows = drift.effective_rows(count) if drift else float(count)
+    return Calibration(spreads[0], spreads[1], spreads[2] if hawkins else None, effective_rows, bool(drift))
 
 
 def _wider(one: Spread, other: Spread) -> Spread:

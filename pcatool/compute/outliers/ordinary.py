@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcatool.compute.outliers.series import median, quantile
+from pcatool.compute.outliers.drift import median, quantile
 from pcatool.compute.rows import Array
 
 _BENDS = np.array([0, 0.25, 0.5, 1, 2, 4])

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pcatool.compute.outliers.drift import FEW_ROWS, Drift, drift_in, folds_of, median, quantile
 from pcatool.compute.outliers.hawkins import RIDGE, WIDEST
 from pcatool.compute.outliers.ordinary import Columns, bends_for, bent, columns_of
-from pcatool.compute.outliers.series import FEW_ROWS, Series, folds_of, median, quantile, series_in
 from pcatool.compute.rows import Array
 from pcatool.compute.spectrum import eigenpairs
 
@@ -151,15 +151,15 @@ def _outlyingness(values: Array, *, is_tall: bool) -> Array:
 class _Bulk:
     """The rows that are so far taken for ordinary, and every row's distances from those other than itself."""
 
-    def __init__(self, values: Array, kept: Array, k: int, ridge: Array | None, series: Series | None = None) -> None:
+    def __init__(self, values: Array, kept: Array, k: int, ridge: Array | None, drift: Drift | None = None) -> None:
         self.kept, count = kept, int(kept.sum())
         self.ellipsoid, self._next_variance = _ellipsoid(values[kept], k, ridge)
         self.distances = np.empty((len(values), DISTANCES))
         self.distances[~kept] = self.ellipsoid.distances(values[~kept])
         rows = values[kept]
         self.distances[kept] = self.ordinary = self.ellipsoid.distances(rows, among=count)
-        self._freedom = series.effective_rows(count) + 1 if series else count - 1
-        if folds := folds_of(count, series, of_few=10):
+        self._freedom = drift.effective_rows(count) + 1 if drift else count - 1
+        if folds := folds_of(count, drift, of_few=10):
             self.ordinary = self.ellipsoid.distances(rows)
             for fold, others in folds:
                 held_out = _ellipsoid(rows[others], k, ridge)[0].distances(rows[fold])
@@ -203,8 +203,8 @@ def _hotelling(rows: int, axes: int, z: float) -> float:
 
 
 def _grown(values: Array, core: Array, k: int, ridge: Array | None) -> _Bulk:
-    series = series_in(values[core])
-    bulk = _Bulk(values, core, k, ridge, series)
+    drift = drift_in(values[core])
+    bulk = _Bulk(values, core, k, ridge, drift)
     earlier, admitted = bulk, len(values)
     for _ in range(_GROWING_ROUNDS):
         within = np.asarray((bulk.distances <= bulk.cutoffs(_ROW_RISK)).all(axis=1))
@@ -215,7 +215,7 @@ def _grown(values: Array, core: Array, k: int, ridge: Array | None) -> _Bulk:
         if more > admitted + admitted**0.5 and earlier.stands_apart():
             return earlier
         earlier, admitted = bulk, max(more, 1)
-        bulk = _Bulk(values, within, k, ridge, series)
+        bulk = _Bulk(values, within, k, ridge, drift)
     return bulk
 
 

@@ -33,29 +33,29 @@ def _is_same(left: Array, right: Array) -> Array:
     return np.asarray((left == right) | ((left != left) & (right != right)))
 
 
-class Run(NamedTuple):
+class Streak(NamedTuple):
     """For each column, a value and for how many rows in succession it had it."""
 
     values: Array
     lengths: Array
 
-    def or_longer(self, other: Run) -> Run:
+    def or_longer(self, other: Streak) -> Streak:
         is_longer = other.lengths > self.lengths
-        return Run(np.where(is_longer, other.values, self.values), np.maximum(self.lengths, other.lengths))
+        return Streak(np.where(is_longer, other.values, self.values), np.maximum(self.lengths, other.lengths))
 
 
 class Stillness(NamedTuple):
     """The runs of some rows. A `longest` one of under two strides may be missed."""
 
     rows: int
-    first: Run
-    last: Run
-    longest: Run
+    first: Streak
+    last: Streak
+    longest: Streak
 
     @staticmethod
     def of(values: Array) -> Stillness:
         if not len(values):
-            nothing = Run(np.zeros(values.shape[1]), np.zeros(values.shape[1], int))
+            nothing = Streak(np.zeros(values.shape[1]), np.zeros(values.shape[1], int))
             return Stillness(0, nothing, nothing, nothing)
         first, last = _opening_run(values), _opening_run(values[::-1])
         return Stillness(len(values), first, last, _longest_run(values).or_longer(first).or_longer(last))
@@ -64,22 +64,22 @@ class Stillness(NamedTuple):
         if not self.rows or not later.rows:
             return self if self.rows else later
         goes_on = _is_same(self.last.values, later.first.values)
-        across = Run(self.last.values, goes_on * (self.last.lengths + later.first.lengths))
-        first = self.first.or_longer(Run(across.values, across.lengths * (self.first.lengths == self.rows)))
-        last = later.last.or_longer(Run(across.values, across.lengths * (later.last.lengths == later.rows)))
+        across = Streak(self.last.values, goes_on * (self.last.lengths + later.first.lengths))
+        first = self.first.or_longer(Streak(across.values, across.lengths * (self.first.lengths == self.rows)))
+        last = later.last.or_longer(Streak(across.values, across.lengths * (later.last.lengths == later.rows)))
         return Stillness(self.rows + later.rows, first, last, self.longest.or_longer(later.longest).or_longer(across))
 
 
-def _opening_run(values: Array) -> Run:
+def _opening_run(values: Array) -> Streak:
     opening, lengths = values[0].astype(np.float64), np.ones(values.shape[1], int)
     still = np.flatnonzero(_is_same(values[:2][-1], opening))
     differs = ~_is_same(values[:, still], opening[still])
     lengths[still] = np.where(differs.any(axis=0), differs.argmax(axis=0), len(values))
-    return Run(opening, lengths)
+    return Streak(opening, lengths)
 
 
-def _longest_run(values: Array) -> Run:
-    run = Run(np.zeros(values.shape[1]), np.zeros(values.shape[1], int))
+def _longest_run(values: Array) -> Streak:
+    run = Streak(np.zeros(values.shape[1]), np.zeros(values.shape[1], int))
     some = values[::_STRIDE]
     for column in np.flatnonzero(_is_same(some[1:], some[:-1]).any(axis=0)):
         cells = np.ascontiguousarray(values[:, column])

@@ -13,7 +13,7 @@ from pcatool.compute.solvers.problem import Problem
 from pcatool.compute.solvers.route import NARROWEST_ITERATED, WIDEST_QUICK, Route, passes_for_eigen
 from pcatool.compute.solvers.svd import refined, solve_svd
 from pcatool.compute.spectrum import Spectrum
-from pcatool.errors import Cure, PcaError
+from pcatool.errors import Cure, PcaError, more_memory
 from pcatool.records import Log
 from pcatool.wording import size_text
 
@@ -79,7 +79,7 @@ def _require_memory(problem: Problem, solver: str) -> None:
         raise PcaError(
             f"the {solver} solver needs about {size_text(needed)} for {problem.rows:,} rows of "
             f"{problem.width:,} features, and --memory allows {size_text(problem.memory)}",
-            Cure("to allow that", memory=f"{(needed >> 20) + 1}MiB"),
+            more_memory(needed),
             "a few components, asked for by number with --solver iterative, need less",
         )
 

@@ -10,7 +10,7 @@ from pcatool.compute.rows import Array
 from pcatool.compute.solvers.problem import Problem
 from pcatool.compute.sparse import Sparse
 from pcatool.compute.spectrum import Spectrum, eigenpairs, orthonormal, separations
-from pcatool.errors import Cure, PcaError
+from pcatool.errors import Cure, PcaError, more_memory
 
 MOST_PASSES = 1000
 FEWEST_PASSES = 16  # A smaller budget is not worth starting on.
@@ -49,7 +49,7 @@ def _leading(problem: Problem, count: int, budget: int | None) -> tuple[Array, A
     if (needed := 10 * 8 * problem.width * spared) > problem.memory:
         raise NoConvergenceError(
             f"{count:,} components of {problem.width:,} features do not fit in the memory allowed",
-            Cure("to allow them", memory=f"{(needed >> 20) + 1}MiB"),
+            more_memory(needed),
             "or keep fewer components",
         )
     if problem.is_sparse and not problem.moments.is_full and spared > _SPARSE_STEP:
@@ -64,12 +64,14 @@ def _leading(problem: Problem, count: int, budget: int | None) -> tuple[Array, A
 def _lanczos(problem: Problem, count: int, step: int, budget: int | None) -> tuple[Array, Array]:
     width, spared = problem.width, min(count + SPARE_VECTORS, problem.width)
     room = min(max(problem.memory // (3 * 8 * width), 3 * spared), max(2 * spared + 10 * step, 128), width)
-    (multiply, unit), random = _covariance_product(problem), np.random.default_rng(0)
+    multiply, unit = _covariance_product(problem)
+    random = np.random.default_rng(0)
     # Vectors are rows here, so that the filled part of the basis is contiguous.
     basis, projected, size = np.empty((room, width)), np.zeros((room, room)), 0
     fresh = random.standard_normal((step, width))
     for done in range(1, min(2 * (budget or MOST_PASSES), MOST_PASSES) + 1):
-        new = slice(size, size := min(size + step, room))
+        new = slice(size, min(size + step, room))
+        size = new.stop
         basis[new] = _perpendicular(fresh, basis[: new.start], random)[: size - new.start]
         fresh = multiply(basis[new])
         projected[new, :size] = fresh @ basis[:size].T

@@ -65,7 +65,7 @@ class CenterBy(GroupStep):
 def _sums(rows: Rows, groups: Groups) -> Sums:
     order = np.argsort(groups.codes, kind="stable")[np.count_nonzero(groups.codes < 0) :]
     codes, starts = np.unique(groups.codes[order], return_index=True)
-    weights = np.ones(len(rows.values)) if rows.weights is None else rows.weights
+    weights = rows.each_weight
     sums = Sums()
     for code, members in zip(codes, np.split(order, starts[1:]), strict=False):
         gaps = np.isnan(values := rows.values[members])

@@ -110,7 +110,7 @@ def _number(key: str, text: str, kind: type) -> object:
         number = math.e if (key, text) == ("base", "e") else float(text)
         if abs(number) < 1e100 and kind(number) == number:
             return kind(number)
-    raise ValueError(f"{key} must be a {'whole ' * (kind is int)}number")
+    raise ValueError(f"{key} must be a {'whole ' if kind is int else ''}number")
 
 
 def with_gap_steps(steps: Sequence[Step], missing: MissingPolicy, *, mergeable: bool) -> list[Step]:

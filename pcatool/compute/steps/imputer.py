@@ -188,8 +188,7 @@ def _maximise_likelihood(sample: Rows, stats: ColumnStats) -> Imputer:
     absent = np.isnan(sample.values)
     standard = np.nan_to_num((sample.values - stats.mean) / scale, copy=False)
     count, width = standard.shape
-    shares = np.ones(count) if sample.weights is None else sample.weights
-    shares = shares / shares.sum()
+    shares = sample.each_weight / sample.each_weight.sum()
     full = width <= _WIDEST_FULL and count > width
     axes = np.random.default_rng(0).standard_normal((width, max(min(_LOW_RANK, count // 3, width - 1), 1)))
     doubt = np.diag(shares @ absent) if full else None

@@ -9,6 +9,7 @@ import numpy as np
 from pcatool.compute.rows import Array
 from pcatool.compute.steps.groups import MISSING, UNSEEN, Groups, GroupsByName
 from pcatool.compute.steps.step import GroupStep, Names
+from pcatool.wording import counted
 
 
 @dataclass(frozen=True)
@@ -68,4 +69,4 @@ class Indicators(GroupStep):
         ]
 
     def describe(self) -> str:
-        return f"{len(self.columns):,} categorical column{'s' * (len(self.columns) > 1)} as indicators"
+        return f"{counted(len(self.columns), 'categorical column')} as indicators"

@@ -8,6 +8,7 @@ from pcatool.compute.rows import Array, empty_rows
 from pcatool.compute.steps.refusals import as_missing, refuse_cells
 from pcatool.compute.steps.step import Names, Step, check
 from pcatool.errors import StepChange
+from pcatool.wording import counted
 
 
 class Difference(Step):
@@ -72,4 +73,4 @@ class Lags(Step):
         return values[:, : values.shape[1] // (self.n + 1)]
 
     def describe(self) -> str:
-        return f"with {self.n} lag{'s' * (self.n > 1)}"
+        return f"with {counted(self.n, 'lag')}"

@@ -82,7 +82,7 @@ class SizeFactors(Step):
     def learned(self, table: TrainingData) -> Step:
         @np.errstate(divide="ignore", invalid="ignore")
         def log_sums(rows: Rows) -> Array:
-            weights = np.ones(len(rows.values)) if rows.weights is None else rows.weights
+            weights = rows.each_weight
             logs = np.log(rows.values, dtype=np.float64)
             # A sample of zeros must not rule out every feature, so that `apply` can refuse it by name.
             has_value = (rows.values >= 0) & (rows.values > 0).any(axis=1, keepdims=True)

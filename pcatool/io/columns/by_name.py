@@ -8,7 +8,7 @@ from pcatool.io.formats.known_layouts import layout_having
 from pcatool.io.names import default_name, match_names
 from pcatool.io.table import Table
 from pcatool.records import positions_of
-from pcatool.wording import counted, listed, quoted, suggestion
+from pcatool.wording import counted, listed, plural, quoted, suggestion
 
 
 def columns_found(
@@ -66,7 +66,7 @@ def named_columns(table: Table, names: Sequence[str]) -> list[int]:
 
 def _lacking(table: Table, lacking: list[str], spare: set[str], *remedies: Remedy) -> PcaError:
     return PcaError(
-        f"{table.name} lacks the column{'s' * (len(lacking) > 1)} {listed([quoted(name) for name in lacking])}",
+        f"{table.name} lacks the {plural(len(lacking), 'column')} {listed([quoted(name) for name in lacking])}",
         suggestion(lacking[0], spare) or f"columns are matched by name, and it has {listed(table.names)}",
         *remedies,
     )

@@ -14,7 +14,7 @@ from pcatool.io.times import Calendar, calendar_of
 from pcatool.records import Column, Reason
 from pcatool.wording import column_name, quoted
 
-Cells = Callable[[str], Iterable[pa.Array]]  # Those of a label, some rows at a time.
+LabelCells = Callable[[str], Iterable[pa.Array]]  # Those of a label, some rows at a time.
 
 _YEAR = r"(\w+[ _.])?(year|yr|jahr)"
 _PARTS = ("quarter", "month", "week", "day", "hour", "minute", "second")
@@ -43,14 +43,14 @@ def may_tell_time(label: Column, calendar: Calendar) -> bool:
     return label.reason in _WITHOUT_MEANING and calendar.notation in ("years", "%Y%m", "%Y%m%d")
 
 
-def named_clock(table: str, name: str, cells: Cells, style: NumberStyle) -> Clock:
+def named_clock(table: str, name: str, cells: LabelCells, style: NumberStyle) -> Clock:
     if (calendar := calendar_of(cells(name), style)) is None:
         cause = f"{table}: {quoted(column_name(name))} holds neither numbers nor dates in one clear notation"
         raise PcaError(cause, "write dates as 2024-01-31", "--time none takes the rows in the order that they have")
     return Clock(name, calendar)
 
 
-def clocks_among(table: str, labels: Sequence[Column], cells: Cells, style: NumberStyle) -> list[Clock]:
+def clocks_among(table: str, labels: Sequence[Column], cells: LabelCells, style: NumberStyle) -> list[Clock]:
     """Those that tell the time together, the coarsest first: a date and a time of day, or a year and a month."""
     dates, years, parts = list[Clock](), list[Clock](), dict[str, Clock]()
     for label in labels[:_MOST_LOOKED_AT]:
@@ -80,7 +80,7 @@ def clocks_among(table: str, labels: Sequence[Column], cells: Cells, style: Numb
     return coarsest + [parts[name] for name in finer if name in parts]
 
 
-def _require_agreement(table: str, dates: Sequence[Clock], cells: Cells, style: NumberStyle) -> None:
+def _require_agreement(table: str, dates: Sequence[Clock], cells: LabelCells, style: NumberStyle) -> None:
     def directions(clock: Clock) -> Array:
         return np.sign(np.diff(clock.calendar.times(next(iter(cells(clock.name))), style)[0]))
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from fnmatch import fnmatchcase
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from pcatool.errors import Cure, PcaError
 from pcatool.io.columns import ambiguous_columns
 from pcatool.io.columns.by_name import columns_found
 from pcatool.io.columns.roles import Guess, guess_roles
-from pcatool.io.columns.scales import scales_in
+from pcatool.io.columns.scales import Answers, scales_in
 from pcatool.io.columns.selection import (
     CATEGORICAL,
     chosen_roles,
@@ -21,7 +20,7 @@ from pcatool.io.columns.selection import (
     named_categories,
     select,
 )
-from pcatool.io.names import match_names, spelled
+from pcatool.io.names import is_named_by, match_names, spelled
 from pcatool.io.table import MOST_COLUMNS, Table, too_many_columns
 from pcatool.io.tables.inputs import Inputs
 from pcatool.io.tables.mixture import Mixture
@@ -55,9 +54,7 @@ class Layout:
     time: tuple[str, ...] = ()  # These three are the columns that their options name.
     within: tuple[str, ...] = ()
     pivot: tuple[str, ...] = ()
-    levels: Mapping[str, tuple[str, ...]] = field(
-        default_factory=dict
-    )  # The ordered answers of the features that have words.
+    levels: Mapping[str, Answers] = field(default_factory=dict)  # Of the features that have words for numbers.
     as_stored: Layout | None = None  # That of the file, where this one is of the file transposed.
 
     @property
@@ -69,7 +66,7 @@ class Layout:
         return [column.name for column in self.columns if column.reason == Reason.EMPTY]
 
     def tolerates(self, name: str) -> bool:
-        return any(name == pattern or fnmatchcase(name, pattern) for pattern in self.tolerated)
+        return any(is_named_by(name, pattern) for pattern in self.tolerated)
 
 
 def guessed_layout(

@@ -11,18 +11,18 @@ from pcatool.io.table import Table
 from pcatool.io.tables.inputs import Inputs
 from pcatool.wording import listed, quoted
 
-Scale = tuple[str, ...]
+Answers = tuple[str, ...]
 _SAMPLED_ROWS = 200
 
 
-def scales_in(inputs: Inputs, columns: Sequence[int]) -> dict[int, Scale]:
+def scales_in(inputs: Inputs, columns: Sequence[int]) -> dict[int, Answers]:
     """A column with a few stray cells has its scale too, so that reading it names them."""
     table, scales = inputs.first, inputs.reading.scales
     answers = {scale: list(map(as_answer, scale)) for scale in scales}
     missing = set(table.style.missing).difference(*answers.values())
     plain = table.plain_numbers()
     seen = {column: Counter[str]() for column in columns if column not in plain and column not in table.vector_widths}
-    found: dict[int, Scale] = {}
+    found: dict[int, Answers] = {}
     for preview in inputs.previews(np.array(list(seen))) if scales and seen else ():
         for column, words in list(seen.items()):
             for cell, count in Counter(preview.cells(column)).items():
@@ -43,7 +43,7 @@ def scales_in(inputs: Inputs, columns: Sequence[int]) -> dict[int, Scale]:
     return found
 
 
-def _likeliest(words: Counter[str], answers: dict[Scale, list[str]]) -> list[Scale]:
+def _likeliest(words: Counter[str], answers: dict[Answers, list[str]]) -> list[Answers]:
     """The scales that hold the most of its cells, if they hold most of those, or most of its different words."""
     held = {scale: [words[word] for word in own if word in words] for scale, own in answers.items()}
     most = max(map(sum, held.values()))
@@ -51,7 +51,7 @@ def _likeliest(words: Counter[str], answers: dict[Scale, list[str]]) -> list[Sca
     return best if 2 * most > words.total() or 2 * len(held[best[0]]) > len(words) else []
 
 
-def _any_of(scales: list[Scale], words: Counter[str], place: str) -> Scale:
+def _any_of(scales: list[Answers], words: Counter[str], place: str) -> Answers:
     """It makes no difference which, if they give its words the same numbers."""
     numbers = [{as_answer(word): at for at, word in enumerate(scale) if as_answer(word) in words} for scale in scales]
     if any(other != numbers[0] for other in numbers):
@@ -60,7 +60,7 @@ def _any_of(scales: list[Scale], words: Counter[str], place: str) -> Scale:
     return scales[0]
 
 
-def scales_for(table: Table, levels: Mapping[str, Scale]) -> dict[int, Scale]:
+def scales_for(table: Table, levels: Mapping[str, Answers]) -> dict[int, Answers]:
     """By position. A file may have numbers in place of the words, once they have been coded."""
     found = zip(table.find(list(levels)), levels.values(), strict=True)
     scales = {column: scale for column, scale in found if column is not None}

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from fnmatch import fnmatchcase, translate
+from fnmatch import translate
 
 import numpy as np
 
 from pcatool.errors import PcaError, UsageError
 from pcatool.io.columns.roles import Guess, is_id_name
+from pcatool.io.names import is_named_by
 from pcatool.io.table import Table
 from pcatool.io.tables.inputs import Inputs
 from pcatool.records import Reason, Role, items_in, positions_of
@@ -54,7 +55,7 @@ def select(table: Table, lists: Sequence[str], option: str, others: Iterable[Tab
         try:
             columns += [position[item]] if item in position else _matching(table, item, option)
         except PcaError:
-            if not any(name == item or fnmatchcase(name, item) for other in others for name in other.names):
+            if not any(is_named_by(name, item) for other in others for name in other.names):
                 raise
     return columns
 

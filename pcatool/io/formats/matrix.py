@@ -39,7 +39,7 @@ _SAMPLED_CELLS = 1 << 20
 Label = Callable[[slice], pa.Array]  # A column's cells in these rows.
 
 
-def cut(label: pa.Array, rows: slice) -> pa.Array:
+def sliced(label: pa.Array, rows: slice) -> pa.Array:
     """Makes a `Label` of a column in memory."""
     return label[rows]
 

@@ -43,4 +43,4 @@ class Skipped(NamedTuple):
         for table, place in self.first:
             names.append(str(place) if table == earlier else f"{table}, {place}")
             earlier = table
-        return ", ".join(names) + ", …" * (self.broken > len(names))
+        return ", ".join(names) + (", …" if self.broken > len(names) else "")

@@ -13,7 +13,7 @@ from pcatool.compute.rows import Array
 from pcatool.io import arrays
 from pcatool.io.notation import kind_of
 from pcatool.io.table import Places
-from pcatool.wording import quoted
+from pcatool.wording import listed, quoted
 
 _TOTALS = "total totals subtotal subtotals grand.total sum summe gesamt mean average avg"
 _TOTAL = rf"(?i:{_TOTALS.replace(' ', '|')})|All"
@@ -166,17 +166,13 @@ class FileRows(NamedTuple):
     def _unlabelled_total(self) -> Finding | None:
         rows, sums = reduce(Stretch.merge, self.stretches)[:2]
         ends = {"the last row": self.last, "the first row": self.first, "one row": self.largest}
-        if (
-            rows < 4
-            or np.count_nonzero(np.abs([row.sums for row in ends.values()] - sums / 2) < _ROUNDING * abs(sums)) < 2
-        ):
+        gaps = np.abs([row.sums for row in ends.values()] - sums / 2)  # A row of totals holds half of each sum.
+        if rows < 4 or np.count_nonzero(gaps < _ROUNDING * abs(sums)) < 2:
             return None  # As for nearly every file, of which there may be thousands.
         for which, row in ends.items():
             if _adds_up(row.sums, sums - row.sums, _ROUNDING, least_odds=100):
-                start = ", ".join(f"{value:g}" for value in row.sums[:3])
-                cause = (
-                    f"{which} ({row.name or start + ', …' * (len(row.sums) > 3)}) holds the totals of the other rows"
-                )
+                start = listed([f"{value:g}" for value in row.sums[:3]]) + (", …" if len(row.sums) > 3 else "")
+                cause = f"{which} ({row.name or start}) holds the totals of the other rows"
                 return Finding(self.file, "", cause, [row.name] if row.name else [], int(row is self.last))
         return None
 

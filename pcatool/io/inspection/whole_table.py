@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Sequence
-from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,7 @@ from pcatool.io.columns.layout import Layout
 from pcatool.io.inspection.placeholders import Extremes, ScaleCodes
 from pcatool.io.inspection.skipped import Skipped
 from pcatool.io.inspection.totals import FileRows, Finding
-from pcatool.io.names import spelled
+from pcatool.io.names import is_named_by, spelled
 from pcatool.io.tables.dropped_rows import NEGATION, Dropped, patterns_in
 from pcatool.io.tables.inputs import Inputs
 from pcatool.io.tables.mixture import MOST_WORDS, Mixture
@@ -135,7 +134,7 @@ def _either[T](left: T | None, right: T | None, merge: Callable[[T, T], T]) -> T
 
 
 def _names_any(item: str, names: Sequence[str]) -> bool:
-    return any(name == item or fnmatchcase(name, item) for name in names)
+    return any(is_named_by(name, item) for name in names)
 
 
 def _as_glob(name: re.Match[str]) -> str:

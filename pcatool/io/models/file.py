@@ -154,15 +154,15 @@ def _model(fields: Fields) -> Model:
     weight = float(fields.array("weight", least=1 + 1e-15))
     recipe = _recipe(fields, features)
     rounding = fields.optional_array("rounding", width)
+    is_scaled = fields.value("scaled", bool)
+    scale_by = fields.choice("scale_by", get_args(ScaleBy)) if is_scaled else fields.value("scale_by", type(None))
     standard = Standard(
         fields.value("centered", bool),
-        fields.choice("scale_by", get_args(ScaleBy))
-        if fields.value("scaled", bool)
-        else fields.value("scale_by", type(None)),
+        scale_by,
         fields.array("mean", width),
         fields.array("scale", width, least=tiny),
         fields.array("feature_variance", width, least=0),
-        indicators=recipe.indicators.count if recipe.indicators else 0,
+        indicators=recipe.indicator_count,
         rounding=0.0 if rounding is None else rounding,
     )
     check(variances.sum() <= standard.variance.sum() * (1 + 1e-4), "feature_variance")

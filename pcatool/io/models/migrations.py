@@ -34,17 +34,9 @@ def _from_format_2(old: dict[str, Any]) -> dict[str, Any]:
         **dict.fromkeys(("refit", "screen", "typical_row", "longest_runs")),
         "mostly_missing": False,
     }
-    added: dict[str, Any] = {"sample_column": None, "alleles": [], "rounding": None, "monitor": monitor}
-    added |= {
-        "pivot": [],
-        "time": [],
-        "within": [],
-        "levels": {},
-        "descriptions": {},
-        "orient": [],
-        "cut_points": [],
-        "noise": None,
-    }
+    added: dict[str, Any] = {key: [] for key in ("alleles", "pivot", "time", "within", "orient", "cut_points")}
+    added |= dict.fromkeys(("sample_column", "rounding", "noise"))
+    added |= {"levels": {}, "descriptions": {}, "monitor": monitor}
     if isinstance(old.get("adequacy"), dict):
         added["adequacy"] = old["adequacy"] | {"by_feature": None}
     return old | added | {"version": 3, "steps": steps, "discarded_variance": monitor["discarded_power_sums"][0]}

@@ -78,7 +78,7 @@ class Folders:
             if not os.path.isdir(folder or "."):
                 return ()
             with os.scandir(folder or ".") as found:
-                return [entry.name + "/" * entry.is_dir() for entry in found]
+                return [entry.name + ("/" if entry.is_dir() else "") for entry in found]
         if folder not in self._listed:
             self._list(folder)
         return self._listed[folder]

@@ -71,8 +71,8 @@ class _ReadAhead(io.RawIOBase):
     def tell(self) -> int:
         return self._position
 
-    def seek(self, offset: int, row_origin: int = io.SEEK_SET) -> int:
-        position = max(offset + (0, self._position, self._origin.size)[row_origin], 0)
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        position = max(offset + (0, self._position, self._origin.size)[whence], 0)
         if self._position <= position <= self._position + len(self._at_hand):
             self._at_hand = self._at_hand[position - self._position :]
         else:

@@ -184,7 +184,7 @@ class BlockReader:
     def _refuse_further_columns(self, first: BlockReader) -> None:
         table = self.table
         layout = self.rules.layout
-        shared = set(self.table.find(first.table.names))
+        shared = set(table.find(first.table.names))
         further = [name for at, name in enumerate(table.names) if at not in shared and not table.is_loose_index(at)]
         if further := [name for name in further if not layout.tolerates(name)]:
             raise PcaError(

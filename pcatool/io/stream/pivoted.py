@@ -13,7 +13,7 @@ from pcatool.compute.steps.groups import natural_key
 from pcatool.errors import PcaError
 from pcatool.io import arrays
 from pcatool.io.columns.clocks import clocks_among, is_time_name
-from pcatool.io.formats.matrix import MatrixTable, cut
+from pcatool.io.formats.matrix import MatrixTable, sliced
 from pcatool.io.names import match_names
 from pcatool.io.notation import NumberStyle, missing_labels
 from pcatool.io.stream.long_lines import Lines, Parts, Shelf, in_step
@@ -68,7 +68,7 @@ def pivoted(long: LongTable, memory: int, wanted: Sequence[str], time: Sequence[
             doubtful = _lines_where(lines, [rows, by_name[0]], [order[repeat.row], code], compared)
         else:
             break
-    cells = {name: partial(cut, arrays.take(label, order)) for name, label in labels.items()}
+    cells = {name: partial(sliced, arrays.take(label, order)) for name, label in labels.items()}
     table = MatrixTable(long.name, (count, len(features)), lines.dtype, read, features, cells)
     table.label_reasons = {at: long.others[name].reason for at, name in enumerate(labels, len(features))}
     identifying = " and ".join(map(column_name, identity)) or "all of them"

@@ -52,7 +52,7 @@ class Series(NamedTuple):
     @property
     def notes(self) -> list[str]:
         clock = " and ".join(column_name(clock.name) for clock in self.clocks)
-        order = [f"in the order of {clock}{', newest first' * self.is_newest_first}"] if clock else []
+        order = [f"in the order of {clock}{', newest first' if self.is_newest_first else ''}"] if clock else []
         return [f"a series for each {' and '.join(self.within)}", *order] if self.within else order
 
     def stamps(self, table: str, places: Places, labels: Sequence[pa.Array], rows: int) -> Stamps:

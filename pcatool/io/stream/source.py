@@ -136,7 +136,7 @@ class Source:
             inspection.conclude(self.inputs, self.layout, self._log)
             self.inspection = inspection
 
-    def blocks(self, advance: Callable[[float], object] = float) -> Iterator[Block]:
+    def blocks(self, advance: Callable[[float], object] = lambda _: None) -> Iterator[Block]:
         """One pass in this thread. `advance` is told of its progress."""
 
         def run(tasks: Iterator[Task]) -> Iterator[tuple[Inspection, Block]]:

@@ -14,7 +14,7 @@ from pcatool.compute.sparse import Matrix, Sparse, cellwise, dense
 from pcatool.errors import PcaError
 from pcatool.io import arrays
 from pcatool.io.formats.known_layouts import layout_having
-from pcatool.io.formats.matrix import MatrixBatch, cut
+from pcatool.io.formats.matrix import MatrixBatch, sliced
 from pcatool.io.stream.blocks import Block
 from pcatool.io.stream.source import Source, no_rows_error
 from pcatool.io.table import Piece, Shape, Table, skipped_row_note
@@ -122,7 +122,7 @@ class TransposedTable(Table):
 
     def _batch(self, values: Matrix, first: int) -> MatrixBatch:
         names = self._samples.slice(first, len(values))
-        labels = [partial(cut, texts) for texts in (self._samples, *self._labels.values())]
+        labels = [partial(sliced, texts) for texts in (self._samples, *self._labels.values())]
         return MatrixBatch(values, first, labels, row_names=names)
 
 

@@ -13,7 +13,7 @@ from pcatool.io.names import spelled
 from pcatool.io.notation import PLACEHOLDER, is_flag, is_unit, kind_of, suffix_of
 from pcatool.io.table import REPEATED_HEADER, SKIPPING, BadCellError, Batch, Table
 from pcatool.io.tables.mixture import MOST_WORDS
-from pcatool.wording import quoted
+from pcatool.wording import plural, quoted
 
 _MOST_JUDGED = 2000
 _NONE = np.empty(0, np.intp)
@@ -89,7 +89,8 @@ def _remedies(table: Table, batch: Batch, bad: BadCellError, columns: Array, nam
 
 
 def _without(table: Table, columns: Array) -> Cure:
-    return Cure(f"to leave the column{'s' * (len(columns) > 1)} out", exclude=spelled(table.names, columns.tolist()))
+    purpose = f"to leave the {plural(len(columns), 'column')} out"
+    return Cure(purpose, exclude=spelled(table.names, columns.tolist()))
 
 
 def _are_codes(words: list[str], numbers: Array, count: int) -> bool:

@@ -13,6 +13,6 @@ def title_of(outcome: Outcome, figure: Figure) -> str:
 
 
 def overview_of(outcome: Outcome, model: Model) -> str:
-    used = f"{outcome.rows_used:,} of " * (outcome.rows_used != outcome.rows_read)
+    used = f"{outcome.rows_used:,} of " if outcome.rows_used != outcome.rows_read else ""
     size = f"{used}{counted(outcome.rows_read, outcome.noun)}, {counted(len(ShownFeatures(model).names), 'feature')}"
     return printable(f"{size}; {', '.join(preparation_of(model))}.")

@@ -8,12 +8,13 @@ import vl_convert
 
 from pcatool.records import Log
 from pcatool.report.figures.charts.catalogue import chart_of, names_for
-from pcatool.report.figures.charts.scene import ELLIPSES, POINTS, Scene, rows_of
+from pcatool.report.figures.charts.scene import ELLIPSES, POINTS, Scene, as_records
 from pcatool.report.figures.charts.style import CONFIG, FONT_SIZE, MUTED, Spec, as_json, sentences, word
 from pcatool.report.figures.headings import overview_of, title_of
 from pcatool.report.figures.options import Size
 from pcatool.report.names import plain
 from pcatool.report.outcome import Outcome
+from pcatool.wording import shortened
 
 _ON_SHEET = ("scree", "scores", "biplot", "circle", "loadings", "outliers")
 _LEAST_AREA = 110
@@ -53,7 +54,7 @@ def picture(kind: str, outcome: Outcome, scene: Scene, log: Log) -> bytes:
 def _drawn(scene: Scene, spec: Spec, words: Spec) -> Drawing:
     paint, data = scene.paint, scene.datasets | {ELLIPSES: scene.paint.ellipses}
     if paint.fields:
-        data[POINTS] = [row | more for row, more in zip(data[POINTS], rows_of(paint.fields), strict=True)]
+        data[POINTS] = [row | more for row, more in zip(data[POINTS], as_records(paint.fields), strict=True)]
     params = [{"name": "words", "value": words | paint.words}]
     padding = 6 if scene.figure.size else 16
     return drawn(spec | {"config": CONFIG, "datasets": data, "params": params, "padding": padding})
@@ -99,8 +100,8 @@ def file_of(kind: str, drawing: Drawing, size: Size | None, sharpness: float, lo
     """`sharpness` multiplies the pixels of a PNG that was given no size."""
     if kind != "svg" and (lacking := _lacking_letters(drawing.svg)):
         log.warn(
-            f"no installed font has {' '.join(lacking[:8])}{' …' * (len(lacking) > 8)}, so the picture cannot show "
-            "them; install a font that does, such as Noto, or write .svg or .html"
+            f"no installed font has {shortened(' '.join(lacking), 17)}, so the picture cannot show them; "
+            "install a font that does, such as Noto, or write .svg or .html"
         )
     if size is None:
         if kind == "png":

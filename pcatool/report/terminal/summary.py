@@ -15,7 +15,7 @@ from pcatool.report.names import cut_apart
 from pcatool.report.outcome import Alarms, ByGroup, Outcome, SetAside, adequacy_words, constant_features, preparation_of
 from pcatool.report.row_sample import STATISTICS
 from pcatool.report.terminal.console import Line, clipped, number_text, table_lines, text_width, wrapped
-from pcatool.wording import column_name, counted, listed
+from pcatool.wording import column_name, counted, listed, plural, with_counts
 
 _MOST_KEPT_SHOWN = 10
 _DROPPED_SHOWN = 3
@@ -45,7 +45,7 @@ def reading_lines(outcome: Outcome, width: int) -> list[Line]:
     if outcome.notes:
         lines += wrapped("read as", outcome.notes, width, most_lines=8, between="; ")
     if outcome.filled and outcome.missing:
-        first, *rest = (f"{name} ({count:,})" for name, count in outcome.missing.items())
+        first, *rest = with_counts(outcome.missing)
         total = counted(sum(outcome.missing.values()), "missing cell")
         lines += wrapped("estimated", [f"{total}: {first}", *rest], width)
     return lines
@@ -142,7 +142,7 @@ def _wild_rows(aside: SetAside, noun: str, width: int) -> list[Line]:
     names = list(map(str, aside.numbers))
     if len(aside.names) == len(names):
         names = [f"{number} ({clipped(name or '', 24)})" for number, name in zip(names, aside.names, strict=True)]
-    start = f"{aside.total:,} set aside: {noun}{'s' * (aside.total > 1)} {names[0]}" if names else "none set aside"
+    start = f"{aside.total:,} set aside: {plural(aside.total, noun)} {names[0]}" if names else "none set aside"
     shown = names[1:_WILD_SHOWN] + [f"… ({aside.total - _WILD_SHOWN:,} more)"] * (aside.total > _WILD_SHOWN)
     return wrapped("wild rows" if noun == "row" else "wild ones", [start, *shown], width, most_lines=_WILD_SHOWN + 1)
 
@@ -163,7 +163,7 @@ def _scree(model: Model, width: int) -> list[Line]:
         if index < model.k:
             lines.append([(f"  {name:{name_width}}", "bold"), figures, (bar, "cyan")])
         else:
-            lines.append([(f"  {name:{name_width}}{figures}{bar}{'  not kept' * (index == model.k)}", "dim")])
+            lines.append([(f"  {name:{name_width}}{figures}{bar}{'  not kept' if index == model.k else ''}", "dim")])
     return lines
 
 
@@ -193,7 +193,7 @@ def outlier_summary(alarms: Alarms, width: int) -> list[Line]:
     chance = f"against {100 * (1 - limits.confidence):.3g}% by chance"
     lines += wrapped("flagged", [share, f"each the last of {persist} in succession" if persist > 1 else chance], width)
     if blamed:
-        lines += wrapped("blamed", [f"{name} ({count:,})" for name, count in blamed.items()], width, most_lines=1)
+        lines += wrapped("blamed", with_counts(blamed), width, most_lines=1)
     return lines
 
 

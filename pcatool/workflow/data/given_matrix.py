@@ -6,11 +6,11 @@ import numpy as np
 
 from pcatool.compute.covariances import as_covariances
 from pcatool.compute.rows import Array, joined
-from pcatool.errors import Cure, PcaError
+from pcatool.errors import Cure, PcaError, more_memory
 from pcatool.io import arrays
 from pcatool.io.names import match_names
 from pcatool.records import positions_of
-from pcatool.wording import counted, quoted
+from pcatool.wording import counted, quoted, size_text
 from pcatool.workflow.data.dataset import Dataset
 
 _BYTES_PER_PAIR = 200  # Four sums in each of a few workers, and then the solver's copies.
@@ -123,6 +123,6 @@ def _has_room(table: Dataset) -> bool:
 
 def require_room_for_matrix(table: Dataset, option: str) -> None:
     if not _has_room(table):
-        needed = (_BYTES_PER_PAIR * len(table.features) ** 2 >> 20) + 1
-        cure = Cure("to allow that", memory=f"{needed}MiB")
-        raise PcaError(f"{option} needs about {needed:,} MiB for {len(table.features):,} features", cure)
+        needed = _BYTES_PER_PAIR * len(table.features) ** 2
+        cause = f"{option} needs about {size_text(needed)} for {len(table.features):,} features"
+        raise PcaError(cause, more_memory(needed))

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from fnmatch import fnmatchcase
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from pcatool.errors import PcaError
 from pcatool.io.columns.clocks import is_time_name
 from pcatool.io.columns.layout import Layout, guessed_layout
 from pcatool.io.columns.selection import items_of, select
+from pcatool.io.names import is_named_by
 from pcatool.io.stream.long_lines import CodedBlock, Lines
 from pcatool.io.stream.pivoted import LongTable, pivoted
 from pcatool.io.stream.source import no_rows_error
@@ -51,7 +51,7 @@ def long_layout(inputs: Inputs, selection: Selection, log: Log) -> Layout:
 
 def _excluded_in(table: Table, selection: Selection) -> list[str]:
     items = items_of(table, selection.exclude)
-    return [item for item in items if any(name == item or fnmatchcase(name, item) for name in table.names)]
+    return [item for item in items if any(is_named_by(name, item) for name in table.names)]
 
 
 def pivoted_inputs(long: OpenTable, selection: Selection, wanted: Sequence[str] = ()) -> tuple[Inputs, Selection]:

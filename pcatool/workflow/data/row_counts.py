@@ -13,7 +13,7 @@ from pcatool.io.stream.named_rows import MOST_SHOWN, NamedRows
 from pcatool.io.stream.source import no_rows_error
 from pcatool.records import Log
 from pcatool.report.outcome import Outcome
-from pcatool.wording import counted, listed
+from pcatool.wording import counted, listed, with_counts
 from pcatool.workflow.data.dataset import Dataset
 from pcatool.workflow.data.labels import Labels, Matches
 
@@ -74,7 +74,7 @@ class RowCounts(NamedTuple):
         if not self.rows:
             raise no_rows_error(dataset.name)
         dataset.labels.report(self.matches, log)
-        if unseen := [f"{name} ({count:,})" for name, count in self.unseen.most_common()]:
+        if unseen := with_counts(dict(self.unseen.most_common())):
             log.warn(f"levels that the model has not seen count as missing cells, in {listed(unseen)}")
         early = [f"no past for {counted(self.early, dataset.noun)}, so no scores"] if self.early else []
         recipe, findings = dataset.recipe, dataset.findings()
@@ -96,7 +96,7 @@ class RowCounts(NamedTuple):
         return dict((Counter(by_name(self.missing, features)) + self.hidden).most_common())
 
     def gaps(self, features: Sequence[str]) -> str:
-        return listed([f"{name} ({count:,})" for name, count in self._by_column(features).items()], 5)
+        return listed(with_counts(self._by_column(features)), 5)
 
     def warn_of_estimates(self, log: Log, noun: str, fate: str = "got empty scores") -> None:
         if self.empty.total:

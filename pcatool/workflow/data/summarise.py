@@ -63,6 +63,6 @@ def _of_covariances(
 ) -> Scatter:
     needs_rows = components.center is False or components.scaling == "range"
     require(not needs_rows, "--no-center and --scale-by range need complete rows, and not a matrix or pairs")
-    indicators = dataset.recipe.indicators.count if dataset.recipe.indicators else 0
+    indicators = dataset.recipe.indicator_count
     root, moments = stand_ins(matrix, mean, rows, weighing, components.scaling, indicators, log)
     return Scatter.of_root(root, moments, dataset.memory)

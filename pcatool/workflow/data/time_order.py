@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from pcatool.errors import Cure, PcaError
-from pcatool.io.columns.clocks import Cells, Clock, clocks_among, is_year_name, named_clock
+from pcatool.io.columns.clocks import Clock, LabelCells, clocks_among, is_year_name, named_clock
 from pcatool.io.columns.layout import Layout
 from pcatool.io.columns.selection import items_of
 from pcatool.io.names import match_names
@@ -86,7 +86,7 @@ def label_names(option: str, given: Sequence[str], labels: Sequence[str]) -> lis
     return [labels[at] for at in found if at is not None]
 
 
-def cells_of(inputs: Inputs) -> Cells:
+def cells_of(inputs: Inputs) -> LabelCells:
     def cells(name: str) -> Iterator[pa.Array]:
         column = inputs.first.names.index(name)
         return (preview.texts(column) for preview in inputs.previews(np.array([column])))

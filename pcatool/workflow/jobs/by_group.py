@@ -10,7 +10,7 @@ from pcatool.compute.model import Model
 from pcatool.compute.outliers.monitor import Monitor
 from pcatool.compute.rows import Array
 from pcatool.compute.sparse import dense
-from pcatool.errors import Cure, PcaError
+from pcatool.errors import PcaError, more_memory
 from pcatool.io.stream.blocks import Block
 from pcatool.records import Log
 from pcatool.report.outcome import ByGroup, GroupFacts
@@ -65,7 +65,7 @@ def fit_groups(
     rows = GroupedRows(dataset, whole, grouping)
     if (needed := 2 * _BYTES_PER_LOADING * len(rows.names) * whole.basis.axes.size) > dataset.memory:
         cause = f"the models of {len(rows.names):,} groups need more than --memory allows"
-        raise PcaError(cause, Cure("to allow them", memory=f"{(needed >> 20) + 1}MiB"))
+        raise PcaError(cause, more_memory(needed))
     components = replace(plan.components, k=whole.k, keep_variance=None, orient=())
     plan = plan._replace(components=components, by=None, advises=False, suggests_k=False, align_to=whole)
     groups = GroupModels(grouping, {}, [])

@@ -26,7 +26,7 @@ class RowDetails:
         self._names = [*numeric, *self._levels]
         position = positions_of(self._names)
         self._of_blamed = np.array([position.get(name, -1) for name in judge.blame.names] + [-1])
-        self._after = " after the steps" * any(step.describe() for step in recipe.lasting.steps)
+        self._after = " after the steps" if any(step.describe() for step in recipe.lasting.steps) else ""
         strongest = np.argsort(-np.abs(model.basis.weights).max(axis=1), kind="stable")
         columns = dict.fromkeys(np.take(recipe.origins, strongest[: 20 * _MOST_COLORED]).tolist())
         self._colored = sorted([position[name] for name in columns if name in position][:_MOST_COLORED])

@@ -16,7 +16,7 @@ from pcatool.errors import PcaError
 ENTRIES_AT_ONCE = 1 << 20
 
 
-class Run(Protocol):
+class Sliceable(Protocol):
     """An array that is read a slice at a time."""
 
     def __getitem__(self, part: slice, /) -> Array: ...
@@ -32,8 +32,8 @@ class ByRows(NamedTuple):
     """CSR. Row i has the entries from `starts[i]` to `starts[i + 1]`."""
 
     starts: Array
-    columns: Run
-    values: Run
+    columns: Sliceable
+    values: Sliceable
 
     def require_whole(self, rows: int, entries: int) -> ByRows:
         starts = self.starts

@@ -6,7 +6,7 @@ import numpy as np
 
 from pcatool.errors import PcaError
 from pcatool.io import arrays
-from pcatool.io.formats.matrix import cut
+from pcatool.io.formats.matrix import sliced
 from pcatool.io.formats.sparse.layouts import Regrouped, turned
 from pcatool.io.formats.sparse.market_entries import entries_of, header_of
 from pcatool.io.formats.sparse.table import SparseTable
@@ -31,7 +31,7 @@ def market_table(origin: Origin, reading: Reading) -> SparseTable:
         labels = arrays.texts_of([row[0] for row in barcodes])
         stored = Regrouped(partial(turned, entries), shape[::-1])
         table = SparseTable(
-            origin.name, shape[::-1], dtype, header.entries, stored, names, {"barcode": partial(cut, labels)}
+            origin.name, shape[::-1], dtype, header.entries, stored, names, {"barcode": partial(sliced, labels)}
         )
         keep_one_kind(table, [row[2].strip() if len(row) > 2 else "" for row in features], reading.sheet)
         table.notes.append("a row for each barcode")

@@ -64,7 +64,9 @@ def cuts_by_entries(starts: Array, shape: Shape) -> list[slice]:
     cuts = []
     while first < len(starts) - 1:
         full = int(np.searchsorted(starts, min(int(starts[first]) + shape.cells, int(starts[-1])), "right")) - 1
-        cuts.append(slice(first, first := min(max(full, first + 1), first + tallest)))
+        stop = min(max(full, first + 1), first + tallest)
+        cuts.append(slice(first, stop))
+        first = stop
     return cuts
 
 

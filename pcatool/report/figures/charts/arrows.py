@@ -75,9 +75,9 @@ def arrows_for(
     layers += _arrow_layers(rows[len(chosen) :], middle, VERMILION, [5, 3])
     which = "" if scene.figure.arrows else ": the longest that do not overlap"
     note = sentences(
-        f"Arrows for {len(chosen)} of {len(tips):,} features{which}." * (0 < len(chosen) < len(tips)),
-        "Dashed arrows are labels, which had no part in the fit." * bool(labels),
-        f"No room to name {len(ends) - named} of the arrows." * (named < len(ends)),
+        f"Arrows for {len(chosen)} of {len(tips):,} features{which}." if 0 < len(chosen) < len(tips) else "",
+        "Dashed arrows are labels, which had no part in the fit." if labels else "",
+        f"No room to name {len(ends) - named} of the arrows." if named < len(ends) else "",
     )
     return Arrows(layers, name_layers(placed), note, len(placed) - named)
 
@@ -159,7 +159,7 @@ def circle(scene: Scene, axes: Axes) -> Chart:
         f"Features near the circle are shown well, and {plain(scene.features.names[int(shown.argmax())], 60)} best "
         f"({shown.max():.0%} of its variance).",
         "Long arrows that point the same way mark features that rise together.",
-        "The components are correlated, so an arrow may pass the circle." * is_oblique,
+        "The components are correlated, so an arrow may pass the circle." if is_oblique else "",
     )
     all_dots = len(scene.listed) == len(tips)
     which = "Each dot is a feature." if all_dots else f"Dots are {len(scene.listed):,} of the strongest."

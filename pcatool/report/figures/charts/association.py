@@ -46,20 +46,20 @@ def associations(scene: Scene, axes: Axes) -> Chart:
     y = {"field": "label", "type": "ordinal", "title": None, "axis": axis | named_positions("labels")}
     fill = number("shade", domain=[-1, 0, 1], range=[VERMILION, "#f7f7f7", BLUE], interpolate="rgb") | {"legend": None}
     ink = {"condition": {"test": "abs(datum.shade) > 0.7", "value": "white"}, "value": INK}
+    cell_width = max(54, min(80, 400 / len(components)))
     spec = layered(
-        scene.area
-        if scene.figure.size
-        else (max(54, min(80, 400 / len(components))) * len(components), 28 * len(found)),
+        scene.area if scene.figure.size else (cell_width * len(components), 28 * len(found)),
         layer(rows, {"type": "rect", "stroke": "white", "strokeWidth": 2}, x=x, y=y, fill=fill),
         layer(rows, {"type": "text"}, x=x, y=y, text={"field": "text"}, color=ink),
     )
     best = max(rows, key=lambda row: abs(row["shade"]))
     reading = f"The strongest link is that of {plain(found[best['label']].label)} with {best['component']}."
+    has_groups = any(one.groups for one in found)
     note = sentences(
-        "A signed number is a correlation (r)." * any(not one.groups for one in found),
-        "A percentage is how much of the component a label's groups explain (η²)." * any(one.groups for one in found),
+        "A signed number is a correlation (r)." if any(not one.groups for one in found) else "",
+        "A percentage is how much of the component a label's groups explain (η²)." if has_groups else "",
         "Stars mark links, however weak, that are unlikely by chance: p ≤ 0.05, 0.01 and 0.001.",
-        f"The {len(found)} strongest of {len(every)} labels." * (len(found) < len(every)),
-        f"{len(components)} of {len(names):,} components." * (len(components) < len(names)),
+        f"The {len(found)} strongest of {len(every)} labels." if len(found) < len(every) else "",
+        f"{len(components)} of {len(names):,} components." if len(components) < len(names) else "",
     )
     return Chart("Labels and components", reading, spec, note, {"labels": cut_apart([one.label for one in found], 20)})

@@ -35,12 +35,14 @@ _MEASURE = re.compile(r"(?i)\s*-?\d+([.,]\d+)?\s*(nm|[µu]m|cm-1|ppm|k?hz|[dwmy]
 def loadings(scene: Scene, axes: Axes) -> Chart:
     model, count = scene.model, len(scene.loadings)
     reading = " ".join(f"{model.basis.names[at]} {meaning_of(scene.features, at)}." for at in axes[:2])
-    which = f"{in_words([model.basis.names[at] for at in axes])} of {model.k:,} components." * (len(axes) < model.k)
+    which = (
+        f"{in_words([model.basis.names[at] for at in axes])} of {model.k:,} components." if len(axes) < model.k else ""
+    )
     if count > _MOST_BARS and _are_ordered(scene):
         step = scene.curve_positions.step
         spec, words = _curves(scene, axes)
         return Chart(
-            "Loadings", reading, spec, sentences(which, f"One feature in {step} is drawn." * (step > 1)), words
+            "Loadings", reading, spec, sentences(which, f"One feature in {step} is drawn." if step > 1 else ""), words
         )
     if count > _MOST_BARS:
         shown = [scene.ranking[at][:_TOP_BARS] for at in axes]
@@ -87,9 +89,8 @@ def _curves(scene: Scene, axes: Axes) -> tuple[Spec, Spec]:
         {"field": "name", "title": "Feature"},
         *({"field": f"w{at}", "title": scene.model.basis.names[at]} for at in axes),
     ]
-    strips = (
-        [] if scene.is_still else [layer(CURVES, {"type": "rule", "strokeWidth": 4, "opacity": 0}, x=x, tooltip=tip)]
-    )
+    strip = {"type": "rule", "strokeWidth": 4, "opacity": 0}
+    strips = [] if scene.is_still else [layer(CURVES, strip, x=x, tooltip=tip)]
     return layered(scene.area, *lines, *zero_lines("y"), *strips), {"curveTicks": scene.feature_names(ticks, 11)}
 
 

@@ -56,7 +56,7 @@ def outliers(scene: Scene, _: Axes) -> Chart:
     reading = sentences(flagged_in_words(scene), furthest)
     inside = (judged.statistics[:, :2] <= [x_limit, y_limit]).all(axis=1) & (judged.excess > 1)
     hidden = f"Flagged inside the lines, for a reason that this chart does not show: {counted(inside.sum(), 'point')}."
-    robust = f"The distances are from a fit without the most unusual {scene.model.noun}s." * judged.is_robust
+    robust = f"The distances are from a fit without the most unusual {scene.model.noun}s." if judged.is_robust else ""
     note = sentences(points_note(scene, ellipses=False), hidden * bool(inside.any()), robust)
     return Chart(f"{scene.model.noun.title()}s that stand out", reading, spec, note)
 
@@ -68,7 +68,7 @@ def _limits_name(scene: Scene) -> str:
 def flagged_in_words(scene: Scene) -> str:
     flagged = scene.judged.flagged
     return (
-        f"{counted(flagged, scene.model.noun)} of {scene.rows.rows:,} stand{'s' * (flagged == 1)} out; "
+        f"{counted(flagged, scene.model.noun)} of {scene.rows.rows:,} {'stands' if flagged == 1 else 'stand'} out; "
         f"chance alone would flag about {1 - scene.judged.limits.confidence:.0%}."
     )
 
@@ -104,7 +104,7 @@ def timeline(scene: Scene, axes: Axes) -> Chart:
     note = sentences(
         points_note(scene, ellipses=False),
         f"Red dashes are the {_limits_name(scene)}.",
-        f"Left out for want of a date: {counted(undated, 'point')}." * (undated > 0),
+        f"Left out for want of a date: {counted(undated, 'point')}." if undated > 0 else "",
     )
     reading = (
         f"Scores and outlier statistics {f'by {plain(name)}' if scene.clock else f'in the order of the {model.noun}s'}."

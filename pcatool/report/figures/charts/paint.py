@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pcatool.report.figures.charts.style import COLORS, FAINT, MUTED, SHAPES, Spec, named_positions, number, short, word
-from pcatool.report.label_scales import MISSING, MOST_COLORS, Groups, groups_of, is_continuous, scale_of
+from pcatool.report.label_scales import MISSING, MOST_COLORS, Legend, groups_of, is_continuous, scale_of
 from pcatool.report.names import cut_apart, plain
 from pcatool.report.row_sample import RowSample, SampledLabel
 
@@ -67,7 +67,7 @@ def _by_group(field: str, looks: list[str]) -> Spec:
     return {"field": field, "type": "nominal", "scale": scale, "legend": legend}
 
 
-def _ellipses(sample: RowSample, groups: Groups, components: list[int]) -> list[Spec]:
+def _ellipses(sample: RowSample, groups: Legend, components: list[int]) -> list[Spec]:
     """Each group's mean, and its covariance times the squared radius that holds 95 % of a normal group."""
     found, codes = [], np.array(groups.codes)
 

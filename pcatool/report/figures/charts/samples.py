@@ -83,9 +83,10 @@ def biplot(scene: Scene, axes: Axes) -> Chart:
     tips = scene.features.pattern[:, axes]
     lengths = np.linalg.norm(tips, axis=1)
     # Where the features' arrows are correlations too, and not all short, those of labels are on their scale.
-    size = 0.72 / (
-        max(lengths.max(), 0.8) if scene.figure.arrows and model.standard.scale_by == "sd" else lengths.max()
-    )
+    longest = float(lengths.max())
+    if scene.figure.arrows and model.standard.scale_by == "sd":
+        longest = max(longest, 0.8)
+    size = 0.72 / longest
     label_size = size if model.standard.scale_by == "sd" else 0.8
     arrows = arrows_for(scene, axes, size * tips, label_size, INK, scene.row_names(chosen), places.tolist())
     reading = (
@@ -116,5 +117,5 @@ def pairs(scene: Scene, axes: Axes) -> Chart:
         ellipses = ellipse_layers(scene, plane, x, y) if scene.is_still else []
         grid[row - 1].append(layered(area, *point_layers(scene, x, y, shrink=0.45), *ellipses, *zero_lines()))
     spec = {"vconcat": [{"hconcat": row, "spacing": 12, "bounds": "flush"} for row in grid], "spacing": 12}
-    which = f"{len(axes)} of {scene.model.k:,} components." * (len(axes) < scene.model.k)
+    which = f"{len(axes)} of {scene.model.k:,} components." if len(axes) < scene.model.k else ""
     return Chart("Pairs", f"Every pair of {in_words(names)}.", spec, sentences(points_note(scene), which))

@@ -130,7 +130,7 @@ class Scene:
         curves = {"at": steps.tolist(), "name": self.feature_names(steps, 40)}
         curves |= self._columns("w", self.loadings[steps])
         sets = {FEATURES: features, CURVES: curves, POINTS: self._points() if self.sample else {}}
-        return {name: rows_of(columns) for name, columns in sets.items()}
+        return {name: as_records(columns) for name, columns in sets.items()}
 
     def _points(self) -> Spec:
         rows = self.rows
@@ -145,5 +145,5 @@ class Scene:
         return {f"{prefix}{at}": map(short, values[:, at].tolist()) for at in self.components}
 
 
-def rows_of(columns: Spec) -> list[Spec]:
+def as_records(columns: Spec) -> list[Spec]:
     return [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]

@@ -23,7 +23,7 @@ from pcatool.report.meaning import advice_on_k, meaning_of
 from pcatool.report.names import cut_apart, plain
 from pcatool.report.outcome import Outcome, constant_features
 from pcatool.report.row_sample import SampledLabel
-from pcatool.wording import column_name, counted, listed, printable
+from pcatool.wording import column_name, counted, listed, printable, with_counts
 
 _SCRIPTS = ("charts.js", "tables.js", "pinning.js", "search.js", "zoom.js", "main.js")
 _MOST_ABSENT = 30_000
@@ -140,12 +140,11 @@ def _absent(outcome: Outcome, scene: Scene) -> Spec:
     for column in outcome.ignored:
         columns.setdefault(f"was set aside ({column.reason})", []).append(column.name)
     unused = outcome.rows_read - outcome.rows_used
+    is_partial = sample and len(sample.scores) < sample.rows
     general = sentences(
-        f"The page has no {model.noun}s, since no table was given." * (sample is None),
-        f"The page holds only some of the {model.noun}s. {sample.note()}"
-        if sample and len(sample.scores) < sample.rows
-        else "",
-        f"Not drawn, for gaps or for lack of weight or a past: {counted(unused, model.noun)}." * (unused > 0),
+        f"The page has no {model.noun}s, since no table was given." if sample is None else "",
+        f"The page holds only some of the {model.noun}s. {sample.note()}" if sample and is_partial else "",
+        f"Not drawn, for gaps or for lack of weight or a past: {counted(unused, model.noun)}." if unused > 0 else "",
         *(f"Read as: {note}." for note in outcome.notes if "left out" in note or note.startswith("the top")),
     )
     known = {why: [plain(name, 80) for name in names[:_MOST_ABSENT]] for why, names in columns.items()}
@@ -159,9 +158,9 @@ def _with_reasons(columns: Sequence[Column]) -> str:
 def _facts(outcome: Outcome, scene: Scene, labels: int) -> dict[str, str]:
     model, components, features = scene.model, len(scene.components), len(scene.listed)
     parts = [
-        f"{labels} of {len(outcome.labels)} labels" * bool(scene.sample and labels < len(outcome.labels)),
-        f"{components} of {model.k:,} components" * (components < model.k),
-        f"{features:,} of {len(scene.loadings):,} features" * (features < len(scene.loadings)),
+        f"{labels} of {len(outcome.labels)} labels" if scene.sample and labels < len(outcome.labels) else "",
+        f"{components} of {model.k:,} components" if components < model.k else "",
+        f"{features:,} of {len(scene.loadings):,} features" if features < len(scene.loadings) else "",
     ]
     facts = {
         f"{model.noun.title()}s": f"{outcome.rows_used:,} used of {outcome.rows_read:,}",
@@ -170,7 +169,7 @@ def _facts(outcome: Outcome, scene: Scene, labels: int) -> dict[str, str]:
         "Set aside": _with_reasons(outcome.ignored),
         "Constant": listed(constant_features(model), 20),
         "Read as": "; ".join(outcome.notes),
-        "Missing cells": listed([f"{name} ({count:,})" for name, count in outcome.missing.items()], 20),
+        "Missing cells": listed(with_counts(outcome.missing), 20),
         "Points shown": scene.sample.note() if scene.sample else "",
         "The page holds": ", ".join(filter(None, parts)),
         "Components to keep, by each rule": ", ".join(f"{rule} {k}" for rule, k in advice_for(model).items()),

@@ -25,13 +25,14 @@ def _loadings(scene: Scene) -> Spec:
     kind = "Each component has length 1." if basis.usual_loadings == "weights" else "The rotated pattern."
     style = "fixed" if 0.05 < np.abs(scene.loadings).max() < 100 else "number"
     features = sorted(features, key=lambda row: -abs(row[f"w{scene.plane[0]}"]))
+    is_partial = len(features) < count
     return {
         "name": "loadings",
         "title": "Table of loadings",
         "note": sentences(
             f"Sorted by size on {basis.names[scene.plane[0]]}.",
             kind,
-            f"{len(features):,} of {count:,} features: the strongest of each component." * (len(features) < count),
+            f"{len(features):,} of {count:,} features: the strongest of each component." if is_partial else "",
         ),
         "columns": [("Feature", "text"), *((basis.names[at], style) for at in scene.components)],
         "rows": [[row["name"], *(row[f"w{at}"] for at in scene.components)] for row in features],
@@ -52,7 +53,9 @@ def _variance(scene: Scene) -> Spec:
         columns += [(f"After {rotation}", "text"), ("Rotated share", "share")]
         for at, row in enumerate(rows):
             row += [model.basis.names[at], short(model.ratios[at])] if at < model.k else [None, None]
-    note = sentences(f"Kept: {model.k:,}.", f"The first {len(rows)} are listed." * (len(rows) < len(model.spectrum)))
+    note = sentences(
+        f"Kept: {model.k:,}.", f"The first {len(rows)} are listed." if len(rows) < len(model.spectrum) else ""
+    )
     return {"name": "variance", "title": "Table of variance", "note": note, "columns": columns, "rows": rows}
 
 
@@ -85,10 +88,10 @@ def _flagged(scene: Scene) -> Spec:
     note = sentences(
         flagged_in_words(scene),
         "Extremeness is too much of the usual variation, and misfit is variation of another kind.",
-        "Fine misfit breaks a close link between columns." * (judged.limits.hawkins is not None),
+        "Fine misfit breaks a close link between columns." if judged.limits.hawkins is not None else "",
         f"The {'theoretical' if judged.limits.kind == 'theory' else judged.limits.kind} limits are {limits}.",
-        "Those within the limits lie far from the bulk of the table all the same." * bool((times <= 1).any()),
-        f"The worst {len(worst)} are listed." * (len(worst) < judged.flagged),
+        "Those within the limits lie far from the bulk of the table all the same." if (times <= 1).any() else "",
+        f"The worst {len(worst)} are listed." if len(worst) < judged.flagged else "",
     )
     return {"name": "flagged", "title": f"Flagged {scene.rows.noun}s", "note": note} | _of_rows(columns, worst)
 

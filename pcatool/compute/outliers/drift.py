@@ -15,7 +15,7 @@ _MOST_COLUMNS = 200
 _LEAST_RANGE = 1e-100  # Its square is still a float.
 
 
-class Series(NamedTuple):
+class Drift(NamedTuple):
     correlation: float  # Of each row with the next.
 
     def effective_rows(self, rows: int) -> float:
@@ -23,16 +23,16 @@ class Series(NamedTuple):
         return max(rows * (1 - self.correlation**2) / (1 + self.correlation**2), 2.0)
 
 
-def folds_of(rows: int, series: Series | None, of_few: int = _FIFTHS) -> list[tuple[Array, Array]]:
+def folds_of(rows: int, drift: Drift | None, of_few: int = _FIFTHS) -> list[tuple[Array, Array]]:
     """Rows to hold out, and those to fit to, where it is not enough to allow for each row's own leverage.
 
-    In a series they are each fifth, and the rows that are far enough from it (Burman, Chow and Nolan, 1994).
+    In a drift they are each fifth, and the rows that are far enough from it (Burman, Chow and Nolan, 1994).
     """
     places = np.arange(rows)
-    if not series:
+    if not drift:
         folds = places % of_few
         return [(folds == fold, folds != fold) for fold in range(min(rows, of_few))] if rows < FEW_ROWS else []
-    margin = min(round(2 * series.correlation / (1 - series.correlation)), rows // _FIFTHS)
+    margin = min(round(2 * drift.correlation / (1 - drift.correlation)), rows // _FIFTHS)
     ends = pairwise(fold * rows // _FIFTHS for fold in range(_FIFTHS + 1))
     return [
         ((start <= places) & (places < stop), (places < start - margin) | (places >= stop + margin))
@@ -40,7 +40,7 @@ def folds_of(rows: int, series: Series | None, of_few: int = _FIFTHS) -> list[tu
     ]
 
 
-def series_in(values: Array) -> Series | None:
+def drift_in(values: Array) -> Drift | None:
     """In a series, rows differ more as they lie further apart. Rows that are sorted by group only jump now and then."""
     count = len(values)
     if count <= 4 * max(_LAGS):
@@ -55,7 +55,7 @@ def series_in(values: Array) -> Series | None:
     if not median(far) > (1 + 4 / count**0.5) * median(near @ (1 / steps)):
         return None
     seen = float(np.mean(1 - steps / (2 * values.var(axis=0))))
-    return Series(float(np.clip(seen + (1 + 3 * seen) / count, 0, 1 - 1 / count)))  # A short series understates it.
+    return Drift(float(np.clip(seen + (1 + 3 * seen) / count, 0, 1 - 1 / count)))  # A short series understates it.
 
 
 def median(values: Array) -> Array:
