@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from pcatool.errors import PcaError, PcaWarning
 
 __all__ = ["PCA", "GroupedPCA", "PcaError", "PcaWarning", "fit", "load"]
-__version__ = "0.3.0"
+__version__ = "0.4.0.dev0"
 _NEEDS_POSIX = "pcatool needs a POSIX system; on Windows, run it in WSL"
 
 

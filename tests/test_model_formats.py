@@ -13,11 +13,29 @@ from pcatool.methods import ROTATIONS, STEPS, method_at
 from tests.support import ROOT, WINE, close, components, write
 
 FORMAT_2 = ROOT / "tests/models/format-2"
-SINCE_FORMAT_3 = {"resize", "msc", "standardize"}
-MODELS = sorted(FORMAT_2.glob("*.json"))
+FORMAT_3 = ROOT / "tests/models/format-3"
 
 
-@pytest.mark.parametrize("model", MODELS, ids=lambda model: model.stem)
+@pytest.mark.parametrize("model", sorted(FORMAT_3.glob("*.json")), ids=lambda model: model.stem)
+def test_format_3(pca, model):
+    answers = pd.read_csv(FORMAT_3 / "answers.csv", index_col="model").loc[model.stem].dropna(axis=1, how="all")
+    rows = FORMAT_3 / answers.pop("rows").iloc[0]
+    scores = pca("transform", rows, "-m", model).table.filter(regex="^[PR]C")
+    verdicts = pca("outliers", rows, "-m", model).table.filter(["t2", "q", "hawkins", "outlier"])
+    found = pd.concat([scores, verdicts], axis=1).head(len(answers))
+    np.testing.assert_allclose(found.astype(float), answers.astype(float), rtol=1e-7, atol=1e-10)
+    pcatool.load(model).save("again.json")
+    assert json.loads(Path("again.json").read_text()) == json.loads(model.read_text())
+
+
+def test_format_3_is_frozen_with_every_step_and_rotation():
+    documents = [json.loads(model.read_text()) for model in FORMAT_3.glob("*.json")]
+    stored = {name for name, path in STEPS.items() if not issubclass(method_at(path), Chooser)}
+    assert {step["step"] for document in documents for step in document["steps"]} == stored
+    assert {document["rotation_method"] for document in documents} == {None, *ROTATIONS}
+
+
+@pytest.mark.parametrize("model", sorted(FORMAT_2.glob("*.json")), ids=lambda model: model.stem)
 def test_format_2(pca, model):
     rows = write("t.csv", "".join((FORMAT_2 / "rows.csv").read_text().splitlines(keepends=True)[:13]))
     answers = pd.read_csv(FORMAT_2 / "answers.csv", index_col="model").loc[model.stem].astype(float)
@@ -41,13 +59,6 @@ def test_format_2(pca, model):
     if released["adequacy"]:
         released["adequacy"]["by_feature"] = None
     assert again == released | added | {"version": 3}
-
-
-def test_format_2_is_frozen_with_every_step_and_rotation():
-    documents = [json.loads(model.read_text()) for model in MODELS]
-    stored = {name for name, path in STEPS.items() if not issubclass(method_at(path), Chooser)} - SINCE_FORMAT_3
-    assert {step["step"] for document in documents for step in document["steps"]} == stored
-    assert {document["rotation_method"] for document in documents} == {None, *ROTATIONS}
 
 
 @pytest.mark.parametrize("name", ["plain", "prepared"])
