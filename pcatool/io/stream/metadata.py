@@ -107,7 +107,7 @@ class Metadata:
         own_first = arrays.positions_in(theirs, theirs)  # Each value stands for the first row that has it.
         found = arrays.positions_in(_keys(labels[link.label]), theirs)
         is_filled = np.append(arrays.matches(theirs, "."), False)
-        return np.asarray(is_filled[found] & is_filled[rows] & (found != np.append(own_first, -1)[rows]))
+        return np.asarray(is_filled[found] & is_filled[rows] & (found != np.append(own_first, [-1])[rows]))
 
     def rows_for(self, labels: Sequence[pa.Array]) -> Array:
         """By the exact name or, failing that, where one name is the other without its folder and extensions."""

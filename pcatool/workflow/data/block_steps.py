@@ -25,8 +25,7 @@ def prepared(recipe: Recipe, block: Block) -> Block:
         values, places = block.past.laid_out(block.order, dense(values))
         row_at = np.full(len(values), -1)
         row_at[places] = np.arange(len(block.values))
-        # Steps that need groups come after those that need the past, so any group will do for its rows.
-        groups = {name: its._replace(codes=np.append(its.codes, _any_of(its))[row_at]) for name, its in groups.items()}
+        groups = {name: _laid_out(its, row_at) for name, its in groups.items()}
     has_gaps = block.complete is not None or recipe.past_rows > 0 or bool(groups)
     try:
         values, estimated, hidden = recipe.apply(values, groups, block.steps_done, has_gaps=has_gaps)
@@ -51,8 +50,10 @@ def prepared(recipe: Recipe, block: Block) -> Block:
     return block._replace(complete=complete_rows(block.values), estimated=estimated, hidden=hidden)
 
 
-def _any_of(groups: Groups) -> int:
-    return int(groups.codes.max(initial=MISSING))
+def _laid_out(groups: Groups, row_at: Array) -> Groups:
+    """Steps that need groups come after those that need the past, so any group will do for its rows."""
+    any_code = groups.codes.max(initial=MISSING)
+    return groups._replace(codes=np.append(groups.codes, any_code)[row_at])
 
 
 def unfit_rows(recipe: Recipe, block: Block) -> NamedRows:

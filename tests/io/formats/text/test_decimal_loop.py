@@ -14,6 +14,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+import pcatool
 from pcatool.io.formats.text import plain_numbers
 from tests.support import ROOT, write
 
@@ -116,4 +117,4 @@ def test_without_the_loop_the_results_are_the_same_bytes(pca, monkeypatch, small
 
 @needs_compiler
 def test_the_version_is_one_line_when_the_loop_was_built(pca):
-    assert re.fullmatch(r"pcatool [\d.]+\n", pca("--version").out)
+    assert pca("--version").out == f"pcatool {pcatool.__version__}\n"
