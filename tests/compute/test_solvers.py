@@ -156,6 +156,15 @@ def test_float32_is_exact_to_its_own_tolerance(pca, falloff, offset):
     assert scores.dtype == np.float32
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_float32_noise_under_a_strong_signal_keeps_its_variances(pca, seed):
+    random = np.random.default_rng(seed)
+    signal = random.normal(size=(700, 3)) @ random.normal(size=(3, 310)) * (2 + seed)
+    np.save("t.npy", values := (signal + random.normal(size=(700, 310))).astype(np.float32))
+    found = pca.json("fit", "t.npy", "-k", 60)["explained_variance"]
+    assert_allclose(found, np.linalg.eigvalsh(np.cov(values.T, dtype=float))[:-61:-1], rtol=1e-5)
+
+
 def test_a_large_square_table_is_solved_iteratively_in_little_memory(pca):
     np.save("t.npy", values := planted(1300, 1100))
     document, axes, _ = fitted(pca, "t.npy", "--memory", "20MiB")

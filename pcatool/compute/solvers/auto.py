@@ -6,13 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from pcatool.compute.adequacy import MOST_FEATURES
+from pcatool.compute.moments import products_of
 from pcatool.compute.rows import Array
 from pcatool.compute.solvers.eigen import solve_eigen
 from pcatool.compute.solvers.iterative import FEWEST_PASSES, NoConvergenceError, solve_iterative
 from pcatool.compute.solvers.problem import Problem
 from pcatool.compute.solvers.route import NARROWEST_ITERATED, WIDEST_QUICK, Route, passes_for_eigen
 from pcatool.compute.solvers.svd import refined, solve_svd
-from pcatool.compute.spectrum import Spectrum
+from pcatool.compute.spectrum import Spectrum, eigenpairs
 from pcatool.errors import Cure, PcaError, more_memory
 from pcatool.records import Log
 from pcatool.wording import size_text
@@ -98,7 +99,21 @@ def _lost_digits(problem: Problem, spectrum: Spectrum, route: Route) -> bool:
     # A product is off by rounding times its columns' deviations; long sums average that down.
     rounding = 1e-6 * np.clip((4000 / problem.rows) ** 0.5, 0.1, 1)
     mixed_in = problem.standard.variance @ spectrum.axes[:, :count] ** 2
-    return bool((rounding * mixed_in > tolerances * spectrum.variances[:count]).any())
+    bounds, allowed = rounding * mixed_in, tolerances * spectrum.variances[:count]
+    if (bounds <= allowed).all():
+        return False
+    # The error is often a tenth of its bound. Along few axes, measuring it costs far less than new products.
+    is_worth_measuring = 4 * count <= problem.width and (bounds <= 10 * allowed).all()
+    return not is_worth_measuring or _error_of(problem, spectrum, count) > 5e-6
+
+
+def _error_of(problem: Problem, spectrum: Spectrum, count: int) -> float:
+    """The largest share by which the first variances differ from those of the scores, in float64."""
+    axes = np.ascontiguousarray(spectrum.axes[:, :count])
+    standard = problem.standard
+    scatter = problem.passes.fold(lambda rows: products_of(standard.weighted(rows) @ axes))
+    variances = eigenpairs(scatter)[0] / problem.divisor
+    return float(np.abs(variances / spectrum.variances[:count] - 1).max())
 
 
 def _numerical_rank(problem: Problem, spectrum: Spectrum) -> int:
