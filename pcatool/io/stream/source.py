@@ -62,7 +62,8 @@ class Source:
         """Unless this `is_last` of the sources on these inputs, pipes are recorded for the next."""
         self.inputs, self.layout, self.feed, self._log, self._is_last = inputs, layout, feed, log, is_last
         width = max(len(layout.features) + len(layout.labels), output_width, 1)
-        cells = min(_block_cells(width, inputs.first.is_text), memory // (4 * _WORKING_BYTES_PER_CELL))
+        is_huge = inputs.expected_bytes(width) > memory
+        cells = min(_block_cells(width, inputs.first.is_text, is_huge), memory // (4 * _WORKING_BYTES_PER_CELL))
         sparse_width = feed.sparse_width + len(layout.labels) if feed.sparse_width and _is_sparse(inputs, layout) else 0
         self.shape = Shape(cells, width, sparse_width)
         rules = Rules(layout, self.shape, refuse_missing, inputs.reading.skips_bad_rows)
@@ -168,10 +169,12 @@ def _is_sparse(inputs: Inputs, layout: Layout) -> bool:
     return inputs.first.density < 1 and len(layout.features) > WIDEST_DENSE and not gets_gaps
 
 
-def _block_cells(width: int, is_text: bool) -> int:
+def _block_cells(width: int, is_text: bool, is_huge: bool) -> int:
     """Each column of a block has a cost of its own, and so has adding up a scatter matrix."""
     # A narrow row group of the usual height is then one block, and each worker decodes its own.
     height = _HALF_A_ROW_GROUP if width <= _NARROW else _TALL_BLOCK
+    if is_huge:  # Taller blocks are decoded sooner, and no kept ones need their room.
+        height = max(height, 4 * _TALL_BLOCK)
     cells = min(4 * width**2, _MOST_TEXT_CELLS) if is_text else min(height * width, _MOST_CELLS)
     return max(cells, _FEWEST_CELLS, width**2 // 2 if WIDEST_QUICK < width <= WIDEST_SCATTER else 0)
 
