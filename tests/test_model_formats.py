@@ -14,6 +14,7 @@ from tests.support import ROOT, WINE, close, components, write
 
 FORMAT_2 = ROOT / "tests/models/format-2"
 FORMAT_3 = ROOT / "tests/models/format-3"
+SINCE_FORMAT_3 = {"resize", "msc", "standardize"}
 
 
 @pytest.mark.parametrize("model", sorted(FORMAT_3.glob("*.json")), ids=lambda model: model.stem)
@@ -28,9 +29,10 @@ def test_format_3(pca, model):
     assert json.loads(Path("again.json").read_text()) == json.loads(model.read_text())
 
 
-def test_format_3_is_frozen_with_every_step_and_rotation():
-    documents = [json.loads(model.read_text()) for model in FORMAT_3.glob("*.json")]
-    stored = {name for name, path in STEPS.items() if not issubclass(method_at(path), Chooser)}
+@pytest.mark.parametrize(("folder", "later_steps"), [(FORMAT_2, SINCE_FORMAT_3), (FORMAT_3, set())], ids=["2", "3"])
+def test_a_format_is_frozen_with_every_step_and_rotation(folder, later_steps):
+    documents = [json.loads(model.read_text()) for model in folder.glob("*.json")]
+    stored = {name for name, path in STEPS.items() if not issubclass(method_at(path), Chooser)} - later_steps
     assert {step["step"] for document in documents for step in document["steps"]} == stored
     assert {document["rotation_method"] for document in documents} == {None, *ROTATIONS}
 

@@ -108,7 +108,10 @@ def _lost_digits(problem: Problem, spectrum: Spectrum, route: Route) -> bool:
 
 
 def _error_of(problem: Problem, spectrum: Spectrum, count: int) -> float:
-    """The largest share by which the first variances differ from those of the scores, in float64."""
+    """The largest share by which the first variances differ from those of the scores, in float64.
+
+    `refined` would find those too, but its QR is slower, and no variance here is small enough to need it.
+    """
     axes = np.ascontiguousarray(spectrum.axes[:, :count])
     standard = problem.standard
     scatter = problem.passes.fold(lambda rows: products_of(standard.weighted(rows) @ axes))
